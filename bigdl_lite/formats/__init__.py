@@ -1,0 +1,1 @@
+"""File formats: BigDL's model files, checkpoints, and models exported for C."""
