@@ -1,0 +1,146 @@
+"""What each kind of request asks for, written once for the library and the reference."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ._cases import Json, decode, encode
+from .reference.tensor import Array
+
+
+class Port(ABC):
+    """Answers requests with an implementation that has BigDL's Python names."""
+
+    def answer(self, request: Json) -> Json:
+        """The result of one request. Raises NotImplementedError for an op that is not there."""
+        self.dtype: str = request["dtype"]
+        self.leaves: list[Any] = []
+        if "seed" in request:
+            self.seed(request["seed"])
+        result: Json = encode(getattr(self, f"_run_{request['kind']}")(self.read(request)), self.dtype)
+        return result
+
+    def read(self, request: Json) -> Any:
+        """The request with arrays in it."""
+        return decode(request, self.dtype)
+
+    @abstractmethod
+    def seed(self, seed: int) -> None:
+        """Seed BigDL's stream."""
+
+    @abstractmethod
+    def construct(self, op: str, args: Json) -> Any:
+        """Call the class named `op`."""
+
+    @abstractmethod
+    def call_tensor_method(self, op: str, tensor: Array, operands: list[Any]) -> Any:
+        """The method's result, as an array or a number."""
+
+    @abstractmethod
+    def initialize(self, initializer: Any, shape: list[int], variable_format: str) -> Array:
+        """An initialiser's draw."""
+
+    @abstractmethod
+    def parameters(self, layer: Any) -> list[tuple[Array, Array]]:
+        """Live views of a layer's weights, each with its gradient."""
+
+    @abstractmethod
+    def stepper(self, spec: Json, layers: list[Any]) -> Callable[[], None]:
+        """A function that moves the layers' weights by one step of the update rule."""
+
+    def build(self, spec: Json) -> Any:
+        """The object that `spec` describes. Layers are constructed in the order in which they are listed."""
+        if "nodes" in spec:
+            nodes: list[Any] = []
+            for node in spec["nodes"]:
+                layer = self.build(node)
+                nodes.append(layer if node["op"] == "Input" else layer([nodes[i] for i in node["from"]]))
+            return self.construct(
+                "Model", {end: [nodes[i] for i in spec[end]] for end in ("inputs", "outputs")}
+            )
+        args = {k: self.build(v) if isinstance(v, dict) else v for k, v in spec.get("args", {}).items()}
+        built = self.construct(spec["op"], args)
+        for child in spec.get("layers", ()):
+            built.add(self.build(child))
+        for term in spec.get("criteria", ()):
+            built.add(self.build(term), term["weight"])
+        if "init" in spec:
+            built.set_init_method(*(method and self.build(method) for method in spec["init"]))
+        for scale in {"scale_w", "scale_b"} & spec.keys():
+            getattr(built, f"set_{scale}")(spec[scale])
+        if spec.get("frozen"):
+            built.freeze()
+        if hasattr(built, "training") and "layers" not in spec:
+            self.leaves.append(built)
+        return built
+
+    def _all_parameters(self) -> list[tuple[Array, Array]]:
+        return [pair for layer in self.leaves for pair in self.parameters(layer)]
+
+    def _weights(self) -> list[Array]:
+        return [weight.copy() for weight, _ in self._all_parameters()]
+
+    def _run_tensor(self, request: Json) -> Json:
+        return {
+            "value": np.asarray(self.call_tensor_method(request["op"], request["self"], request["operands"]))
+        }
+
+    def _run_initializer(self, request: Json) -> Json:
+        return {
+            "value": self.initialize(self.build(request["initializer"]), request["shape"], request["format"])
+        }
+
+    def _run_layer(self, request: Json) -> Json:
+        module = self.build(request["module"])
+        if "steps" not in request:
+            return {"weights": self._weights()}
+        for (weight, _), given in zip(self._all_parameters(), request["weights"], strict=True):
+            weight[...] = given
+        if "seed" in request:
+            self.seed(request["seed"])
+        steps = []
+        for step in request["steps"]:
+            module.training(step.get("training", True))
+            steps.append({"output": module.forward(step["input"])})
+            if "grad_output" in step:
+                steps[-1]["grad_input"] = module.backward(step["input"], step["grad_output"])
+        return {"steps": steps, "grad_weights": [grad for _, grad in self._all_parameters()]}
+
+    def _run_criterion(self, request: Json) -> Json:
+        criterion, pair = self.build(request["criterion"]), (request["input"], request["target"])
+        return {"loss": np.asarray(criterion.forward(*pair)), "grad_input": criterion.backward(*pair)}
+
+    def _run_update(self, request: Json) -> Json:
+        holder = self.construct("Add", {"input_size": request["weights"].size})
+        step = self.stepper(request["update"], [holder])
+        self.parameters(holder)[0][0][...] = request["weights"]
+        history = []
+        for gradient in request["gradients"]:
+            self.parameters(holder)[0][1][...] = gradient
+            step()
+            history.append(self.parameters(holder)[0][0].copy())
+        return {"weights": history}
+
+    def _run_network(self, request: Json) -> Json:
+        module, criterion = self.build(request["module"]), self.build(request["criterion"])
+        initial, losses = self._weights(), []
+        step = self.stepper(request["update"], self.leaves)
+        for batch in request["batches"]:
+            for _, grad in self._all_parameters():
+                grad[...] = 0
+            output = module.forward(batch["input"])
+            losses.append(criterion.forward(output, batch["target"]))
+            module.backward(batch["input"], criterion.backward(output, batch["target"]))
+            step()
+        module.training(False)
+        output = module.forward(request["batches"][0]["input"])
+        return {
+            "initial_weights": initial,
+            "losses": np.array(losses),
+            "weights": self._weights(),
+            "output": output,
+        }

@@ -1,0 +1,78 @@
+"""The NumPy reference as a port."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ._cases import Json, decode
+from ._port import Port
+from .reference import (
+    affine,
+    base,
+    containers,
+    convolution,
+    criteria,
+    elementwise,
+    initializers,
+    pooling,
+    sampling,
+    shapes,
+    streams,
+    tables,
+    tensor,
+    updates,
+)
+from .reference.tensor import Array
+
+_LAYERS = affine, containers, convolution, elementwise, pooling, sampling, shapes, tables
+_FAMILIES = (*_LAYERS, base, criteria, initializers, updates)
+
+
+def _widened(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _widened(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_widened(item) for item in value]
+    return value.astype(float) if isinstance(value, np.ndarray) and value.dtype.kind == "f" else value
+
+
+class ReferencePort(Port):
+    """Rounds its inputs and results to the request's type, and computes in float64 between them."""
+
+    def answer(self, request: Json) -> Json:
+        with np.errstate(all="ignore"):
+            return super().answer(request)
+
+    def read(self, request: Json) -> Any:
+        return _widened(decode(request, self.dtype))
+
+    def seed(self, seed: int) -> None:
+        streams.RNG.seed(seed)
+
+    def construct(self, op: str, args: Json) -> Any:
+        for family in _FAMILIES:
+            if hasattr(family, op):
+                return getattr(family, op)(**args)
+        raise NotImplementedError(op)
+
+    def call_tensor_method(self, op: str, t: Array, operands: list[Any]) -> Any:
+        return getattr(tensor, op)(t, *operands)
+
+    def initialize(self, initializer: Any, shape: list[int], variable_format: str) -> Array:
+        return np.asarray(initializer.draw(tuple(shape), variable_format))
+
+    def parameters(self, layer: Any) -> list[tuple[Array, Array]]:
+        return [(parameter.value, parameter.grad) for parameter in layer.parameters()]
+
+    def stepper(self, spec: Json, layers: list[Any]) -> Callable[[], None]:
+        rules = [(self.build(spec), parameter) for layer in layers for parameter in layer.parameters()]
+
+        def step() -> None:
+            for rule, parameter in rules:
+                if not parameter.frozen:
+                    parameter.value = rule.step(parameter.value, parameter.grad)
+
+        return step

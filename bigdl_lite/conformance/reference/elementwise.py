@@ -1,0 +1,154 @@
+"""Layers without parameters that keep their input's shape."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .base import Layer
+from .tensor import Array, power
+
+
+@dataclass
+class Power(Layer):
+    """y = (shift + scale * x) ** power."""
+
+    power: float
+    scale: float = 1
+    shift: float = 0
+
+    def forward(self, x: Array) -> Any:
+        return power(self.shift + self.scale * x, self.power)
+
+    def backward(self, x: Array, g: Array) -> Any:
+        if self.power * self.scale == 0:
+            return np.zeros_like(x)
+        return g * self.power * self.scale * power(self.shift + self.scale * x, self.power - 1)
+
+
+class Sqrt(Power):
+    """y = x ** 0.5."""
+
+    def __init__(self) -> None:
+        super().__init__(0.5)
+
+
+class Square(Power):
+    """y = x ** 2."""
+
+    def __init__(self) -> None:
+        super().__init__(2)
+
+
+class AddConstant(Power):
+    """y = x + constant_scalar."""
+
+    def __init__(self, constant_scalar: float, inplace: bool = False) -> None:
+        super().__init__(1, shift=constant_scalar)
+
+
+class MulConstant(Power):
+    """y = scalar * x."""
+
+    def __init__(self, scalar: float, inplace: bool = False) -> None:
+        super().__init__(1, scale=scalar)
+
+
+class Exp(Layer):
+    """y = exp(x)."""
+
+    def forward(self, x: Array) -> Any:
+        return np.exp(x)
+
+    def backward(self, x: Array, g: Array) -> Any:
+        return g * np.exp(x)
+
+
+class Log(Layer):
+    """y = log(x)."""
+
+    def forward(self, x: Array) -> Any:
+        return np.log(x)
+
+    def backward(self, x: Array, g: Array) -> Any:
+        return g / x
+
+
+@dataclass
+class ReLU(Layer):
+    """y = max(x, 0). The slope at 0 is 0."""
+
+    ip: bool = False
+
+    def forward(self, x: Array) -> Any:
+        return np.maximum(x, 0)
+
+    def backward(self, x: Array, g: Array) -> Any:
+        return np.where(x <= 0, 0, g)
+
+
+@dataclass
+class LeakyReLU(Layer):
+    """y = negval * x where x < 0, otherwise x. The slope at 0 is 1."""
+
+    negval: float = 0.01
+    inplace: bool = False
+
+    def forward(self, x: Array) -> Any:
+        return np.where(x < 0, self.negval * x, x)
+
+    def backward(self, x: Array, g: Array) -> Any:
+        return np.where(x < 0, self.negval * g, g)
+
+
+class Tanh(Layer):
+    """y = tanh(x)."""
+
+    def forward(self, x: Array) -> Any:
+        return np.tanh(x)
+
+    def backward(self, x: Array, g: Array) -> Any:
+        return g * (1 - np.tanh(x) ** 2)
+
+
+class Sigmoid(Layer):
+    """y = 1 / (1 + exp(-x))."""
+
+    def forward(self, x: Array) -> Any:
+        return 1 / (1 + np.exp(-x))
+
+    def backward(self, x: Array, g: Array) -> Any:
+        y = self.forward(x)
+        return g * y * (1 - y)
+
+
+def log_softmax(x: Array, axis: int) -> Any:
+    """x - log(sum(exp(x))), shifted so that nothing overflows."""
+    shifted = x - x.max(axis, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
+
+
+class LogSoftMax(Layer):
+    """y = x - log(sum(exp(x))) along the last axis of a vector or a batch of vectors."""
+
+    def forward(self, x: Array) -> Any:
+        return log_softmax(x, -1)
+
+    def backward(self, x: Array, g: Array) -> Any:
+        return g - np.exp(self.forward(x)) * g.sum(-1, keepdims=True)
+
+
+class SoftMax(Layer):
+    """y = exp(x) / sum(exp(x)) along C of (C,), (N, C), (C, H, W) or (N, C, H, W)."""
+
+    def forward(self, x: Array) -> Any:
+        return np.exp(log_softmax(x, self._axis(x)))
+
+    def backward(self, x: Array, g: Array) -> Any:
+        y = self.forward(x)
+        return y * (g - (g * y).sum(self._axis(x), keepdims=True))
+
+    def _axis(self, x: Array) -> int:
+        return 0 if x.ndim % 2 else 1

@@ -1,0 +1,100 @@
+"""Layers that only move elements. Their dimensions and indices count from 1."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .base import Layer
+from .tensor import Array, squeeze
+
+
+def from_zero(index: int) -> int:
+    """NumPy's index for one that counts from 1, or back from -1."""
+    return index - 1 if index > 0 else index
+
+
+class Identity(Layer):
+    """y = x, for a Table too."""
+
+    def forward(self, x: Any) -> Any:
+        return x
+
+    def backward(self, x: Any, g: Any) -> Any:
+        return g
+
+
+class _Reshaping(Layer):
+    def backward(self, x: Array, g: Array) -> Any:
+        return g.reshape(x.shape)
+
+
+@dataclass
+class Reshape(_Reshaping):
+    """To `size`, behind the batch dimension if there is one.
+
+    Left to guess, it sees a batch unless the input has just `size`'s elements and does not start with a 1.
+    """
+
+    size: list[int]
+    batch_mode: bool | None = None
+
+    def forward(self, x: Array) -> Any:
+        guess = x.size != math.prod(self.size) or len(x) == 1
+        batched = guess if self.batch_mode is None else self.batch_mode
+        return x.reshape([len(x), *self.size] if batched else self.size)
+
+
+@dataclass
+class View(_Reshaping):
+    """To `sizes`, behind a batch dimension if elements are left over or there are over `num_input_dims`."""
+
+    sizes: list[int]
+    num_input_dims: int = 0
+
+    def forward(self, x: Array) -> Any:
+        leading = x.shape[: -self.num_input_dims] if self.num_input_dims else ()
+        batch = math.prod(leading) if -1 in self.sizes else x.size // math.prod(self.sizes)
+        return x.reshape([batch, *self.sizes] if leading or batch > 1 else self.sizes)
+
+
+@dataclass
+class InferReshape(_Reshaping):
+    """To `size`, where -1 is inferred and 0 copies the input's size at the same place in the list."""
+
+    size: list[int]
+    batch_mode: bool = False
+
+    def forward(self, x: Array) -> Any:
+        shape = [size or x.shape[i] for i, size in enumerate(self.size)]
+        return x.reshape([len(x), *shape] if self.batch_mode else shape)
+
+
+@dataclass
+class Squeeze(_Reshaping):
+    """Drops dimension `dim` if its size is 1. A positive `num_input_dims` says that a batch comes first."""
+
+    dim: int
+    num_input_dims: int = 0
+
+    def forward(self, x: Array) -> Any:
+        return squeeze(x, self.dim - 1 + (self.num_input_dims > 0))
+
+
+@dataclass
+class Select(Layer):
+    """Slice `index` of dimension `dim`. Negative values count from the end."""
+
+    dim: int
+    index: int
+
+    def forward(self, x: Array) -> Any:
+        return np.asarray(x.take(from_zero(self.index), from_zero(self.dim)))
+
+    def backward(self, x: Array, g: Array) -> Any:
+        grad = np.zeros_like(x)
+        np.moveaxis(grad, from_zero(self.dim), 0)[from_zero(self.index)] = g
+        return grad

@@ -1,0 +1,245 @@
+"""The real BigDL 0.13.0 as a port: conformance requests on stdin, its answers on stdout.
+
+    BIGDL_RUN 0.13.0 python tools/bigdl_port.py
+
+Runs on BigDL's Python 3.7. Layers are constructed through BigDL's Python API, so that the names and defaults
+are its own. Numbers go straight to the JVM objects, because that API rounds every array to float32.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import math
+import os
+import sys
+from typing import Any
+
+API = "nn.layer", "nn.criterion", "nn.initialization_method", "optim.optimizer"
+SCALA_TYPES = {"float32": "Float", "float64": "Double", "int32": "Int", "int64": "Long"}
+# How many leading operands of a Tensor method are a dimension or an index, which BigDL counts from 1.
+COUNTED_FROM_ONE = {"sum": 1, "transpose": 2, "narrow": 2, "select": 2, "squeeze": 1}
+UNTYPED_NUMBERS = ("rand", "randn", "bernoulli", *COUNTED_FROM_ONE)
+TAKES_A_SHAPE = "view", "expand", "resize"
+
+
+def spell(number: float) -> Any:
+    return number if math.isfinite(number) else json.dumps(number)
+
+
+class Jvm:
+    """Carries tensors and Tables of one type to and from the JVM."""
+
+    def __init__(self, gateway: Any, dtype: str) -> None:
+        self.gateway, self.dtype, self.java = gateway, dtype, gateway.jvm
+        self.bigdl = self.java.com.intel.analytics.bigdl
+        self.tag = getattr(self.singleton(self.java.scala.reflect, "ClassTag"), SCALA_TYPES[dtype])()
+        numeric = "TensorNumericMath$TensorNumeric$Numeric" + SCALA_TYPES[dtype]
+        self.numeric = self.singleton(self.bigdl.tensor, numeric)
+
+    @staticmethod
+    def singleton(package: Any, name: str) -> Any:
+        return getattr(getattr(package, name + "$"), "MODULE$")
+
+    def array(self, scala_type: str, values: list[Any]) -> Any:
+        array = self.gateway.new_array(getattr(self.java, scala_type.lower()), len(values))
+        for i, value in enumerate(values):
+            array[i] = float(value) if scala_type in ("Float", "Double") else value
+        return array
+
+    def call_with_tensor(self, tensor: Any, name: str, operand: Any) -> Any:
+        """Call `name(Tensor)`, where py4j would choose the overload that takes a boxed number."""
+        types, arguments = (self.gateway.new_array(t, 1) for t in (self.java.Class, self.java.Object))
+        types[0], arguments[0] = self.bigdl.tensor.Tensor._java_lang_class, operand
+        return tensor.getClass().getMethod(name, types).invoke(tensor, arguments)
+
+    def send(self, value: Any) -> Any:
+        if isinstance(value, list):
+            table = self.singleton(self.bigdl.utils, "T").apply()
+            for item in value:
+                table.insert(self.send(item))
+            return table
+        if value.get("dtype", self.dtype) != self.dtype:
+            return Jvm(self.gateway, value["dtype"]).send(value)
+        data, shape = self.array(SCALA_TYPES[self.dtype], value["data"]), self.array("Int", value["shape"])
+        return self.singleton(self.bigdl.tensor, "Tensor").apply(data, shape, self.tag, self.numeric)
+
+    def fetch(self, value: Any) -> Any:
+        if isinstance(value, (int, float)):
+            return {"shape": [], "data": [spell(value)]}
+        if value.isTable():
+            return [self.fetch(value.apply(i + 1)) for i in range(value.length())]
+        if value.isEmpty():
+            return {"shape": [0], "data": []}
+        data = self.java.java.util.Arrays.toString(value.clone().storage().array())
+        return {"shape": list(value.size()), "data": [spell(number) for number in json.loads(data)]}
+
+
+class BigDL:
+    """One request's run."""
+
+    def __init__(self, gateway: Any, request: dict[str, Any]) -> None:
+        self.jvm, self.request = Jvm(gateway, request["dtype"]), request
+        self.leaves: list[Any] = []
+        self.seed()
+
+    def seed(self) -> None:
+        self.jvm.bigdl.utils.RandomGenerator.RNG().setSeed(self.request.get("seed", 0))
+
+    def construct(self, op: str, args: dict[str, Any]) -> Any:
+        bigdl_type = "double" if self.jvm.dtype == "float64" else "float"
+        modules = [importlib.import_module("bigdl." + name) for name in API]
+        if op == "TruncatedNormal":  # Scala only
+            types = self.jvm.tag, self.jvm.tag, self.jvm.numeric, self.jvm.numeric
+            made = self.jvm.bigdl.nn.ops.TruncatedNormal(
+                args.get("mean", 0.0), args.get("stddev", 1.0), 0, *types
+            )
+            return modules[0].Layer(made, bigdl_type)
+        return next(getattr(m, op) for m in modules if hasattr(m, op))(bigdl_type=bigdl_type, **args)
+
+    def argument(self, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        if "op" in value:
+            return self.build(value)
+        return importlib.import_module("numpy").reshape(value["data"], value["shape"]).astype(float)
+
+    def build(self, spec: dict[str, Any]) -> Any:
+        if "nodes" in spec:
+            nodes: list[Any] = []
+            for node in spec["nodes"]:
+                made = self.build(node)
+                nodes.append(made if node["op"] == "Input" else made([nodes[i] for i in node["from"]]))
+            ends = [nodes[i] for i in spec["inputs"]], [nodes[i] for i in spec["outputs"]]
+            return self.construct("Model", {"inputs": ends[0], "outputs": ends[1]})
+        made = self.construct(spec["op"], {k: self.argument(v) for k, v in spec.get("args", {}).items()})
+        if hasattr(made, "set_weights") and "layers" not in spec:
+            self.leaves.append(made.value)
+        for layer in spec.get("layers", []):
+            made.add(self.build(layer))
+        for criterion in spec.get("criteria", []):
+            made.add(self.build(criterion), criterion["weight"])
+        if "init" in spec:
+            made.set_init_method(*[method and self.build(method) for method in spec["init"]])
+        if "scale_w" in spec:
+            made.value.setScaleW(spec["scale_w"])
+        if "scale_b" in spec:
+            made.value.setScaleB(spec["scale_b"])
+        if spec.get("frozen"):
+            made.freeze()
+        return made
+
+    def tensors(self, gradients: bool = False) -> list[Any]:
+        pairs = filter(None, (layer.parameters() for layer in self.leaves))
+        return [tensor for pair in pairs for tensor in (pair._2() if gradients else pair._1())]
+
+    def fetch_all(self, gradients: bool = False) -> list[Any]:
+        return [self.jvm.fetch(tensor) for tensor in self.tensors(gradients)]
+
+    def step(self, rule: Any, weights: Any, gradient: Any) -> None:
+        # `optimize` wants a Scala function from the weights to (loss, gradient), and a Map is one.
+        scala = self.jvm.java.scala
+        rule.optimize(
+            getattr(scala.collection.immutable, "Map$Map1")(weights, scala.Tuple2(None, gradient)), weights
+        )
+
+    def run_tensor(self) -> dict[str, Any]:
+        op = self.request["op"]
+        operands = [self.jvm.send(x) if isinstance(x, dict) else x for x in self.request["operands"]]
+        for i in range(min(COUNTED_FROM_ONE.get(op, 0), len(operands))):
+            operands[i] += 1
+        if op in TAKES_A_SHAPE:
+            operands = [self.jvm.array("Int", operands)] + ([None] if op == "resize" else [])
+        elif op not in UNTYPED_NUMBERS and any(isinstance(x, (int, float)) for x in operands):
+            # py4j cannot box a Float or a small Long, so take the method that Scala specialised.
+            op += {"float32": "$mcF$sp", "int64": "$mcJ$sp"}.get(self.jvm.dtype, "")
+        tensor = self.jvm.send(self.request["self"])
+        if op in ("add", "sub", "div") and len(operands) == 1 and hasattr(operands[0], "getClass"):
+            return {"value": self.jvm.fetch(self.jvm.call_with_tensor(tensor, op, operands[0]))}
+        return {"value": self.jvm.fetch(getattr(tensor, op)(*operands))}
+
+    def run_initializer(self) -> dict[str, Any]:
+        shape = self.request["shape"]
+        tensor = self.jvm.send(
+            {"shape": shape, "data": [0] * int(importlib.import_module("numpy").prod(shape))}
+        )
+        variable_format = self.jvm.singleton(self.jvm.bigdl.nn, "VariableFormat$" + self.request["format"])
+        self.build(self.request["initializer"]).value.init(tensor, variable_format, self.jvm.numeric)
+        return {"value": self.jvm.fetch(tensor)}
+
+    def run_layer(self) -> dict[str, Any]:
+        module = self.build(self.request["module"]).value
+        if "steps" not in self.request:
+            return {"weights": self.fetch_all()}
+        for i, tensor in enumerate(self.tensors()):
+            tensor.copy(self.jvm.send(self.request["weights"][i]))
+        self.seed()
+        steps = []
+        for step in self.request["steps"]:
+            module.training() if step.get("training", True) else module.evaluate()
+            x = self.jvm.send(step["input"])
+            steps.append({"output": self.jvm.fetch(module.forward(x))})
+            if "grad_output" in step:
+                steps[-1]["grad_input"] = self.jvm.fetch(
+                    module.backward(x, self.jvm.send(step["grad_output"]))
+                )
+        return {"steps": steps, "grad_weights": self.fetch_all(gradients=True)}
+
+    def run_criterion(self) -> dict[str, Any]:
+        criterion = self.build(self.request["criterion"]).value
+        x, target = self.jvm.send(self.request["input"]), self.jvm.send(self.request["target"])
+        loss = self.jvm.fetch(criterion.forward(x, target))
+        return {"loss": loss, "grad_input": self.jvm.fetch(criterion.backward(x, target))}
+
+    def run_update(self) -> dict[str, Any]:
+        rule, weights = self.build(self.request["update"]).value, self.jvm.send(self.request["weights"])
+        history = []
+        for gradient in self.request["gradients"]:
+            self.step(rule, weights, self.jvm.send(gradient))
+            history.append(self.jvm.fetch(weights))
+        return {"weights": history}
+
+    def run_network(self) -> dict[str, Any]:
+        module, criterion, rule = (
+            self.build(self.request[k]).value for k in ("module", "criterion", "update")
+        )
+        result: dict[str, Any] = {"initial_weights": self.fetch_all()}
+        flat, losses = module.getParameters(), []
+        for batch in self.request["batches"]:
+            x, target = self.jvm.send(batch["input"]), self.jvm.send(batch["target"])
+            module.zeroGradParameters()
+            losses.append(spell(criterion.forward(module.forward(x), target)))
+            module.backward(x, criterion.backward(module.output(), target))
+            self.step(rule, flat._1(), flat._2())
+        output = module.evaluate().forward(self.jvm.send(self.request["batches"][0]["input"]))
+        result.update(losses={"shape": [len(losses)], "data": losses}, weights=self.fetch_all())
+        return dict(result, output=self.jvm.fetch(output))
+
+
+def describe(error: Exception) -> str:
+    """The innermost Java exception, in a line."""
+    cause = getattr(error, "java_exception", None)
+    while cause is not None and cause.getCause() is not None:
+        cause = cause.getCause()
+    return " ".join((repr(error) if cause is None else cause.toString()).split())[:200]
+
+
+def main() -> None:
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # BigDL and Spark log to stdout
+    common = importlib.import_module("bigdl.util.common")
+    common.init_engine()
+    gateway = common._get_gateway()
+    for line in sys.stdin:
+        request = json.loads(line)
+        common.JavaCreator._instance = None  # it keeps the first type that it is asked for
+        common.JavaCreator.instance("double" if request["dtype"] == "float64" else "float", gateway)
+        try:
+            reply = {"result": getattr(BigDL(gateway, request), "run_" + request["kind"])()}
+        except Exception as error:
+            reply = {"error": describe(error)}
+        print(json.dumps(dict(reply, id=request["id"])), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()
