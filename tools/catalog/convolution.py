@@ -88,9 +88,16 @@ def pooling() -> Iterator[Plan]:
         ("padding-not-counted", {"pad_w": 1, "pad_h": 1, "count_include_pad": False}),
         ("same-not-counted", {"pad_w": -1, "pad_h": -1, "count_include_pad": False}),
         ("undivided", {"divide": False}),
+        ("undivided-at-the-edge", {"divide": False, "pad_w": 1, "count_include_pad": False}),
         ("global", {"global_pooling": True}),
     ]:
         yield on_shapes(name, average_pool(3, 2, 2, 2, **args), (2, 1, 3, 4))
+    dropped = "BigDL turns ceil_mode off after a forward in which only the height needed it"
+    yield on_shapes(
+        "ceil-height-only", average_pool(2, 2, 2, 2, ceil_mode=True), (2, 3, 2), corrected=dropped
+    )
+    empty = "rounding up, BigDL adds a window that holds nothing"
+    yield on_shapes("ceil-past-the-image", max_pool(1, 1, 3, 1, to_ceil=True), (1, 2, 3), corrected=empty)
     yield on_shapes("default-stride", spec("SpatialAveragePooling", kw=2, kh=2), (1, 3, 3))
     yield on_shapes("batch-then-single", spec("TemporalMaxPooling", k_w=2), (2, 5, 2), (4, 3))
     yield on_shapes("overlapping", spec("TemporalMaxPooling", k_w=3, d_w=1), (2, 5, 2), (4, 2))

@@ -44,7 +44,10 @@ class TemporalMaxPooling(SpatialMaxPooling):
 
 @dataclass
 class SpatialAveragePooling(Layer):
-    """Each window's sum, divided by how much of it lies in the padded image, or in the image itself."""
+    """Each window's sum, divided by how much of it lies in the padded image, or in the image itself.
+
+    Without `divide`, that average times the kernel's area: the plain sum wherever the window is whole.
+    """
 
     kw: int
     kh: int
@@ -61,7 +64,7 @@ class SpatialAveragePooling(Layer):
         kernel = x.shape[-2:] if self.global_pooling else (self.kh, self.kw)
         self.windows = Windows(x.shape, kernel, (self.dh, self.dw), (self.pad_h, self.pad_w), self.ceil_mode)
         counted = self.windows.in_padded_image if self.count_include_pad else self.windows.in_image
-        self.count = counted.sum((-2, -1)) if self.divide else 1
+        self.count = counted.sum((-2, -1)) / (1 if self.divide else kernel[0] * kernel[1])
         return self.windows.gather(x).sum((-2, -1)) / self.count
 
     def backward(self, x: Array, g: Array) -> Any:
