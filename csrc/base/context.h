@@ -1,0 +1,42 @@
+/* What a context holds: the error message, the thread settings and scratch memory. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "bigdl_lite.h"
+
+enum { BDL_MESSAGE_SIZE = 512, BDL_ALIGNMENT = 64 };
+
+/* Scratch memory for one operation. What doesn't fit in the arena comes from the heap, and the arena then
+ * grows, so a repeated call allocates nothing. */
+typedef struct {
+    char *arena;
+    size_t capacity;
+    size_t used;    /* by the running operation, the heap included */
+    void *overflow; /* a list of heap blocks */
+    bool borrowed;  /* the arena is the caller's: it never grows, and running out of it is an error */
+} bdl_scratch_memory;
+
+struct bdl_context {
+    int threads; /* 0 follows the process's default */
+    bdl_parallel_for loop;
+    void *pool;
+    bdl_scratch_memory scratch;
+    char message[BDL_MESSAGE_SIZE];
+};
+
+/* The context itself or, for NULL, this thread's default one. */
+bdl_context *bdl_resolve(bdl_context *context);
+
+/* Sets the message and returns `status`. */
+bdl_status bdl_report(bdl_context *context, bdl_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+static inline size_t bdl_aligned_size(size_t bytes) {
+    return (bytes + BDL_ALIGNMENT - 1) / BDL_ALIGNMENT * BDL_ALIGNMENT;
+}
+
+/* `bytes` is a multiple of BDL_ALIGNMENT. Uninitialised, and valid until bdl_release_scratch. NULL without
+ * memory. */
+void *bdl_take_scratch(bdl_context *context, size_t bytes);
+void bdl_release_scratch(bdl_context *context);

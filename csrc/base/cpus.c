@@ -1,0 +1,84 @@
+#define _GNU_SOURCE
+#include "base/cpus.h"
+
+#include <limits.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+enum { PATH_SIZE = 4096 };
+
+int bdl_available_cpus(void) {
+#ifdef _OPENMP
+    return omp_get_num_procs(); /* it remembers the mask from before OMP_PROC_BIND pinned this thread */
+#else
+#ifdef __linux__
+    cpu_set_t cpus;
+    if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) return CPU_COUNT(&cpus);
+#endif
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 1 ? (int)online : 1;
+#endif
+}
+
+/* Reads up to two numbers. A missing file, or the word "max", leaves them as they were. */
+static void read_numbers(const char *folder, const char *name, long long *first, long long *second) {
+    char path[PATH_SIZE + 32];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "re");
+    if (!file) return;
+    long long numbers[2];
+    int found = fscanf(file, "%lld %lld", &numbers[0], &numbers[1]);
+    fclose(file);
+    if (found >= 1) *first = numbers[0];
+    if (found == 2 && second) *second = numbers[1];
+}
+
+static int quota_of_group(const char *folder) {
+    long long quota = 0, period = 0;
+    read_numbers(folder, "cpu.max", &quota, &period);
+    read_numbers(folder, "cpu.cfs_quota_us", &quota, NULL);
+    read_numbers(folder, "cpu.cfs_period_us", &period, NULL);
+    if (quota <= 0 || period <= 0 || quota / period >= INT_MAX) return 0;
+    return (int)(quota / period + (quota % period != 0));
+}
+
+static int tighter(int a, int b) { return a == 0 || (b != 0 && b < a) ? b : a; }
+
+/* Every ancestor's quota binds too. In a container only the mount point itself may exist. */
+static int quota_along_path(const char *root, const char *controllers, const char *group) {
+    char folder[PATH_SIZE];
+    int length = snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s%s", root, controllers, group);
+    if (length < 0 || length >= PATH_SIZE) return 0;
+    const char *mount_end = folder + length - strlen(group);
+    int quota = quota_of_group(folder);
+    for (char *slash; (slash = strrchr(folder, '/')) && slash >= mount_end;) {
+        *slash = '\0';
+        quota = tighter(quota, quota_of_group(folder));
+    }
+    return quota;
+}
+
+int bdl_cpu_quota(const char *root) {
+    char line[PATH_SIZE];
+    snprintf(line, sizeof line, "%s/proc/self/cgroup", root);
+    FILE *membership = fopen(line, "re");
+    if (!membership) return 0;
+    int quota = 0;
+    while (fgets(line, sizeof line, membership)) { /* "number:controllers:/path" */
+        char *controllers = strchr(line, ':'), *group = controllers ? strchr(++controllers, ':') : NULL;
+        if (!group) continue;
+        *group++ = '\0';
+        group[strcspn(group, "\n")] = '\0';
+        bool version_2 = !*controllers;
+        if (version_2 || strstr(controllers, "cpu"))
+            quota = tighter(quota, quota_along_path(root, controllers, group));
+    }
+    fclose(membership);
+    return quota;
+}

@@ -1,0 +1,79 @@
+#include "base/split.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "base/context.h"
+#include "base/team.h"
+#include "base/threads.h"
+
+enum {
+    WORTH_THREADS_NS = 8000, /* a few times the cost of starting and joining a waiting team */
+    PIECE_NS = 40000,        /* a worker takes this much at a time, so that idle ones can take the rest */
+};
+
+/* A worker starts on its own share, the same from call to call, which its cache may still hold. */
+typedef struct {
+    _Alignas(BDL_ALIGNMENT) _Atomic int64_t next;
+    int64_t end;
+    int64_t blocks_done, busy_ns;
+} share;
+
+typedef struct {
+    bdl_body *body;
+    void *argument;
+    int workers;
+    int64_t piece;
+    bool stealing;
+    share *shares;
+} job;
+
+static void work(void *argument, int worker) {
+    const job *job = argument;
+    int64_t start = bdl_nanoseconds(), done = 0;
+    for (int i = 0; i < (job->stealing ? job->workers : 1); i++) {
+        share *from = &job->shares[(worker + i) % job->workers];
+        for (int64_t begin;
+             from->next < from->end && (begin = atomic_fetch_add(&from->next, job->piece)) < from->end;) {
+            int64_t end = from->end - begin < job->piece ? from->end : begin + job->piece;
+            job->body(job->argument, begin, end, worker);
+            done += end - begin;
+        }
+    }
+    job->shares[worker].blocks_done = done;
+    job->shares[worker].busy_ns = bdl_nanoseconds() - start;
+}
+
+/* How long the quickest worker would have taken alone. */
+static double serial_estimate(const job *job, int64_t blocks) {
+    double best = 0;
+    for (int i = 0; i < job->workers; i++) {
+        const share *own = &job->shares[i];
+        double pace = own->blocks_done ? (double)own->busy_ns / (double)own->blocks_done : 0;
+        if (pace > 0 && (best == 0 || pace < best)) best = pace;
+    }
+    return best * (double)blocks;
+}
+
+bool bdl_is_worth_threads(double nanoseconds) { return nanoseconds >= WORTH_THREADS_NS; }
+
+void bdl_split(bdl_context *context, int workers, int64_t blocks, double nanoseconds, bdl_body *body,
+               void *argument) {
+    if (blocks <= 0) return;
+    int64_t start = workers > 1 && blocks > 1 ? bdl_nanoseconds() : 0;
+    if (!start || bdl_team_is_resting(start)) {
+        body(argument, 0, blocks, 0);
+        return;
+    }
+    share shares[workers];
+    int64_t each = blocks / workers, extra = blocks % workers, begin = 0;
+    for (int i = 0; i < workers; i++) {
+        atomic_init(&shares[i].next, begin);
+        shares[i].end = begin += each + (i < extra);
+    }
+    bool stealing = nanoseconds > 2.0 * PIECE_NS * workers;
+    int64_t piece = stealing ? (int64_t)((double)blocks * (PIECE_NS / nanoseconds)) + 1 : each + 1;
+    job job = {body, argument, workers, piece, stealing, shares};
+    bdl_run_tasks(context, workers, work, &job);
+    bdl_team_review(start, bdl_nanoseconds(), (int64_t)serial_estimate(&job, blocks));
+}

@@ -1,0 +1,13 @@
+/* Thread counts and the default loop. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "bigdl_lite.h"
+
+int64_t bdl_nanoseconds(void);
+
+bool bdl_has_openmp(void);
+
+/* Runs `count` tasks on the context's loop. */
+void bdl_run_tasks(bdl_context *context, int count, bdl_task task, void *argument);

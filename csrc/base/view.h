@@ -1,0 +1,40 @@
+/* Checks and geometry of strided views. All but bdl_view_fault expect views that it has passed. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "bigdl_lite.h"
+
+/* No view has more elements, or spans more bytes, so sums of a few sizes can't overflow. */
+#define BDL_MAX_SIZE ((int64_t)1 << 56)
+
+static inline int bdl_item_size(int dtype) { return dtype == BDL_FLOAT32 || dtype == BDL_INT32 ? 4 : 8; }
+static inline bool bdl_is_float(int dtype) { return dtype == BDL_FLOAT32 || dtype == BDL_FLOAT64; }
+const char *bdl_dtype_name(int dtype);
+
+/* What is wrong with the view, or NULL. */
+const char *bdl_view_fault(const bdl_view *view);
+
+static inline int64_t bdl_count(const bdl_view *view) {
+    int64_t count = 1;
+    for (int d = 0; d < view->ndim; d++) count *= view->shape[d];
+    return count;
+}
+
+bool bdl_same_shape(const bdl_view *a, const bdl_view *b);
+bool bdl_same_elements(const bdl_view *a, const bdl_view *b); /* the same memory in the same order */
+bool bdl_is_contiguous(const bdl_view *view);
+
+/* These err towards true. */
+bool bdl_overlaps_itself(const bdl_view *view);
+bool bdl_may_overlap(const bdl_view *a, const bdl_view *b);
+
+/* The same memory in another shape, broadcast or in row-major order. False if no strides can do that. */
+bool bdl_broadcast(bdl_view *result, const bdl_view *view, int ndim, const int64_t *shape);
+bool bdl_reshape(bdl_view *result, const bdl_view *view, int ndim, const int64_t *shape);
+
+/* "(2, 3)", for messages: pass bdl_shape_text(view).text as a %s. */
+typedef struct {
+    char text[BDL_MAX_DIMS * 22 + 4];
+} bdl_text;
+bdl_text bdl_shape_text(const bdl_view *view);

@@ -1,0 +1,24 @@
+/* The Tensor's elementwise formulas. */
+#include "kernels/arithmetic.h"
+
+#include "kernels/map.h"
+#include "kernels/maths.h"
+
+MAP_KERNEL(add, 1, 2, 0) { out[0] = in[0] + in[1]; }
+MAP_KERNEL(sub, 1, 2, 0) { out[0] = in[0] - in[1]; }
+MAP_KERNEL(cmul, 1, 2, 0) { out[0] = in[0] * in[1]; }
+MAP_KERNEL(cdiv, 1, 2, 0) { out[0] = in[0] / in[1]; }
+
+MAP_KERNEL(affine, 1, 1, 2) { out[0] = mul_add(in[0], k[0], k[1]); }
+MAP_KERNEL(add_scaled, 1, 2, 1) { out[0] = mul_add(k[0], in[1], in[0]); }
+MAP_KERNEL(addcmul, 1, 3, 1) { out[0] = mul_add(k[0], in[1] * in[2], in[0]); }
+MAP_KERNEL(addcdiv, 1, 3, 1) { out[0] = mul_add(k[0], in[1] / in[2], in[0]); }
+
+/* Both take (beta, alpha); the first stands for beta = 0. */
+MAP_KERNEL(scaled_product, 1, 2, 2) { out[0] = k[1] * (in[0] * in[1]); }
+MAP_KERNEL(addr, 1, 3, 2) { out[0] = mul_add(k[1], in[0] * in[1], k[0] * in[2]); }
+
+MAP_KERNEL(sqrt, 1, 1, 0) { out[0] = square_root(in[0]); }
+MAP_KERNEL(exp, 1, 1, 0) { out[0] = exponential(in[0]); }
+MAP_KERNEL(log, 1, 1, 0) { out[0] = logarithm(in[0]); }
+MAP_KERNEL(tanh, 1, 1, 0) { out[0] = hyperbolic_tangent(in[0]); }

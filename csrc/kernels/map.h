@@ -1,0 +1,123 @@
+/* Turns a formula on vectors into a kernel on spans. Tails go through the same formula as whole vectors,
+ * so an element's result never depends on where it lies.
+ *
+ *     MAP_KERNEL(addcmul, 1, 3, 1) { out[0] = in[0] + k[0] * in[1] * in[2]; }
+ *     SUM_KERNEL(dot, 2, 0) { return in[0] * in[1]; }
+ *
+ * The counts are of outputs, inputs and scalars; k holds the scalars in every lane. */
+#pragma once
+
+#include "kernels/simd.h"
+
+#define MAYBE_UNUSED __attribute__((unused))
+
+typedef void map_formula(vec *out, const vec *in, const vec *k);
+typedef vec term_formula(const vec *in, const vec *k);
+
+/* One row of an input. A repeated one reads the same vector at every index, which spares loops a branch. */
+typedef struct {
+    const real *data;
+    int64_t index_mask;
+} source;
+
+INLINE source open_row(const bdl_span *span, int operand, int64_t row, vec *room) {
+    const char *data = span->data[operand] + row * span->row_stride[operand];
+    if (!(span->repeated >> operand & 1)) return (source){(const real *)data, -1};
+    real value;
+    memcpy(&value, data, sizeof value);
+    *room = splat(value);
+    return (source){(const real *)room, 0};
+}
+
+INLINE vec read_row(source from, int64_t index, int64_t lanes) {
+    return load_lanes(from.data + (index & from.index_mask), lanes);
+}
+
+INLINE real *output_row(const bdl_span *span, int operand, int64_t row) {
+    return (real *)(span->data[operand] + row * span->row_stride[operand]);
+}
+
+INLINE bool is_aligned(const void *address) { return (uintptr_t)address % VECTOR_BYTES == 0; }
+
+INLINE void map_vector(real *const *to, int outputs, const source *from, int inputs, const vec *k,
+                       map_formula *formula, int64_t index, int64_t lanes, bool stream) {
+    vec in[BDL_MAX_OPERANDS] = {{0}}, out[BDL_MAX_OPERANDS];
+    UNROLL for (int i = 0; i < inputs; i++) in[i] = read_row(from[i], index, lanes);
+    formula(out, in, k);
+    UNROLL for (int i = 0; i < outputs; i++) {
+        if (stream) store_streaming(to[i] + index, out[i]);
+        else store_lanes(to[i] + index, out[i], lanes);
+    }
+}
+
+INLINE void map_span(const bdl_span *span, int outputs, int inputs, const vec *k, map_formula *formula) {
+    const int64_t count = span->count;
+    for (int64_t row = 0; row < span->rows; row++) {
+        real *to[BDL_MAX_OPERANDS];
+        source from[BDL_MAX_OPERANDS];
+        vec room[BDL_MAX_OPERANDS];
+        bool stream = span->stream;
+        UNROLL for (int i = 0; i < outputs; i++) {
+            to[i] = output_row(span, i, row);
+            stream &= is_aligned(to[i]);
+        }
+        UNROLL for (int i = 0; i < inputs; i++) from[i] = open_row(span, outputs + i, row, &room[i]);
+        int64_t index = 0;
+        for (; index + LANES <= count; index += LANES)
+            map_vector(to, outputs, from, inputs, k, formula, index, LANES, stream);
+        if (index < count) map_vector(to, outputs, from, inputs, k, formula, index, count - index, false);
+    }
+}
+
+INLINE vec sum_vector(const source *from, int inputs, const vec *k, term_formula *formula, int64_t index,
+                      int64_t lanes) {
+    vec in[BDL_MAX_OPERANDS];
+    UNROLL for (int i = 0; i < inputs; i++) in[i] = read_row(from[i], index, lanes);
+    return formula(in, k);
+}
+
+/* Terms are added in fours in their own type, and from there in double. */
+INLINE void sum_span(const bdl_span *span, int inputs, const vec *k, term_formula *formula) {
+    const int64_t count = span->count;
+    wide_vec total = {0};
+    for (int64_t row = 0; row < span->rows; row++) {
+        source from[BDL_MAX_OPERANDS];
+        vec room[BDL_MAX_OPERANDS];
+        UNROLL for (int i = 0; i < inputs; i++) from[i] = open_row(span, i, row, &room[i]);
+        int64_t index = 0;
+        for (; index + 4 * LANES <= count; index += 4 * LANES) {
+            vec term[4];
+            UNROLL for (int i = 0; i < 4; i++)
+                term[i] = sum_vector(from, inputs, k, formula, index + i * LANES, LANES);
+            total = add_widened(total, (term[0] + term[1]) + (term[2] + term[3]));
+        }
+        for (; index < count; index += LANES) {
+            int64_t lanes = count - index < LANES ? count - index : LANES;
+            vec term = sum_vector(from, inputs, k, formula, index, lanes);
+            total = add_widened(total, choose(first_lanes(lanes), term, splat(0)));
+        }
+    }
+    *span->total += sum_wide_lanes(total);
+}
+
+#define SPLAT_SCALARS(k, span, count)                                                                        \
+    vec k[(count) + 1] = {{0}};                                                                              \
+    UNROLL for (int i = 0; i < (count); i++) k[i] = splat((real)(span)->scalar[i])
+
+#define MAP_FORMULA(name) INLINE void name(vec *out, MAYBE_UNUSED const vec *in, MAYBE_UNUSED const vec *k)
+
+#define MAP_KERNEL(name, outputs, inputs, scalars)                                                           \
+    MAP_FORMULA(name##_formula);                                                                             \
+    void KERNEL(name)(const bdl_span *span) {                                                                \
+        SPLAT_SCALARS(k, span, scalars);                                                                     \
+        map_span(span, outputs, inputs, k, name##_formula);                                                  \
+    }                                                                                                        \
+    MAP_FORMULA(name##_formula)
+
+#define SUM_KERNEL(name, inputs, scalars)                                                                    \
+    INLINE vec name##_formula(const vec *in, const vec *k);                                                  \
+    void KERNEL(name)(const bdl_span *span) {                                                                \
+        SPLAT_SCALARS(k, span, scalars);                                                                     \
+        sum_span(span, inputs, k, name##_formula);                                                           \
+    }                                                                                                        \
+    INLINE vec name##_formula(const vec *in, MAYBE_UNUSED const vec *k)

@@ -1,0 +1,165 @@
+/* exp, log, pow and their relatives on vectors, for both float types. tools/sweep_accuracy.py measures them.
+ *
+ * A vector with a zero, an infinity or the like takes a longer path that gives its ordinary lanes the same
+ * bits, so no result depends on its neighbours. */
+#pragma once
+
+#include "kernels/simd.h"
+
+#include "kernels/constants.h"
+
+#define TABLE_BITS 5
+#define ONE_BITS ((unsigned_bits)EXPONENT_BIAS << MANTISSA_BITS)
+#define TWO_TO(exponent) ((real)((uint64_t)1 << (exponent)))
+
+/* Adding it rounds a small number to an integer, which the sum's lowest bits then hold. */
+#define ROUNDER (R(1.5) * TWO_TO(MANTISSA_BITS))
+
+#define SERIES(x, coefficients) polynomial(x, coefficients, sizeof coefficients / sizeof *coefficients)
+
+/* A number that needs more digits than one real has. */
+typedef struct {
+    vec high, low;
+} split_vec;
+
+INLINE vec polynomial(vec x, const real *coefficient, int terms) {
+    vec sum = splat(coefficient[terms - 1]);
+    UNROLL for (int i = terms - 2; i >= 0; i--) sum = mul_add(sum, x, splat(coefficient[i]));
+    return sum;
+}
+
+/* a * b + c without the product's rounding error, for a c that cancels most of the product or is small. */
+INLINE vec exact_mul_add(vec a, vec b, vec c) {
+#if HAS_FMA
+    return mul_add(a, b, c);
+#else /* Dekker's product */
+    const real splitter = TWO_TO(MANTISSA_BITS / 2 + 1) + 1;
+    vec a_high = a * splitter - (a * splitter - a), a_low = a - a_high;
+    vec b_high = b * splitter - (b * splitter - b), b_low = b - b_high;
+    vec product = a * b;
+    return (product + c) + ((((a_high * b_high - product) + a_high * b_low) + a_low * b_high) + a_low * b_low);
+#endif
+}
+
+INLINE split_vec exact_sum(vec a, vec b) {
+    vec sum = a + b, from_b = sum - a;
+    return (split_vec){sum, (a - (sum - from_b)) + (b - from_b)};
+}
+
+/* ---- Exponentials ---- */
+
+/* 2 ** (a * b + rest), where `estimate` is that exponent to a real's precision. */
+INLINE vec exp2_of_product(vec a, vec b, vec rest, vec estimate) {
+    const real rounder = ROUNDER / (1 << TABLE_BITS);
+    vec rounded = estimate + rounder;
+    uvec steps = (uvec)rounded;
+    vec fraction = exact_mul_add(a, b, rounder - rounded) + rest;
+    vec high = lookup32(EXP2_HIGH, steps);
+    vec mantissa = high + mul_add(high * fraction, SERIES(fraction, EXP2_SERIES), lookup32(EXP2_LOW, steps));
+    if (!UNLIKELY(any(~less(absolute(estimate), splat(EXPONENT_BIAS - 2)))))
+        return (vec)((uvec)mantissa + (steps >> TABLE_BITS << MANTISSA_BITS));
+
+    /* Scale in two halves, so that the last product alone overflows or rounds to a subnormal. */
+    ivec exponent = (ivec)(steps - (uvec)splat(rounder)) >> TABLE_BITS, half = exponent >> 1;
+    vec result = mantissa * (vec)(ONE_BITS + ((uvec)half << MANTISSA_BITS)) *
+                 (vec)(ONE_BITS + ((uvec)(exponent - half) << MANTISSA_BITS));
+    const real far = EXPONENT_BIAS + MANTISSA_BITS + 8;
+    result = choose(less(splat(far), estimate), splat(INFINITY), result);
+    return choose(less(estimate, splat(-far)), splat(0), result);
+}
+
+INLINE vec exponential(vec x) { return exp2_of_product(x, splat(LOG2_E[0]), x * LOG2_E[1], x * LOG2_E[0]); }
+
+INLINE vec hyperbolic_tangent(vec x) {
+    vec size = minimum(splat(20), absolute(x)), square = size * size;
+    vec near_zero = mul_add(size * square, SERIES(square, TANH_SERIES), size);
+    vec elsewhere = 1 - 2 / (exponential(size + size) + 1);
+    return flip_sign_by(choose(less(size, splat(R(0.625))), near_zero, elsewhere), x);
+}
+
+INLINE vec logistic(vec x) {
+    vec decay = exponential(-absolute(x));
+    return choose(less(x, splat(0)), decay, splat(1)) / (1 + decay);
+}
+
+/* ---- Logarithms ---- */
+
+/* log2(x) = high + low + log2(1 + ratio). `high` and `ratio` are exact, and |ratio| < 0.0235. */
+typedef struct {
+    vec high, low, ratio;
+} reduced_log;
+
+/* x is positive and normal, and stands for x / 2 ** shift. */
+INLINE reduced_log reduce_log(vec x, vec shift) {
+    /* Mantissas run from half a table step below 0.75, so that 1 is the centre of a slice. */
+    const unsigned_bits start = ONE_BITS - ((unsigned_bits)33 << (MANTISSA_BITS - TABLE_BITS - 1));
+    uvec offset = (uvec)x + (ONE_BITS - start), biased_exponent = offset >> MANTISSA_BITS;
+    uvec slice = offset >> (MANTISSA_BITS - TABLE_BITS);
+    vec mantissa = (vec)((offset & (((unsigned_bits)1 << MANTISSA_BITS) - 1)) + start);
+    vec exponent = (vec)(biased_exponent | (uvec)splat(ROUNDER)) - (ROUNDER + EXPONENT_BIAS + shift);
+    return (reduced_log){exponent + lookup32(LOG2_HIGH, slice), lookup32(LOG2_LOW, slice),
+                         exact_mul_add(mantissa, lookup32(LOG_INVERSE, slice), splat(-1))};
+}
+
+INLINE reduced_log reduce_normal_log(vec x) { return reduce_log(x, splat(0)); }
+
+INLINE reduced_log reduce_any_log(vec x) {
+    mask subnormal = less(x, splat(SMALLEST_NORMAL));
+    return reduce_log(choose(subnormal, x * TWO_TO(MANTISSA_BITS), x),
+                      choose(subnormal, splat(MANTISSA_BITS), splat(0)));
+}
+
+INLINE bool all_positive_normal(vec x) {
+    return !any(~(less_equal(splat(SMALLEST_NORMAL), x) & less(x, splat(INFINITY))));
+}
+
+INLINE vec natural_log_of(reduced_log x) {
+    vec small = mul_add(x.high, splat(LN_2[1]), x.low * LN_2[0]);
+    small = mul_add(x.ratio * x.ratio, SERIES(x.ratio, LOG_SERIES), small);
+    return exact_mul_add(x.high, splat(LN_2[0]), x.ratio + small);
+}
+
+INLINE vec logarithm(vec x) {
+    if (!UNLIKELY(!all_positive_normal(x))) return natural_log_of(reduce_normal_log(x));
+    vec result = choose(less(x, splat(INFINITY)), natural_log_of(reduce_any_log(x)), x);
+    result = choose(equal(x, splat(0)), splat(-INFINITY), result);
+    return choose(less(x, splat(0)), splat(NAN), result);
+}
+
+/* ---- Powers ---- */
+
+/* An exponent multiplies the logarithm's error. Up to this size the short logarithm is good enough. */
+#define SMALL_EXPONENT 4
+
+INLINE split_vec short_log2(reduced_log x) {
+    return (split_vec){x.high, mul_add(x.ratio, SERIES(x.ratio, LOG2_SERIES), x.low)};
+}
+
+INLINE split_vec long_log2(reduced_log x) {
+    vec r = x.ratio, minus_half = R(-0.5) * r, second = minus_half * r;
+    vec log_high = r + second;
+    vec log_low = ((r - log_high) + second) + exact_mul_add(minus_half, r, -second);
+    log_low = mul_add(r * r * r, SERIES(r, LOG_TAIL_SERIES), log_low);
+    vec scaled = log_high * LOG2_E[0];
+    vec scaled_low = mul_add(log_high, splat(LOG2_E[1]), exact_mul_add(log_high, splat(LOG2_E[0]), -scaled));
+    split_vec sum = exact_sum(x.high, scaled);
+    return (split_vec){sum.high, mul_add(log_low, splat(LOG2_E[0]), sum.low + scaled_low + x.low)};
+}
+
+INLINE vec power_of(reduced_log x, split_vec p, bool small_exponent) {
+    split_vec log2 = small_exponent ? short_log2(x) : long_log2(x);
+    vec rest = mul_add(p.high, log2.low, p.low * log2.high);
+    return exp2_of_product(p.high, log2.high, rest, mul_add(p.high, log2.high, rest));
+}
+
+/* x ** p for a finite p other than 0. `minus_one_to_p` is 1, -1 or NaN. */
+INLINE vec general_power(vec x, split_vec p, vec minus_one_to_p, bool small_exponent) {
+    if (!UNLIKELY(!all_positive_normal(x))) return power_of(reduce_normal_log(x), p, small_exponent);
+    vec size = absolute(x), zero = splat(0), infinity = splat(INFINITY);
+    mask is_zero = equal(size, zero), is_infinite = equal(size, infinity), grows = less(zero, p.high);
+    vec result = choose(is_nan(x), x, power_of(reduce_any_log(size), p, small_exponent));
+    result = choose(is_zero, choose(grows, zero, infinity), result);
+    result = choose(is_infinite, choose(grows, infinity, zero), result);
+    result = choose(less(x, zero) & ~is_infinite & is_nan(minus_one_to_p), minus_one_to_p, result);
+    return choose(less(minus_one_to_p, zero), flip_sign_by(result, x), result);
+}

@@ -1,0 +1,23 @@
+/* The fused formulas of CDivTable and GaussianSampler. Power's are in power.c. */
+#include "kernels/modules.h"
+
+#include "kernels/map.h"
+#include "kernels/maths.h"
+
+MAP_KERNEL(cdiv_backward, 2, 3, 0) {
+    vec a = in[0], b = in[1], gradient = in[2];
+    out[0] = gradient / b;
+    out[1] = -(out[0] / b) * a;
+}
+
+MAP_KERNEL(gaussian_sampler, 2, 3, 0) {
+    vec mean = in[0], log_variance = in[1], normal = in[2];
+    out[1] = exponential(R(0.5) * log_variance) * normal;
+    out[0] = mean + out[1];
+}
+
+MAP_KERNEL(gaussian_sampler_backward, 2, 2, 0) {
+    vec noise = in[0], gradient = in[1];
+    out[0] = gradient;
+    out[1] = R(0.5) * noise * gradient;
+}

@@ -1,0 +1,94 @@
+/* (shift + scale * x) ** p and its derivative, with shortcuts for the common exponents.
+ * The derivative raises to p - 1 anew: dividing the output by the base fails where either is 0 or infinite. */
+#include "kernels/map.h"
+#include "kernels/maths.h"
+#include "kernels/modules.h"
+
+enum { SCALE, SHIFT, FACTOR, EXPONENT_HIGH, EXPONENT_LOW, MINUS_ONE_TO_EXPONENT, CONSTANTS };
+
+/* Beyond this exponent every base but 1 and -1 gives 0 or infinity. */
+#define HUGE_EXPONENT (TWO_TO(MANTISSA_BITS) * 8192)
+
+/* Unlike sqrt, C's pow(x, 0.5) takes -0 to 0 and -infinity to infinity. */
+INLINE vec half_power(vec x) { return choose(equal(x, splat(-INFINITY)), -x, square_root(x) + 0); }
+
+INLINE vec any_power(vec x, const vec *k, bool small_exponent) {
+    split_vec exponent = {k[EXPONENT_HIGH], k[EXPONENT_LOW]};
+    return general_power(x, exponent, k[MINUS_ONE_TO_EXPONENT], small_exponent);
+}
+
+#define POWER_CASE(name, value)                                                                              \
+    MAP_FORMULA(name##_forward) {                                                                            \
+        MAYBE_UNUSED vec x = in[0] * k[SCALE] + k[SHIFT];                                                    \
+        out[0] = (value);                                                                                    \
+    }                                                                                                        \
+    MAP_FORMULA(name##_backward) {                                                                           \
+        name##_forward(out, in, k);                                                                          \
+        out[0] = k[FACTOR] * out[0] * in[1];                                                                 \
+    }                                                                                                        \
+    static void name(const bdl_span *span, const vec *constants, bool backward) {                            \
+        vec k[CONSTANTS]; /* a copy that no store can change stays in registers */                           \
+        UNROLL for (int i = 0; i < CONSTANTS; i++) k[i] = constants[i];                                      \
+        if (backward) map_span(span, 1, 2, k, name##_backward);                                              \
+        else map_span(span, 1, 1, k, name##_forward);                                                        \
+    }
+
+POWER_CASE(to_zero, splat(1))
+POWER_CASE(to_one, x)
+POWER_CASE(to_two, x * x)
+POWER_CASE(to_three, x * x * x)
+POWER_CASE(to_minus_one, 1 / x)
+POWER_CASE(to_half, half_power(x))
+POWER_CASE(to_minus_half, 1 / half_power(x))
+POWER_CASE(to_nan, choose(equal(x, splat(1)), x, splat(NAN)))
+POWER_CASE(to_small, any_power(x, k, true))
+POWER_CASE(to_large, any_power(x, k, false))
+
+INLINE mask is_whole(vec size) {
+    const real all_whole = TWO_TO(MANTISSA_BITS);
+    return equal(size + all_whole - all_whole, size) | less_equal(splat(all_whole), size);
+}
+
+INLINE vec minus_one_to(vec p) {
+    vec size = absolute(p);
+    return choose(is_whole(size), choose(is_whole(R(0.5) * size), splat(1), splat(-1)), splat(NAN));
+}
+
+INLINE vec limit_exponent(vec p) { return maximum(splat(-HUGE_EXPONENT), minimum(splat(HUGE_EXPONENT), p)); }
+
+MAP_KERNEL(cpow, 1, 2, 0) {
+    vec x = in[0], p = limit_exponent(in[1]), one = splat(1);
+    vec result = choose(is_nan(p), p, general_power(x, (split_vec){p, splat(0)}, minus_one_to(p), false));
+    out[0] = choose(equal(p, splat(0)) | equal(x, one), one, result);
+}
+
+static void raise_span(const bdl_span *span, bool backward) {
+    real power = (real)span->scalar[0], scale = (real)span->scalar[1], shift = (real)span->scalar[2];
+    real factor = power * scale;
+    vec limited = limit_exponent(splat(power));
+    split_vec exponent = exact_sum(limited, splat(backward ? -1 : 0));
+    const vec k[CONSTANTS] = {
+        [SCALE] = splat(scale),
+        [SHIFT] = splat(shift == 0 ? R(-0.0) : shift), /* adding -0 keeps the sign of a zero */
+        [FACTOR] = splat(factor),
+        [EXPONENT_HIGH] = exponent.high,
+        [EXPONENT_LOW] = exponent.low,
+        [MINUS_ONE_TO_EXPONENT] = backward ? -minus_one_to(limited) : minus_one_to(limited),
+    };
+    real p = exponent.high[0];
+    bool exact = exponent.low[0] == 0, constant = backward && (power == 0 || scale == 0);
+
+    if (p == 0 || constant) to_zero(span, k, backward);
+    else if (exact && p == 1) to_one(span, k, backward);
+    else if (exact && p == 2) to_two(span, k, backward);
+    else if (exact && p == 3) to_three(span, k, backward);
+    else if (exact && p == -1) to_minus_one(span, k, backward);
+    else if (exact && p == R(0.5)) to_half(span, k, backward);
+    else if (exact && p == R(-0.5)) to_minus_half(span, k, backward);
+    else if (p != p) to_nan(span, k, backward);
+    else if (fabs(p) <= SMALL_EXPONENT) to_small(span, k, backward);
+    else to_large(span, k, backward);
+}
+
+void KERNEL(power)(const bdl_span *span) { raise_span(span, false); }
+void KERNEL(power_backward)(const bdl_span *span) { raise_span(span, true); }

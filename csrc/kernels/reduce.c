@@ -1,0 +1,138 @@
+/* Sums and extremes. Short runs are added in the elements' type and then in double, so no sum stalls. */
+#include "kernels/reduce.h"
+
+#include "kernels/map.h"
+
+enum { ROWS_AT_ONCE = 4, ROWS_INTO_ONE = 8, VECTORS_BEFORE_WIDENING = 32 };
+
+SUM_KERNEL(sum, 1, 0) { return in[0]; }
+SUM_KERNEL(dot, 2, 0) { return in[0] * in[1]; }
+
+/* The largest of sign * x, times sign. */
+INLINE void extreme(const bdl_span *span, real sign) {
+    vec best = splat(sign * (real)*span->total), room;
+    mask met_nan = is_nan(best);
+    for (int64_t row = 0; row < span->rows; row++) {
+        source from = open_row(span, 0, row, &room);
+        for (int64_t index = 0; index < span->count; index += LANES) {
+            int64_t lanes = span->count - index;
+            vec x = lanes >= LANES ? sign * read_row(from, index, LANES)
+                                   : choose(first_lanes(lanes), sign * read_row(from, index, lanes), best);
+            met_nan |= is_nan(x);
+            best = maximum(x, best);
+        }
+    }
+    real result = best[0];
+    for (int i = 1; i < LANES; i++) result = best[i] > result ? best[i] : result;
+    *span->total = any(met_nan) ? (real)NAN : sign * result;
+}
+
+void KERNEL(max)(const bdl_span *span) { extreme(span, 1); }
+void KERNEL(min)(const bdl_span *span) { extreme(span, -1); }
+
+/* A few rows of x and of the weight, and where each row of x is copied to. */
+typedef struct {
+    source x[ROWS_INTO_ONE], weight[ROWS_INTO_ONE];
+    real *copy[ROWS_INTO_ONE];
+    bool copies, stream;
+} row_group;
+
+INLINE row_group open_rows(const bdl_span *span, int64_t first, int rows, bool copies, vec *room) {
+    row_group group = {.copies = copies, .stream = copies && span->stream};
+    UNROLL for (int i = 0; i < rows; i++) {
+        group.x[i] = open_row(span, copies + 1, first + i, room++);
+        group.weight[i] = open_row(span, copies + 2, first + i, room++);
+        if (copies) {
+            group.copy[i] = output_row(span, 0, first + i);
+            group.stream &= is_aligned(group.copy[i]);
+        }
+    }
+    return group;
+}
+
+INLINE vec add_term(const row_group *group, int row, int64_t index, int64_t lanes, vec sum) {
+    vec x = read_row(group->x[row], index, lanes);
+    if (group->stream && lanes == LANES) store_streaming(group->copy[row] + index, x);
+    else if (group->copies) store_lanes(group->copy[row] + index, x, lanes);
+    return mul_add(x, read_row(group->weight[row], index, lanes), sum);
+}
+
+INLINE double *sums_row(const bdl_span *span, int64_t row, bool copies) {
+    return (double *)(span->data[copies] + row * span->row_stride[copies]);
+}
+
+/* Each row goes into one sum. */
+INLINE void sum_along_rows(const bdl_span *span, int64_t first, int rows, bool copies) {
+    vec room[2 * ROWS_INTO_ONE];
+    const row_group group = open_rows(span, first, rows, copies, room);
+    const int64_t count = span->count, whole = count - count % LANES;
+    wide_vec total[ROWS_AT_ONCE] = {{0}};
+    for (int64_t index = 0; index < whole;) {
+        vec partial[ROWS_AT_ONCE] = {{0}};
+        int64_t end = index + VECTORS_BEFORE_WIDENING * LANES;
+        for (end = end < whole ? end : whole; index < end; index += LANES)
+            UNROLL for (int i = 0; i < rows; i++) partial[i] = add_term(&group, i, index, LANES, partial[i]);
+        UNROLL for (int i = 0; i < rows; i++) total[i] = add_widened(total[i], partial[i]);
+    }
+    UNROLL for (int i = 0; i < rows; i++) {
+        if (whole < count) total[i] = add_widened(total[i], add_term(&group, i, whole, count - whole, splat(0)));
+        *sums_row(span, first + i, copies) += sum_wide_lanes(total[i]);
+    }
+}
+
+INLINE void add_to_doubles(double *sums, vec x) {
+    wide_vec wide[LANES / WIDE_LANES];
+    memcpy(wide, sums, sizeof wide);
+#if BDL_BITS == 32
+    wide[0] += widen_low(x);
+    wide[1] += widen_high(x);
+#else
+    wide[0] += x;
+#endif
+    memcpy(sums, wide, sizeof wide);
+}
+
+/* Each column goes into one sum. */
+INLINE void sum_across_rows(const bdl_span *span, int64_t first, int rows, bool copies) {
+    vec room[2 * ROWS_INTO_ONE];
+    const row_group group = open_rows(span, first, rows, copies, room);
+    const int64_t count = span->count, whole = count - count % LANES;
+    double *sums = sums_row(span, first, copies);
+    for (int64_t index = 0; index < whole; index += LANES) {
+        vec partial = {0};
+        UNROLL for (int i = 0; i < rows; i++) partial = add_term(&group, i, index, LANES, partial);
+        add_to_doubles(sums + index, partial);
+    }
+    if (whole < count) {
+        vec partial = {0};
+        UNROLL for (int i = 0; i < rows; i++) partial = add_term(&group, i, whole, count - whole, partial);
+        for (int64_t i = whole; i < count; i++) sums[i] += partial[i - whole];
+    }
+}
+
+INLINE void accumulate(const bdl_span *span, bool copies) {
+    int64_t row = 0;
+    if (span->repeated >> copies & 1) {
+        for (; row + ROWS_AT_ONCE <= span->rows; row += ROWS_AT_ONCE)
+            sum_along_rows(span, row, ROWS_AT_ONCE, copies);
+        for (; row < span->rows; row++) sum_along_rows(span, row, 1, copies);
+    } else {
+        for (; span->row_stride[copies] == 0 && row + ROWS_INTO_ONE <= span->rows; row += ROWS_INTO_ONE)
+            sum_across_rows(span, row, ROWS_INTO_ONE, copies);
+        for (; row < span->rows; row++) sum_across_rows(span, row, 1, copies);
+    }
+}
+
+void KERNEL(accumulate)(const bdl_span *span) { accumulate(span, false); }
+void KERNEL(copy_and_accumulate)(const bdl_span *span) { accumulate(span, true); }
+
+void KERNEL(blend_sums)(const bdl_span *span) {
+    const double beta = span->scalar[0], alpha = span->scalar[1];
+    for (int64_t row = 0; row < span->rows; row++) {
+        real *out = output_row(span, 0, row);
+        const double *sums = sums_row(span, row, true);
+        const real *old = output_row(span, 2, row);
+        if (beta == 0) for (int64_t i = 0; i < span->count; i++) out[i] = (real)(alpha * sums[i]);
+        else for (int64_t i = 0; i < span->count; i++) out[i] = (real)(beta * old[i] + alpha * sums[i]);
+    }
+}

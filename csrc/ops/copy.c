@@ -1,0 +1,123 @@
+/* copy and fill, for every type. */
+#include "kernels/copy.h"
+
+#include "ops/map.h"
+#include "ops/scalar_kernels.h"
+
+enum { BAND = 64, PANEL = 256, SMALLEST_SQUARE = 4, TRANSPOSE_COST = 200, CONVERT_COST = 150 };
+
+static bdl_span_kernel *const COPY[BDL_ISA_COUNT][2] = BDL_VARIANTS(copy);
+static bdl_transpose_kernel *const TRANSPOSE[BDL_ISA_COUNT][2] = BDL_VARIANTS(transpose);
+
+/* A copy whose source is adjacent along dimension `across`, and whose target along the last one. */
+typedef struct {
+    const bdl_walk *walk;
+    bdl_transpose_kernel *kernel;
+    int across;
+    int64_t panels, bands;
+} transposition;
+
+static void transpose_blocks(void *argument, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const transposition *job = argument;
+    const bdl_walk *walk = job->walk;
+    const bdl_walk_operand *to = &walk->operand[0], *from = &walk->operand[1];
+    const int last = walk->ndim - 1, across = job->across;
+    for (int64_t block = begin; block < end; block++) {
+        int64_t index[BDL_MAX_DIMS], rest = block / job->bands / job->panels, to_offset = 0, from_offset = 0;
+        index[last] = block % job->bands * BAND;
+        index[across] = block / job->bands % job->panels * PANEL;
+        for (int d = last; d >= 0; d--) {
+            if (d != last && d != across) index[d] = rest % walk->shape[d], rest /= walk->shape[d];
+            to_offset += index[d] * to->stride[d];
+            from_offset += index[d] * from->stride[d];
+        }
+        int64_t rows = walk->shape[across] - index[across], columns = walk->shape[last] - index[last];
+        job->kernel(rows < PANEL ? rows : PANEL, columns < BAND ? columns : BAND, to->data + to_offset,
+                    to->stride[across] / to->size, from->data + from_offset, from->stride[last] / to->size,
+                    walk->stream);
+    }
+    if (walk->stream) bdl_finish_streaming();
+}
+
+/* Copies in square tiles if the walk is a transposition. */
+static bool try_transposing(bdl_call *call, const bdl_walk *walk) {
+    const int last = walk->ndim - 1, size = walk->operand[0].size;
+    const int64_t step = walk->operand[1].stride[last];
+    if (walk->operand[0].stride[last] != size || step == size || step == 0) return false;
+    for (int d = 0; d < last && walk->shape[last] >= SMALLEST_SQUARE; d++) {
+        if (walk->operand[1].stride[d] != size || walk->shape[d] < SMALLEST_SQUARE) continue;
+        transposition job = {walk, TRANSPOSE[call->isa][size / 8], d, (walk->shape[d] + PANEL - 1) / PANEL,
+                             (walk->shape[last] + BAND - 1) / BAND};
+        int64_t count = bdl_walk_count(walk), planes = count / walk->shape[d] / walk->shape[last];
+        bdl_parallel(call, planes * job.panels * job.bands, bdl_estimate(call, count, 2, TRANSPOSE_COST),
+                     transpose_blocks, &job);
+        return true;
+    }
+    return false;
+}
+
+void bdl_copy_view(bdl_call *call, const bdl_view *to, const bdl_view *from) {
+    if (bdl_count(to) == 0) return;
+    bdl_span_kernel *convert = bdl_convert[to->dtype][from->dtype];
+    bdl_walk walk;
+    bdl_plan_map(&walk, convert ? convert : COPY[call->isa][bdl_item_size(to->dtype) / 8],
+                 (bdl_view[]){*to, *from}, 1, 2, NULL, 0);
+    if (convert || !try_transposing(call, &walk))
+        bdl_run_planned_map(call, &walk, convert ? CONVERT_COST : 0);
+}
+
+bdl_status bdl_duplicate(bdl_call *call, bdl_view *view) {
+    bdl_view copy;
+    BDL_TRY(bdl_scratch_view(call, &copy, view->dtype, view->ndim, view->shape));
+    bdl_copy_view(call, &copy, view);
+    *view = copy;
+    return BDL_OK;
+}
+
+bdl_status bdl_pack(bdl_call *call, bdl_view *view) {
+    return bdl_is_contiguous(view) ? BDL_OK : bdl_duplicate(call, view);
+}
+
+static bdl_status run_copy(bdl_call *call) {
+    bdl_view *to = &call->view[0], *from = &call->view[1];
+    /* Two pointer types must not alias in a conversion. */
+    if (to->data == from->data && to->dtype != from->dtype) BDL_TRY(bdl_duplicate(call, from));
+    /* A contiguous target takes any shape, where a strided source would need a second copy. */
+    if (!bdl_same_shape(to, from) && bdl_count(to) == bdl_count(from))
+        bdl_reshape(to, to, from->ndim, from->shape);
+    BDL_TRY(bdl_align(call, call->view, 1, 2));
+    bdl_copy_view(call, to, from);
+    return BDL_OK;
+}
+
+static bdl_status run_fill(bdl_call *call) {
+    union {
+        double wide;
+        float narrow;
+        int32_t small_integer;
+        int64_t integer;
+    } value = {call->scalar[0]};
+    if (call->dtype != BDL_FLOAT64)
+        bdl_convert[call->dtype][BDL_FLOAT64](
+            &(bdl_span){.rows = 1, .count = 1, .data = {(char *)&value, (char *)call->scalar}});
+    bdl_view repeated = {.data = &value, .dtype = call->dtype};
+    bdl_broadcast(&repeated, &repeated, call->view->ndim, call->view->shape);
+    bdl_copy_view(call, call->view, &repeated);
+    return BDL_OK;
+}
+
+static const bdl_op COPY_OP = {
+    .name = "copy", .outputs = 1, .inputs = 1, .flags = BDL_ELEMENTWISE | BDL_ANY_TYPES, .run = run_copy};
+static const bdl_op FILL = {
+    .name = "fill", .outputs = 1, .scalars = 1, .flags = BDL_ANY_TYPES, .run = run_fill};
+
+const bdl_op *const bdl_copy_ops[] = {&COPY_OP, &FILL, NULL};
+
+bdl_status bdl_copy(bdl_context *context, const bdl_view *out, const bdl_view *x) {
+    return bdl_invoke(context, &COPY_OP, BDL_VIEWS(out, x), NULL, NULL);
+}
+
+bdl_status bdl_fill(bdl_context *context, const bdl_view *out, double value) {
+    return bdl_invoke(context, &FILL, BDL_VIEWS(out), &value, NULL);
+}

@@ -1,0 +1,93 @@
+"""Fit the polynomials and tables of csrc/kernels/maths.h, and print csrc/kernels/constants.h."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import mpmath as mp
+
+mp.mp.prec = 240
+Real = Any  # mpmath has no type annotations
+TABLE_SIZE = 32
+LOG_RANGE = mp.mpf("0.0235")  # the largest |m * inverse - 1| that log_inverses leaves
+TANH_RANGE = mp.mpf("0.625")
+
+
+@dataclass(frozen=True)
+class Format:
+    bits: int
+    exponent_bits: int
+    suffix: str
+    terms: dict[str, int]
+
+    def round(self, value: Real) -> Real:
+        with mp.workprec(self.bits):
+            return +mp.mpf(value)
+
+    def split(self, value: Real) -> list[Real]:
+        return [self.round(value), value - self.round(value)]
+
+    def declare(self, name: str, values: list[Real]) -> str:
+        literals = []
+        for value in values:
+            digits, exponent = float(self.round(value)).hex().split("p")
+            literals.append(f"{digits.rstrip('0')}p{exponent}{self.suffix},")
+        width = 6 if self.suffix else 4
+        rows = ["    " + " ".join(literals[i : i + width]) for i in range(0, len(literals), width)]
+        return "\n".join([f"static const real {name}[] = {{", *rows, "};"])
+
+
+FLOAT32 = Format(24, 8, "f", {"exp2": 3, "log2": 5, "log": 3, "log_tail": 3, "tanh": 5, "sin": 5, "cos": 4})
+FLOAT64 = Format(53, 11, "", {"exp2": 6, "log2": 9, "log": 8, "log_tail": 9, "tanh": 12, "sin": 9, "cos": 8})
+
+
+def fit(function: Callable[[Real], Real], low: Real, high: Real, terms: int) -> list[Real]:
+    """Chebyshev coefficients, lowest power first. The nudge keeps nodes off a removable pole at 0."""
+    return list(mp.chebyfit(function, [low, high * (1 + mp.mpf(2) ** -30)], terms))[::-1]
+
+
+def log_inverses() -> Iterator[Real]:
+    """1 / (centre of each slice of [0.75, 1.5)), in so few bits that m * inverse - 1 is exact."""
+    for index in range(TABLE_SIZE):
+        below_one = index < TABLE_SIZE // 2
+        centre = 1 + mp.mpf(index - TABLE_SIZE // 2) / (64 if below_one else 32)
+        steps = 32 if below_one else 64
+        yield mp.nint(steps / centre) / steps
+
+
+def constants(form: Format) -> dict[str, list[Real]]:
+    terms, r = form.terms, LOG_RANGE
+    powers = [form.split(mp.mpf(2) ** (mp.mpf(i) / TABLE_SIZE)) for i in range(TABLE_SIZE)]
+    logs = [-mp.log(inverse, 2) for inverse in log_inverses()]
+    grid = 2 ** (form.bits - form.exponent_bits - 1)  # so that adding any exponent is exact
+    log_highs = [mp.nint(value * grid) / grid for value in logs]
+    step, quarter = mp.mpf(1) / (2 * TABLE_SIZE), mp.mpf(1) / 4
+    return {
+        "LN_2": form.split(mp.log(2)),
+        "LOG2_E": form.split(1 / mp.log(2)),
+        "EXP2_HIGH": [high for high, _ in powers],
+        "EXP2_LOW": [low for _, low in powers],
+        "EXP2_SERIES": fit(lambda f: (2**f - 1) / f, -step, step, terms["exp2"]),
+        "LOG_INVERSE": list(log_inverses()),
+        "LOG2_HIGH": log_highs,
+        "LOG2_LOW": [value - high for value, high in zip(logs, log_highs, strict=True)],
+        "LOG2_SERIES": fit(lambda x: mp.log(1 + x, 2) / x, -r, r, terms["log2"]),
+        "LOG_SERIES": fit(lambda x: (mp.log1p(x) - x) / x**2, -r, r, terms["log"]),
+        "LOG_TAIL_SERIES": fit(lambda x: (mp.log1p(x) - x + x * x / 2) / x**3, -r, r, terms["log_tail"]),
+        "TANH_SERIES": fit(lambda s: (mp.tanh(s**0.5) / s**0.5 - 1) / s, 0, TANH_RANGE**2, terms["tanh"]),
+        "SINPI_SERIES": fit(lambda s: mp.sinpi(s**0.5) / s**0.5, 0, quarter, terms["sin"]),
+        "COSPI_SERIES": fit(lambda s: mp.cospi(s**0.5) / (quarter - s), 0, quarter, terms["cos"] + 1),
+    }
+
+
+def main() -> None:
+    print("/* Printed by tools/fit_constants.py, which defines each value. */\n#pragma once")
+    for directive, form in (("#if BDL_BITS == 32", FLOAT32), ("#else", FLOAT64)):
+        print(f"\n{directive}")
+        for name, values in constants(form).items():
+            print(form.declare(name, values))
+    print("#endif")
+
+
+if __name__ == "__main__":
+    main()
