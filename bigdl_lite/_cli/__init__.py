@@ -1,0 +1,46 @@
+"""The `bigdl-lite` command. Each public module of this package is a subcommand."""
+
+import argparse
+import importlib
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+import bigdl_lite
+
+_USER_ERRORS = (
+    OSError,
+    ValueError,
+    TypeError,
+    ArithmeticError,
+    MemoryError,
+    NotImplementedError,
+    ImportError,
+)
+_INTERRUPTED = 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="bigdl-lite", description=bigdl_lite.__doc__)
+    parser.add_argument("--version", action="version", version=f"bigdl-lite {bigdl_lite.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for found in pkgutil.iter_modules(__path__):
+        if not found.name.startswith("_"):
+            command = importlib.import_module(f"{__name__}.{found.name}")
+            text = command.__doc__ or ""
+            subparser = commands.add_parser(found.name, help=text.partition("\n")[0], description=text)
+            command.add_arguments(subparser)
+            subparser.set_defaults(_command=command)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, and return its exit code."""
+    parsed = _parser().parse_args(arguments)
+    try:
+        return int(parsed._command.run(parsed))
+    except _USER_ERRORS as error:
+        print("bigdl-lite:", " ".join(str(error).splitlines()) or type(error).__name__, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED

@@ -1,0 +1,151 @@
+# The one route into C.
+
+cdef enum:
+    RELEASE_GIL_ELEMENTS = 16384
+    MOST_IDLE_CONTEXTS = 8
+
+ERRORS = {
+    BDL_ERROR_TYPE: TypeError,
+    BDL_ERROR_MEMORY: MemoryError,
+    BDL_ERROR_ZERO_DIVISION: ZeroDivisionError,
+    BDL_ERROR_IO: OSError,
+}
+
+cdef bdl_context *idle_contexts[MOST_IDLE_CONTEXTS]
+cdef int idle_count = 0
+cdef dict recorders = {}  # by thread
+
+
+cdef int check(bdl_status status, const bdl_context *context) except -1:
+    if status != BDL_OK:
+        raise ERRORS.get(status, ValueError)(bdl_error_message(context).decode(errors="replace"))
+    return 0
+
+
+cdef bdl_context *take_context() except NULL:
+    global idle_count
+    if idle_count:
+        idle_count -= 1
+        return idle_contexts[idle_count]
+    cdef bdl_context *context = bdl_context_new()
+    if context == NULL:
+        raise MemoryError
+    bdl_set_parallel_for(context, openmp_loop, NULL)
+    return context
+
+
+cdef void return_context(bdl_context *context) noexcept:
+    global idle_count
+    if idle_count == MOST_IDLE_CONTEXTS:
+        bdl_context_free(context)
+    else:
+        idle_contexts[idle_count] = context
+        idle_count += 1
+
+
+def _set_recorder(recorder):
+    """Report this thread's work to `recorder`, or stop with None.
+
+    It gets `allocated(tensor, zeroed)` for new storage, `called(name, outputs, inputs, scalars)` before each
+    op, and `escaped(tensor, how)` when values or memory go to Python.
+    """
+    if recorder is None:
+        recorders.pop(get_ident(), None)
+    else:
+        recorders[get_ident()] = recorder
+
+
+cdef inline object current_recorder():
+    return recorders.get(get_ident()) if recorders else None
+
+
+cdef int note_escape(Tensor tensor, str how) except -1:
+    recorder = current_recorder()
+    if recorder is not None:
+        recorder.escaped(tensor, how)
+    return 0
+
+
+@cython.final
+cdef class Op:
+    """An operation of the C library. Call it with its outputs, inputs and scalars; it returns its first output."""
+
+    cdef const bdl_op *op
+
+    def __cinit__(self, str name not None):
+        self.op = bdl_find_op(name.encode())
+        if self.op == NULL:
+            raise LookupError(f"there is no op named {name!r}")
+
+    def __call__(self, *arguments, Generator generator=None):
+        cdef int i, operands = self.op.outputs + self.op.inputs
+        cdef PyObject *tensors[BDL_MAX_OPERANDS]
+        cdef double scalars[BDL_MAX_SCALARS]
+        if len(arguments) != operands + self.op.scalars:
+            raise TypeError(f"{self.op.name.decode()} takes {operands} tensors and {self.op.scalars} numbers")
+        for i in range(operands):
+            tensor = require_tensor(arguments[i])
+            tensors[i] = <PyObject *>tensor
+        for i in range(self.op.scalars):
+            scalars[i] = arguments[operands + i]
+        self.run(tensors, scalars, generator)
+        return arguments[0]
+
+    cdef Tensor apply(self, Tensor out, Tensor x=None, Tensor y=None, Tensor z=None, double a=0, double b=0,
+                      double c=0):
+        cdef PyObject *tensors[4]
+        cdef double scalars[3]
+        tensors[:] = [<PyObject *>out, <PyObject *>x, <PyObject *>y, <PyObject *>z]
+        scalars[:] = [a, b, c]
+        self.run(tensors, scalars, None)
+        return out
+
+    cdef int record(self, recorder, PyObject **tensors, const double *scalars) except -1:
+        operands = [(<Tensor>tensors[i]).alias() for i in range(self.op.outputs + self.op.inputs)]
+        recorder.called(self.op.name.decode(), operands[:self.op.outputs], operands[self.op.outputs:],
+                        [scalars[i] for i in range(self.op.scalars)])
+        return 0
+
+    cdef int run(self, PyObject **tensors, const double *scalars, Generator generator) except -1:
+        recorder = current_recorder()
+        if recorder is not None:
+            self.record(recorder, tensors, scalars)
+        if not self.op.flags & BDL_DRAWS:
+            return self.invoke(tensors, scalars, NULL)
+        if generator is None:
+            generator = default_generator
+        if generator.state.stream == BDL_STREAM_FAST:
+            return self.invoke(tensors, scalars, &generator.state)
+        with twister_lock:
+            return self.invoke(tensors, scalars, &generator.state)
+
+    cdef int invoke(self, PyObject **tensors, const double *scalars, bdl_generator *generator) except -1:
+        cdef int i, operands = self.op.outputs + self.op.inputs
+        cdef const bdl_view *views[BDL_MAX_OPERANDS]
+        cdef bdl_view pinned_views[BDL_MAX_OPERANDS]
+        cdef PyObject *pinned[BDL_MAX_OPERANDS]
+        cdef int64_t elements = 0
+        cdef bdl_status status
+        for i in range(operands):
+            if i < self.op.outputs and (<Tensor>tensors[i]).read_only:
+                raise ValueError(f"{self.op.name.decode()}: cannot write to a read-only tensor")
+            views[i] = &(<Tensor>tensors[i]).layout
+            elements += bdl_count(views[i])
+        cdef bdl_context *context = take_context()
+        if elements < RELEASE_GIL_ELEMENTS:
+            status = bdl_invoke(context, self.op, views, scalars, generator)
+        else:
+            # Another thread may now resize or drop any operand.
+            for i in range(operands):
+                pinned_views[i] = views[i][0]
+                views[i] = &pinned_views[i]
+                pinned[i] = <PyObject *>(<Tensor>tensors[i]).storage
+                Py_XINCREF(pinned[i])
+            with nogil:
+                status = bdl_invoke(context, self.op, views, scalars, generator)
+            for i in range(operands):
+                Py_XDECREF(pinned[i])
+        try:
+            return check(status, context)
+        finally:
+            return_context(context)

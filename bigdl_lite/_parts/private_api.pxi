@@ -1,0 +1,43 @@
+# What the extension uses of the C library beyond its public header.
+
+cdef extern from "ops/op.h" nogil:
+    enum:
+        BDL_MAX_OPERANDS
+        BDL_MAX_SCALARS
+        BDL_DRAWS
+
+    ctypedef struct bdl_op:
+        const char *name
+        int outputs, inputs, scalars
+        unsigned flags
+
+    const bdl_op *bdl_find_op(const char *name)
+    bdl_status bdl_invoke(bdl_context *context, const bdl_op *op, const bdl_view **view, const double *scalar,
+                          bdl_generator *generator)
+
+cdef extern from "base/view.h" nogil:
+    const int64_t BDL_MAX_SIZE
+    int bdl_item_size(int dtype)
+    bint bdl_is_float(int dtype)
+    const char *bdl_view_fault(const bdl_view *view)
+    int64_t bdl_count(const bdl_view *view)
+    bint bdl_same_shape(const bdl_view *a, const bdl_view *b)
+    bint bdl_is_contiguous(const bdl_view *view)
+    bint bdl_overlaps_itself(const bdl_view *view)
+    bint bdl_may_overlap(const bdl_view *a, const bdl_view *b)
+    bint bdl_broadcast(bdl_view *result, const bdl_view *view, int ndim, const int64_t *shape)
+    bint bdl_reshape(bdl_view *result, const bdl_view *view, int ndim, const int64_t *shape)
+
+cdef extern from "base/isa.h" nogil:
+    const char *bdl_supported_isa(int index)
+    bdl_status bdl_report_bad_isa(bdl_context *context)
+    void bdl_select_isa(int index)
+
+cdef extern from "base/threads.h" nogil:
+    bint bdl_has_openmp()
+
+cdef extern from "base/team.h" nogil:
+    void bdl_team_allow_rest(bint allowed)
+
+cdef extern from "base/cpus.h" nogil:
+    int bdl_cpu_quota(const char *root)

@@ -1,0 +1,59 @@
+# What every module call does with its Tensor or table. These run so often that they are compiled.
+
+
+def shapes(value):
+    """A Tensor's shape, or a list of shapes for a table."""
+    if isinstance(value, Tensor):
+        return shape_of(&(<Tensor>value).layout)
+    if isinstance(value, (list, tuple)):
+        return [shapes(item) for item in value]
+    raise TypeError(f"expected a Tensor or a table of them, but got {type(value).__name__}")
+
+
+cpdef bint is_native(value):
+    """Whether this is a Tensor, or a table of nothing but Tensors and such tables."""
+    if isinstance(value, Tensor):
+        return True
+    if not isinstance(value, (list, tuple)) or not value:
+        return False
+    for item in value:
+        if not is_native(item):
+            return False
+    return True
+
+
+cpdef bint overlap(first, second):
+    """Whether any Tensor of one may share memory with any of the other."""
+    if isinstance(first, Tensor):
+        if isinstance(second, Tensor):
+            return bdl_may_overlap(&(<Tensor>first).layout, &(<Tensor>second).layout)
+        first, second = second, first
+    if isinstance(first, (list, tuple)):
+        for item in first:
+            if overlap(item, second):
+                return True
+    return False
+
+
+def as_tensor(data, dtype):
+    """Numbers as a Tensor of this type, sharing an array's memory where possible."""
+    cdef int code = code_of(dtype) if isinstance(dtype, cnp.dtype) else require_code(dtype)
+    if isinstance(data, cnp.ndarray) and is_shareable(data) and code_of((<cnp.ndarray>data).descr) == code:
+        return share_array(data)
+    return copy_numbers(data, code)
+
+
+def lend(Tensor tensor not None):
+    """The Tensor's memory as an array. When nothing refers to it any more, it serves another result."""
+    if tensor.storage is not None and tensor.storage.owner is None:
+        tensor.storage.recycled = True
+    return tensor.numpy()
+
+
+def reclaim(value):
+    """Moves each Tensor whose memory something else still sees to other memory, with any contents."""
+    if not isinstance(value, Tensor):
+        for item in value:
+            reclaim(item)
+    elif not (<Tensor>value).is_exclusive():
+        (<Tensor>value).adopt(empty_like_shape(value, value.shape))

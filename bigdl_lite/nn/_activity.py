@@ -1,0 +1,69 @@
+"""What flows between modules: a Tensor, or a table (a list) of activities. Here they cross to and from NumPy."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from bigdl_lite import _core
+from bigdl_lite._core import Tensor
+
+# Each layer narrows it to a Tensor or a list in its own signatures, which a union would forbid.
+Activity: TypeAlias = Any
+
+
+def is_table(value: object) -> bool:
+    """Whether this is a list or tuple with arrays or Tensors in it. Nested numbers are one tensor."""
+    return isinstance(value, list | tuple) and any(
+        isinstance(item, np.ndarray | Tensor) or is_table(item) for item in value
+    )
+
+
+def tensors_of(activity: Activity) -> Iterator[Tensor]:
+    if isinstance(activity, Tensor):
+        yield activity
+    else:
+        for item in activity:
+            yield from tensors_of(item)
+
+
+def map_tensors(function: Callable[[Tensor], Any], activity: Activity) -> Any:
+    if isinstance(activity, Tensor):
+        return function(activity)
+    return [map_tensors(function, item) for item in activity]
+
+
+def from_user(value: object, dtype: np.dtype[Any]) -> Activity:
+    """Arrays and lists as Tensors of this type, without a copy where possible. Tensors stay as they are."""
+    if isinstance(value, Tensor):
+        return value
+    if isinstance(value, list | tuple) and is_table(value):
+        return [from_user(item, dtype) for item in value]
+    return _core.as_tensor(value, dtype)
+
+
+def lend_arrays(activity: Activity) -> Any:
+    return map_tensors(_core.lend, activity)
+
+
+def copy_to_arrays(activity: Activity) -> Any:
+    return map_tensors(lambda tensor: _core.lend(tensor.clone()), activity)
+
+
+def unpack_table(activity: Activity, *names: str) -> list[Tensor]:
+    """The table's Tensors, which must be one for each name."""
+    if isinstance(activity, Tensor) or len(activity) != len(names):
+        raise ValueError(f"expected a table [{', '.join(names)}]: a list of {len(names)} arrays or Tensors")
+    for item in activity:
+        if not isinstance(item, Tensor):
+            raise ValueError(f"expected a table [{', '.join(names)}] of tensors, but it holds another table")
+    return activity  # type: ignore[no-any-return]
+
+
+def describe(value: object) -> str:
+    """Types and shapes, for messages."""
+    if isinstance(value, Tensor | np.ndarray):
+        return f"{value.dtype} {value.shape}"
+    if isinstance(value, list | tuple) and is_table(value):
+        return f"[{', '.join(map(describe, value))}]"
+    return type(value).__name__

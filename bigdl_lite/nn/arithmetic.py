@@ -1,0 +1,96 @@
+"""Add, Power and CDivTable: elementwise arithmetic, each pass one fused kernel."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from bigdl_lite import _ops
+from bigdl_lite._core import Tensor
+from bigdl_lite.nn import _arguments
+from bigdl_lite.nn._activity import unpack_table
+from bigdl_lite.nn.initialization import RandomUniform, VariableFormat
+from bigdl_lite.nn.module import Module
+
+__all__ = ["Add", "CDivTable", "Power"]
+
+
+class Add(Module):
+    """y = x + bias, with a trained bias that starts uniform within 1 / sqrt(input_size) of 0.
+
+    x is one sample of `input_size` elements, or a batch (N, ...) of them. `Add(1)` takes any shape.
+    """
+
+    _lends_output = _lends_grad_input = True
+
+    def __init__(self, input_size: int, dtype: DTypeLike = np.float32) -> None:
+        super().__init__(dtype)
+        self.input_size = _arguments.integer("input_size", input_size, minimum=1)
+        self.bias, self.grad_bias = self.declare_parameter(
+            "bias", [input_size], RandomUniform(), VariableFormat.ONE_D
+        )
+
+    def update_output(self, x: Tensor) -> Tensor:
+        return _ops.add_bias(self.output.resize_as(x), x, self.bias)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return _ops.copy(self.grad_input.resize_as(x), grad_output)
+
+    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
+        _ops.add_bias_gradient(self.grad_bias, grad_output, self.scale_b)
+
+    def _differentiate(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return _ops.add_bias_backward(self.grad_input.resize_as(x), self.grad_bias, grad_output, self.scale_b)
+
+
+class Power(Module):
+    """y = (shift + scale * x) ** power, element by element, for x of any shape."""
+
+    _lends_output = _lends_grad_input = True
+
+    def __init__(
+        self, power: float, scale: float = 1.0, shift: float = 0.0, dtype: DTypeLike = np.float32
+    ) -> None:
+        super().__init__(dtype)
+        self.power = _arguments.number("power", power)
+        self.scale = _arguments.number("scale", scale)
+        self.shift = _arguments.number("shift", shift)
+
+    def update_output(self, x: Tensor) -> Tensor:
+        return _ops.power(self.output.resize_as(x), x, self.power, self.scale, self.shift)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        grad_input = self.grad_input.resize_as(x)
+        return _ops.power_backward(grad_input, x, grad_output, self.power, self.scale, self.shift)
+
+
+class CDivTable(Module):
+    """y = a / b for the table [a, b], in the Tensors' own type: integers too, in `forward`.
+
+    Equal element counts pair in row-major order, and y has a's shape. Otherwise a and b broadcast, and each
+    gradient is summed back to its input's shape.
+    """
+
+    _lends_output = _lends_grad_input = True
+
+    def __init__(self, dtype: DTypeLike = np.float32) -> None:
+        super().__init__(dtype)
+        self.grad_input = [Tensor(dtype=dtype), Tensor(dtype=dtype)]
+
+    def update_output(self, x: list[Tensor]) -> Tensor:
+        a, b = unpack_table(x, "dividend", "divisor")
+        if self.output.dtype != a.dtype:
+            self.output = a.empty_instance()
+        if a.n_element() == b.n_element():
+            return _ops.cdiv(self.output.resize_as(a), a, b)
+        try:
+            shape = np.broadcast_shapes(a.shape, b.shape)
+        except ValueError:
+            raise ValueError(f"shapes {a.shape} and {b.shape} neither pair nor broadcast") from None
+        return _ops.cdiv(self.output.resize(shape), a, b)
+
+    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
+        a, b = x
+        grad_a, grad_b = self.grad_input
+        if grad_a.dtype != a.dtype:
+            grad_a, grad_b = a.empty_instance(), a.empty_instance()
+        _ops.cdiv_backward(grad_a.resize_as(a), grad_b.resize_as(b), a, b, grad_output)
+        return [grad_a, grad_b]

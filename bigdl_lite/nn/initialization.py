@@ -1,0 +1,121 @@
+"""Initialisers: how parameters get their first values."""
+
+import enum
+import math
+from dataclasses import dataclass
+
+from bigdl_lite._core import Tensor
+
+__all__ = [
+    "ConstInitMethod",
+    "InitializationMethod",
+    "Ones",
+    "RandomNormal",
+    "RandomUniform",
+    "VariableFormat",
+    "Xavier",
+    "Zeros",
+]
+
+
+class VariableFormat(enum.Enum):
+    """What a parameter's dimensions mean, which decides its fan-in and fan-out. GP is a group, K the kernel."""
+
+    DEFAULT = enum.auto()
+    ONE_D = enum.auto()
+    IN_OUT = enum.auto()
+    OUT_IN = enum.auto()
+    IN_OUT_KW_KH = enum.auto()
+    OUT_IN_KW_KH = enum.auto()
+    GP_IN_OUT_KW_KH = enum.auto()
+    GP_OUT_IN_KW_KH = enum.auto()
+
+    def fans(self, shape: tuple[int, ...]) -> tuple[int, int]:
+        """The fan-in and fan-out of a parameter of this shape."""
+        if self is VariableFormat.DEFAULT:
+            return math.prod(shape), math.prod(shape)
+        axes = ["IN"] if self is VariableFormat.ONE_D else self.name.split("_")
+        if len(shape) < len(axes):
+            raise ValueError(f"the format {self.name} needs {len(axes)} dimensions, but got shape {shape}")
+        sizes = dict(zip(axes, shape, strict=False))
+        fan_in, fan_out = sizes.pop("IN"), sizes.pop("OUT", 1)
+        field = math.prod(sizes.values())
+        return fan_in * field, fan_out * field
+
+
+class InitializationMethod:
+    """The base of initialisers. A subclass writes `init`."""
+
+    def init(self, tensor: Tensor, variable_format: VariableFormat = VariableFormat.DEFAULT) -> None:
+        """Fill the tensor in place."""
+        raise NotImplementedError(f"{type(self).__name__} has no init")
+
+
+@dataclass
+class ConstInitMethod(InitializationMethod):
+    """Every element is `value`."""
+
+    value: float
+
+    def init(self, tensor: Tensor, variable_format: VariableFormat = VariableFormat.DEFAULT) -> None:
+        tensor.fill(self.value)
+
+
+@dataclass
+class Zeros(InitializationMethod):
+    """Every element is 0."""
+
+    def init(self, tensor: Tensor, variable_format: VariableFormat = VariableFormat.DEFAULT) -> None:
+        tensor.zero()
+
+
+@dataclass
+class Ones(InitializationMethod):
+    """Every element is 1."""
+
+    def init(self, tensor: Tensor, variable_format: VariableFormat = VariableFormat.DEFAULT) -> None:
+        tensor.fill(1)
+
+
+@dataclass
+class RandomUniform(InitializationMethod):
+    """Uniform between two bounds or, without them, within 1 / sqrt(fan_in) of 0.
+
+    Draws run from the first bound towards the second, as in BigDL: `RandomUniform(-1, 1)` gives the numbers
+    of Scala's `RandomUniform(-1, 1)`, whatever the arguments' names suggest.
+    """
+
+    upper: float | None = None
+    lower: float | None = None
+
+    def __post_init__(self) -> None:
+        if (self.upper is None) != (self.lower is None):
+            raise ValueError("RandomUniform needs both bounds or neither")
+
+    def init(self, tensor: Tensor, variable_format: VariableFormat = VariableFormat.DEFAULT) -> None:
+        if self.upper is not None and self.lower is not None:
+            tensor.rand(self.upper, self.lower)
+        elif tensor.n_element():
+            bound = 1 / math.sqrt(variable_format.fans(tensor.shape)[0])
+            tensor.rand(-bound, bound)
+
+
+@dataclass
+class RandomNormal(InitializationMethod):
+    """Normal, with this mean and standard deviation."""
+
+    mean: float
+    stdv: float
+
+    def init(self, tensor: Tensor, variable_format: VariableFormat = VariableFormat.DEFAULT) -> None:
+        tensor.randn(self.mean, self.stdv)
+
+
+@dataclass
+class Xavier(InitializationMethod):
+    """Uniform within sqrt(6 / (fan_in + fan_out)) of 0."""
+
+    def init(self, tensor: Tensor, variable_format: VariableFormat = VariableFormat.DEFAULT) -> None:
+        if tensor.n_element():
+            bound = math.sqrt(6 / sum(variable_format.fans(tensor.shape)))
+            tensor.rand(-bound, bound)

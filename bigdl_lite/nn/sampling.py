@@ -1,0 +1,91 @@
+"""Layers that draw normal numbers."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from bigdl_lite import _ops
+from bigdl_lite._core import Generator, Tensor
+from bigdl_lite.nn import _arguments
+from bigdl_lite.nn._activity import unpack_table
+from bigdl_lite.nn.module import Module
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+__all__ = ["GaussianSampler", "TruncatedNormal"]
+
+
+class GaussianSampler(Module):
+    """y = mean + exp(log_variance / 2) * N(0, 1) for the table [mean, log_variance], in evaluation mode too.
+
+    Both have as many elements, and y has the shape of `log_variance`. `noise` keeps y - mean for `backward`.
+    """
+
+    _lends_output = _lends_grad_input = True
+
+    def __init__(self, dtype: DTypeLike = np.float32) -> None:
+        super().__init__(dtype)
+        self.noise = self.declare_buffer("noise")
+        self.grad_input = [Tensor(dtype=dtype), Tensor(dtype=dtype)]
+
+    def update_output(self, x: list[Tensor]) -> Tensor:
+        mean, log_variance = unpack_table(x, "mean", "log_variance")
+        output, noise = self.output.resize_as(log_variance), self.noise.resize_as(log_variance)
+        return _ops.gaussian_sampler(output, noise, mean, log_variance)
+
+    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
+        grad_mean, grad_log_variance = self.grad_input[0].resize_as(x[0]), self.grad_input[1].resize_as(x[1])
+        _ops.gaussian_sampler_backward(grad_mean, grad_log_variance, self.noise, grad_output)
+        return [grad_mean, grad_log_variance]
+
+
+class TruncatedNormal(Module):
+    """Normal draws in the shape that the input lists, drawn again when more than 2 * stddev from the mean.
+
+    The input is a 1-D list, array or Tensor of integers. There is no backward pass. A `seed` other than 0 gives
+    the layer a stream of its own, which `reset` restarts. `truncate=False` gives BigDL's plain normal draw.
+    """
+
+    _lends_output = True
+
+    def __init__(
+        self,
+        mean: float = 0.0,
+        stddev: float = 1.0,
+        seed: int = 0,
+        dtype: DTypeLike = np.float32,
+        truncate: bool = True,
+    ) -> None:
+        super().__init__(dtype)
+        self.mean = _arguments.number("mean", mean)
+        self.stddev = _arguments.number("stddev", stddev, minimum=0)
+        self.seed = _arguments.integer("seed", seed)
+        self.truncate = bool(truncate)
+        self.reset()
+
+    def reset(self) -> Self:
+        self._generator = Generator(self.seed) if self.seed else None
+        return self
+
+    def update_output(self, shape: Tensor) -> Tensor:
+        if not isinstance(shape, Tensor) or shape.dim() != 1:
+            raise ValueError("expected a shape: one 1-D tensor of integers")
+        if shape.size(0) > 8:
+            raise ValueError(f"a shape has at most 8 dimensions, not {shape.size(0)}")
+        sizes = shape.tolist()
+        if not all(float(size).is_integer() for size in sizes):
+            raise ValueError(f"expected a shape of whole numbers, but got {sizes}")
+        draw = _ops.truncated_normal if self.truncate else _ops.randn
+        output = self.output.resize([int(size) for size in sizes])
+        return draw(output, self.mean, self.stddev, generator=self._generator)
+
+    def backward(self, input: Any, grad_output: Any) -> Any:
+        """Always raises: the op is forward only."""
+        raise NotImplementedError(f"{self._label()}: it has no backward pass")
+
+    def _convert_input(self, value: Any) -> Tensor:
+        return Tensor(np.asarray(value), dtype=np.float64)  # exact for any size that memory could hold
