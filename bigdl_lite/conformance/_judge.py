@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
+from .._core import build_info
 from ._cases import Json
 from ._compare import Mismatch, worst_mismatch
 from ._process import PortFailure, PortProcess, PortTimeout
@@ -37,7 +40,7 @@ class Tally:
         return line + (f"; {max(self.failures, key=lambda m: m.excess).text}" if self.failures else "")
 
 
-def judge(cases: Iterable[Json], port: PortProcess) -> dict[str, Tally]:
+def _judge(cases: Iterable[Json], port: PortProcess) -> dict[str, Tally]:
     """Put every case to the port. After a hang, the rest of that op's cases are left out."""
     tallies: dict[str, Tally] = defaultdict(Tally)
     hung_ops, timeouts_in_a_row = set(), 0
@@ -69,15 +72,36 @@ def judge(cases: Iterable[Json], port: PortProcess) -> dict[str, Tally]:
     return dict(tallies)
 
 
-def summary(tallies: dict[str, Tally]) -> str:
-    """The totals, in a line."""
-    passed, failed = sum(t.passed for t in tallies.values()), sum(len(t.failures) for t in tallies.values())
-    line = f"{passed} passed, {failed} failed, {sum(t.unsupported for t in tallies.values())} not implemented"
-    not_run = sum(t.not_run for t in tallies.values())
+def _summary(tallies: Collection[Tally]) -> str:
+    passed, failed = sum(t.passed for t in tallies), sum(len(t.failures) for t in tallies)
+    unsupported, not_run = sum(t.unsupported for t in tallies), sum(t.not_run for t in tallies)
+    line = f"{passed} passed, {failed} failed" + (f", {unsupported} not implemented" if unsupported else "")
     return line + (f", {not_run} not run because the port hung" if not_run else "")
 
 
-def table(tallies: dict[str, Tally]) -> list[str]:
-    """One line an op, in alphabetical order."""
+def _print_table(tallies: dict[str, Tally]) -> None:
     width = max(map(len, tallies), default=0)
-    return [f"{op:{width}}  {tallies[op].describe()}" for op in sorted(tallies)]
+    for op in sorted(tallies):
+        print(f"{op:{width}}  {tallies[op].describe()}")
+
+
+def check_port(cases: list[Json], command: list[str], timeout: float) -> bool:
+    """Print a line for each op. True if nothing failed and something passed."""
+    tallies = _judge(cases, PortProcess(command, timeout))
+    _print_table(tallies)
+    print(f"\n{_summary(tallies.values())}")
+    return any(t.passed for t in tallies.values()) and not any(t.failures for t in tallies.values())
+
+
+def check_installation(cases: list[Json], timeout: float) -> bool:
+    """Print a line for each instruction set, and one for each op that failed. True if none did."""
+    # The child must import this very copy of the package, whatever lies in the working directory.
+    script = f"import sys; sys.path[:] = sys.argv[1:]; from {__package__}._library_port import serve; serve()"
+    command, healthy = [sys.executable, "-c", script, *map(str, sys.path)], True
+    for isa in build_info()["isas"]:
+        tallies = _judge(cases, PortProcess(command, timeout, os.environ | {"BIGDL_LITE_ISA": isa}))
+        failing = {op: tally for op, tally in tallies.items() if tally.failures}
+        print(f"{isa}: {_summary(tallies.values())}", flush=True)
+        _print_table(failing)
+        healthy = healthy and not failing
+    return healthy

@@ -16,7 +16,7 @@ class Port(ABC):
     """Answers requests with an implementation that has BigDL's Python names."""
 
     def answer(self, request: Json) -> Json:
-        """The result of one request. Raises NotImplementedError for an op that is not there."""
+        """The result of one request."""
         self.dtype: str = request["dtype"]
         self.leaves: list[Any] = []
         if "seed" in request:
@@ -27,6 +27,10 @@ class Port(ABC):
     def read(self, request: Json) -> Any:
         """The request with arrays in it."""
         return decode(request, self.dtype)
+
+    def forward(self, module: Any, x: Any) -> Any:
+        """A layer's output."""
+        return module.forward(x)
 
     @abstractmethod
     def seed(self, seed: int) -> None:
@@ -49,8 +53,8 @@ class Port(ABC):
         """Live views of a layer's weights, each with its gradient."""
 
     @abstractmethod
-    def stepper(self, spec: Json, layers: list[Any]) -> Callable[[], None]:
-        """A function that moves the layers' weights by one step of the update rule."""
+    def stepper(self, spec: Json, module: Any) -> Callable[[], None]:
+        """A function that moves the module's weights by one step of the update rule."""
 
     def build(self, spec: Json) -> Any:
         """The object that `spec` describes. Layers are constructed in the order in which they are listed."""
@@ -105,7 +109,7 @@ class Port(ABC):
         steps = []
         for step in request["steps"]:
             module.training(step.get("training", True))
-            steps.append({"output": module.forward(step["input"])})
+            steps.append({"output": self.forward(module, step["input"])})
             if "grad_output" in step:
                 steps[-1]["grad_input"] = module.backward(step["input"], step["grad_output"])
         return {"steps": steps, "grad_weights": [grad for _, grad in self._all_parameters()]}
@@ -116,7 +120,7 @@ class Port(ABC):
 
     def _run_update(self, request: Json) -> Json:
         holder = self.construct("Add", {"input_size": request["weights"].size})
-        step = self.stepper(request["update"], [holder])
+        step = self.stepper(request["update"], holder)
         self.parameters(holder)[0][0][...] = request["weights"]
         history = []
         for gradient in request["gradients"]:
@@ -128,7 +132,7 @@ class Port(ABC):
     def _run_network(self, request: Json) -> Json:
         module, criterion = self.build(request["module"]), self.build(request["criterion"])
         initial, losses = self._weights(), []
-        step = self.stepper(request["update"], self.leaves)
+        step = self.stepper(request["update"], module)
         for batch in request["batches"]:
             for _, grad in self._all_parameters():
                 grad[...] = 0

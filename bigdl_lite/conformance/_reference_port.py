@@ -53,10 +53,7 @@ class ReferencePort(Port):
         streams.RNG.seed(seed)
 
     def construct(self, op: str, args: Json) -> Any:
-        for family in _FAMILIES:
-            if hasattr(family, op):
-                return getattr(family, op)(**args)
-        raise NotImplementedError(op)
+        return next(getattr(family, op) for family in _FAMILIES if hasattr(family, op))(**args)
 
     def call_tensor_method(self, op: str, t: Array, operands: list[Any]) -> Any:
         return getattr(tensor, op)(t, *operands)
@@ -67,8 +64,8 @@ class ReferencePort(Port):
     def parameters(self, layer: Any) -> list[tuple[Array, Array]]:
         return [(parameter.value, parameter.grad) for parameter in layer.parameters()]
 
-    def stepper(self, spec: Json, layers: list[Any]) -> Callable[[], None]:
-        rules = [(self.build(spec), parameter) for layer in layers for parameter in layer.parameters()]
+    def stepper(self, spec: Json, module: Any) -> Callable[[], None]:
+        rules = [(self.build(spec), parameter) for parameter in module.parameters()]
 
         def step() -> None:
             for rule, parameter in rules:

@@ -1,0 +1,50 @@
+"""Check this installation, or a port in any language, against the cases recorded from BigDL."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the options."""
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--dump", metavar="DIR", type=Path, help="write the cases to DIR/cases.json")
+    mode.add_argument(
+        "--run",
+        dest="port",
+        metavar="COMMAND",
+        help="judge the port that COMMAND starts, over JSON lines on its stdin and stdout",
+    )
+    parser.add_argument(
+        "--only", metavar="OP", nargs="+", action="extend", default=[], help="take only these ops' cases"
+    )
+    parser.add_argument(
+        "--timeout",
+        metavar="SECONDS",
+        type=float,
+        default=30,
+        help="how long to wait for a reply (default 30)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    """Return 0 if the cases pass, or have been written."""
+    from ..conformance import _cases, _judge
+
+    if not 0 < args.timeout <= 86400:
+        raise ValueError(f"--timeout must be over 0 and at most 86400 seconds, not {args.timeout:g}")
+    cases = _cases.load_cases([op for listed in args.only for op in listed.split(",") if op])
+    if args.dump:
+        args.dump.mkdir(parents=True, exist_ok=True)
+        path = args.dump / "cases.json"
+        path.write_text(_cases.to_text(cases), encoding="ascii")
+        print(f"wrote {len(cases)} cases to {path}")
+        return 0
+    if args.port is None:
+        return 0 if _judge.check_installation(cases, args.timeout) else 1
+    command = shlex.split(args.port)
+    if not command:
+        raise ValueError("--run needs a command")
+    return 0 if _judge.check_port(cases, command, args.timeout) else 1
