@@ -84,13 +84,14 @@ def pooling() -> Iterator[Plan]:
         yield on_shapes("ceil", pool(2, 3, 2, 2, **ceil), (1, 1, 4, 5))
         yield on_shapes("ceil-padding", pool(2, 3, 2, 2, pad_w=1, pad_h=1, **ceil), (1, 1, 4, 5))
     yield layer("ties", max_pool(2, 2, 1, 1), values([[[1, 1, 0], [1, 1, 1], [0, 1, 1]]]))
-    for name, args in [
+    variants: list[tuple[str, Json]] = [
         ("padding-not-counted", {"pad_w": 1, "pad_h": 1, "count_include_pad": False}),
         ("same-not-counted", {"pad_w": -1, "pad_h": -1, "count_include_pad": False}),
         ("undivided", {"divide": False}),
         ("undivided-at-the-edge", {"divide": False, "pad_w": 1, "count_include_pad": False}),
         ("global", {"global_pooling": True}),
-    ]:
+    ]
+    for name, args in variants:
         yield on_shapes(name, average_pool(3, 2, 2, 2, **args), (2, 1, 3, 4))
     dropped = "BigDL turns ceil_mode off after a forward in which only the height needed it"
     yield on_shapes(

@@ -1,12 +1,14 @@
 """Dense, elementwise, shape and table layers, regularisers and containers."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from .plan import (
     EXACT,
     FLOAT32,
     SUMS,
     UNSUMMED,
+    Json,
     Plan,
     evaluating,
     forward_only,
@@ -29,7 +31,7 @@ SCALED = {"scale_w": 0.5, "scale_b": 2.0}
 BATCHES = signed(3, 3), signed(2, 3)
 
 
-def linear(inputs: int = 3, outputs: int = 2, **args: object) -> dict[str, object]:
+def linear(inputs: int = 3, outputs: int = 2, **args: object) -> Json:
     return spec("Linear", input_size=inputs, output_size=outputs, **args)
 
 
@@ -109,11 +111,12 @@ def normalization() -> Iterator[Plan]:
         ("SpatialBatchNormalization", signed(2, 2, 1, 3), signed(1, 2, 2, 2), signed(2, 1, 2)),
     ]:
         yield start(spec(op, n_output=3))
-        for name, args in [
+        variants: list[tuple[str, Json]] = [
             ("default", {}),
             ("eps-momentum", {"eps": 0.125, "momentum": 0.75}),
             ("not-affine", {"affine": False}),
-        ]:
+        ]
+        for name, args in variants:
             yield layer(name, spec(op, n_output=2, **args), first, second, evaluating(second), tolerance=SUMS)
         module = spec(op, n_output=2)
         yield layer("scaled", module | SCALED, first, tolerance=SUMS)
@@ -128,7 +131,7 @@ def normalization() -> Iterator[Plan]:
 
 def shapes() -> Iterator[Plan]:
     yield layer("tensor-then-table", spec("Identity"), signed(3), [signed(2), signed(1, 2)], tolerance=EXACT)
-    for name, module, inputs in [
+    variants: list[tuple[str, Json, list[tuple[int, ...]]]] = [
         ("guessing", spec("Reshape", size=[3, 2]), [(2, 3), (2, 6), (1, 6), (6,)]),
         ("batch-mode", spec("Reshape", size=[2, 1], batch_mode=True), [(3, 2), (1, 2)]),
         ("no-batch-mode", spec("Reshape", size=[3, 2], batch_mode=False), [(1, 6)]),
@@ -143,7 +146,8 @@ def shapes() -> Iterator[Plan]:
         ("first", spec("Select", dim=1, index=2), [(3, 2), (2, 2, 2)]),
         ("middle", spec("Select", dim=2, index=3), [(2, 3, 2), (2, 3)]),
         ("from-the-end", spec("Select", dim=-1, index=-2), [(2, 3)]),
-    ]:
+    ]
+    for name, module, inputs in variants:
         yield layer(name, module, *(signed(*shape) for shape in inputs), tolerance=EXACT)
     yield layer("vector", spec("Select", dim=1, index=2), forward_only(signed(3)), tolerance=EXACT)
     flatten = spec("View", sizes=[-1], num_input_dims=2)
@@ -163,14 +167,15 @@ def tables() -> Iterator[Plan]:
         yield layer("three-then-two", spec(op), [signed(2)] * 3, [signed(2)] * 2, corrected=stale)
     yield layer("in-place", spec("CAddTable", inplace=True), [signed(2, 2)] * 2, tolerance=EXACT)
     rows, columns = [signed(1, 2), signed(2, 2)], [signed(2, 1), signed(2, 2), signed(2, 1)]
-    for name, module, inputs in [
+    variants: list[tuple[str, Json, list[Any]]] = [
         ("rows", spec("JoinTable", dimension=1, n_input_dims=0), [rows]),
         ("columns", spec("JoinTable", dimension=2, n_input_dims=2), [columns]),
         ("input-dims", spec("JoinTable", dimension=1, n_input_dims=1), [columns, [signed(2)] * 3]),
         ("from-the-end", spec("JoinTable", dimension=-1, n_input_dims=0), [columns]),
         ("second", spec("SelectTable", index=2), [columns]),
         ("nested", spec("SelectTable", index=1), [[rows, signed(2)]]),
-    ]:
+    ]
+    for name, module, inputs in variants:
         yield layer(name, module, *inputs, tolerance=EXACT)
     off_by_one = "for -1, BigDL's forward takes the entry before the last, and its backward the last"
     yield layer("from-the-end", spec("SelectTable", index=-1), rows, tolerance=EXACT, corrected=off_by_one)
