@@ -1,1 +1,78 @@
-__all__: list[str] = []
+"""The fully connected layer."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from bigdl_lite import _ops
+from bigdl_lite._core import Tensor
+from bigdl_lite.nn import _arguments
+from bigdl_lite.nn._weighted import Weighted
+from bigdl_lite.nn.initialization import VariableFormat
+
+__all__ = ["Linear"]
+
+
+def _as_rows(x: Tensor) -> Tensor:
+    return x if x.dim() == 2 else x[None]
+
+
+class Linear(Weighted):
+    """y = x @ weight.T + bias, for x of shape (input_size,) or (N, input_size).
+
+    The weight is (output_size, input_size). It and the bias start uniform within 1 / sqrt(input_size) of 0,
+    or as copies of `init_weight` and `init_bias`.
+    """
+
+    _lends_output = _lends_grad_input = True
+    _backward_parameters = Weighted._backward_parameters
+
+    def __init__(
+        self,
+        input_size: int,
+        output_size: int,
+        with_bias: bool = True,
+        wRegularizer: Any = None,
+        bRegularizer: Any = None,
+        init_weight: ArrayLike | None = None,
+        init_bias: ArrayLike | None = None,
+        init_grad_weight: ArrayLike | None = None,
+        init_grad_bias: ArrayLike | None = None,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        super().__init__(dtype)
+        self.input_size = _arguments.integer("input_size", input_size, minimum=1)
+        self.output_size = _arguments.integer("output_size", output_size, minimum=1)
+        self.with_bias = bool(with_bias)
+        self._take_regularizers(wRegularizer, bRegularizer)
+        self._declare(
+            [output_size, input_size],
+            VariableFormat.OUT_IN,
+            bias_size=output_size if with_bias else None,
+            fan_in=input_size,
+            weight=init_weight,
+            bias=init_bias,
+            grad_weight=init_grad_weight,
+            grad_bias=init_grad_bias,
+        )
+
+    def update_output(self, x: Tensor) -> Tensor:
+        shape = x.shape if isinstance(x, Tensor) else ()
+        if len(shape) not in (1, 2) or shape[-1] != self.input_size:
+            raise ValueError(f"expected shape ({self.input_size},) or (N, {self.input_size})")
+        y: Tensor = self.output.resize(*shape[:-1], self.output_size)
+        _ops.linear(_as_rows(y), _as_rows(x), self.weight, self._bias_operand())
+        return y
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        grad_input: Tensor = self.grad_input.resize_as(x)
+        _ops.addmm(_as_rows(grad_input), _as_rows(grad_output), self.weight, 0, 1)
+        return grad_input
+
+    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
+        if self.scale_w != 0:
+            _ops.addmm(self.grad_weight, _as_rows(grad_output).t(), _as_rows(x), 1, self.scale_w)
+        if self.grad_bias is not None and self.scale_b != 0:
+            _ops.sum_to(self.grad_bias, grad_output, 1, self.scale_b)
+        self._regularize()

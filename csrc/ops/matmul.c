@@ -1,7 +1,165 @@
-#include "ops/op.h"
+/* The matrix product. Threads share out blocks of the output, and no cut changes an element's bits. */
+#include "ops/product.h"
 
-static bdl_status run_addmm(bdl_call *call) { return bdl_fail(call, BDL_ERROR_VALUE, "not built yet"); }
+enum {
+    THIN = 4, /* with no more rows or columns than this, dot products beat transposing b */
+    COLUMN_MULTIPLE = 16,
+    BLOCK_NS = 2000000,  /* long products are cut finer, so that a late thread's share can be taken over */
+    STREAMING_TERMS = 8, /* reading an element of a or b takes as long as this many multiply-adds */
+};
+
+double bdl_product_time(const bdl_call *call, double terms) {
+    enum { MANY = 1 << 20, TERM_COST = 18 };
+    return terms / MANY * bdl_estimate(call, MANY, 0, TERM_COST);
+}
+
+bdl_status bdl_read_bias(bdl_call *call, bdl_view *bias, int64_t length, const void **elements) {
+    if (bias->ndim != 1 || (bias->shape[0] != length && bias->shape[0] != 0))
+        return bdl_fail(call, BDL_ERROR_VALUE, "needs a bias of shape (%lld,) or an empty one, but got %s",
+                        (long long)length, bdl_shape_text(bias).text);
+    BDL_TRY(bdl_pack(call, bias));
+    *elements = bias->shape[0] ? bias->data : NULL;
+    return BDL_OK;
+}
+
+typedef struct {
+    bdl_product whole;
+    int64_t a_step, b_step, item_size;
+    int64_t block_rows, block_columns, blocks_down;
+    bdl_product_kernel *dot_products; /* or else: */
+    bdl_packing_kernel *packing;
+    char *scratch;
+    int64_t scratch_bytes; /* for each worker */
+} multiplication;
+
+static void multiply_blocks(void *argument, int64_t begin, int64_t end, int worker) {
+    const multiplication *job = argument;
+    for (int64_t block = begin; block < end; block++) {
+        const int64_t row = block % job->blocks_down * job->block_rows, size = job->item_size;
+        const int64_t column = block / job->blocks_down * job->block_columns;
+        bdl_product part = job->whole;
+        part.rows = bdl_smaller(part.rows - row, job->block_rows);
+        part.columns = bdl_smaller(part.columns - column, job->block_columns);
+        part.out.data = (char *)part.out.data + (row * part.out.stride + column) * size;
+        part.a.data = (char *)part.a.data + row * part.a.stride * size;
+        part.b.data = (char *)part.b.data + column * job->b_step * size;
+        if (part.bias) part.bias = (const char *)part.bias + (part.bias_by_row ? row : column) * size;
+        if (job->dot_products) {
+            part.b.stride = job->b_step;
+            job->dot_products(&part);
+        } else {
+            job->packing(&part, job->a_step, job->b_step, job->scratch + worker * job->scratch_bytes);
+        }
+    }
+}
+
+/* Cuts the output into squarish blocks, the same number for each worker, and returns how many. */
+static int64_t plan_blocks(multiplication *job, int workers, double nanoseconds) {
+    const int64_t rows = job->whole.rows, columns = job->whole.columns;
+    const int64_t wanted = workers == 1 ? 1 : workers * (nanoseconds > 2.0 * BLOCK_NS * workers ? 2 : 1);
+    int64_t down = 1, across = bdl_divide_up(columns * job->item_size, BDL_BLOCK_ROW_BYTES);
+    while (down * across < wanted || (down * across % workers && down * across < 4 * workers)) {
+        if (rows / down > columns / across) down++;
+        else across++;
+    }
+    job->block_rows = bdl_round_up(bdl_divide_up(rows, down), BDL_TILE_ROWS);
+    job->block_columns = bdl_round_up(bdl_divide_up(columns, across), COLUMN_MULTIPLE);
+    job->blocks_down = bdl_divide_up(rows, job->block_rows);
+    return job->blocks_down * bdl_divide_up(columns, job->block_columns);
+}
+
+static bdl_view transposed(const bdl_view *matrix) {
+    return (bdl_view){matrix->data,
+                      matrix->dtype,
+                      2,
+                      {matrix->shape[1], matrix->shape[0]},
+                      {matrix->strides[1], matrix->strides[0]}};
+}
+
+/* The distance between a row's elements. */
+static int64_t step_of(const bdl_view *matrix) { return matrix->shape[1] == 1 ? 1 : matrix->strides[1]; }
+
+/* Finishes `product`, which has its factors and bias, for matrices that fit each other and have elements. */
+static bdl_status multiply(bdl_call *call, bdl_product product, bdl_view out, bdl_view a, bdl_view b) {
+    if (out.shape[0] > 1 && out.strides[0] == 1) { /* the kernels want long rows of adjacent elements */
+        const bdl_view first = transposed(&b);
+        b = transposed(&a);
+        a = first;
+        out = transposed(&out);
+        product.bias_by_row = true;
+    }
+    const bdl_view target = out;
+    if (step_of(&target) != 1) BDL_TRY(bdl_duplicate(call, &out));
+
+    const int64_t m = product.rows = out.shape[0], n = product.columns = out.shape[1];
+    product.depth = a.shape[1];
+    product.out = (bdl_rows){out.data, out.strides[0], NULL};
+    product.a = (bdl_rows){a.data, a.strides[0], NULL};
+    product.b = (bdl_rows){b.data, b.strides[0], NULL};
+    multiplication job = {.whole = product,
+                          .a_step = step_of(&a),
+                          .b_step = step_of(&b),
+                          .item_size = bdl_item_size(call->dtype)};
+    const double terms = ((double)m * (double)n + STREAMING_TERMS * (double)(m + n)) * (double)product.depth;
+    const double nanoseconds = bdl_product_time(call, terms);
+    const int workers = bdl_workers(call, nanoseconds);
+    const int64_t blocks = plan_blocks(&job, workers, nanoseconds);
+    if (bdl_smaller(m, n) <= THIN && job.a_step == 1 && b.strides[0] == 1 && product.depth > THIN) {
+        job.dot_products = BDL_KERNEL(call, multiply_transposed);
+    } else {
+        job.packing = BDL_KERNEL(call, pack_and_multiply);
+        job.scratch_bytes = bdl_packing_bytes(job.block_columns, product.depth, (int)job.item_size);
+        BDL_TRY(bdl_scratch(call, workers, job.scratch_bytes, (void **)&job.scratch));
+    }
+    bdl_parallel(call, blocks, nanoseconds, multiply_blocks, &job);
+    if (step_of(&target) != 1) bdl_copy_view(call, &target, &out);
+    return BDL_OK;
+}
+
+static bool shapes_multiply(const bdl_view *out, const bdl_view *a, const bdl_view *b) {
+    return out->ndim == 2 && a->ndim == 2 && b->ndim == 2 && a->shape[0] == out->shape[0] &&
+           a->shape[1] == b->shape[0] && b->shape[1] == out->shape[1];
+}
+
+/* (out; a, b; beta, alpha) */
+static bdl_status run_addmm(bdl_call *call) {
+    const bdl_view *out = &call->view[0];
+    bdl_view *a = &call->view[1], *b = &call->view[2];
+    if (!shapes_multiply(out, a, b))
+        return bdl_fail(call, BDL_ERROR_VALUE,
+                        "needs shapes (m, n), (m, k) and (k, n), but got %s, %s and %s",
+                        bdl_shape_text(out).text, bdl_shape_text(a).text, bdl_shape_text(b).text);
+    if (bdl_count(out) == 0) return BDL_OK;
+    if (a->shape[1] == 0) { /* an empty sum is one term of 0 */
+        static const union {
+            float narrow;
+            double wide;
+        } ZERO = {.wide = 0};
+        *a = (bdl_view){(void *)&ZERO, call->dtype, 2, {out->shape[0], 1}, {0}};
+        *b = (bdl_view){(void *)&ZERO, call->dtype, 2, {1, out->shape[1]}, {0}};
+    }
+    return multiply(call, (bdl_product){.beta = call->scalar[0], .alpha = call->scalar[1]}, *out, *a, *b);
+}
+
+/* (y; x, weight, bias): y = x times the transpose of weight, plus the bias in each row */
+static bdl_status run_linear(bdl_call *call) {
+    const bdl_view *y = &call->view[0], *x = &call->view[1], *weight = &call->view[2];
+    const bdl_view b = weight->ndim == 2 ? transposed(weight) : *weight;
+    if (!shapes_multiply(y, x, &b) || x->shape[1] == 0)
+        return bdl_fail(call, BDL_ERROR_VALUE,
+                        "needs shapes (m, n), (m, k) and (n, k) with k above 0, but got %s, %s and %s",
+                        bdl_shape_text(y).text, bdl_shape_text(x).text, bdl_shape_text(weight).text);
+    bdl_product product = {.alpha = 1};
+    BDL_TRY(bdl_read_bias(call, &call->view[3], y->shape[1], &product.bias));
+    return bdl_count(y) ? multiply(call, product, *y, *x, b) : BDL_OK;
+}
 
 static const bdl_op ADDMM = {.name = "addmm", .outputs = 1, .inputs = 2, .scalars = 2, .run = run_addmm};
+static const bdl_op LINEAR = {.name = "linear", .outputs = 1, .inputs = 3, .run = run_linear};
 
-const bdl_op *const bdl_matmul_ops[] = {&ADDMM, NULL};
+const bdl_op *const bdl_matmul_ops[] = {&ADDMM, &LINEAR, NULL};
+
+bdl_status bdl_addmm(bdl_context *context, const bdl_view *out, double beta, double alpha, const bdl_view *a,
+                     const bdl_view *b) {
+    return bdl_invoke(context, &ADDMM, BDL_VIEWS(out, a, b), BDL_SCALARS(beta, alpha), NULL);
+}
