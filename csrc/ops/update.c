@@ -1,3 +1,13 @@
+/* The update rules of training, and gradient clipping. kernels/update.h lists their operands. */
+#include "kernels/update.h"
+
 #include "ops/op.h"
 
-const bdl_op *const bdl_update_ops[] = {NULL};
+static const bdl_op SGD_UPDATE = BDL_MAP_OP(sgd_update, 2, 2, 3, 0);
+static const bdl_op MOMENTUM_UPDATE = BDL_MAP_OP(momentum_update, 3, 3, 6, 0);
+static const bdl_op ADAGRAD_UPDATE = BDL_MAP_OP(adagrad_update, 3, 3, 4, 600);
+static const bdl_op ADAM_UPDATE = BDL_MAP_OP(adam_update, 4, 4, 7, 600);
+static const bdl_op CLIP = BDL_MAP_OP(clip, 1, 1, 2, 0);
+
+const bdl_op *const bdl_update_ops[] = {&SGD_UPDATE, &MOMENTUM_UPDATE, &ADAGRAD_UPDATE, &ADAM_UPDATE, &CLIP,
+                                        NULL};

@@ -1,0 +1,17 @@
+"""Update rules, triggers, validation and the training loop, under the names of BigDL's Python API."""
+
+from bigdl_lite.optim import checkpoints, methods, optimizer, schedules, triggers, validation
+from bigdl_lite.optim.checkpoints import *
+from bigdl_lite.optim.methods import *
+from bigdl_lite.optim.optimizer import *
+from bigdl_lite.optim.schedules import *
+from bigdl_lite.optim.triggers import *
+from bigdl_lite.optim.validation import *
+
+__all__: list[str] = []
+__all__ += checkpoints.__all__
+__all__ += methods.__all__
+__all__ += optimizer.__all__
+__all__ += schedules.__all__
+__all__ += triggers.__all__
+__all__ += validation.__all__

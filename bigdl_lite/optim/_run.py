@@ -1,0 +1,47 @@
+"""A run's position and history: with the model, the update rules and the generators, all that it is."""
+
+from __future__ import annotations
+
+from array import array
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bigdl_lite._core import Tensor
+from bigdl_lite.nn._inference import EvaluatedResult
+from bigdl_lite.optim.triggers import TrainingState
+from bigdl_lite.optim.validation import Validation
+
+SHUFFLE_SEEDS = 2**32
+
+
+@dataclass
+class Run:
+    state: TrainingState = field(default_factory=TrainingState)
+    shuffle_seed: int = 0  # of the epoch under way
+    loss_sum: float = 0.0  # over that epoch's samples so far
+    losses: array[float] = field(default_factory=lambda: array("d"))
+    epoch_losses: array[float] = field(default_factory=lambda: array("d"))
+    validations: list[Validation] = field(default_factory=list)
+
+    def order(self, sample_count: int) -> NDArray[np.int64]:
+        """The order of the samples in the epoch under way, or in a new one."""
+        if self.state.samples == 0:
+            self.shuffle_seed = int(Tensor(1, dtype=np.float64).rand().item() * SHUFFLE_SEEDS)
+        # NumPy promises never to change RandomState's numbers, so a checkpoint needs only the seed.
+        return np.random.RandomState(self.shuffle_seed).permutation(sample_count)
+
+    def count_step(self, loss: float, batch_size: int, sample_count: int) -> None:
+        steps, epochs, samples, _, score = self.state
+        samples += batch_size
+        self.losses.append(loss)
+        self.loss_sum += loss * batch_size
+        if samples == sample_count:
+            self.epoch_losses.append(self.loss_sum / sample_count)
+            epochs, samples, self.loss_sum = epochs + 1, 0, 0.0
+        self.state = TrainingState(steps + 1, epochs, samples, loss, score)
+
+    def count_validation(self, results: list[EvaluatedResult]) -> None:
+        self.validations.append(Validation(self.state.steps, self.state.epochs, results))
+        self.state = self.state._replace(score=results[0].result)

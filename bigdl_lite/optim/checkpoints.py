@@ -1,0 +1,259 @@
+"""Checkpoints: all that a run needs to go on to the same bits. docs/training.md describes the format."""
+
+from __future__ import annotations
+
+import errno
+import inspect
+import json
+import math
+import numbers
+import os
+import re
+from array import array
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bigdl_lite import _core
+from bigdl_lite._core import Generator, Tensor
+from bigdl_lite.nn import _arguments
+from bigdl_lite.nn._inference import EvaluatedResult
+from bigdl_lite.nn.module import Module
+from bigdl_lite.optim import _archive
+from bigdl_lite.optim._run import SHUFFLE_SEEDS, Run
+from bigdl_lite.optim.methods import OptimMethod
+from bigdl_lite.optim.triggers import TrainingState
+from bigdl_lite.optim.validation import Validation
+
+__all__ = ["load_checkpoint"]
+
+# Each update rule, with the modules that it trains.
+_Methods: TypeAlias = dict[OptimMethod, list[Module]]
+
+_LATEST = "checkpoint.npz"
+_NUMBERED = re.compile(r"checkpoint\.([0-9]+)\.npz")
+
+
+def load_checkpoint(model: Module, path: str | os.PathLike[str]) -> Module:
+    """Give the model a checkpoint's parameters and buffers, and return it. Of a folder, the newest serves.
+
+    The model must be built like the one that was trained. To go on training, use `Optimizer.resume`.
+    """
+    if not isinstance(model, Module):
+        raise TypeError(f"load_checkpoint needs a model and then a path, but got {model!r} first")
+    _copy_in(_Checkpoint(_find(path)).values_for(model))
+    return model
+
+
+# ---- The folder ----
+
+
+def _path_in(folder: Path, steps: int, overwrite: bool) -> Path:
+    return folder / (_LATEST if overwrite else f"checkpoint.{steps}.npz")
+
+
+def _numbered(folder: Path) -> dict[int, Path]:
+    return {int(found[1]): path for path in folder.iterdir() if (found := _NUMBERED.fullmatch(path.name))}
+
+
+def _newest(folder: Path) -> Path | None:
+    """The folder's checkpoint with the most steps."""
+    found, latest = _numbered(folder), folder / _LATEST
+    if latest.exists():
+        found[_Checkpoint(latest).run.state.steps if found else 0] = latest
+    return found[max(found)] if found else None
+
+
+def _find(path: str | os.PathLike[str]) -> Path:
+    found = _newest(Path(path)) if os.path.isdir(path) else Path(path)
+    if found is None:
+        raise FileNotFoundError(errno.ENOENT, "No checkpoint in the folder", os.fspath(path))
+    return found
+
+
+# ---- What a model holds, by the names in the file ----
+
+
+def _tensors(model: Module) -> Iterator[tuple[str, Module, str]]:
+    for index, module in enumerate(model._walk()):
+        for name in (*module._parameters, *module._buffer_names(persistent=True)):
+            yield f"layers/{index}/{name}", module, name
+
+
+def _generators(model: Module) -> dict[str, Generator]:
+    own = {
+        f"generators/{index}/{name.lstrip('_')}": value
+        for index, module in enumerate(model._walk())
+        for name, value in vars(module).items()
+        if isinstance(value, Generator)
+    }
+    return {"generators/default": _core._default_generator, **own}
+
+
+def _is_plain(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value))
+
+
+def _describe_layer(module: Module) -> dict[str, Any]:
+    """Its class, and the constructor's arguments that are numbers, text or lists of those."""
+    names = inspect.signature(type(module)).parameters
+    arguments = {name: value for name, value in vars(module).items() if name in names and _is_plain(value)}
+    return {"class": type(module).__name__, "arguments": json.loads(json.dumps(arguments))}
+
+
+def _describe_methods(model: Module, methods: _Methods) -> list[dict[str, Any]]:
+    places = {id(module): index for index, module in enumerate(model._walk())}
+    return [
+        {
+            "class": type(method).__name__,
+            "history": list(method._history_names()),
+            "layers": [places[id(module)] for module in modules],
+        }
+        for method, modules in methods.items()
+    ]
+
+
+def _history_keys(model: Module, methods: _Methods) -> Iterator[tuple[OptimMethod, Tensor, list[str]]]:
+    """Each parameter of each update rule, with the names of its history."""
+    keys = {getattr(module, name): key for key, module, name in _tensors(model)}
+    for method, modules in methods.items():
+        for module in modules:
+            for parameter, _ in module._parameter_pairs():
+                yield method, parameter, [f"{keys[parameter]}/{name}" for name in method._history_names()]
+
+
+# ---- Writing ----
+
+
+def _save(path: Path, model: Module, methods: _Methods, run: Run, sample_count: int) -> None:
+    arrays = {key: getattr(module, name).numpy() for key, module, name in _tensors(model)}
+    for method, parameter, keys in _history_keys(model, methods):
+        arrays.update(zip(keys, map(Tensor.numpy, method._history.get(parameter, [])), strict=False))
+    for key, generator in _generators(model).items():
+        arrays[key] = np.frombuffer(generator.__getstate__()[0], np.uint8)
+    arrays.update(losses=np.array(run.losses), epoch_losses=np.array(run.epoch_losses))
+    header = {
+        "layers": [_describe_layer(module) for module in model._walk()],
+        "methods": _describe_methods(model, methods),
+        "method_steps": [method.steps for method in methods],
+        "sample_count": sample_count,
+        "samples": run.state.samples,
+        "shuffle_seed": run.shuffle_seed,
+        "loss_sum": run.loss_sum,
+        "validations": [
+            {"steps": steps, "epochs": epochs, "results": [asdict(result) for result in results]}
+            for steps, epochs, results in run.validations
+        ],
+    }
+    _archive.write(path, header, arrays)
+
+
+# ---- Reading: everything is checked before anything changes ----
+
+
+def _count(name: str, value: object, limit: int = 2**63) -> int:
+    count = _arguments.integer(name, value, minimum=0)
+    if count >= limit:
+        raise ValueError(f"{name} must be below {limit}, not {count}")
+    return count
+
+
+def _parse_validation(entry: dict[str, Any]) -> Validation:
+    results = [EvaluatedResult(**result) for result in entry["results"]]
+    if not results or not all(isinstance(each.result, numbers.Real) for each in results):
+        raise ValueError("a validation's results are not numbers")
+    return Validation(_count("steps", entry["steps"]), _count("epochs", entry["epochs"]), results)
+
+
+def _parse_run(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Run:
+    losses, epoch_losses = (array("d", arrays[name].tolist()) for name in ("losses", "epoch_losses"))
+    validations = [_parse_validation(entry) for entry in header["validations"]]
+    state = TrainingState(
+        steps=len(losses),
+        epochs=len(epoch_losses),
+        samples=_count("samples", header["samples"], header["sample_count"]),
+        loss=losses[-1] if losses else None,
+        score=validations[-1].results[0].result if validations else None,
+    )
+    seed = _count("shuffle_seed", header["shuffle_seed"], SHUFFLE_SEEDS)
+    return Run(state, seed, float(header["loss_sum"]), losses, epoch_losses, validations)
+
+
+def _copy_in(values: list[tuple[Tensor, NDArray[Any]]]) -> None:
+    for tensor, value in values:
+        tensor.resize(value.shape).copy(value)
+
+
+class _Checkpoint:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        header, self.arrays = _archive.read(path)
+        with _archive.reporting_damage(self.path):
+            self.sample_count = _count("sample_count", header["sample_count"])
+            self.run = _parse_run(header, self.arrays)
+            self.layers = [(layer["class"], dict(layer["arguments"])) for layer in header["layers"]]
+            steps = [_count("method_steps", count) for count in header["method_steps"]]
+            self.methods = list(zip(header["methods"], steps, strict=True))
+            self.generators = {
+                key: data.tobytes() for key, data in self.arrays.items() if key.startswith("generators/")
+            }
+            for state in self.generators.values():
+                Generator(0).__setstate__((state, True))
+
+    def _require(self, subject: str, stored: object, present: object) -> None:
+        if stored != present:
+            raise ValueError(
+                f"{self.path} does not fit: {subject} is {stored} in the checkpoint, but {present} here"
+            )
+
+    def _array_for(self, key: str, subject: str, tensor: Tensor, may_grow: bool = False) -> NDArray[Any]:
+        stored = self.arrays.get(key)
+        shape = stored.shape[:8] if stored is not None and may_grow else tensor.shape
+        found = "missing" if stored is None else f"{stored.dtype.name} {stored.shape}"
+        self._require(subject, found, f"{tensor.dtype} {shape}")
+        return self.arrays[key]
+
+    def values_for(self, model: Module) -> list[tuple[Tensor, NDArray[Any]]]:
+        """The model's tensors, each with its stored value."""
+        modules = list(model._walk())
+        for index, (module, (kind, stored)) in enumerate(zip(modules, self.layers, strict=False)):
+            self._require(f"layer {index}", kind, type(module).__name__)
+            for name, value in _describe_layer(module)["arguments"].items():
+                self._require(f"{name} of layer {index}, a {kind},", stored.get(name, value), value)
+        self._require("the number of layers", len(self.layers), len(modules))
+        values = {}
+        for key, module, name in _tensors(model):
+            tensor = getattr(module, name)
+            subject = f"{name} of {module._label()}"
+            values[key] = tensor, self._array_for(key, subject, tensor, may_grow=name in module._buffers)
+        for key in self.arrays:
+            if key.startswith("layers/") and key.count("/") == 2 and key not in values:
+                self._require(key, "present", "missing")
+        return list(values.values())
+
+    def restore(self, model: Module, methods: _Methods, sample_count: int) -> Run:
+        """Put the model, the update rules and the generators as they were, and return the run."""
+        values = self.values_for(model)
+        self._require("the number of training samples", self.sample_count, sample_count)
+        self._require(
+            "the update rule", [kind for kind, _ in self.methods], _describe_methods(model, methods)
+        )
+        generators = _generators(model)
+        self._require("the list of generators", sorted(self.generators), sorted(generators))
+        histories: dict[OptimMethod, dict[Tensor, list[Tensor]]] = {method: {} for method in methods}
+        for method, parameter, keys in _history_keys(model, methods):
+            if any(key in self.arrays for key in keys):  # a parameter that was always frozen has none
+                histories[method][parameter] = [Tensor(self._array_for(key, key, parameter)) for key in keys]
+
+        _copy_in(values)
+        for method, (_, steps) in zip(methods, self.methods, strict=True):
+            method._history, method.steps = histories[method], steps
+        for key, generator in generators.items():
+            generator.__setstate__((self.generators[key], generator.__getstate__()[1]))
+        return self.run

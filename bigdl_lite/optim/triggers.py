@@ -1,0 +1,125 @@
+"""When to stop, validate or write a checkpoint. Any function from a TrainingState to a bool is a trigger."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+from bigdl_lite.nn import _arguments
+
+__all__ = [
+    "EveryEpoch",
+    "MaxEpoch",
+    "MaxIteration",
+    "MaxScore",
+    "MinLoss",
+    "SeveralIteration",
+    "TrainingState",
+    "Trigger",
+    "TriggerAnd",
+    "TriggerOr",
+]
+
+
+class TrainingState(NamedTuple):
+    """How far a run has come.
+
+    It has finished `steps` steps and `epochs` epochs, and `samples` samples of the next epoch. `loss` is the
+    last batch's, and `score` is the first method's result in the last validation; each is None until then.
+    """
+
+    steps: int = 0
+    epochs: int = 0
+    samples: int = 0
+    loss: float | None = None
+    score: float | None = None
+
+
+Trigger: TypeAlias = Callable[[TrainingState], bool]
+
+
+def _checked(trigger: Trigger) -> Trigger:
+    if isinstance(trigger, type) or not callable(trigger):
+        raise TypeError(f"expected a trigger such as MaxEpoch(5) or EveryEpoch(), but got {trigger!r}")
+    return trigger
+
+
+class MaxEpoch:
+    """True once this many epochs are finished."""
+
+    def __init__(self, max_epoch: int) -> None:
+        self.max_epoch = _arguments.integer("max_epoch", max_epoch, minimum=0)
+
+    def __call__(self, state: TrainingState) -> bool:
+        return state.epochs >= self.max_epoch
+
+
+class MaxIteration:
+    """True once this many steps are finished."""
+
+    def __init__(self, max: int) -> None:
+        self.max = _arguments.integer("max", max, minimum=0)
+
+    def __call__(self, state: TrainingState) -> bool:
+        return state.steps >= self.max
+
+
+class EveryEpoch:
+    """True after the last step of each epoch."""
+
+    def __call__(self, state: TrainingState) -> bool:
+        return state.steps > 0 and state.samples == 0
+
+
+class SeveralIteration:
+    """True after `interval` steps, after twice as many, and so on."""
+
+    def __init__(self, interval: int) -> None:
+        self.interval = _arguments.integer("interval", interval, minimum=1)
+
+    def __call__(self, state: TrainingState) -> bool:
+        return state.steps > 0 and state.steps % self.interval == 0
+
+
+class MaxScore:
+    """True while the last validation's first result is above `max`."""
+
+    def __init__(self, max: float) -> None:
+        self.max = _arguments.number("max", max)
+
+    def __call__(self, state: TrainingState) -> bool:
+        return state.score is not None and state.score > self.max
+
+
+class MinLoss:
+    """True when the last batch's loss is below `min`."""
+
+    def __init__(self, min: float) -> None:
+        self.min = _arguments.number("min", min)
+
+    def __call__(self, state: TrainingState) -> bool:
+        return state.loss is not None and state.loss < self.min
+
+
+class _Combination:
+    def __init__(self, first: Trigger, *other: Trigger) -> None:
+        self.triggers = [_checked(trigger) for trigger in (first, *other)]
+
+
+class TriggerAnd(_Combination):
+    """True when all its triggers are."""
+
+    def __call__(self, state: TrainingState) -> bool:
+        return all(trigger(state) for trigger in self.triggers)
+
+
+class TriggerOr(_Combination):
+    """True when any of its triggers is."""
+
+    def __call__(self, state: TrainingState) -> bool:
+        return any(trigger(state) for trigger in self.triggers)
+
+
+def _needs_score(trigger: Trigger) -> bool:
+    """Whether it can never be true without validation."""
+    if isinstance(trigger, _Combination):
+        return (any if isinstance(trigger, TriggerAnd) else all)(map(_needs_score, trigger.triggers))
+    return isinstance(trigger, MaxScore)
