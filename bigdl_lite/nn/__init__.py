@@ -1,34 +1,49 @@
 """Layers, containers, criteria and initialisers, under the names of BigDL's Python API."""
 
 from bigdl_lite.nn import (
+    activations,
     arithmetic,
     containers,
     convolution,
+    dropout,
     gradient_check,
+    graph,
     initialization,
     linear,
     module,
     pooling,
     sampling,
+    shapes,
+    tables,
 )
 from bigdl_lite.nn import ops as ops
+from bigdl_lite.nn.activations import *
 from bigdl_lite.nn.arithmetic import *
 from bigdl_lite.nn.containers import *
 from bigdl_lite.nn.convolution import *
+from bigdl_lite.nn.dropout import *
 from bigdl_lite.nn.gradient_check import *
+from bigdl_lite.nn.graph import *
 from bigdl_lite.nn.initialization import *
 from bigdl_lite.nn.linear import *
 from bigdl_lite.nn.module import *
 from bigdl_lite.nn.pooling import *
 from bigdl_lite.nn.sampling import *
+from bigdl_lite.nn.shapes import *
+from bigdl_lite.nn.tables import *
 
 __all__: list[str] = []
+__all__ += activations.__all__
 __all__ += arithmetic.__all__
 __all__ += containers.__all__
 __all__ += convolution.__all__
+__all__ += dropout.__all__
 __all__ += gradient_check.__all__
+__all__ += graph.__all__
 __all__ += initialization.__all__
 __all__ += linear.__all__
 __all__ += module.__all__
 __all__ += pooling.__all__
 __all__ += sampling.__all__
+__all__ += shapes.__all__
+__all__ += tables.__all__

@@ -1,3 +1,105 @@
-#include "ops/op.h"
+/* The ops of the activations and of Dropout. */
+#include "kernels/activation.h"
 
-const bdl_op *const bdl_activation_ops[] = {NULL};
+#include <math.h>
+
+#include "kernels/softmax.h"
+#include "ops/random.h"
+
+static const bdl_op RELU = BDL_MAP_OP(relu, 1, 1, 0, 0);
+static const bdl_op RELU_BACKWARD = BDL_MAP_OP(relu_backward, 1, 2, 0, 0);
+static const bdl_op LEAKY_RELU = BDL_MAP_OP(leaky_relu, 1, 1, 1, 0);
+static const bdl_op LEAKY_RELU_BACKWARD = BDL_MAP_OP(leaky_relu_backward, 1, 2, 1, 0);
+static const bdl_op SIGMOID = BDL_MAP_OP(sigmoid, 1, 1, 0, 400);
+static const bdl_op SIGMOID_BACKWARD = BDL_MAP_OP(sigmoid_backward, 1, 2, 0, 0);
+static const bdl_op TANH_BACKWARD = BDL_MAP_OP(tanh_backward, 1, 2, 0, 0);
+
+static bdl_status run_dropout(bdl_call *call) {
+    return bdl_run_random_map(call, (bdl_law){BDL_BERNOULLI, call->scalar[0], 0});
+}
+
+static const bdl_op DROPOUT = {.name = "dropout",
+                               .outputs = 2,
+                               .inputs = 1,
+                               .scalars = 2,
+                               .flags = BDL_ELEMENTWISE | BDL_DRAWS,
+                               .run = run_dropout,
+                               .kernel = BDL_VARIANTS(dropout)};
+
+/* ---- SoftMax and LogSoftMax: (y; x) and (grad_x; y, grad_y), with the scalar (dimension, from 0) ---- */
+
+enum { STRIP = 64, LINE_COST = 500, SHORTEST_LINE = 32 };
+
+/* The views are (any, length, step). A block is a strip of up to STRIP neighbouring lines. */
+typedef struct {
+    bdl_line_kernel *kernel;
+    char *data[3];
+    int64_t length, step, strips, size;
+} line_job;
+
+static void normalize_strips(void *argument, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const line_job *job = argument;
+    int64_t plane = begin / job->strips, line = begin % job->strips * STRIP;
+    for (int64_t block = begin; block < end; block++) {
+        int64_t offset = (plane * job->length * job->step + line) * job->size;
+        job->kernel(job->data[0] + offset, job->data[1] + offset, job->data[2] + offset, job->length,
+                    job->step, job->step - line < STRIP ? job->step - line : STRIP);
+        if ((line += STRIP) >= job->step) line = 0, plane++;
+    }
+}
+
+static bdl_status run_lines(bdl_call *call, bdl_line_kernel *kernel) {
+    bdl_view *view = call->view;
+    const int inputs = call->op->inputs;
+    const double dimension = call->scalar[0];
+    if (!(dimension >= 0 && dimension < view->ndim && dimension == floor(dimension)))
+        return bdl_fail(call, BDL_ERROR_VALUE, "shape %s has no dimension %g", bdl_shape_text(view).text,
+                        dimension);
+    if (!bdl_is_contiguous(view)) return bdl_fail(call, BDL_ERROR_VALUE, "the output must be contiguous");
+    for (int i = 1; i <= inputs; i++) {
+        if (!bdl_same_shape(view, &view[i]))
+            return bdl_fail(call, BDL_ERROR_VALUE, "shapes %s and %s must be the same",
+                            bdl_shape_text(view).text, bdl_shape_text(&view[i]).text);
+        BDL_TRY(bdl_pack(call, &view[i]));
+    }
+    const int64_t count = bdl_count(view);
+    if (count == 0) return BDL_OK;
+
+    line_job job = {.kernel = kernel,
+                    .data = {view[0].data, view[1].data, view[inputs].data},
+                    .length = view->shape[(int)dimension],
+                    .step = 1,
+                    .size = bdl_item_size(call->dtype)};
+    for (int d = (int)dimension + 1; d < view->ndim; d++) job.step *= view->shape[d];
+    job.strips = (job.step + STRIP - 1) / STRIP;
+    const int64_t blocks = count / job.length / job.step * job.strips;
+    bdl_parallel(call, blocks, bdl_estimate(call, count + blocks * SHORTEST_LINE, 1 + inputs, LINE_COST),
+                 normalize_strips, &job);
+    return BDL_OK;
+}
+
+static bdl_status run_softmax(bdl_call *call) { return run_lines(call, BDL_KERNEL(call, softmax)); }
+static bdl_status run_log_softmax(bdl_call *call) { return run_lines(call, BDL_KERNEL(call, log_softmax)); }
+
+static bdl_status run_softmax_backward(bdl_call *call) {
+    return run_lines(call, BDL_KERNEL(call, softmax_backward));
+}
+
+static bdl_status run_log_softmax_backward(bdl_call *call) {
+    return run_lines(call, BDL_KERNEL(call, log_softmax_backward));
+}
+
+#define LINE_OP(id, input_count)                                                                             \
+    {.name = #id, .outputs = 1, .inputs = input_count, .scalars = 1, .run = run_##id}
+
+static const bdl_op SOFTMAX = LINE_OP(softmax, 1);
+static const bdl_op SOFTMAX_BACKWARD = LINE_OP(softmax_backward, 2);
+static const bdl_op LOG_SOFTMAX = LINE_OP(log_softmax, 1);
+static const bdl_op LOG_SOFTMAX_BACKWARD = LINE_OP(log_softmax_backward, 2);
+
+const bdl_op *const bdl_activation_ops[] = {
+    &RELU,    &RELU_BACKWARD,    &LEAKY_RELU,    &LEAKY_RELU_BACKWARD,
+    &SIGMOID, &SIGMOID_BACKWARD, &TANH_BACKWARD, &DROPOUT,
+    &SOFTMAX, &SOFTMAX_BACKWARD, &LOG_SOFTMAX,   &LOG_SOFTMAX_BACKWARD,
+    NULL};
