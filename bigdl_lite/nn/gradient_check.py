@@ -1,4 +1,4 @@
-"""A finite-difference check of any module's `backward`."""
+"""A finite-difference check of any module's or criterion's `backward`."""
 
 import copy
 from collections.abc import Callable
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from bigdl_lite import _core
 from bigdl_lite._core import Generator, Tensor
-from bigdl_lite.nn._activity import map_tensors, tensors_of
+from bigdl_lite.nn._activity import Activity, map_tensors, tensors_of
+from bigdl_lite.nn.criterion import Criterion
 from bigdl_lite.nn.module import Module
 
 __all__ = ["check_gradients"]
@@ -18,15 +19,42 @@ _STEP_AND_TOLERANCE = {"float32": (2.0**-8, 1e-2), "float64": (2.0**-18, 1e-6)}
 _MOST_PROBES = 256
 
 
+class _Loss(Module):
+    """A criterion with a fixed target, as a module whose output is the loss."""
+
+    def __init__(self, criterion: Criterion, target: Any) -> None:
+        super().__init__(criterion.dtype)
+        self.criterion, self.target = criterion, target
+
+    def update_output(self, x: Activity) -> Tensor:
+        return Tensor([self.criterion.forward(x, self.target)], dtype=np.float64)
+
+    def update_grad_input(self, x: Activity, grad_output: Tensor) -> Activity:
+        return self.criterion.backward(x, self.target)  # the check's grad_output is 1
+
+    def _label(self) -> str:
+        return repr(self.criterion)
+
+
 def check_gradients(
-    module: Module, input: Any, step: float | None = None, tolerance: float | None = None
+    module: Module | Criterion,
+    input: Any,
+    step: float | None = None,
+    tolerance: float | None = None,
+    *,
+    target: Any = None,
 ) -> float:
     """Compare `backward` with central differences, for the input and every parameter.
 
     Returns the worst error, relative to the gradient where that exceeds 1. Beyond `tolerance` it raises
-    AssertionError and names the element. The defaults suit the module's type; float64 checks far more sharply.
-    It runs on a copy, with the same random draws in every pass, and probes up to 256 elements of each tensor.
+    AssertionError and names the element. The defaults suit the module's type; float64 is far sharper. It runs
+    on a copy, with the same random draws in every pass, and probes up to 256 elements of each tensor.
+    A criterion is checked against `target`.
     """
+    if isinstance(module, Criterion):
+        module = _Loss(module, target)
+    elif target is not None:
+        raise TypeError("only a criterion takes a target")
     module = copy.deepcopy(module).unfreeze().set_scale_w(1).set_scale_b(1)
     for layer in module._walk():
         layer.wRegularizer = layer.bRegularizer = None  # they add a gradient that the output doesn't show
@@ -41,6 +69,8 @@ def check_gradients(
     try:
         directions = Generator(0)
         grad_output = map_tensors(lambda output: output.clone().randn(generator=directions), forward())
+        if isinstance(module, _Loss):
+            grad_output.fill(1)
         module.zero_grad_parameters()
         grad_input = module.backward(x, grad_output)
         if _core.shapes(grad_input) != _core.shapes(x):

@@ -1,7 +1,8 @@
 """Layers that take a table.
 
 In the arithmetic ones, entries with equal element counts pair in row-major order, and y has the first one's
-shape. Otherwise they broadcast, and each gradient is summed back to its entry's shape. `inplace` is only stored.
+shape. Otherwise they broadcast, and each gradient is summed back to its entry's shape.
+`inplace` is only stored.
 """
 
 import numpy as np
