@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _arguments
 from bigdl_lite.nn.initialization import InitializationMethod, RandomUniform, VariableFormat
@@ -34,9 +35,10 @@ class Weighted(Module):
         variable_format: VariableFormat,
         bias_size: int | None,
         fan_in: int,
-        **given: ArrayLike | Tensor | None,
+        initial: Sequence[ArrayLike | None] = (),
     ) -> None:
-        """Create the parameters. `given` holds the `init_` arguments by the names of what they fill."""
+        """Create the parameters. `initial` holds the constructor's four `init_` arguments, if it has them."""
+        given = dict(zip(("weight", "bias", "grad_weight", "grad_bias"), initial, strict=False))
         bound = 1 / math.sqrt(fan_in)
         self._no_bias = Tensor(dtype=self.dtype)
         layouts = {"weight": (weight_shape, variable_format)}
@@ -48,6 +50,8 @@ class Weighted(Module):
         for name, values in given.items():
             if values is not None:
                 self._fill(name, Tensor(np.asarray(values), dtype=self.dtype))
+        if given.get("grad_weight") is not None or given.get("grad_bias") is not None:
+            self.zero_grad_parameters()  # BigDL's constructors do so too
 
     def _fill(self, name: str, values: Tensor) -> None:
         target = getattr(self, name)
@@ -71,6 +75,11 @@ class Weighted(Module):
     def _bias_operand(self) -> Tensor:
         """The ops take an empty Tensor for no bias."""
         return self._no_bias if self.bias is None else self.bias
+
+    def _accumulate_bias(self, grad_output: Tensor, *shape: int) -> None:
+        """`shape` is the bias's as it broadcasts to the output."""
+        if self.grad_bias is not None and self.scale_b != 0:
+            _ops.sum_to(self.grad_bias.view(shape), grad_output, 1, self.scale_b)
 
     def _backward_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         self._checked(self._accumulate_only, x, grad_output)

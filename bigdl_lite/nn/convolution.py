@@ -1,1 +1,273 @@
-__all__: list[str] = []
+"""Convolutions of images and of sequences."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from bigdl_lite import _ops
+from bigdl_lite._core import Tensor
+from bigdl_lite.nn import _windows
+from bigdl_lite.nn._arguments import integer
+from bigdl_lite.nn._weighted import Weighted
+from bigdl_lite.nn.initialization import VariableFormat
+
+__all__ = ["SpatialConvolution", "SpatialFullConvolution", "TemporalConvolution"]
+
+
+def _planes_per_group(n_input_plane: int, n_output_plane: int, n_group: int) -> tuple[int, int]:
+    if n_input_plane % n_group or n_output_plane % n_group:
+        raise ValueError(
+            f"n_group ({n_group}) must divide n_input_plane ({n_input_plane}) "
+            f"and n_output_plane ({n_output_plane})"
+        )
+    return n_input_plane // n_group, n_output_plane // n_group
+
+
+class SpatialConvolution(Weighted):
+    """y[o, i, j] = bias[o] + sum of weight[o, c, u, v] * x[c, i * stride_h + u - pad_h, likewise across].
+
+    x is (n_input_plane, H, W) or a batch (N, ...) of such, and is 0 beyond its edges. y has
+    (H + 2 * pad_h - kernel_h) // stride_h + 1 rows, and likewise columns. Paddings of -1 mean SAME:
+    ceil(H / stride_h) rows. Each of `n_group` groups of output planes sees its own group of input planes.
+
+    The weight is (n_group, n_output_plane / n_group, n_input_plane / n_group, kernel_h, kernel_w). It and the
+    bias start uniform within 1 / sqrt(n_input_plane * kernel_h * kernel_w) of 0, or as copies of
+    `init_weight` and `init_bias`. Without `propagate_back`, the input's gradient is 0.
+    """
+
+    _lends_output = _lends_grad_input = True
+    _backward_parameters = Weighted._backward_parameters
+
+    def __init__(
+        self,
+        n_input_plane: int,
+        n_output_plane: int,
+        kernel_w: int,
+        kernel_h: int,
+        stride_w: int = 1,
+        stride_h: int = 1,
+        pad_w: int = 0,
+        pad_h: int = 0,
+        n_group: int = 1,
+        propagate_back: bool = True,
+        wRegularizer: Any = None,
+        bRegularizer: Any = None,
+        init_weight: ArrayLike | None = None,
+        init_bias: ArrayLike | None = None,
+        init_grad_weight: ArrayLike | None = None,
+        init_grad_bias: ArrayLike | None = None,
+        with_bias: bool = True,
+        data_format: str = "NCHW",
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        super().__init__(dtype)
+        self.n_input_plane = integer("n_input_plane", n_input_plane, minimum=1)
+        self.n_output_plane = integer("n_output_plane", n_output_plane, minimum=1)
+        self.kernel_w = integer("kernel_w", kernel_w, minimum=1)
+        self.kernel_h = integer("kernel_h", kernel_h, minimum=1)
+        self.stride_w = integer("stride_w", stride_w, minimum=1)
+        self.stride_h = integer("stride_h", stride_h, minimum=1)
+        self.pad_w, self.pad_h = _windows.paddings(pad_w, pad_h)
+        self.n_group = integer("n_group", n_group, minimum=1)
+        self.propagate_back = bool(propagate_back)
+        self.with_bias = bool(with_bias)
+        self.data_format = _windows.channels_first("data_format", data_format)
+        self._take_regularizers(wRegularizer, bRegularizer)
+        inputs, outputs = _planes_per_group(n_input_plane, n_output_plane, n_group)
+        self._declare(
+            [n_group, outputs, inputs, kernel_h, kernel_w],
+            VariableFormat.GP_OUT_IN_KW_KH,
+            bias_size=n_output_plane if with_bias else None,
+            fan_in=self.n_input_plane * self.kernel_h * self.kernel_w,
+            initial=(init_weight, init_bias, init_grad_weight, init_grad_bias),
+        )
+
+    def _geometry(self, x: Tensor) -> tuple[tuple[int, ...], _windows.Scalars]:
+        shape = _windows.image_shape(x, self.n_input_plane)
+        rows, down = _windows.slide(shape[-2], self.kernel_h, self.stride_h, self.pad_h)
+        columns, across = _windows.slide(shape[-1], self.kernel_w, self.stride_w, self.pad_w)
+        return (*shape[:-3], self.n_output_plane, rows, columns), down + across
+
+    def update_output(self, x: Tensor) -> Tensor:
+        shape, windows = self._geometry(x)
+        return _ops.convolve(self.output.resize(shape), x, self.weight, self._bias_operand(), *windows)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        grad_input: Tensor = self.grad_input.resize_as(x)
+        if not self.propagate_back:
+            return grad_input.zero()
+        _, windows = self._geometry(x)
+        return _ops.convolve_transposed(grad_input, grad_output, self.weight, self._no_bias, *windows)
+
+    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
+        if self.scale_w != 0:
+            _, windows = self._geometry(x)
+            _ops.convolve_weight_gradient(self.grad_weight, x, grad_output, *windows, self.scale_w)
+        self._accumulate_bias(grad_output, -1, 1, 1)
+        self._regularize()
+
+
+class SpatialFullConvolution(Weighted):
+    """The transpose of a convolution: x[c, i, j] * weight[c, o, u, v] adds to y[o, i * dh + u - pad_h, ...].
+
+    x is (n_input_plane, H, W) or a batch (N, ...) of such. y starts as the bias, and has
+    (H - 1) * dh - 2 * pad_h + kh + adj_h rows, and likewise columns. `adj_h` is less than `dh`.
+
+    The weight is (n_group, n_input_plane / n_group, n_output_plane / n_group, kh, kw). It and the bias start
+    uniform within 1 / sqrt(n_input_plane * kh * kw) of 0.
+    """
+
+    _lends_output = _lends_grad_input = True
+    _backward_parameters = Weighted._backward_parameters
+
+    def __init__(
+        self,
+        n_input_plane: int,
+        n_output_plane: int,
+        kw: int,
+        kh: int,
+        dw: int = 1,
+        dh: int = 1,
+        pad_w: int = 0,
+        pad_h: int = 0,
+        adj_w: int = 0,
+        adj_h: int = 0,
+        n_group: int = 1,
+        no_bias: bool = False,
+        wRegularizer: Any = None,
+        bRegularizer: Any = None,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        super().__init__(dtype)
+        self.n_input_plane = integer("n_input_plane", n_input_plane, minimum=1)
+        self.n_output_plane = integer("n_output_plane", n_output_plane, minimum=1)
+        self.kw, self.kh = integer("kw", kw, minimum=1), integer("kh", kh, minimum=1)
+        self.dw, self.dh = integer("dw", dw, minimum=1), integer("dh", dh, minimum=1)
+        self.pad_w, self.pad_h = integer("pad_w", pad_w, minimum=0), integer("pad_h", pad_h, minimum=0)
+        self.adj_w, self.adj_h = integer("adj_w", adj_w, minimum=0), integer("adj_h", adj_h, minimum=0)
+        if adj_w >= dw or adj_h >= dh:
+            raise ValueError(f"adj_w and adj_h ({adj_w}, {adj_h}) must be less than dw and dh ({dw}, {dh})")
+        self.n_group = integer("n_group", n_group, minimum=1)
+        self.no_bias = bool(no_bias)
+        self._take_regularizers(wRegularizer, bRegularizer)
+        self._declare(
+            [n_group, *_planes_per_group(n_input_plane, n_output_plane, n_group), kh, kw],
+            VariableFormat.GP_IN_OUT_KW_KH,
+            bias_size=None if no_bias else n_output_plane,
+            fan_in=self.n_input_plane * self.kh * self.kw,
+        )
+
+    def _output_windows(self) -> _windows.Scalars:
+        """x has an element for each of these windows of y."""
+        return self.kh, self.dh, self.pad_h, self.pad_h, self.kw, self.dw, self.pad_w, self.pad_w
+
+    def update_output(self, x: Tensor) -> Tensor:
+        *batch, _, height, width = _windows.image_shape(x, self.n_input_plane)
+        rows = (height - 1) * self.dh - 2 * self.pad_h + self.kh + self.adj_h
+        columns = (width - 1) * self.dw - 2 * self.pad_w + self.kw + self.adj_w
+        if min(height, width, rows, columns) < 1:
+            raise ValueError(f"an image of {height} x {width} is too small to leave any output")
+        y = self.output.resize(*batch, self.n_output_plane, rows, columns)
+        return _ops.convolve_transposed(y, x, self.weight, self._bias_operand(), *self._output_windows())
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        grad_input = self.grad_input.resize_as(x)
+        return _ops.convolve(grad_input, grad_output, self.weight, self._no_bias, *self._output_windows())
+
+    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
+        if self.scale_w != 0:
+            windows = self._output_windows()
+            _ops.convolve_weight_gradient(self.grad_weight, grad_output, x, *windows, self.scale_w)
+        self._accumulate_bias(grad_output, -1, 1, 1)
+        self._regularize()
+
+
+def _as_image(sequence: Tensor) -> Tensor:
+    """(..., T, C) seen as (..., C, 1, T)."""
+    image: Tensor = sequence[..., None, :]
+    return image.transpose(-1, -3)
+
+
+class TemporalConvolution(Weighted):
+    """y[t] = weight @ (the `kernel_w` frames from x[t * stride_w], laid end to end) + bias.
+
+    x is (T, input_frame_size) or a batch (N, ...) of such, and y has (T - kernel_w) // stride_w + 1 frames.
+    The weight is (output_frame_size, kernel_w * input_frame_size). It and the bias start uniform within
+    1 / sqrt(kernel_w * input_frame_size) of 0, or as copies of `init_weight` and `init_bias`. Without
+    `propagate_back`, the input's gradient is 0.
+    """
+
+    _lends_output = _lends_grad_input = True
+    _backward_parameters = Weighted._backward_parameters
+
+    def __init__(
+        self,
+        input_frame_size: int,
+        output_frame_size: int,
+        kernel_w: int,
+        stride_w: int = 1,
+        propagate_back: bool = True,
+        weight_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        init_weight: ArrayLike | None = None,
+        init_bias: ArrayLike | None = None,
+        init_grad_weight: ArrayLike | None = None,
+        init_grad_bias: ArrayLike | None = None,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        super().__init__(dtype)
+        self.input_frame_size = integer("input_frame_size", input_frame_size, minimum=1)
+        self.output_frame_size = integer("output_frame_size", output_frame_size, minimum=1)
+        self.kernel_w = integer("kernel_w", kernel_w, minimum=1)
+        self.stride_w = integer("stride_w", stride_w, minimum=1)
+        self.propagate_back = bool(propagate_back)
+        self._take_regularizers(weight_regularizer, bias_regularizer)
+        inputs = self.kernel_w * self.input_frame_size
+        self._declare(
+            [output_frame_size, inputs],
+            VariableFormat.OUT_IN,
+            bias_size=output_frame_size,
+            fan_in=inputs,
+            initial=(init_weight, init_bias, init_grad_weight, init_grad_bias),
+        )
+
+    @property
+    def weight_regularizer(self) -> Any:
+        """The constructor's name for `wRegularizer`."""
+        return self.wRegularizer
+
+    @property
+    def bias_regularizer(self) -> Any:
+        """The constructor's name for `bRegularizer`."""
+        return self.bRegularizer
+
+    def _as_filters(self, weight: Tensor) -> Tensor:
+        """The weight, or its gradient, seen as a SpatialConvolution's."""
+        return _as_image(weight.view(1, self.output_frame_size, self.kernel_w, self.input_frame_size))
+
+    def _frame_windows(self) -> _windows.Scalars:
+        return (*_windows.SINGLE, self.kernel_w, self.stride_w, 0, 0)
+
+    def update_output(self, x: Tensor) -> Tensor:
+        *batch, length, _ = _windows.sequence_shape(x, self.input_frame_size)
+        frames = _windows.slide(length, self.kernel_w, self.stride_w, 0)[0]
+        y: Tensor = self.output.resize(*batch, frames, self.output_frame_size)
+        filters = self._as_filters(self.weight)
+        _ops.convolve(_as_image(y), _as_image(x), filters, self._bias_operand(), *self._frame_windows())
+        return y
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        grad_input: Tensor = self.grad_input.resize_as(x)
+        if not self.propagate_back:
+            return grad_input.zero()
+        images, filters = map(_as_image, (grad_input, grad_output)), self._as_filters(self.weight)
+        _ops.convolve_transposed(*images, filters, self._no_bias, *self._frame_windows())
+        return grad_input
+
+    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
+        if self.scale_w != 0:
+            images, filters = map(_as_image, (x, grad_output)), self._as_filters(self.grad_weight)
+            _ops.convolve_weight_gradient(filters, *images, *self._frame_windows(), self.scale_w)
+        self._accumulate_bias(grad_output, -1)
+        self._regularize()

@@ -51,10 +51,7 @@ class Linear(Weighted):
             VariableFormat.OUT_IN,
             bias_size=output_size if with_bias else None,
             fan_in=input_size,
-            weight=init_weight,
-            bias=init_bias,
-            grad_weight=init_grad_weight,
-            grad_bias=init_grad_bias,
+            initial=(init_weight, init_bias, init_grad_weight, init_grad_bias),
         )
 
     def update_output(self, x: Tensor) -> Tensor:
@@ -73,6 +70,5 @@ class Linear(Weighted):
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         if self.scale_w != 0:
             _ops.addmm(self.grad_weight, _as_rows(grad_output).t(), _as_rows(x), 1, self.scale_w)
-        if self.grad_bias is not None and self.scale_b != 0:
-            _ops.sum_to(self.grad_bias, grad_output, 1, self.scale_b)
+        self._accumulate_bias(grad_output, -1)
         self._regularize()

@@ -32,3 +32,12 @@ INLINE void store_pairs(real *to, vec even, vec odd, int64_t count) {
     store_lanes(to, SHUFFLE(even, odd, ZIPPED_LANES(0)), count < LANES ? count : LANES);
     if (count > LANES) store_lanes(to + LANES, SHUFFLE(even, odd, ZIPPED_LANES(LANES / 2)), count - LANES);
 }
+
+/* `lanes` elements that lie `step` apart. */
+INLINE vec load_every(const real *from, int64_t step, int64_t lanes) {
+    if (step == 1) return load_lanes(from, lanes);
+    if (step == 2) return load_pairs(from, 2 * lanes - 1).even;
+    real gathered[LANES] = {0};
+    for (int64_t i = 0; i < lanes; i++) gathered[i] = from[i * step];
+    return load(gathered);
+}

@@ -1,3 +1,327 @@
-#include "ops/op.h"
+/* Convolution, its transpose and its weight's gradient: the three products of
+ *   image   (N, groups * planes, H, W)
+ *   maps    (N, groups * filters, windows down, windows across)
+ *   weight  (groups, filters, planes, kernel height, kernel width)
+ * where N may be left out. A full convolution is the same three with the roles exchanged.
+ *
+ * Each works on pieces of the image that fit the cache once lowered (kernels/lowering.h). Cuts that affect
+ * the order of a sum depend on the shapes alone, so the threads don't change the bits. */
+#include <string.h>
 
-const bdl_op *const bdl_convolution_ops[] = {NULL};
+#include "kernels/lowering.h"
+#include "ops/product.h"
+#include "ops/windows.h"
+
+enum {
+    PIECE_BYTES = 256 << 10, /* of sheets; a piece that can't be cut usefully may have more */
+    WIDE_ENOUGH = 64,        /* windows that fill the widest tile; smaller images go side by side */
+    LONG_ENOUGH = 512,       /* windows in a weight's dot product that make its final sum cheap */
+    TAPS_ENOUGH = 48,        /* weights of a filter in a piece that make reading the maps cheap */
+    MOST_PARTIALS = 16,      /* separate sums of the weight's gradient, for threads to work on */
+    PARTIALS_BYTES = 1 << 20,
+};
+
+typedef struct {
+    bdl_lowering piece; /* the largest one, without its memory */
+    int64_t samples, groups, planes, filters, taps, windows, item_size;
+    int64_t batches, bands, slices; /* how many pieces the samples, the rows and the planes make */
+    int64_t partials;
+    char *image, *maps, *weight;
+    const char *bias;
+    char *scratch;
+    int64_t offsets_bytes, sheets_bytes, scratch_bytes;
+    double nanoseconds;
+    bdl_lowering_kernel *lower, *fold;
+    bdl_product_kernel *multiply, *multiply_transposed;
+} convolution;
+
+/* ---- Pieces ---- */
+
+typedef struct {
+    bdl_lowering image;
+    bdl_lowering maps; /* of a 1 x 1 kernel: it puts several samples side by side, as the image's are */
+    bdl_rows taps;     /* what each weight of a filter meets */
+    bdl_rows filters;  /* the maps: where they lie for one sample, or else in their sheets */
+    int64_t first_plane, first_filter, windows;
+} piece;
+
+static void list_taps(const bdl_lowering *l, int64_t planes, int64_t *offsets) {
+    const int64_t sheet = bdl_sheet_length(l), width = l->across.kernel, taps = l->down.kernel * width;
+    for (int64_t y = 0; y < l->down.kernel; y++) {
+        const int64_t steps = bdl_strides_in(&l->down, y), group = y - steps * l->down.stride;
+        for (int64_t x = 0; x < width; x++)
+            offsets[y * width + x] = x * sheet + (group * bdl_group_lines(l) + steps) * bdl_line_length(l);
+    }
+    for (int64_t tap = taps; tap < planes * taps; tap++) offsets[tap] = offsets[tap - taps] + width * sheet;
+}
+
+static bdl_lowering side_by_side(const convolution *c, const bdl_lowering *image) {
+    return (bdl_lowering){.down = {image->down.count, image->down.count, 1, 1, 0, 0},
+                          .across = {image->across.count, image->across.count, 1, 1, 0, 0},
+                          .samples = image->samples,
+                          .planes = c->filters,
+                          .windows = image->down.count,
+                          .sample_stride = c->groups * c->filters * c->windows};
+}
+
+/* Moves `p`, which starts zeroed, to another piece. */
+static void find_piece(piece *p, const convolution *c, int worker, int64_t batch, int64_t group, int64_t band,
+                       int64_t slice) {
+    char *scratch = c->scratch + worker * c->scratch_bytes;
+    const int64_t sample = batch * c->piece.samples, plane = slice * c->piece.planes;
+    const int64_t old_samples = p->image.samples, old_windows = p->image.windows;
+    bdl_lowering *image = &p->image;
+    *image = c->piece;
+    image->first_window = band * image->windows;
+    image->samples = bdl_smaller(image->samples, c->samples - sample);
+    image->planes = bdl_smaller(image->planes, c->planes - plane);
+    image->windows = bdl_smaller(image->windows, image->down.count - image->first_window);
+    p->first_plane = group * c->planes + plane;
+    p->first_filter = group * c->filters;
+    p->windows = image->windows * bdl_line_length(image);
+    image->image = c->image + c->item_size * (sample * image->sample_stride +
+                                              p->first_plane * image->down.size * image->across.size);
+    image->sheets = scratch + c->offsets_bytes + BDL_SHEET_MARGIN;
+    if (image->samples != old_samples || image->windows != old_windows)
+        list_taps(image, c->piece.planes, (int64_t *)scratch);
+    p->taps = (bdl_rows){image->sheets, 0, (int64_t *)scratch};
+
+    p->maps = side_by_side(c, image);
+    p->maps.image = c->maps + c->item_size * (sample * p->maps.sample_stride + p->first_filter * c->windows +
+                                              image->first_window * image->across.count);
+    p->maps.sheets = (char *)image->sheets + c->sheets_bytes;
+    p->filters = image->samples == 1 ? (bdl_rows){p->maps.image, c->windows, NULL}
+                                     : (bdl_rows){p->maps.sheets, bdl_sheet_length(&p->maps), NULL};
+}
+
+/* Takes the lowest digit, in this base, off a block's number. */
+static int64_t take_digit(int64_t *number, int64_t base) {
+    if (base == 1) return 0;
+    const int64_t digit = *number % base;
+    *number /= base;
+    return digit;
+}
+
+static void convolve_pieces(void *argument, int64_t begin, int64_t end, int worker) {
+    const convolution *c = argument;
+    const int64_t depth = c->planes * c->taps;
+    piece p = {0};
+    for (int64_t block = begin; block < end; block++) {
+        int64_t batch = block;
+        const int64_t band = take_digit(&batch, c->bands), group = take_digit(&batch, c->groups);
+        find_piece(&p, c, worker, batch, group, band, 0);
+        c->lower(&p.image);
+        c->multiply(&(bdl_product){.rows = c->filters,
+                                   .columns = p.windows,
+                                   .depth = depth,
+                                   .out = p.filters,
+                                   .a = {c->weight + p.first_filter * depth * c->item_size, depth, NULL},
+                                   .b = p.taps,
+                                   .alpha = 1,
+                                   .bias = c->bias ? c->bias + p.first_filter * c->item_size : NULL,
+                                   .bias_by_row = true});
+        if (p.image.samples > 1) c->fold(&p.maps);
+    }
+}
+
+/* Here the weight is (groups, planes * taps, filters). */
+static void spread_pieces(void *argument, int64_t begin, int64_t end, int worker) {
+    const convolution *c = argument;
+    int64_t *filter_offsets = (int64_t *)(c->scratch + worker * c->scratch_bytes) + c->piece.planes * c->taps;
+    piece p = {0};
+    for (int64_t block = begin; block < end; block++) {
+        int64_t batch = block;
+        const int64_t slice = take_digit(&batch, c->slices), group = take_digit(&batch, c->groups);
+        find_piece(&p, c, worker, batch, group, 0, slice);
+        if (p.image.samples > 1) c->lower(&p.maps);
+        for (int64_t i = 0; i < c->filters; i++) filter_offsets[i] = i * p.filters.stride;
+        const int64_t sheets = p.image.planes * p.image.across.kernel;
+        memset(p.image.sheets, 0, (size_t)(sheets * bdl_sheet_length(&p.image) * c->item_size));
+        char *weight = c->weight + p.first_plane * c->taps * c->filters * c->item_size;
+        c->multiply(&(bdl_product){.rows = p.image.planes * c->taps,
+                                   .columns = p.windows,
+                                   .depth = c->filters,
+                                   .out = p.taps,
+                                   .a = {weight, c->filters, NULL},
+                                   .b = {p.filters.data, 0, filter_offsets},
+                                   .alpha = 1,
+                                   .beta = 1});
+        p.image.bias = c->bias ? c->bias + p.first_plane * c->item_size : NULL;
+        c->fold(&p.image);
+    }
+}
+
+/* Here `weight` holds the partial sums, each from its own run of samples. */
+static void correlate_pieces(void *argument, int64_t begin, int64_t end, int worker) {
+    const convolution *c = argument;
+    const int64_t depth = c->planes * c->taps;
+    piece p = {0};
+    for (int64_t block = begin; block < end; block++) {
+        int64_t partial = block;
+        const int64_t slice = take_digit(&partial, c->slices), group = take_digit(&partial, c->groups);
+        const int64_t first = c->batches * partial / c->partials,
+                      last = c->batches * (partial + 1) / c->partials;
+        char *sums = c->weight + c->item_size * ((partial * c->groups + group) * c->filters * depth +
+                                                 slice * c->piece.planes * c->taps);
+        for (int64_t batch = first; batch < last; batch++) {
+            find_piece(&p, c, worker, batch, group, 0, slice);
+            c->lower(&p.image);
+            if (p.image.samples > 1) c->lower(&p.maps);
+            c->multiply_transposed(&(bdl_product){.rows = c->filters,
+                                                  .columns = p.image.planes * c->taps,
+                                                  .depth = p.windows,
+                                                  .out = {sums, depth, NULL},
+                                                  .a = p.filters,
+                                                  .b = p.taps,
+                                                  .alpha = 1,
+                                                  .beta = batch > first});
+        }
+    }
+}
+
+/* ---- Planning ---- */
+
+/* Checks the shapes and packs the image and the maps. The piece is then one whole sample. */
+static bdl_status read_operands(bdl_call *call, convolution *c, bdl_view *image, bdl_view *maps,
+                                const bdl_view *weight) {
+    *c = (convolution){.item_size = bdl_item_size(call->dtype),
+                       .lower = BDL_KERNEL(call, lower),
+                       .fold = BDL_KERNEL(call, fold),
+                       .multiply = BDL_KERNEL(call, multiply),
+                       .multiply_transposed = BDL_KERNEL(call, multiply_transposed)};
+    bdl_axis *down = &c->piece.down, *across = &c->piece.across;
+    BDL_TRY(bdl_read_windows(call, image, maps, false, down, across));
+    const int batched = image->ndim == 4;
+    const int64_t *shape = weight->shape;
+    if (image->ndim != 3 + batched || (batched && image->shape[0] != maps->shape[0]) || weight->ndim != 5 ||
+        bdl_count(weight) == 0 || shape[0] * shape[1] != maps->shape[batched] ||
+        shape[0] * shape[2] != image->shape[batched] || shape[3] != down->kernel ||
+        shape[4] != across->kernel)
+        return bdl_fail(call, BDL_ERROR_VALUE, "a weight of shape %s doesn't lead from shape %s to shape %s",
+                        bdl_shape_text(weight).text, bdl_shape_text(image).text, bdl_shape_text(maps).text);
+    c->samples = batched ? image->shape[0] : 1;
+    if (c->samples == 0) return BDL_OK;
+    c->groups = shape[0];
+    c->filters = shape[1];
+    c->planes = c->piece.planes = shape[2];
+    c->taps = shape[3] * shape[4];
+    c->windows = down->count * across->count;
+    c->piece.samples = 1;
+    c->piece.windows = down->count;
+    c->piece.sample_stride = c->groups * c->planes * down->size * across->size;
+    c->nanoseconds = bdl_product_time(call, (double)bdl_count(maps) * (double)(c->planes * c->taps));
+
+    /* Sizes that pass this can't overflow below. */
+    if ((double)(c->planes * c->taps + c->filters) * (double)(down->count + down->kernel) *
+            (double)across->count >
+        (double)BDL_MAX_SIZE / LONG_ENOUGH)
+        return bdl_fail(call, BDL_ERROR_MEMORY, "the scratch memory that it needs is too large");
+    BDL_TRY(bdl_pack(call, image));
+    BDL_TRY(bdl_pack(call, maps));
+    c->image = image->data;
+    c->maps = maps->data;
+    return BDL_OK;
+}
+
+static int64_t plane_bytes(const convolution *c) {
+    return c->piece.across.kernel * bdl_sheet_length(&c->piece) * c->item_size;
+}
+
+static void join_samples(convolution *c, int64_t windows) {
+    c->piece.samples = bdl_even_part(c->samples, bdl_divide_up(windows, c->windows));
+}
+
+static void cut_rows(convolution *c, int workers) {
+    const int64_t rows = c->piece.down.count, fewest = bdl_divide_up(WIDE_ENOUGH, c->piece.across.count);
+    const int64_t for_cache = bdl_divide_up(c->planes * plane_bytes(c), PIECE_BYTES);
+    const int64_t bands = bdl_larger(for_cache, bdl_divide_up(workers, c->samples * c->groups));
+    c->piece.windows = bdl_even_part(rows, bdl_larger(bdl_divide_up(rows, bands), 2 * fewest));
+}
+
+static void cut_planes(convolution *c) {
+    const int64_t most = bdl_larger(PIECE_BYTES / plane_bytes(c), bdl_divide_up(TAPS_ENOUGH, c->taps));
+    c->piece.planes = bdl_even_part(c->planes, most);
+}
+
+/* Each worker has offsets, the image's sheets and the maps' sheets. */
+static bdl_status take_scratch(bdl_call *call, convolution *c) {
+    const bdl_lowering maps = side_by_side(c, &c->piece);
+    c->batches = bdl_divide_up(c->samples, c->piece.samples);
+    c->bands = bdl_divide_up(c->piece.down.count, c->piece.windows);
+    c->slices = bdl_divide_up(c->planes, c->piece.planes);
+    c->offsets_bytes = bdl_round_up((c->piece.planes * c->taps + c->filters) * 8, BDL_ALIGNMENT);
+    c->sheets_bytes = c->piece.planes * plane_bytes(c);
+    c->scratch_bytes = c->offsets_bytes + c->sheets_bytes + 2 * BDL_SHEET_MARGIN;
+    if (maps.samples > 1) c->scratch_bytes += c->filters * bdl_sheet_length(&maps) * c->item_size;
+    return bdl_scratch(call, bdl_workers(call, c->nanoseconds), c->scratch_bytes, (void **)&c->scratch);
+}
+
+/* ---- The ops ---- */
+
+/* (maps; image, weight, bias; windows) */
+static bdl_status run_convolve(bdl_call *call) {
+    bdl_view output = call->view[0], *maps = &call->view[0], *weight = &call->view[2];
+    convolution c;
+    BDL_TRY(read_operands(call, &c, &call->view[1], maps, weight));
+    BDL_TRY(bdl_read_bias(call, &call->view[3], maps->shape[maps->ndim - 3], (const void **)&c.bias));
+    if (c.samples == 0) return BDL_OK;
+    BDL_TRY(bdl_pack(call, weight));
+    c.weight = weight->data;
+    if (c.windows < WIDE_ENOUGH) join_samples(&c, 3 * WIDE_ENOUGH);
+    else cut_rows(&c, bdl_workers(call, c.nanoseconds));
+    BDL_TRY(take_scratch(call, &c));
+    bdl_parallel(call, c.batches * c.groups * c.bands, c.nanoseconds, convolve_pieces, &c);
+    bdl_deliver(call, &output, maps);
+    return BDL_OK;
+}
+
+/* (image; maps, weight, bias; windows) */
+static bdl_status run_convolve_transposed(bdl_call *call) {
+    bdl_view output = call->view[0], *image = &call->view[0], *weight = &call->view[2];
+    convolution c;
+    BDL_TRY(read_operands(call, &c, image, &call->view[1], weight));
+    BDL_TRY(bdl_read_bias(call, &call->view[3], image->shape[image->ndim - 3], (const void **)&c.bias));
+    if (c.samples == 0) return BDL_OK;
+    BDL_TRY(bdl_pack(call, weight));
+    const int64_t depth = c.planes * c.taps;
+    bdl_view by_tap = {
+        weight->data, call->dtype, 3, {c.groups, depth, c.filters}, {depth * c.filters, 1, depth}};
+    BDL_TRY(bdl_pack(call, &by_tap));
+    c.weight = by_tap.data;
+    if (c.windows < WIDE_ENOUGH) join_samples(&c, 3 * WIDE_ENOUGH);
+    cut_planes(&c);
+    BDL_TRY(take_scratch(call, &c));
+    bdl_parallel(call, c.batches * c.groups * c.slices, c.nanoseconds, spread_pieces, &c);
+    bdl_deliver(call, &output, image);
+    return BDL_OK;
+}
+
+/* (grad_weight; image, maps; windows, scale): adds the gradient, times the scale */
+static bdl_status run_convolve_weight_gradient(bdl_call *call) {
+    const bdl_view *gradient = &call->view[0];
+    convolution c;
+    BDL_TRY(read_operands(call, &c, &call->view[1], &call->view[2], gradient));
+    if (c.samples == 0) return BDL_OK;
+    join_samples(&c, LONG_ENOUGH);
+    cut_planes(&c);
+    BDL_TRY(take_scratch(call, &c));
+    const int64_t affordable = bdl_larger(PARTIALS_BYTES / (bdl_count(gradient) * c.item_size), 2);
+    c.partials = bdl_smaller(bdl_smaller(c.batches, MOST_PARTIALS), affordable & ~1);
+
+    bdl_view partials;
+    bdl_summation total;
+    const int64_t shape[] = {c.partials, c.groups,           c.filters,
+                             c.planes,   gradient->shape[3], gradient->shape[4]};
+    BDL_TRY(bdl_scratch_view(call, &partials, call->dtype, 6, shape));
+    BDL_TRY(bdl_plan_summation(call, &total, gradient, &partials, NULL, NULL));
+    c.weight = partials.data;
+    bdl_parallel(call, c.partials * c.groups * c.slices, c.nanoseconds, correlate_pieces, &c);
+    bdl_run_summation(call, &total, 1, call->scalar[BDL_WINDOW_SCALARS]);
+    return BDL_OK;
+}
+
+static const bdl_op CONVOLVE = BDL_WINDOW_OP(convolve, 3, 0);
+static const bdl_op CONVOLVE_TRANSPOSED = BDL_WINDOW_OP(convolve_transposed, 3, 0);
+static const bdl_op WEIGHT_GRADIENT = BDL_WINDOW_OP(convolve_weight_gradient, 2, 1);
+
+const bdl_op *const bdl_convolution_ops[] = {&CONVOLVE, &CONVOLVE_TRANSPOSED, &WEIGHT_GRADIENT, NULL};

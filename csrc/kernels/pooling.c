@@ -1,0 +1,179 @@
+/* A row of windows is pooled in two passes: down the image's rows into one scratch row, then across that.
+ * A maximum's backward finds the winners again, so forward keeps nothing. */
+#include "kernels/pooling.h"
+
+#include "kernels/lanes.h"
+
+/* The part of a window that lies in the image. */
+INLINE bdl_range extent(const bdl_axis *axis, int64_t window) {
+    const int64_t start = window * axis->stride - axis->before;
+    return (bdl_range){bdl_larger(start, 0), bdl_smaller(start + axis->kernel, axis->size)};
+}
+
+/* How many windows, from this one, share a vector. One that the image's edge cuts goes alone. */
+INLINE int64_t windows_alike(const bdl_axis *axis, int64_t window) {
+    const int64_t start = window * axis->stride - axis->before, room = axis->size - axis->kernel - start;
+    if (start < 0 || room < 0) return 1;
+    return bdl_smaller(bdl_smaller(bdl_strides_in(axis, room) + 1, axis->count - window), LANES);
+}
+
+#define EACH_VECTOR(x, lanes, size) \
+    for (int64_t x = 0, lanes; (lanes = bdl_smaller((size) - x, LANES)) > 0; x += LANES)
+#define EACH_RUN_OF_WINDOWS(window, lanes, axis) \
+    for (int64_t window = 0, lanes; window < (axis)->count && (lanes = windows_alike(axis, window)); window += lanes)
+
+/* ---- Maximum ---- */
+
+INLINE mask beats(vec x, vec best) { return ~less_equal(x, best) & equal(best, best); }
+INLINE vec larger(vec best, vec x) { return choose(equal(x, x), maximum(x, best), x); }
+
+INLINE bool halves(const bdl_axis *axis) {
+    return axis->kernel == 2 && axis->stride == 2 && axis->before == 0 && axis->count == axis->size / 2;
+}
+
+/* One vector's width of 2 x 2 windows, down every plane. */
+INLINE void max_of_squares(const bdl_pooling *p, int64_t window, int64_t lanes, const bool backward) {
+    const int64_t width = p->across.size, area = p->down.size * width, planes = p->planes;
+    const int64_t down = p->down.count, across = p->across.count;
+    const real *image = (real *)p->image + 2 * window;
+    real *pooled = (real *)p->pooled + window, *grad_image = p->grad_image;
+    for (int64_t plane = 0; plane < planes; plane++) {
+        for (int64_t i = 0, at = plane * area; i < down; i++, at += 2 * width, pooled += across) {
+            const lane_pairs top = load_pairs(image + at, 2 * lanes), bottom = load_pairs(image + at + width, 2 * lanes);
+            const vec upper = larger(top.even, top.odd), lower = larger(bottom.even, bottom.odd), zero = splat(0);
+            if (!backward) {
+                store_lanes(pooled, larger(upper, lower), lanes);
+                continue;
+            }
+            const vec gradient = load_lanes(pooled, lanes);
+            const mask below = beats(lower, upper);
+            const mask right = (below & beats(bottom.odd, bottom.even)) | (~below & beats(top.odd, top.even));
+            const vec even = choose(right, zero, gradient), odd = choose(right, gradient, zero);
+            real *to = grad_image + at + 2 * window;
+            store_pairs(to, choose(below, zero, even), choose(below, zero, odd), 2 * lanes);
+            store_pairs(to + width, choose(below, even, zero), choose(below, odd, zero), 2 * lanes);
+        }
+    }
+}
+
+/* Each branch knows which of its loads are whole. */
+INLINE void max_pool_squares(const bdl_pooling *p, const bool backward) {
+    EACH_VECTOR(window, lanes, p->across.count) {
+        if (lanes == LANES) max_of_squares(p, window, LANES, backward);
+        else if (lanes > LANES / 2) max_of_squares(p, window, lanes, backward);
+        else if (lanes == LANES / 2) max_of_squares(p, window, LANES / 2, backward);
+        else max_of_squares(p, window, lanes, backward);
+    }
+}
+
+/* `first` is the offset of the windows' top row. Places in a window are small enough to be exact as reals. */
+INLINE void max_of_windows(const bdl_pooling *p, int64_t first, int64_t height, real *pooled, const bool backward) {
+    const bdl_axis *across = &p->across;
+    const int64_t width = across->size, step = across->stride;
+    const real *image = (real *)p->image + first;
+    real *column_best = p->scratch, *column_row = column_best + width;
+    EACH_VECTOR(x, lanes, width) {
+        vec best = load_lanes(image + x, lanes), row = splat(0);
+        for (int64_t i = 1; i < height; i++) {
+            const vec candidate = load_lanes(image + i * width + x, lanes);
+            row = choose(beats(candidate, best), splat((real)i), row);
+            best = larger(best, candidate);
+        }
+        store_lanes(column_best + x, best, lanes);
+        if (backward) store_lanes(column_row + x, row, lanes);
+    }
+    EACH_RUN_OF_WINDOWS(window, lanes, across) {
+        const bdl_range columns = extent(across, window);
+        vec best = splat(-INFINITY), row = splat(INFINITY), column = splat(0);
+        for (int64_t x = columns.begin; x < columns.end; x++) {
+            const vec candidate = load_every(column_best + x, step, lanes);
+            if (backward) {
+                const vec its_row = load_every(column_row + x, step, lanes);
+                const mask wins = beats(candidate, best) | (~beats(best, candidate) & less(its_row, row));
+                row = choose(wins, its_row, row);
+                column = choose(wins, splat((real)(x - columns.begin)), column);
+            }
+            best = larger(best, candidate);
+        }
+        if (!backward) store_lanes(pooled + window, best, lanes);
+        for (int64_t i = 0; backward && i < lanes; i++) {
+            const int64_t winner = (int64_t)row[i] * width + columns.begin + i * step + (int64_t)column[i];
+            ((real *)p->grad_image)[first + winner] += pooled[window + i];
+        }
+    }
+}
+
+INLINE void max_pool(const bdl_pooling *p, const bool backward) {
+    const int64_t width = p->across.size, area = p->down.size * width;
+    const bool squares = halves(&p->down) && halves(&p->across);
+    if (backward && (!squares || p->down.size % 2 || width % 2))
+        memset(p->grad_image, 0, (size_t)(p->planes * area) * sizeof(real));
+    if (squares) {
+        max_pool_squares(p, backward);
+        return;
+    }
+    real *pooled = p->pooled;
+    for (int64_t plane = 0; plane < p->planes; plane++) {
+        for (int64_t window = 0; window < p->down.count; window++, pooled += p->across.count) {
+            const bdl_range rows = extent(&p->down, window);
+            max_of_windows(p, plane * area + rows.begin * width, rows.end - rows.begin, pooled, backward);
+        }
+    }
+}
+
+void KERNEL(max_pool)(const bdl_pooling *p) { max_pool(p, false); }
+void KERNEL(max_pool_backward)(const bdl_pooling *p) { max_pool(p, true); }
+
+/* ---- Average ---- */
+
+/* What a window's sum is divided by, along one axis. */
+INLINE double divisor(const bdl_pooling *p, const bdl_axis *axis, int64_t window) {
+    const bdl_range inside = extent(axis, window);
+    const int64_t to_the_end = axis->before + axis->size + axis->after - window * axis->stride;
+    const int64_t counted = p->counts_padding ? bdl_smaller(to_the_end, axis->kernel) : inside.end - inside.begin;
+    return p->divides ? (double)counted : (double)counted / (double)axis->kernel;
+}
+
+void KERNEL(average_pool)(const bdl_pooling *p) {
+    const bdl_axis *down = &p->down, *across = &p->across;
+    const real *image = p->image;
+    real *pooled = p->pooled, *column_sums = p->scratch;
+    for (int64_t plane = 0; plane < p->planes; plane++, image += down->size * across->size) {
+        for (int64_t i = 0; i < down->count; i++, pooled += across->count) {
+            const bdl_range rows = extent(down, i);
+            EACH_VECTOR(x, lanes, across->size) {
+                vec sum = splat(0);
+                for (int64_t y = rows.begin; y < rows.end; y++) sum += load_lanes(image + y * across->size + x, lanes);
+                store_lanes(column_sums + x, sum, lanes);
+            }
+            EACH_RUN_OF_WINDOWS(window, lanes, across) {
+                const bdl_range columns = extent(across, window);
+                vec sum = splat(0);
+                for (int64_t x = columns.begin; x < columns.end; x++)
+                    sum += load_every(column_sums + x, across->stride, lanes);
+                store_lanes(pooled + window, sum / (real)(divisor(p, down, i) * divisor(p, across, window)), lanes);
+            }
+        }
+    }
+}
+
+void KERNEL(average_pool_backward)(const bdl_pooling *p) {
+    const bdl_axis *down = &p->down, *across = &p->across;
+    const real *pooled = p->pooled;
+    real *grad_image = p->grad_image, *column_shares = p->scratch;
+    for (int64_t plane = 0; plane < p->planes; plane++, grad_image += down->size * across->size) {
+        memset(grad_image, 0, (size_t)(down->size * across->size) * sizeof(real));
+        for (int64_t i = 0; i < down->count; i++, pooled += across->count) {
+            memset(column_shares, 0, (size_t)across->size * sizeof(real));
+            EACH_RUN_OF_WINDOWS(window, lanes, across) {
+                const bdl_range columns = extent(across, window);
+                const vec share = load_lanes(pooled + window, lanes) / (real)(divisor(p, down, i) * divisor(p, across, window));
+                for (int64_t x = columns.begin; x < columns.end; x++)
+                    for (int64_t lane = 0; lane < lanes; lane++) column_shares[x + lane * across->stride] += share[lane];
+            }
+            const bdl_range rows = extent(down, i);
+            for (int64_t y = rows.begin; y < rows.end; y++)
+                for (int64_t x = 0; x < across->size; x++) grad_image[y * across->size + x] += column_shares[x];
+        }
+    }
+}

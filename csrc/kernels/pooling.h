@@ -1,0 +1,25 @@
+/* Pooling of contiguous planes. Every window must meet the image. */
+#pragma once
+
+#include "kernels/axis.h"
+#include "kernels/kernel.h"
+
+typedef struct {
+    bdl_axis down, across;
+    int64_t planes;
+    void *image;         /* x; an average's backward doesn't use it */
+    void *pooled;        /* y, or its gradient */
+    void *grad_image;    /* for backward */
+    void *scratch;       /* two rows of the image */
+    bool counts_padding; /* an average divides by the window's part of the padded image, or else of the image */
+    bool divides;        /* or else the average is multiplied by the kernel's area */
+} bdl_pooling;
+
+typedef void bdl_pooling_kernel(const bdl_pooling *pooling);
+
+/* NaN is the largest. Among equal numbers, the first in row-major order gets the gradient. */
+BDL_DECLARE_KERNEL(bdl_pooling_kernel, max_pool);
+BDL_DECLARE_KERNEL(bdl_pooling_kernel, max_pool_backward);
+
+BDL_DECLARE_KERNEL(bdl_pooling_kernel, average_pool);
+BDL_DECLARE_KERNEL(bdl_pooling_kernel, average_pool_backward);
