@@ -1,5 +1,9 @@
 """Update rules, triggers, validation and the training loop, under the names of BigDL's Python API."""
 
+from typing import TYPE_CHECKING
+
+from bigdl_lite.nn import regularizers
+from bigdl_lite.nn.regularizers import *
 from bigdl_lite.optim import checkpoints, methods, optimizer, schedules, triggers, validation
 from bigdl_lite.optim.checkpoints import *
 from bigdl_lite.optim.methods import *
@@ -8,10 +12,12 @@ from bigdl_lite.optim.schedules import *
 from bigdl_lite.optim.triggers import *
 from bigdl_lite.optim.validation import *
 
-__all__: list[str] = []
-__all__ += checkpoints.__all__
-__all__ += methods.__all__
-__all__ += optimizer.__all__
-__all__ += schedules.__all__
-__all__ += triggers.__all__
-__all__ += validation.__all__
+if not TYPE_CHECKING:  # mypy would take a computed list for empty; it follows the imports above
+    __all__ = []
+    __all__ += checkpoints.__all__
+    __all__ += methods.__all__
+    __all__ += optimizer.__all__
+    __all__ += regularizers.__all__
+    __all__ += schedules.__all__
+    __all__ += triggers.__all__
+    __all__ += validation.__all__

@@ -14,6 +14,7 @@ import numpy as np
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _arguments, _inference
 from bigdl_lite.nn._samples import LabelledSamples
+from bigdl_lite.nn.criterion import Criterion
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import _clipping, _guards, checkpoints, triggers
 from bigdl_lite.optim._progress import Progress
@@ -71,7 +72,7 @@ class Optimizer:
         self,
         model: Module,
         training_set: Any,
-        criterion: Any,
+        criterion: Criterion,
         end_trigger: Trigger | None = None,
         batch_size: int = 32,
         optim_method: OptimMethod | Mapping[str, OptimMethod] | None = None,
@@ -96,7 +97,7 @@ class Optimizer:
     def create(
         model: Module,
         training_set: Any,
-        criterion: Any,
+        criterion: Criterion,
         end_trigger: Trigger | None = None,
         batch_size: int = 32,
         optim_method: OptimMethod | Mapping[str, OptimMethod] | None = None,
@@ -116,7 +117,7 @@ class Optimizer:
         self._end_trigger = triggers._checked(end_when)
         return self
 
-    def set_criterion(self, criterion: Any) -> Optimizer:
+    def set_criterion(self, criterion: Criterion) -> Optimizer:
         """Replace the criterion."""
         self._criterion = _checked_criterion(criterion)
         return self
@@ -285,7 +286,7 @@ class Optimizer:
         x = model._convert(model._convert_input, features)
         output = model._forward(x)
         target = _inference.as_target(targets, output)
-        loss = float(self._criterion.forward(output, target))
+        loss = self._criterion.forward(output, target)
         if not math.isfinite(loss):
             raise FloatingPointError(
                 f"the loss is {'NaN' if math.isnan(loss) else 'infinite'} at step {self.state.steps + 1} "
@@ -327,7 +328,7 @@ class LocalOptimizer(Optimizer):
         X: Any,
         Y: Any,
         model: Module,
-        criterion: Any,
+        criterion: Criterion,
         end_trigger: Trigger,
         batch_size: int,
         optim_method: OptimMethod | Mapping[str, OptimMethod] | None = None,

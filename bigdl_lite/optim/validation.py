@@ -33,8 +33,8 @@ class ValidationMethod:
         raise NotImplementedError(f"{type(self).__name__} has no total")
 
 
-def _checked_criterion(criterion: Any) -> Any:
-    if isinstance(criterion, type | nn.Module) or not hasattr(criterion, "backward"):
+def _checked_criterion(criterion: object) -> nn.Criterion:
+    if not isinstance(criterion, nn.Criterion):
         raise TypeError(f"expected a criterion such as MSECriterion(), but got {criterion!r}")
     return criterion
 
@@ -87,10 +87,10 @@ class Top5Accuracy(ValidationMethod):
 class Loss(ValidationMethod):
     """The mean of the criterion's loss over the batches, each weighted by its size. By default ClassNLL's."""
 
-    def __init__(self, cri: Any = None) -> None:
+    def __init__(self, cri: nn.Criterion | None = None) -> None:
         self.cri = None if cri is None else _checked_criterion(cri)
 
     def total(self, output: Activity, target: Activity) -> float:
         first = next(tensors_of(output))
         criterion = nn.ClassNLLCriterion(dtype=first.dtype) if self.cri is None else self.cri
-        return float(criterion.forward(output, target)) * first.size(0)
+        return criterion.forward(output, target) * first.size(0)
