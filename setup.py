@@ -92,11 +92,22 @@ class BuildWithLibrary(build_ext):  # type: ignore[misc]
         extension.extra_link_args = openmp
         super().build_extension(extension)
 
+    def package_folder(self) -> Path:
+        return Path(self.get_ext_fullpath(CORE.name)).parent
+
+    def link_library(self, objects: list[str], flags: list[str]) -> None:
+        """The extension's objects again, as a library for C programs. A wheel can't hold links to it."""
+        name = f"libbigdl_lite.so.{version().partition('.')[0]}"
+        # Python's own link command would add its library folder to the search path.
+        command = [*self.compiler.linker_exe, "-shared", "-s", f"-Wl,-soname,{name}", *objects, *flags]
+        (self.package_folder() / "lib").mkdir(exist_ok=True)
+        self.spawn([*command, "-pthread", "-lm", "-o", str(self.package_folder() / "lib" / name)])
+
     def run(self) -> None:
         super().run()
-        package = Path(self.get_ext_fullpath(CORE.name)).parent
-        (package / "include").mkdir(exist_ok=True)
-        shutil.copy(HEADER, package / "include")
+        (extension,) = self.extensions
+        self.link_library(extension.extra_objects, extension.extra_link_args)
+        shutil.copytree(HEADER.parent, self.package_folder() / "include", dirs_exist_ok=True)
 
 
 CORE = Extension(

@@ -39,6 +39,7 @@ include "_parts/calls.pxi"
 include "_parts/arithmetic.pxi"
 include "_parts/tables.pxi"
 include "_parts/settings.pxi"
+include "_parts/exported.pxi"
 
 
 cdef Tensor allocate(int code, int ndim, const int64_t *shape, bint zeroed, bint written_by_ops=True):

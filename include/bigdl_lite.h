@@ -74,6 +74,9 @@ BDL_API bdl_view bdl_contiguous(void *data, bdl_dtype dtype, int ndim, const int
 BDL_API bdl_view bdl_vector(void *data, bdl_dtype dtype, int64_t length);
 BDL_API bdl_view bdl_matrix(void *data, bdl_dtype dtype, int64_t rows, int64_t columns);
 
+/* The bytes that the view's elements would fill if they were adjacent; 0 for a wrong shape or type. */
+BDL_API size_t bdl_byte_count(const bdl_view *view);
+
 /* ---- Contexts and threads ---- */
 
 /* Holds a thread count, a thread pool, the last error message and scratch memory that calls reuse.
@@ -225,6 +228,43 @@ BDL_API bdl_status bdl_gaussian_sampler_backward(bdl_context *context, const bdl
  * BigDL's op doesn't truncate: bdl_randn gives its numbers. */
 BDL_API bdl_status bdl_truncated_normal(bdl_context *context, const bdl_view *output, double mean,
                                         double stddev, bdl_generator *generator);
+
+/* ---- Exported models ----
+ * A file from `bigdl-lite export` or bigdl_lite.export. Tables of inputs or outputs are listed depth first. */
+
+/* It never changes once loaded, so any number of threads may run it, each with its own workspace. */
+typedef struct bdl_model bdl_model;
+
+/* Loading checks the whole file and keeps its own copy. On failure *model is NULL. */
+BDL_API bdl_status bdl_model_load(bdl_context *context, bdl_model **model, const char *path);
+BDL_API bdl_status bdl_model_load_memory(bdl_context *context, bdl_model **model, const void *bytes,
+                                         size_t size);
+BDL_API void bdl_model_free(bdl_model *model); /* takes NULL too */
+
+/* Each is 0 for NULL. Unless the shape is fixed, the first dimension of every input and output counts the
+ * rows, and each run may have any number of them. */
+BDL_API int bdl_model_input_count(const bdl_model *model);
+BDL_API int bdl_model_output_count(const bdl_model *model);
+BDL_API int bdl_model_has_fixed_shape(const bdl_model *model);
+BDL_API int bdl_model_needs_generator(const bdl_model *model);
+
+/* A row-major view of `data` with the type and shape of an input or output. `data` may be NULL, to learn
+ * those first. A fixed shape ignores `rows`. A bad index gives a view that every operation refuses. */
+BDL_API bdl_view bdl_model_input(const bdl_model *model, int index, int64_t rows, void *data);
+BDL_API bdl_view bdl_model_output(const bdl_model *model, int index, int64_t rows, void *data);
+
+/* The workspace that a run needs for any number of rows, with the context's present thread count. */
+BDL_API bdl_status bdl_model_workspace_size(bdl_context *context, const bdl_model *model, size_t *size);
+
+/* Computes the outputs, and allocates nothing. The views may have any strides. The workspace may have any
+ * alignment and contents. `generator` may be NULL unless the model needs one.
+ *
+ * Rows run in blocks, which makes two exceptions to the rules at the top: an output must not overlap an input
+ * or the workspace, and a failure that the arguments' shapes don't show, such as an integer division by zero
+ * or a workspace sized for fewer threads, may leave earlier rows written and the generator advanced. */
+BDL_API bdl_status bdl_model_run(bdl_context *context, const bdl_model *model, const bdl_view *outputs,
+                                 int output_count, const bdl_view *inputs, int input_count, void *workspace,
+                                 size_t workspace_size, bdl_generator *generator);
 
 #ifdef __cplusplus
 }

@@ -46,8 +46,9 @@ cdef void return_context(bdl_context *context) noexcept:
 def _set_recorder(recorder):
     """Report this thread's work to `recorder`, or stop with None.
 
-    It gets `allocated(tensor, zeroed)` for new storage, `called(name, outputs, inputs, scalars)` before each
-    op, and `escaped(tensor, how)` when values or memory go to Python.
+    It gets `allocated(tensor, zeroed)` for new storage, `called(name, outputs, inputs, scalars, generator)`
+    before each op, and `escaped(tensor, how)` when values or memory go to Python. `generator` is None unless
+    the op draws, which it then does from the generator that `called` returns.
     """
     if recorder is None:
         recorders.pop(get_ident(), None)
@@ -100,20 +101,21 @@ cdef class Op:
         self.run(tensors, scalars, None)
         return out
 
-    cdef int record(self, recorder, PyObject **tensors, const double *scalars) except -1:
+    cdef Generator record(self, recorder, PyObject **tensors, const double *scalars, Generator generator):
         operands = [(<Tensor>tensors[i]).alias() for i in range(self.op.outputs + self.op.inputs)]
-        recorder.called(self.op.name.decode(), operands[:self.op.outputs], operands[self.op.outputs:],
-                        [scalars[i] for i in range(self.op.scalars)])
-        return 0
+        return recorder.called(self.op.name.decode(), operands[:self.op.outputs], operands[self.op.outputs:],
+                               [scalars[i] for i in range(self.op.scalars)], generator)
 
     cdef int run(self, PyObject **tensors, const double *scalars, Generator generator) except -1:
+        if not self.op.flags & BDL_DRAWS:
+            generator = None
+        elif generator is None:
+            generator = default_generator
         recorder = current_recorder()
         if recorder is not None:
-            self.record(recorder, tensors, scalars)
-        if not self.op.flags & BDL_DRAWS:
-            return self.invoke(tensors, scalars, NULL)
+            generator = self.record(recorder, tensors, scalars, generator)
         if generator is None:
-            generator = default_generator
+            return self.invoke(tensors, scalars, NULL)
         if generator.state.stream == BDL_STREAM_FAST:
             return self.invoke(tensors, scalars, &generator.state)
         with twister_lock:

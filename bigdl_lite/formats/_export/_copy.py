@@ -1,0 +1,32 @@
+"""A copy of a model to experiment on, so that export leaves the user's as it was."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+from bigdl_lite import _core
+from bigdl_lite._core import Tensor
+from bigdl_lite.nn.module import Module
+
+
+def _tensors_in(value: object) -> Iterator[Tensor]:
+    if isinstance(value, Tensor):
+        yield value
+    elif isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _tensors_in(item)
+
+
+def evaluation_copy(model: Module) -> Module:
+    """Unlike in a plain deep copy, Tensors keep their strides, and views of one storage still share it."""
+    memo: dict[int, Any] = {}
+    storages: dict[object, Tensor] = {}
+    for module in model._walk():
+        cleared = {"output", "grad_input", *module._buffer_names(persistent=False)}
+        for tensor in _tensors_in([value for name, value in vars(module).items() if name not in cleared]):
+            storage = tensor._memory[0]
+            if tensor.n_element():
+                if storage not in storages:
+                    storages[storage] = _core._whole_storage(tensor).clone()
+                memo[id(tensor)] = _core._same_view(tensor, storages[storage])
+    return copy.deepcopy(model, memo).evaluate()

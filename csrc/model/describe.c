@@ -1,0 +1,29 @@
+/* What a caller can ask about a model before running it. */
+#include "model/model.h"
+
+int bdl_model_input_count(const bdl_model *model) { return model ? model->inputs : 0; }
+int bdl_model_output_count(const bdl_model *model) { return model ? model->outputs : 0; }
+int bdl_model_has_fixed_shape(const bdl_model *model) { return model && model->plan->rows == 0; }
+int bdl_model_needs_generator(const bdl_model *model) { return model && model->draws; }
+
+static bdl_view port_view(const bdl_model *model, int port, int64_t rows, void *data) {
+    bdl_view view = model->plan->port[port].view;
+    if (!bdl_model_has_fixed_shape(model)) view.shape[0] = rows;
+    return bdl_contiguous(data, (bdl_dtype)view.dtype, view.ndim, view.shape);
+}
+
+bdl_view bdl_model_input(const bdl_model *model, int index, int64_t rows, void *data) {
+    if (index < 0 || index >= bdl_model_input_count(model)) return (bdl_view){.ndim = -1};
+    return port_view(model, index, rows, data);
+}
+
+bdl_view bdl_model_output(const bdl_model *model, int index, int64_t rows, void *data) {
+    if (index < 0 || index >= bdl_model_output_count(model)) return (bdl_view){.ndim = -1};
+    return port_view(model, model->inputs + index, rows, data);
+}
+
+size_t bdl_byte_count(const bdl_view *view) {
+    if (!view) return 0;
+    bdl_view packed = bdl_contiguous(BDL_NOWHERE, (bdl_dtype)view->dtype, view->ndim, view->shape);
+    return bdl_view_fault(&packed) ? 0 : (size_t)(bdl_count(&packed) * bdl_item_size(packed.dtype));
+}

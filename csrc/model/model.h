@@ -1,0 +1,60 @@
+/* A loaded model: for each of a few row counts, a list of op calls. docs/c-api.md states the file format. */
+#pragma once
+
+#include "ops/op.h"
+
+enum { BDL_FORMAT_VERSION = 1 };
+
+/* The first bytes of a file. */
+typedef struct {
+    char magic[8];
+    int64_t version, size;
+    uint64_t checksum; /* of all that follows it */
+    int64_t constant_bytes, inputs, outputs, plans;
+} bdl_file_header;
+
+typedef enum { BDL_CONSTANTS, BDL_WORKSPACE } bdl_area;
+
+/* A view that is yet to get its data: `offset` bytes into an area. */
+typedef struct {
+    bdl_area area;
+    int64_t offset;
+    bdl_view view;
+} bdl_operand;
+
+typedef struct {
+    const bdl_op *op;
+    bdl_operand *operand;
+    double scalar[BDL_MAX_SCALARS];
+} bdl_step;
+
+typedef struct {
+    int64_t rows; /* 0 for a fixed shape */
+    int64_t workspace_bytes, steps;
+    bdl_operand *port; /* where the inputs go, then where the outputs are found */
+    bdl_step *step;
+} bdl_plan;
+
+struct bdl_model {
+    char *file; /* aligned; the constants stay in it */
+    int64_t constant_bytes, plans;
+    int inputs, outputs;
+    bool draws;
+    bdl_plan *plan; /* by rising row count */
+};
+
+static inline bdl_view bdl_place(const bdl_model *model, const bdl_operand *operand, char *workspace) {
+    bdl_view view = operand->view;
+    view.data = (operand->area == BDL_WORKSPACE ? workspace : model->file + sizeof(bdl_file_header)) +
+                operand->offset;
+    return view;
+}
+
+/* An address that no real memory has, to stand for the workspace while views are only checked. */
+#define BDL_NOWHERE ((char *)((uintptr_t)1 << 60))
+
+/* What the header's checksum should be, for a file of at least a header's size. */
+uint64_t bdl_file_checksum(const void *file, size_t size);
+
+/* Fills in the plans from model->file, whose header has been checked. bdl_model_free cleans up a failure. */
+bdl_status bdl_parse_model(bdl_context *context, bdl_model *model);

@@ -1,0 +1,154 @@
+/* Reads the plans of a file that anyone may have written: every count, name and view is checked. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/model.h"
+
+enum {
+    WORD = 8,
+    NAME_BYTES = 32,
+    SHORTEST_VIEW = 4 * WORD,
+    SHORTEST_STEP = NAME_BYTES + 2 * WORD + SHORTEST_VIEW,
+    MOST_PORTS = 1 << 16,
+    MOST_PLANS = 64,
+    MOST_ELEMENTS_PER_BYTE = 4096, /* or a few bytes of broadcast views could ask for years of work */
+};
+#define LARGEST_WORKSPACE ((int64_t)1 << 40)
+
+typedef struct {
+    bdl_context *context;
+    bdl_model *model;
+    int64_t position, size;
+} reader;
+
+static bdl_status refuse(const reader *from, const char *subject, const char *fault) {
+    return bdl_report(from->context, BDL_ERROR_FORMAT, "%s %s (before byte %" PRId64 ")", subject, fault,
+                      from->position);
+}
+
+static int64_t bytes_left(const reader *from) { return from->size - from->position; }
+
+static bdl_status read_bytes(reader *from, void *to, int64_t count) {
+    if (count > bytes_left(from)) return refuse(from, "the file", "ends within a plan");
+    memcpy(to, from->model->file + from->position, (size_t)count);
+    from->position += count;
+    return BDL_OK;
+}
+
+static bdl_status read_number(reader *from, int64_t *number, const char *what, int64_t least, int64_t most) {
+    *number = 0;
+    BDL_TRY(read_bytes(from, number, WORD));
+    return *number < least || *number > most ? refuse(from, what, "is out of range") : BDL_OK;
+}
+
+static bdl_status out_of_memory(const reader *from) {
+    return bdl_report(from->context, BDL_ERROR_MEMORY, "could not get memory for the model's plans");
+}
+
+static bool lies_within(const bdl_operand *operand, int64_t area_bytes) {
+    const bdl_view *view = &operand->view;
+    const int size = bdl_item_size(view->dtype);
+    int64_t begin = operand->offset, end = begin + size;
+    for (int d = 0; d < view->ndim; d++) {
+        int64_t reach = (view->shape[d] - 1) * view->strides[d] * size;
+        *(reach < 0 ? &begin : &end) += reach;
+    }
+    return bdl_count(view) == 0 || (begin >= 0 && end <= area_bytes);
+}
+
+/* An empty view's other dimensions count too: an op may loop over them. */
+static int64_t count_without_zeros(const bdl_view *view) {
+    int64_t count = 1;
+    for (int d = 0; d < view->ndim; d++) count *= view->shape[d] ? view->shape[d] : 1;
+    return count;
+}
+
+static bdl_status read_operand(reader *from, const bdl_plan *plan, bdl_operand *operand, bool written) {
+    const int64_t area_bytes[] = {from->model->constant_bytes, plan->workspace_bytes};
+    int64_t area, dtype, ndim;
+    BDL_TRY(read_number(from, &area, "a view's area", BDL_CONSTANTS, BDL_WORKSPACE));
+    BDL_TRY(read_number(from, &operand->offset, "a view's offset", 0, area_bytes[area]));
+    BDL_TRY(read_number(from, &dtype, "a view's type", BDL_FLOAT32, BDL_INT64));
+    BDL_TRY(read_number(from, &ndim, "a view's number of dimensions", 0, BDL_MAX_DIMS));
+    operand->area = (bdl_area)area;
+    operand->view = (bdl_view){.dtype = (int32_t)dtype, .ndim = (int32_t)ndim};
+    BDL_TRY(read_bytes(from, operand->view.shape, ndim * WORD));
+    BDL_TRY(read_bytes(from, operand->view.strides, ndim * WORD));
+
+    const bdl_view placed = bdl_place(from->model, operand, BDL_NOWHERE);
+    const char *fault = bdl_view_fault(&placed);
+    if (fault) return refuse(from, "a view", fault);
+    if (!lies_within(operand, area_bytes[area])) return refuse(from, "a view", "reaches outside its memory");
+    if (count_without_zeros(&placed) / MOST_ELEMENTS_PER_BYTE > area_bytes[0] + area_bytes[1])
+        return refuse(from, "a view", "has over 4096 elements for each byte of the model's memory");
+    if (written && area == BDL_CONSTANTS) return refuse(from, "a view", "would write to the constants");
+    if (written && bdl_overlaps_itself(&placed)) return refuse(from, "a written view", "overlaps itself");
+    return BDL_OK;
+}
+
+static bdl_status read_op(reader *from, const bdl_op **op) {
+    char name[NAME_BYTES + 1] = {0};
+    BDL_TRY(read_bytes(from, name, NAME_BYTES));
+    if (name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")] != '\0')
+        return refuse(from, "an op's name", "is not a name");
+    if ((*op = bdl_find_op(name))) return BDL_OK;
+    return bdl_report(from->context, BDL_ERROR_FORMAT,
+                      "this library has no op named \"%s\"; a later release may have written the file", name);
+}
+
+static bdl_status read_step(reader *from, const bdl_plan *plan, bdl_step *step) {
+    BDL_TRY(read_op(from, &step->op));
+    const bdl_op *op = step->op;
+    int64_t operands = op->outputs + op->inputs, scalars = op->scalars;
+    BDL_TRY(read_number(from, &operands, "an op's number of operands", operands, operands));
+    BDL_TRY(read_number(from, &scalars, "an op's number of scalars", scalars, scalars));
+    if (!(step->operand = calloc((size_t)operands, sizeof *step->operand))) return out_of_memory(from);
+    for (int i = 0; i < operands; i++) BDL_TRY(read_operand(from, plan, &step->operand[i], i < op->outputs));
+    from->model->draws |= (op->flags & BDL_DRAWS) != 0;
+    return read_bytes(from, step->scalar, scalars * WORD);
+}
+
+/* Whether the port is the first plan's, but for its number of rows. */
+static bool has_rows(const bdl_view *port, const bdl_view *first, int64_t rows) {
+    bdl_view expected = *first;
+    expected.shape[0] = rows;
+    return port->ndim > 0 && port->dtype == first->dtype && bdl_same_shape(port, &expected);
+}
+
+static bdl_status read_plan(reader *from, bdl_plan *plan) {
+    const bdl_model *model = from->model;
+    const int ports = model->inputs + model->outputs;
+    if (plan == model->plan)
+        BDL_TRY(read_number(from, &plan->rows, "the first row count", model->plans > 1, 1));
+    else BDL_TRY(read_number(from, &plan->rows, "a row count", plan[-1].rows + 1, BDL_MAX_SIZE));
+    BDL_TRY(read_number(from, &plan->workspace_bytes, "a workspace's size", 0, LARGEST_WORKSPACE));
+    BDL_TRY(read_number(from, &plan->steps, "a number of steps", 0, bytes_left(from) / SHORTEST_STEP));
+    if (!(plan->port = calloc((size_t)ports, sizeof *plan->port)) ||
+        !(plan->step = calloc((size_t)plan->steps + 1, sizeof *plan->step)))
+        return out_of_memory(from);
+    for (int i = 0; i < ports; i++) {
+        BDL_TRY(read_operand(from, plan, &plan->port[i], i < model->inputs));
+        if (plan->rows && !has_rows(&plan->port[i].view, &model->plan->port[i].view, plan->rows))
+            return refuse(from, "an input or output", "does not have its plan's rows");
+    }
+    for (int64_t i = 0; i < plan->steps; i++) BDL_TRY(read_step(from, plan, &plan->step[i]));
+    return BDL_OK;
+}
+
+bdl_status bdl_parse_model(bdl_context *context, bdl_model *model) {
+    reader from = {context, model, offsetof(bdl_file_header, constant_bytes),
+                   ((const bdl_file_header *)model->file)->size};
+    const int64_t body = from.size - (int64_t)sizeof(bdl_file_header);
+    int64_t inputs, outputs;
+    BDL_TRY(read_number(&from, &model->constant_bytes, "the constants' size", 0, body));
+    BDL_TRY(read_number(&from, &inputs, "the number of inputs", 1, MOST_PORTS));
+    BDL_TRY(read_number(&from, &outputs, "the number of outputs", 1, MOST_PORTS));
+    BDL_TRY(read_number(&from, &model->plans, "the number of plans", 1, MOST_PLANS));
+    model->inputs = (int)inputs;
+    model->outputs = (int)outputs;
+    from.position += model->constant_bytes;
+    if (!(model->plan = calloc((size_t)model->plans, sizeof *model->plan))) return out_of_memory(&from);
+    for (int64_t i = 0; i < model->plans; i++) BDL_TRY(read_plan(&from, &model->plan[i]));
+    return bytes_left(&from) ? refuse(&from, "the last plan", "ends before the file does") : BDL_OK;
+}
