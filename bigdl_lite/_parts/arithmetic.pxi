@@ -14,7 +14,9 @@ cdef bint takes_shape(Tensor tensor, const bdl_view *result) noexcept:
     cdef bdl_view unused
     if bdl_count(&tensor.layout) or bdl_same_shape(&tensor.layout, result):
         return False
-    return tensor.layout.ndim == 1 or not bdl_broadcast(&unused, result, tensor.layout.ndim, tensor.layout.shape)
+    if tensor.layout.ndim == 1:
+        return True
+    return bdl_count(result) > 0 and not bdl_broadcast(&unused, result, tensor.layout.ndim, tensor.layout.shape)
 
 
 cdef Tensor target_of(Tensor tensor, Tensor x, Tensor y=None):

@@ -57,3 +57,16 @@ def reclaim(value):
             reclaim(item)
     elif not (<Tensor>value).is_exclusive():
         (<Tensor>value).adopt(empty_like_shape(value, value.shape))
+
+
+def instances_among(dict attributes not None, type kind not None):
+    """The attributes of this class, and those within attributes that are lists, tuples or dicts."""
+    found = []
+    for value in attributes.values():
+        if isinstance(value, (list, tuple, dict)):
+            for item in value.values() if isinstance(value, dict) else value:
+                if PyObject_TypeCheck(item, <PyTypeObject *>kind):
+                    found.append(item)
+        elif PyObject_TypeCheck(value, <PyTypeObject *>kind):
+            found.append(value)
+    return found

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import inspect
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
@@ -96,22 +96,19 @@ class ModuleState:
         setattr(self, name, buffer)
         return buffer
 
-    def _children(self) -> Iterable[Self]:
-        """The modules that this one holds in attributes, alone or in lists."""
-        for value in vars(self).values():
-            for item in value if isinstance(value, list | tuple) else (value,):
-                if isinstance(item, ModuleState):
-                    yield item  # type: ignore[misc]
+    def _children(self) -> list[Self]:
+        """The modules that this one holds in attributes, alone or in lists and dicts."""
+        return _core.instances_among(vars(self), ModuleState)
 
     def _walk(self) -> Iterator[Self]:
         """This module and all within it, parents first, each once."""
         seen, waiting = set(), [self]
         while waiting:
             module = waiting.pop()
-            if id(module) not in seen:
-                seen.add(id(module))
+            if module not in seen:
+                seen.add(module)
                 yield module
-                waiting.extend(reversed(list(module._children())))
+                waiting += module._children()[::-1]
 
     def _own_parameters(self) -> Iterator[tuple[str, Tensor, Tensor]]:
         return ((name, getattr(self, name), getattr(self, f"grad_{name}")) for name in self._parameters)
@@ -153,7 +150,7 @@ class ModuleState:
 
     def is_with_weights(self) -> bool:
         """Whether it has any parameter."""
-        return bool(self._parameter_pairs())
+        return bool(self._parameters) or any(module._parameters for module in self._walk())
 
     def get_weights(self) -> list[NDArray[Any]]:
         """Copies of the parameters, each layer's weight before its bias."""
