@@ -1,0 +1,122 @@
+"""The five modules and the Tensor's core ops beside NumPy, PyTorch, JAX, BigDL and the memory's limit."""
+
+import argparse
+import importlib.util
+import os
+import shlex
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from benchmarks.cases import CASES, SHAPES
+from benchmarks.harness import contenders, figure, print_table, python_contender, race
+
+OURS, LIMIT = "bigdl_lite", "limit"
+PYTHON_PEERS = {
+    "NumPy": ("scipy", "with_numpy"),
+    "PyTorch": ("torch", "with_torch"),
+    "JAX": ("jax", "with_jax"),
+}
+OUTPUT = Path("build/bench")
+
+
+class Result(NamedTuple):
+    case: str
+    shape: tuple[int, int]
+    times: dict[str, float]
+
+    def against(self, name: str) -> float:
+        return self.times[name] / self.times[OURS]
+
+    @property
+    def speedup(self) -> float:
+        return min(self.against(name) for name in self.times if name not in (OURS, LIMIT))
+
+
+def commands() -> dict[str, list[str]]:
+    found = {OURS: python_contender("ours")}
+    for name, (package, module) in PYTHON_PEERS.items():
+        if importlib.util.find_spec(package):
+            found[name] = python_contender(module)
+    if run := shlex.split(os.environ.get("BIGDL_RUN", "")):
+        source, classes = Path(__file__).with_name("contenders") / "WithBigDL.java", str(OUTPUT.resolve())
+        subprocess.run([*run, "0.13.0", "javac", "-d", classes, source], check=True)
+        found["BigDL"] = ["env", "-C", classes, *run, "0.13.0", "java", "WithBigDL"]
+    return found | {LIMIT: python_contender("streaming")}
+
+
+def summary(results: list[Result]) -> Iterator[list[str]]:
+    def row(label: str, chosen: list[Result], ratio: Callable[[Result], float]) -> Iterator[list[str]]:
+        if chosen:
+            worst = min(chosen, key=ratio)
+            mean = geometric_mean(map(ratio, chosen))
+            yield [
+                label,
+                figure(mean),
+                f"{figure(ratio(worst))} ({worst.case}, {worst.shape[0]}x{worst.shape[1]})",
+            ]
+
+    tiny, large = [r for r in results if r.shape == SHAPES[0]], [r for r in results if r.shape != SHAPES[0]]
+    headline, others = ([r for r in large if CASES[r.case].headline == wanted] for wanted in (True, False))
+    streaming = [r for r in results if r.shape == SHAPES[-1] and CASES[r.case].memory_bound]
+    yield from row("headline cases, against the fastest peer", headline, lambda r: r.speedup)
+    yield from row(
+        "headline cases, against BigDL",
+        [r for r in headline if "BigDL" in r.times],
+        lambda r: r.against("BigDL"),
+    )
+    yield from row("other cases, against the fastest peer", others, lambda r: r.speedup)
+    yield from row("all cases at 16x64, against the fastest peer", tiny, lambda r: r.speedup)
+    yield from row(
+        "memory-bound cases at 4096x4096, against the limit", streaming, lambda r: r.against(LIMIT)
+    )
+
+
+def draw_chart(results: list[Result], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    shown = [result for result in results if result.shape == SHAPES[2] and CASES[result.case].headline]
+    names = [name for name in shown[0].times if name != LIMIT]
+    chart = Figure(figsize=(9, 3.6), layout="constrained")
+    axes, width = chart.subplots(), 0.85 / len(names)
+    for index, name in enumerate(names):
+        places = [place + (index - (len(names) - 1) / 2) * width for place in range(len(shown))]
+        bars = axes.bar(places, [result.against(name) for result in shown], width, label=name)
+        axes.bar_label(bars, fmt=lambda ratio: f"{ratio:.0f}" if ratio >= 10 else f"{ratio:.1f}", fontsize=7)
+    axes.set_xticks(range(len(shown)), [result.case for result in shown])
+    axes.set(
+        yscale="log", ylabel="time, relative to bigdl_lite", title="float32, 1024x1024 (lower is better)"
+    )
+    axes.legend(ncols=len(names), loc="upper left", frameon=False)
+    chart.savefig(path, dpi=100)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--rows", nargs="+", type=int, default=[rows for rows, _ in SHAPES])
+    parser.add_argument("--dtypes", nargs="+", default=["float32", "float64"])
+    options = parser.parse_args(arguments)
+    OUTPUT.mkdir(parents=True, exist_ok=True)
+    with contenders(commands()) as field:
+        for dtype in options.dtypes:
+            results, rows = [], []
+            for shape in (shape for shape in SHAPES if shape[0] in options.rows):
+                for case in options.cases:
+                    tolerance = 16 / (shape[0] * shape[1]) ** 0.5 if CASES[case].random else 1e-4
+                    result = Result(
+                        case, shape, race(field, f"{case} {shape[0]} {shape[1]} {dtype}", tolerance)
+                    )
+                    times = [figure(result.times.get(name)) for name in field]
+                    rows.append([f"{shape[0]}x{shape[1]}", case, *times, f"{result.speedup:.2f}"])
+                    results.append(result)
+            print_table(f"{dtype}: speed ratios", ["", "geometric mean", "worst"], summary(results))
+            print_table(f"{dtype}: microseconds", ["shape", "case", *field, "speed-up"], rows, labels=2)
+            if dtype == "float32" and len(results) == len(CASES) * len(SHAPES):
+                draw_chart(results, OUTPUT / "speed.png")
+
+
+if __name__ == "__main__":
+    main()
