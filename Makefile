@@ -1,0 +1,61 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet
+
+PACKAGE_SOURCES := pyproject.toml setup.py $(wildcard include/*.h csrc/*/*.[ch] bigdl_lite/*.p[xy][dx] bigdl_lite/_parts/*)
+
+.DEFAULT_GOAL := help
+.PHONY: help demo test lint format bench wheel accuracy record-cases clean
+
+help: ## list the tasks
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' $(MAKEFILE_LIST) | awk -F'|' '{printf "  %-18s %s\n", $$1, $$2}'
+
+demo: $(VENV)/.built ## set up, and train a small VAE on handwritten digits
+	$(BIN)/bigdl-lite demo
+
+test: $(VENV)/.extra-test test-c ## set up, and run the C and Python tests
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m pytest
+
+lint: $(VENV)/.extra-test $(VENV)/.extra-lint ## ruff on all Python, mypy on the source
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+bench: $(VENV)/.extra-bench ## time us beside NumPy, PyTorch, JAX, ONNX Runtime and, with BIGDL_RUN, BigDL
+	$(BIN)/python -m benchmarks
+
+accuracy: $(VENV)/.built ## measure the ULP errors, on every float32 (slow)
+	$(BIN)/python tools/sweep_accuracy.py
+
+wheel: $(BIN)/python ## build the sdist and, from it, a manylinux wheel in dist/
+	$(PIP) build auditwheel patchelf
+	rm -rf build/packages
+	$(BIN)/python -m build --outdir build/packages
+	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir dist build/packages/*.whl
+	cp build/packages/*.tar.gz dist
+
+clean: ## remove all that was built, and the virtual environment
+	rm -rf $(VENV) build dist *.egg-info bigdl_lite/_core.c bigdl_lite/*.so bigdl_lite/include bigdl_lite/lib
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/python
+	$(PIP) "setuptools>=77" "Cython>=3.1" "numpy>=2"
+	touch $@
+
+$(VENV)/.built: $(VENV)/.installed $(PACKAGE_SOURCES)
+	@echo "Compiling the kernels for each instruction set; the first build takes a few minutes."
+	$(PIP) --no-build-isolation --editable .
+	touch $@
+
+# Installs an extra's requirements without building the package again.
+$(VENV)/.extra-%: pyproject.toml | $(VENV)/.built
+	$(BIN)/python tools/list_extra.py $* > $@.txt
+	$(PIP) --requirement $@.txt
+	touch $@
+
+test lint bench: $(VENV)/.built
+
+include csrc/library.mk
