@@ -63,7 +63,7 @@ public class ModelFiles extends RealBigDL {
             named("norm", nn("BatchNormalization", 4, 1e-3, 0.3)), nn("Dropout", 0.25, false, false),
             nn("Linear", 4, 6, false, l2()), nn("BatchNormalization", 6, 1e-2, 0.5, false), nn("Add", 6),
             nn("CMul", ints(1, 6), l2()), nn("CAdd", ints(1, 6), l1()), nn("Scale", ints(1, 6)),
-            each(chain(nn("MulConstant", -1.5, true), nn("ReLU", true)), nn("Identity")),
+            each(chain(nn("Tanh"), nn("MulConstant", -1.5, true), nn("ReLU", true)), nn("Identity")),
             nn("JoinTable", 1, 1),
             each(nn("LeakyReLU", 0.2), nn("Tanh"), nn("SoftMax"), nn("LogSoftMax"), nn("Exp"), nn("Square"),
                  chain(nn("Sigmoid"), nn("AddConstant", 0.75), each(nn("Log"), nn("Sqrt"),

@@ -9,6 +9,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 
+def replaceable(path: str | os.PathLike[str]) -> Path:
+    """Where `path` leads, unless a folder, a device or a pipe is there."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise OSError(f"cannot write {os.fspath(path)}: it exists and is not a regular file")
+    return target
+
+
 @contextlib.contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Give a binary file that takes the place of `path` once the block has ended without an error.
@@ -16,9 +24,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     A link is followed and an earlier file's permissions are kept, as `open` would do. Only a kill can
     leave the hidden `.NAME.*.tmp` file behind.
     """
-    target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_file():
-        raise OSError(f"cannot write {os.fspath(path)}: it exists and is not a regular file")
+    target = replaceable(path)
     temporary = target.with_name(f".{target.name[:40]}.{secrets.token_hex(6)}.tmp")
     try:
         with open(temporary, "xb") as file:

@@ -1,0 +1,159 @@
+"""Description to model file, under BigDL 0.13's class names, which BigDL 2 reads too."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .description import (
+    FLOAT32,
+    MAX_DEPTH,
+    TYPE_TAGS,
+    DataFormat,
+    Description,
+    Layer,
+    Null,
+    Penalty,
+    View,
+    Wiring,
+)
+from .schema import INLINE_STORAGES, OURS, SCALA_ROOT, DataType, Message, ModuleMessage, node_name
+
+VERSION = "0.13.0"
+
+_SCALARS = {bool: DataType.BOOL, int: DataType.INT32, float: DataType.DOUBLE, str: DataType.STRING}
+_TAGS = {dtype: tag for tag, dtype in TYPE_TAGS.items()}
+
+
+def encode(description: Description, fresh_ids: Iterator[int], with_weights: bool) -> bytes:
+    """The file's bytes. Modules, tensors and storages all take their ids from `fresh_ids`."""
+    storages = description.storages or {}
+    encoder = _Encoder(fresh_ids, next(iter(storages.values()), description.root).dtype)
+    message = encoder.module(description.root, 1)
+    if with_weights:
+        table = message.attributes.add(key=INLINE_STORAGES).value.table
+        table.name = INLINE_STORAGES
+        for view, layer in encoder.owners.items():
+            tensor = table.entries.add(key=str(encoder.id_of(view))).value.tensor
+            encoder.fill_tensor(tensor, view, layer)
+            array = storages[view.storage]
+            runs = tensor.storage.floats if array.dtype == FLOAT32 else tensor.storage.doubles
+            runs.append(array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes())
+    return bytes(message.SerializeToString())
+
+
+def _connect(nodes: list[Message], wiring: Wiring) -> dict[str, Any]:
+    """Give the nodes their predecessors, and return the graph's attributes."""
+    names = [node_name(node) for node in nodes]
+    attributes: dict[str, Any] = {
+        "inputNames": [names[node] for node in wiring.inputs],
+        "outputNames": [names[node] for node in wiring.outputs],
+    }
+    for node, name, edges in zip(nodes, names, wiring.edges, strict=True):
+        node.predecessors.extend(names[edge.source] for edge in edges)
+        attributes[f"{name}_edges"] = dict.fromkeys(node.predecessors, -1)  # -1: the whole output
+    return attributes
+
+
+@dataclasses.dataclass
+class _Encoder:
+    fresh_ids: Iterator[int]
+    dtype: np.dtype[Any]
+    ids: dict[Layer | View, int] = dataclasses.field(default_factory=dict)
+    owners: dict[View, Layer] = dataclasses.field(default_factory=dict)
+
+    def id_of(self, item: Layer | View) -> int:
+        if item not in self.ids:
+            self.ids[item] = next(self.fresh_ids)
+        return self.ids[item]
+
+    def module(self, layer: Layer, depth: int) -> Message:
+        if depth > MAX_DEPTH:
+            raise ValueError(f"cannot save layers that are nested more than {MAX_DEPTH} levels deep")
+        message = ModuleMessage(
+            type=f"{SCALA_ROOT}nn.{'StaticGraph' if layer.wiring else layer.kind}",
+            name=layer.name,
+            name_postfix=layer.postfix,
+            version=VERSION,
+            training=layer.training,
+            id=self.id_of(layer),
+        )
+        attributes = {**self._types(layer), **layer.attributes}
+        children = [self.module(child, depth + 1) for child in layer.children]
+        if layer.wiring:
+            children = list(self._uniquely_named(layer.children, children, depth + 1))
+            attributes.update(_connect(children, layer.wiring))
+        message.children.extend(child.SerializeToString() for child in children)
+        for key, value in attributes.items():
+            self._fill_attribute(message.attributes.add(key=key), value, layer)
+        message.has_parameters = bool(layer.parameters)
+        for view in layer.parameters:
+            self.fill_tensor(message.parameters.add(), view, layer)
+        return message
+
+    def _types(self, layer: Layer) -> dict[str, list[str]]:
+        """BigDL wants the model's type on every layer; one of ours without tensors may have its own."""
+        own, shared = _TAGS[layer.dtype], _TAGS[self.dtype]
+        tags = [own if layer.views() else shared]
+        tags += {"CAddTable": [shared], "ops.TruncatedNormal": [own]}.get(layer.kind, [])
+        return {"module_tags": tags, "module_numerics": tags} | (
+            {} if tags[-1] == own else {OURS + "dtype": [own]}
+        )
+
+    def _uniquely_named(self, layers: list[Layer], nodes: list[Message], depth: int) -> Iterator[Message]:
+        """A graph's edges go by name, so a node whose name is taken is put in a Sequential of its own."""
+        taken = set()
+        for layer, node in zip(layers, nodes, strict=True):
+            while node_name(node) in taken:
+                postfix = f"_{next(self.fresh_ids)}"
+                wrapper = Layer("Sequential", "", postfix, layer.training, self.dtype, children=[layer])
+                wrapper.attributes[OURS + "wrapper"] = True
+                node = self.module(wrapper, depth)
+            taken.add(node_name(node))
+            yield node
+
+    def fill_tensor(self, tensor: Message, view: View, layer: Layer) -> None:
+        self.owners.setdefault(view, layer)
+        tensor.data_type = DataType.FLOAT if layer.dtype == FLOAT32 else DataType.DOUBLE
+        tensor.shape.extend(view.shape)
+        tensor.strides.extend(view.strides)
+        tensor.offset, tensor.dimensions, tensor.elements = view.offset + 1, len(view.shape), view.size
+        tensor.id, tensor.storage.id, tensor.storage.data_type = (
+            self.id_of(view),
+            view.storage,
+            tensor.data_type,
+        )
+
+    def _fill_attribute(self, entry: Message, value: Any, layer: Layer) -> None:
+        attribute = entry.value
+        match value:
+            case Null(data_type):
+                attribute.data_type = data_type
+                if data_type == DataType.ARRAY:
+                    attribute.array.size = -1
+            case View():
+                attribute.data_type = DataType.TENSOR
+                self.fill_tensor(attribute.tensor, value, layer)
+            case Penalty(kind, l1, l2):
+                attribute.data_type, attribute.regularizer.kind = DataType.REGULARIZER, kind
+                attribute.regularizer.factors.extend((l1, l2))
+            case DataFormat(code):
+                attribute.data_type, attribute.data_format = DataType.DATA_FORMAT, code
+            case Layer():
+                attribute.data_type, attribute.module = (
+                    DataType.MODULE,
+                    self.module(value, 1).SerializeToString(),
+                )
+            case list():
+                is_text = any(isinstance(item, str) for item in value)
+                attribute.data_type, attribute.array.size = DataType.ARRAY, len(value)
+                attribute.array.data_type = DataType.STRING if is_text else DataType.INT32
+                (attribute.array.string if is_text else attribute.array.int32).extend(value)
+            case dict():
+                attribute.data_type, attribute.table.name = DataType.TABLE, entry.key.removesuffix("_edges")
+                for key, item in value.items():
+                    self._fill_attribute(attribute.table.entries.add(key=key), item, layer)
+            case _:
+                attribute.data_type = _SCALARS[type(value)]
+                setattr(attribute, _SCALARS[type(value)].name.lower(), value)

@@ -1,0 +1,58 @@
+"""The text of `bigdl-lite info`."""
+
+from collections.abc import Iterator
+
+from .arguments import what_we_lack
+from .check import checked_storages, checked_tensors, lacking_layers
+from .description import Description, FilePath, Layer, printable
+from .parse import describe
+
+
+def report(path: FilePath, weights: FilePath | None) -> Iterator[str]:
+    """The lines that describe a model file."""
+    description = describe(path)
+    root, lacking = description.root, lacking_layers(description.root)
+    if lacking:
+        place = _place_of_weights(description) + (", not checked" if weights else "")
+    elif weights is None and description.storages is None:
+        checked_tensors(root, path)
+        place = _place_of_weights(description) + ", not given"
+    else:
+        with checked_storages(description, path, weights):
+            place = _place_of_weights(description) + (", which matches" if weights else "")
+
+    rows = [("Layer", "Parameters", ""), *_rows(root, "", "")]
+    width = max(len(label) for label, _, _ in rows)
+    yield from (f"{label:{width}}  {count:>13}  {note}".rstrip() for label, count, note in rows)
+    yield ""
+    yield f"Written by:  BigDL {printable(description.version)}"
+    yield f"Parameters:  {_parameter_count(root):,} ({root.dtype}), {place}"
+    yield f"Mode:        {'training' if root.training else 'evaluation'}"
+    listed = [name + (f" x{count}" if count > 1 else "") for name, count in sorted(lacking.items())]
+    yield f"Lacking:     {', '.join(listed) or 'nothing'}"
+
+
+def _place_of_weights(description: Description) -> str:
+    return "in a separate weight file" if description.storages is None else "in this file"
+
+
+def _parameter_count(layer: Layer) -> int:
+    """Containers list their layers' parameters again, and layers may be shared: each counts once."""
+    return sum(view.size for view in {view for inner in layer.walk() for view in inner.parameters})
+
+
+def _rows(layer: Layer, indent: str, wiring_note: str) -> Iterator[tuple[str, str, str]]:
+    count, lack = _parameter_count(layer), what_we_lack(layer)
+    notes = [wiring_note, f"LACKING: {lack}" if lack else ""]
+    yield f"{indent}{layer}", f"{count:,}" if count else "", "  ".join(filter(None, notes))
+    inner = " " * (len(indent) - len(indent.lstrip()) + 2)
+    for index, child in enumerate(layer.children):
+        yield from _rows(child, f"{inner}({index}) ", _wiring_note(layer, index))
+
+
+def _wiring_note(graph: Layer, node: int) -> str:
+    if not graph.wiring:
+        return ""
+    sources = [f"({source})" + (f"[{index}]" if index else "") for source, index in graph.wiring.edges[node]]
+    origin = f"from {', '.join(sources)}" if sources else "input"
+    return origin + (", output" if node in graph.wiring.outputs else "")

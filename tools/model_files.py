@@ -1,0 +1,138 @@
+"""Exchange model files with the real BigDL.
+
+    python tools/model_files.py record BIGDL_RUN [VERSION ...]   BigDL writes the tests' fixtures
+    python tools/model_files.py check BIGDL_RUN [VERSION ...]    BigDL loads and runs what we write
+
+BIGDL_RUN is a command that is called as `BIGDL_RUN VERSION java|javac ARG...`, with that release of BigDL,
+Spark and the current folder on the class path.
+"""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import bigdl_lite as bl
+from bigdl_lite import nn
+from bigdl_lite.formats._bigdl.description import MAX_DEPTH
+
+TOOLS = Path(__file__).resolve().parent
+FIXTURES = TOOLS.parent / "tests" / "formats" / "fixtures"
+WRITERS = ["0.4.0", "0.13.0", "2.3.0"]
+READERS = ["0.13.0", "2.3.0"]
+
+
+def unpack_fixtures(folder: Path) -> None:
+    """Put each release's files in `folder`/VERSION."""
+    for version in WRITERS:
+        shutil.unpack_archive(FIXTURES / f"{version}.zip", folder / version)
+
+
+def weights_of(model: Path) -> Path | None:
+    """The weight file beside a fixture, if it has one."""
+    weights = model.with_suffix(".bin")
+    return weights if weights.exists() else None
+
+
+def predict(model: Any, shapes: str) -> Any:
+    """Our output for the input that `RealBigDL.input` makes of `shapes`, as `RealBigDL.predict` runs it."""
+    inputs = []
+    for text in shapes.split(","):
+        shape = [int(size) for size in text.lstrip("=").split("x")]
+        ramp = (np.arange(np.prod(shape)).reshape(shape) % 17 + 1) / 16
+        inputs.append(np.array(shape) if text.startswith("=") else ramp)
+    model.evaluate()
+    bl.manual_seed(1, stream="bigdl")
+    return model.forward(inputs if len(inputs) > 1 else inputs[0])
+
+
+def assert_same_output(ours: Any, recorded: Any) -> None:
+    """Compare our array or table with BigDL's JSON, to within the rounding of our type."""
+    if isinstance(recorded, list):
+        for mine, theirs in zip(ours, recorded, strict=True):
+            assert_same_output(mine, theirs)
+        return
+    np.testing.assert_equal(list(ours.shape), recorded["shape"])
+    tolerance = 1e-5 if ours.dtype == np.float32 else 1e-12
+    np.testing.assert_allclose(ours.ravel(), recorded["values"], rtol=tolerance, atol=tolerance)
+
+
+def run_java(command: str, version: str, folder: Path, *arguments: str) -> None:
+    """Build ModelFiles.java in `folder` and run it."""
+    sources = [str(TOOLS / name) for name in ("RealBigDL.java", "ModelFiles.java")]
+    for step in (["javac", "-proc:none", "-d", ".", *sources], ["java", "ModelFiles", *arguments]):
+        done = subprocess.run([command, version, *step], cwd=folder, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(f"BigDL {version} failed:\n{done.stdout}{done.stderr}")
+
+
+def record(command: str, version: str, folder: Path) -> None:
+    """Replace one release's fixtures."""
+    (folder / "out").mkdir()
+    run_java(command, version, folder, "write", "out")
+    with zipfile.ZipFile(FIXTURES / f"{version}.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in sorted((folder / "out").glob("[!.]*")):
+            archive.write(path, path.name)
+
+
+def _own_models() -> Iterator[tuple[str, Any, str]]:
+    """What no file of BigDL's holds: our extra attributes, repeated names, default types beside doubles."""
+    model = nn.Sequential().add(nn.Linear(3, 4, dtype="float64").freeze()).add(nn.Tanh())
+    yield "own-double", model.add(nn.BatchNormalization(4, dtype="float64").set_scale_w(2)), "2x3"
+    a, b, shared = nn.Input(), nn.Input(), nn.Linear(3, 2)
+    ends = [nn.Tanh().set_name("层")(shared(a)), nn.Exp().set_name("层")(shared(b))]
+    yield "own-graph", nn.Model([b, a], nn.JoinTable(1, 2)(ends)), "2x3,4x3"
+    deep: Any = nn.Scale([1, 3])
+    for _ in range(MAX_DEPTH - 1):
+        deep = nn.Sequential().add(deep)
+    yield "own-deep", deep, "2x3"
+
+
+def _fixture_models(folder: Path) -> Iterator[tuple[str, Any, str]]:
+    for case in sorted(folder.glob("*.json")):
+        source = case.with_suffix(".model")
+        yield case.stem, bl.load(source, weights_of(source)), json.loads(case.read_text())["input"]
+
+
+def check(command: str, version: str, folder: Path) -> None:
+    """Save models with and without a weight file, and compare BigDL's output with ours."""
+    unpack_fixtures(folder)
+    arguments, outputs = [], {}
+    for stem, model, shapes in (*_fixture_models(folder / version), *_own_models()):
+        for name, weights in ((f"{stem}.whole", None), (f"{stem}.split", f"{stem}.bin")):
+            model.saveModel(folder / name, weights and folder / weights)
+            arguments += [name, weights or "-", model.dtype.name, shapes]
+            outputs[name] = predict(model, shapes)
+    run_java(command, version, folder, "run", *arguments)
+    for name, ours in outputs.items():
+        try:
+            assert_same_output(ours, json.loads((folder / f"{name}.out").read_text()))
+        except AssertionError as error:
+            sys.exit(f"BigDL {version} computes something else from {name}:{error}")
+    print(f"BigDL {version} loaded {len(outputs)} of our files and gave our outputs")
+
+
+def main() -> None:
+    """Run the task that the command line names."""
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("task", choices=["record", "check"])
+    parser.add_argument("command", metavar="BIGDL_RUN")
+    parser.add_argument("versions", metavar="VERSION", nargs="*")
+    args = parser.parse_args()
+    command = Path(shutil.which(args.command) or parser.error(f"cannot run {args.command}")).absolute()
+    task, versions = (record, WRITERS) if args.task == "record" else (check, READERS)
+    for version in args.versions or versions:
+        with tempfile.TemporaryDirectory() as folder:
+            task(str(command), version, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
