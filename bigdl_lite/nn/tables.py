@@ -26,7 +26,7 @@ def _tensors(x: Activity) -> list[Tensor]:
 
 def _joint_shape(entries: list[Tensor]) -> tuple[int, ...]:
     count = entries[0].n_element()
-    if all(entry.n_element() == count for entry in entries):
+    if count and all(entry.n_element() == count for entry in entries):
         return entries[0].shape
     try:
         return np.broadcast_shapes(*(entry.shape for entry in entries))
