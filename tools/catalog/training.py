@@ -84,6 +84,16 @@ def updates() -> Iterator[Plan]:
         gradients = [values([0.5, -1, 0, 1e-6, 2]), *[signed(5)] * 3]
         request = {"kind": "update", "op": rule["op"], "update": rule, "weights": signed(5)}
         yield Plan(name, request | {"gradients": gradients})
+    for name, schedule in [
+        ("past-the-end", spec("Poly", power=0.5, max_iteration=4)),
+        ("every-two", spec("Step", step_size=2, gamma=0.5)),
+        ("two-drops", spec("MultiStep", step_sizes=[1, 4], gamma=0.5)),
+        ("smooth", spec("Exponential", decay_step=2, decay_rate=0.5)),
+        ("stairs", spec("Exponential", decay_step=2, decay_rate=0.5, stair_case=True)),
+    ]:
+        rule = spec("SGD", **rate, leaningrate_schedule=schedule)
+        request = {"kind": "update", "op": schedule["op"], "update": rule, "weights": signed(2)}
+        yield Plan(name, request | {"gradients": [values([1, -2])] * 6})
 
 
 def network(op: str, module: Json, loss: Json, rule: Json, *batches: tuple[Any, Any]) -> Plan:

@@ -3,12 +3,37 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .tensor import Array
+
+
+Schedule = Callable[[int], float]
+"""The factor on SGD's learning rate after n steps."""
+
+
+def Poly(power: float, max_iteration: int) -> Schedule:
+    """Falls to 0 at `max_iteration`."""
+    return lambda n: math.pow(1 - n / max_iteration, power) if n <= max_iteration else 0
+
+
+def Step(step_size: int, gamma: float) -> Schedule:
+    """Times `gamma` every `step_size` steps."""
+    return lambda n: gamma ** (n // step_size)
+
+
+def MultiStep(step_sizes: list[int], gamma: float) -> Schedule:
+    """Times `gamma` on reaching each of `step_sizes`."""
+    return lambda n: math.pow(gamma, sum(n >= size for size in step_sizes))
+
+
+def Exponential(decay_step: int, decay_rate: float, stair_case: bool = False) -> Schedule:
+    """Times `decay_rate` over every `decay_step` steps, smoothly or all at once."""
+    return lambda n: math.pow(decay_rate, n // decay_step if stair_case else n / decay_step)
 
 
 @dataclass
@@ -25,9 +50,13 @@ class UpdateRule:
 
     def step(self, w: Array, g: Array) -> Any:
         """The weights after one step on the gradient `g`."""
-        rate = self.learningrate / (1 + self.steps * self.learningrate_decay)
+        rate = self.rate()
         self.steps += 1
         return w - rate * self.direction(w, g)
+
+    def rate(self) -> float:
+        """The learning rate of the coming step."""
+        return self.learningrate / (1 + self.steps * self.learningrate_decay)
 
     def direction(self, w: Array, g: Array) -> Any:
         """What the rate multiplies."""
@@ -42,6 +71,11 @@ class SGD(UpdateRule):
     momentum: float = 0
     dampening: float | None = None
     nesterov: bool = False
+    leaningrate_schedule: Schedule | None = None
+
+    def rate(self) -> float:
+        schedule = self.leaningrate_schedule
+        return self.learningrate * schedule(self.steps) if schedule else super().rate()
 
     def direction(self, w: Array, g: Array) -> Any:
         g = g + self.weightdecay * w
