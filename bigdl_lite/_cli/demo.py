@@ -40,7 +40,7 @@ def _build_halves() -> tuple[bl.nn.Module, bl.nn.Module]:
 
 
 def _train(encoder: bl.nn.Module, decoder: bl.nn.Module, pixels: NDArray[Any], epochs: int) -> None:
-    from tqdm import tqdm
+    from bigdl_lite.optim._progress import new_bar
 
     nn, optim = bl.nn, bl.optim
     images = nn.Input()
@@ -51,10 +51,12 @@ def _train(encoder: bl.nn.Module, decoder: bl.nn.Module, pixels: NDArray[Any], e
         vae, (pixels, [pixels, pixels]), criterion, batch_size=64, optim_method=optim.Adam(0.003)
     ).set_progress(False)  # one bar for all these short epochs, instead of one each
     reported = np.geomspace(1, epochs, _REPORTS).round()
-    for epoch in tqdm(range(1, epochs + 1), desc="training", unit="epoch", leave=False, disable=None):
-        optimizer.set_end_when(optim.MaxEpoch(epoch)).optimize()
-        if epoch in reported:
-            tqdm.write(f"epoch {epoch:3}: loss {optimizer.epoch_loss_history[-1]:.2f}")
+    with new_bar("training", epochs, " epochs") as bar:
+        for epoch in range(1, epochs + 1):
+            optimizer.set_end_when(optim.MaxEpoch(epoch)).optimize()
+            bar.update()
+            if epoch in reported:
+                bar.write(f"epoch {epoch:3}: loss {optimizer.epoch_loss_history[-1]:.2f}")
 
 
 def _draw(encoder: bl.nn.Module, decoder: bl.nn.Module, originals: NDArray[Any]) -> bytes:

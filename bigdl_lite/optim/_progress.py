@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import sys
 import time
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,23 @@ from bigdl_lite.optim._run import Run
 
 if TYPE_CHECKING:
     from tqdm import tqdm
+
+
+def new_bar(label: str, total: int, unit: str, initial: int = 0) -> tqdm[Any]:
+    """A bar that shows only on a terminal, and goes when it is closed."""
+    from tqdm import tqdm
+
+    width = shutil.get_terminal_size().columns or 80  # left to itself, tqdm hides where the size reads 0 x 0
+    return tqdm(
+        desc=label,
+        total=total,
+        unit=unit,
+        initial=initial,
+        ncols=width - 1,
+        nrows=24,
+        leave=False,
+        disable=None,
+    )
 
 
 class Progress:
@@ -24,15 +42,8 @@ class Progress:
 
     def before_step(self) -> None:
         if self._bar is None and self._shown and sys.stderr.isatty():
-            from tqdm import tqdm
-
-            self._bar = tqdm(
-                desc=f"epoch {self._run.state.epochs + 1}",
-                total=self._sample_count,
-                initial=self._run.state.samples,
-                unit=" samples",
-                leave=False,
-            )
+            state = self._run.state
+            self._bar = new_bar(f"epoch {state.epochs + 1}", self._sample_count, " samples", state.samples)
 
     def after_step(self) -> None:
         state = self._run.state

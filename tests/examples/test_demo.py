@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -29,6 +30,15 @@ def test_demo_learns_and_draws_with_no_extras(tmp_path):
     )
     distances = np.abs(originals[:, None] - reconstructions).sum(axis=(2, 3))
     assert np.count_nonzero(distances.argmin(axis=1) == np.arange(10)) >= 8
+
+
+def test_a_bar_shows_even_on_a_terminal_of_no_size(tmp_path, monkeypatch):
+    screen, terminal = os.openpty()
+    with open(screen, "rb", buffering=0) as shown, open(terminal, "w") as stderr:
+        monkeypatch.setattr(sys, "stderr", stderr)
+        assert main(["demo", "--epochs", "1", "-o", str(tmp_path / "picture.png")]) == 0
+        print("end", file=stderr, flush=True)
+        assert b"training:   0%" in shown.read(4096)
 
 
 def test_png_holds_the_pixels(tmp_path):
