@@ -6,20 +6,26 @@
 
 INLINE void multiply_tile(const bdl_product *p, int64_t row, int64_t column, const int rows, const int vectors,
                           const int64_t last_lanes) {
-    const real *a = (const real *)p->a.data + row * p->a.stride, *b = (const real *)p->b.data + column;
-    const int64_t a_stride = p->a.stride, depth = p->depth, *b_offsets = p->b.offsets;
+    /* k counts up to 0, which saves the loop an instruction. */
+    const int64_t depth = p->depth, *b_offsets = p->b.offsets + depth;
+    const real *a[BDL_TILE_ROWS], *b = settled((const real *)p->b.data + column);
     real *out[BDL_TILE_ROWS];
     vec sum[BDL_TILE_ROWS][TILE_VECTORS];
-    UNROLL for (int i = 0; i < rows; i++) out[i] = row_of(&p->out, row + i) + column;
+    UNROLL for (int i = 0; i < rows; i++) {
+        a[i] = settled((const real *)p->a.data + (row + i) * p->a.stride + depth);
+        out[i] = row_of(&p->out, row + i) + column;
+    }
     EACH_SUM {
         sum[i][v] = splat(0);
         __builtin_prefetch(out[i] + v * LANES, 1, 2);
     }
-    for (int64_t k = 0; k < depth; k++) {
-        vec b_row[TILE_VECTORS];
-        UNROLL for (int v = 0; v < vectors; v++) b_row[v] = load_lanes(b + b_offsets[k] + v * LANES, LANES_OF(v));
-        EACH_SUM sum[i][v] = mul_add(splat(a[i * a_stride + k]), b_row[v], sum[i][v]);
-    }
+    int64_t k = -depth;
+    do {
+        const real *b_row = settled(b + b_offsets[k]);
+        vec b_part[TILE_VECTORS];
+        UNROLL for (int v = 0; v < vectors; v++) b_part[v] = load_lanes(b_row + v * LANES, LANES_OF(v));
+        EACH_SUM sum[i][v] = mul_add(splat(a[i][k]), b_part[v], sum[i][v]);
+    } while (++k);
 
     const vec alpha = splat((real)p->alpha), beta = splat((real)p->beta);
     const real *bias = bias_at(p, row, column);
@@ -36,7 +42,7 @@ typedef void tile_function(const bdl_product *p, int64_t row, int64_t column, in
 #define DEFINE_TILE(rows, vectors)                                                                           \
     static void tile_##rows##_##vectors(const bdl_product *p, int64_t row, int64_t column, int64_t lanes) {  \
         if (lanes == LANES) multiply_tile(p, row, column, rows, vectors, LANES);                             \
-        else multiply_tile(p, row, column, rows, vectors, lanes % LANES);                                    \
+        else multiply_tile(p, row, column, rows, vectors, lanes & (LANES - 1));                                    \
     }
 #define NAME_TILE(rows, vectors) tile_##rows##_##vectors,
 #define EACH_HEIGHT(DO, vectors) \

@@ -24,6 +24,12 @@ INLINE real *row_of(const bdl_rows *rows, int64_t i) {
     return (real *)rows->data + (rows->offsets ? rows->offsets[i] : i * rows->stride);
 }
 
+/* Hides where a pointer came from. GCC otherwise takes it apart, and adds the parts again in inner loops. */
+INLINE const real *settled(const real *pointer) {
+    __asm__("" : "+r"(pointer));
+    return pointer;
+}
+
 /* The bias of the part of a product that starts at this row and column. */
 INLINE const real *bias_at(const bdl_product *p, int64_t row, int64_t column) {
     return p->bias ? (const real *)p->bias + (p->bias_by_row ? row : column) : NULL;
