@@ -10,17 +10,37 @@ INLINE void copy_strip(const bdl_lowering *l, real *to, const real *from, int64_
     const int64_t planes = l->planes, samples = l->samples, across = l->across.count, apart = l->sample_stride;
     for (int64_t plane = 0; plane < planes; plane++, to += to_plane, from += from_plane)
         for (int64_t sample = 0; sample < samples; sample++)
-            _Pragma("GCC unroll 4") for (int64_t i = 0; i < lines; i++)
-                store_lanes(to + sample * across + i * line,
-                            load_every(from + sample * apart + i * row, step, lanes), lanes);
+            _Pragma("GCC unroll 4") for (int64_t i = 0; i < lines; i++) {
+                real *target = to + sample * across + i * line;
+                const real *origin = from + sample * apart + i * row;
+                if (step == 1) memcpy(target, origin, (size_t)lanes * sizeof(real));
+                else store_lanes(target, load_every(origin, step, lanes), lanes);
+            }
+}
+
+/* Adjacent elements move in whole registers, the last overlapping if need be: masked stores are slower. */
+static void copy_adjacent(const bdl_lowering *l, real *to, const real *from, int64_t lines, int64_t count) {
+    for (int64_t done = 0, width; done < count; done += width) {
+        for (width = LANES; width > count || width >= 2 * (count - done);) width /= 2;
+        done = bdl_smaller(done, count - width);
+        if (width == LANES) copy_strip(l, to + done, from + done, lines, 1, LANES);
+        else if (LANES > 8 && width == 8) copy_strip(l, to + done, from + done, lines, 1, 8);
+        else if (LANES > 4 && width == 4) copy_strip(l, to + done, from + done, lines, 1, 4);
+        else if (LANES > 2 && width == 2) copy_strip(l, to + done, from + done, lines, 1, 2);
+        else copy_strip(l, to + done, from + done, lines, 1, 1);
+    }
 }
 
 static void copy_lines(const bdl_lowering *l, real *to, const real *from, int64_t lines, int64_t count) {
     const int64_t step = l->across.stride;
+    if (step == 1) {
+        copy_adjacent(l, to, from, lines, count);
+        return;
+    }
     for (; count > 0; count -= LANES, to += LANES, from += LANES * step) {
-        if (step == 1 && count >= LANES) copy_strip(l, to, from, lines, 1, LANES);
-        else if (step == 1) copy_strip(l, to, from, lines, 1, count);
-        else if (step == 2) copy_strip(l, to, from, lines, 2, bdl_smaller(count, LANES));
+        if (step == 2 && count >= LANES) copy_strip(l, to, from, lines, 2, LANES);
+        else if (step == 2 && count > LANES / 2) copy_strip(l, to, from, lines, 2, count);
+        else if (step == 2) copy_strip(l, to, from, lines, 2, bdl_smaller(count, LANES / 2));
         else copy_strip(l, to, from, lines, step, bdl_smaller(count, LANES));
     }
 }

@@ -8,20 +8,14 @@ INLINE void multiply_tile(const bdl_product *p, int64_t row, int64_t column, con
                           const int64_t last_lanes) {
     /* k counts up to 0, which saves the loop an instruction. */
     const int64_t depth = p->depth, *b_offsets = p->b.offsets + depth;
-    const real *a[BDL_TILE_ROWS], *b = settled((const real *)p->b.data + column);
-    real *out[BDL_TILE_ROWS];
+    real *a[BDL_TILE_ROWS], *b_start = settled((real *)p->b.data + column);
     vec sum[BDL_TILE_ROWS][TILE_VECTORS];
-    UNROLL for (int i = 0; i < rows; i++) {
-        a[i] = settled((const real *)p->a.data + (row + i) * p->a.stride + depth);
-        out[i] = row_of(&p->out, row + i) + column;
-    }
-    EACH_SUM {
-        sum[i][v] = splat(0);
-        __builtin_prefetch(out[i] + v * LANES, 1, 2);
-    }
+    UNROLL for (int i = 0; i < rows; i++) a[i] = settled((real *)p->a.data + (row + i) * p->a.stride + depth);
+    EACH_SUM sum[i][v] = splat(0);
+    if (!p->out.offsets) EACH_SUM __builtin_prefetch(settled(row_of(&p->out, row + i) + column) + v * LANES, 1, 2);
     int64_t k = -depth;
     do {
-        const real *b_row = settled(b + b_offsets[k]);
+        const real *b_row = settled(b_start + b_offsets[k]);
         vec b_part[TILE_VECTORS];
         UNROLL for (int v = 0; v < vectors; v++) b_part[v] = load_lanes(b_row + v * LANES, LANES_OF(v));
         EACH_SUM sum[i][v] = mul_add(splat(a[i][k]), b_part[v], sum[i][v]);
@@ -29,6 +23,8 @@ INLINE void multiply_tile(const bdl_product *p, int64_t row, int64_t column, con
 
     const vec alpha = splat((real)p->alpha), beta = splat((real)p->beta);
     const real *bias = bias_at(p, row, column);
+    real *out[BDL_TILE_ROWS];
+    UNROLL for (int i = 0; i < rows; i++) out[i] = settled(row_of(&p->out, row + i) + column);
 #define FINISH(start) EACH_SUM store_lanes(out[i] + v * LANES, mul_add(alpha, sum[i][v], start), LANES_OF(v))
     if (bias && p->bias_by_row) FINISH(splat(bias[i]));
     else if (bias) FINISH(load_lanes(bias + v * LANES, LANES_OF(v)));

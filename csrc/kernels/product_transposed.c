@@ -3,71 +3,79 @@
 #include "kernels/tile.h"
 
 enum {
-    MOST_ROWS = 3 * VECTOR_REGISTERS / 16,
-    COLUMNS = 4,
+    MOST_COLUMNS = 4,
     BLOCK_BYTES = 4096, /* of each row, so that a tile's rows of a stay in the first-level cache */
 };
 
-INLINE void add_products(vec *sum, const int rows, const real *a, int64_t a_stride, const real *const *b,
-                         int64_t k, int64_t lanes) {
-    vec a_part[MOST_ROWS];
-    UNROLL for (int i = 0; i < rows; i++) a_part[i] = load_lanes(a + i * a_stride + k, lanes);
-    UNROLL for (int j = 0; j < COLUMNS; j++) {
-        vec b_part = load_lanes(b[j] + k, lanes);
-        UNROLL for (int i = 0; i < rows; i++)
-            sum[i * COLUMNS + j] = mul_add(a_part[i], b_part, sum[i * COLUMNS + j]);
+INLINE void add_products(vec *sum, real *const *a, const int rows, real *const *b, const int columns, int64_t k,
+                         int64_t lanes) {
+    vec b_part[MOST_COLUMNS];
+    UNROLL for (int j = 0; j < columns; j++) b_part[j] = load_lanes(b[j] + k, lanes);
+    UNROLL for (int i = 0; i < rows; i++) {
+        const vec a_part = load_lanes(a[i] + k, lanes);
+        UNROLL for (int j = 0; j < columns; j++)
+            sum[i * columns + j] = mul_add(a_part, b_part[j], sum[i * columns + j]);
     }
 }
 
-/* totals[i] = the sum of sum[i]'s lanes. Each round adds neighbouring lanes, and halves the vectors. */
-INLINE void total_each(real *totals, vec *sum, const int count) {
-    UNROLL for (int merged = 1; merged < LANES; merged *= 2) {
-        const int left = (count + merged - 1) / merged;
-        UNROLL for (int i = 0; i < left; i += 2) {
-            vec low = sum[i], high = i + 1 < left ? sum[i + 1] : low;
-            sum[i / 2] = even_lanes(low, high) + odd_lanes(low, high);
-        }
+/* Adds neighbouring lanes, which packs `count` vectors into half as many. */
+INLINE int halve(vec *sum, const int count) {
+    UNROLL for (int i = 0; i < BDL_TILE_ROWS * MOST_COLUMNS; i += 2) {
+        if (i >= count) break;
+        const vec low = sum[i], high = i + 1 < count ? sum[i + 1] : low;
+        sum[i / 2] = even_lanes(low, high) + odd_lanes(low, high);
     }
-    UNROLL for (int i = 0; i < count; i += LANES) store(totals + i, sum[i / LANES]);
+    return (count + 1) / 2;
+}
+
+INLINE void finish_tile(const bdl_product *p, const real *totals, int64_t row, int64_t column, int rows,
+                        int columns, int64_t kept) {
+    const real alpha = (real)p->alpha, beta = (real)p->beta;
+    for (int i = 0; i < rows; i++, totals += columns) {
+        real *restrict out = row_of(&p->out, row + i) + column;
+        const real *bias = bias_at(p, row + i, column);
+#define FINISH(start) for (int j = 0; j < kept; j++) out[j] = alpha * totals[j] + (start)
+        if (bias && p->bias_by_row) FINISH(*bias);
+        else if (bias) FINISH(bias[j]);
+        else if (beta == 0) FINISH(0);
+        else FINISH(beta * out[j]);
+    }
 }
 
 INLINE void multiply_strip(const bdl_product *p, int64_t row, const int rows) {
-    const real *a = row_of(&p->a, row), alpha = (real)p->alpha, beta = (real)p->beta;
-    const int64_t a_stride = p->a.stride, depth = p->depth;
-    for (int64_t column = 0; column < p->columns; column += COLUMNS) {
-        const int64_t columns = bdl_smaller(p->columns - column, COLUMNS);
-        const real *b[COLUMNS];
-        vec sum[MOST_ROWS * COLUMNS];
-        UNROLL for (int j = 0; j < COLUMNS; j++) b[j] = row_of(&p->b, column + (j < columns ? j : 0));
-        UNROLL for (int i = 0; i < rows * COLUMNS; i++) sum[i] = splat(0);
-        int64_t k = 0;
-        for (; k + LANES <= depth; k += LANES) add_products(sum, rows, a, a_stride, b, k, LANES);
-        if (k < depth) add_products(sum, rows, a, a_stride, b, k, depth % LANES);
+    const int columns = rows <= 2 ? MOST_COLUMNS : TILE_VECTORS;
+    const int64_t depth = p->depth, tail = depth & (LANES - 1);
+    real *a[BDL_TILE_ROWS], *b[MOST_COLUMNS];
+    UNROLL for (int i = 0; i < rows; i++) a[i] = settled(row_of(&p->a, row + i) + depth - tail);
+    for (int64_t column = 0; column < p->columns; column += columns) {
+        const int64_t kept = bdl_smaller(p->columns - column, columns);
+        vec sum[BDL_TILE_ROWS * MOST_COLUMNS];
+        UNROLL for (int j = 0; j < columns; j++)
+            b[j] = settled(row_of(&p->b, column + (j < kept ? j : 0)) + depth - tail);
+        UNROLL for (int i = 0; i < rows * columns; i++) sum[i] = splat(0);
+        for (int64_t k = tail - depth; k != 0; k += LANES) add_products(sum, a, rows, b, columns, k, LANES);
+        if (tail) add_products(sum, a, rows, b, columns, 0, tail);
 
-        real totals[MOST_ROWS * COLUMNS + LANES];
-        total_each(totals, sum, rows * COLUMNS);
-        for (int i = 0; i < rows; i++) {
-            real *out = row_of(&p->out, row + i) + column;
-            UNROLL for (int j = 0; j < COLUMNS; j++) {
-                if (j == columns) break;
-                real start = p->bias ? *bias_at(p, row + i, column + j) : p->beta == 0 ? 0 : beta * out[j];
-                out[j] = alpha * totals[i * COLUMNS + j] + start;
-            }
-        }
+        int count = halve(sum, rows * columns);
+        if (LANES > 2) count = halve(sum, count);
+        if (LANES > 4) count = halve(sum, count);
+        if (LANES > 8) halve(sum, count);
+        real totals[BDL_TILE_ROWS * MOST_COLUMNS + LANES];
+        UNROLL for (int i = 0; i < rows * columns; i += LANES) store(totals + i, sum[i / LANES]);
+        if (kept == columns) finish_tile(p, totals, row, column, rows, columns, columns);
+        else finish_tile(p, totals, row, column, rows, columns, kept);
     }
 }
 
 static void multiply_block(const bdl_product *p) {
     for (int64_t row = 0, rows; row < p->rows; row += rows) {
-        switch (rows = next_piece(p->rows - row, MOST_ROWS)) {
+        switch (rows = next_piece(p->rows - row, BDL_TILE_ROWS)) {
         case 1: multiply_strip(p, row, 1); break;
         case 2: multiply_strip(p, row, 2); break;
         case 3: multiply_strip(p, row, 3); break;
-#if VECTOR_REGISTERS == 32
         case 4: multiply_strip(p, row, 4); break;
         case 5: multiply_strip(p, row, 5); break;
         case 6: multiply_strip(p, row, 6); break;
-#endif
         }
     }
 }

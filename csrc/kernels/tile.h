@@ -25,7 +25,7 @@ INLINE real *row_of(const bdl_rows *rows, int64_t i) {
 }
 
 /* Hides where a pointer came from. GCC otherwise takes it apart, and adds the parts again in inner loops. */
-INLINE const real *settled(const real *pointer) {
+INLINE real *settled(real *pointer) {
     __asm__("" : "+r"(pointer));
     return pointer;
 }
