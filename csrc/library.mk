@@ -1,4 +1,5 @@
-# The C library and its tests. They need a C compiler and GNU make, and no Python.
+# The C library and its tests. They need a C compiler and GNU make, and no Python. setup.py builds the
+# extension from the same objects.
 #
 #   CC, CFLAGS, LDFLAGS, PREFIX, LIBDIR, DESTDIR   as usual
 #   OPENMP=     builds without OpenMP, as does a compiler that lacks it
@@ -6,7 +7,6 @@
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
-CFLAGS ?= -O3
 C_BUILD ?= build/c
 FUZZ_SECONDS ?= 600
 FUZZ_SEEDS ?= tests/c/fixtures
@@ -25,8 +25,8 @@ OPENMP := $(shell echo 'int main(void) { return !omp_get_max_threads(); }' \
 endif
 
 # Results must not depend on what the compiler chooses to fuse, so no contraction and no fast maths.
-c_flags := -std=c11 -Wall -Wextra $(if $(filter 1,$(WERROR)),-Werror) $(CPPFLAGS) $(CFLAGS) -ffp-contract=off \
-	-fno-math-errno -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections $(OPENMP) -Iinclude -Icsrc
+c_flags := -std=c11 -Wall -Wextra $(if $(filter 1,$(WERROR)),-Werror) -Iinclude -Icsrc -O3 -fwrapv $(CPPFLAGS) $(CFLAGS) \
+	-ffp-contract=off -fno-math-errno -fPIC -fvisibility=hidden -ffunction-sections $(OPENMP)
 c_libraries := $(OPENMP) -pthread -lm
 
 # ---- Objects: each kernel file once for each instruction set and float type, and every other file once ----
@@ -50,11 +50,12 @@ $(C_BUILD)/%.o: %.c $(C_BUILD)/flags
 	@mkdir -p $(@D)
 	$(CC) $(c_flags) -MMD -MP -c $< -o $@
 
-# Rewritten only when the command changes, which then rebuilds everything.
-c_command := $(CC) $(filter-out -Werror,$(c_flags)) $(C_KERNEL_FLAGS) $(LDFLAGS)
+# Rewritten only when the compiler or its flags change, which then rebuilds everything. cc may be gcc.
+c_command = $(shell LC_ALL=C $(CC) -v 2>&1 | grep -e ' version ' -e ^Target) \
+	$(filter-out -Werror -pthread,$(filter -%,$(CC)) $(c_flags)) $(C_KERNEL_FLAGS)
 $(C_BUILD)/flags: c-always
 	@mkdir -p $(@D)
-	@echo '$(c_command)' | cmp -s - $@ || echo '$(c_command)' > $@
+	@command='$(c_command)'; test "$$command" = "$$(cat $@ 2>/dev/null)" || echo "$$command" > $@
 
 # ---- The library ----
 
@@ -88,7 +89,7 @@ install: lib ## Install the C library with its pkg-config and CMake files under 
 # ---- Tests ----
 
 c_test_objects := $(patsubst %.c,$(C_BUILD)/%.o,$(wildcard tests/c/*.c))
-c_sanitizers := -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+c_sanitizers := -g1 -fno-wrapv -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 c_make := -f $(c_makefile) --no-print-directory
 
 $(C_BUILD)/run_tests: $(c_test_objects) $(c_static)
