@@ -1,0 +1,234 @@
+"""Each way of getting the C library, proved by compiling and running a program."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import bigdl_lite as bl
+from bigdl_lite import _cli, nn
+
+ROOT = Path(__file__).resolve().parents[2]
+EXAMPLES = ROOT / "examples" / "c"
+STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
+CC = shlex.split(os.environ.get("CC", "cc"))
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def predict(program, file, x, **options):
+    lines = run(program, file, len(x), input=" ".join(map(repr, x.ravel().tolist())), **options)
+    return np.loadtxt(lines.splitlines(), np.float32, ndmin=2)
+
+
+@pytest.fixture(scope="module")
+def package_flags():
+    return shlex.split(run(sys.executable, "-m", "bigdl_lite", "config", "--cflags", "--libs"))
+
+
+@pytest.fixture(scope="module")
+def predictor(package_flags, tmp_path_factory):
+    program = tmp_path_factory.mktemp("predict") / "predict"
+    run(*CC, "-std=c99", *STRICT, EXAMPLES / "predict.c", *package_flags, "-o", program)
+    return program
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed") / "a prefix"
+    run("make", "-f", "csrc/library.mk", f"-j{os.cpu_count()}", "install", f"PREFIX={folder}", cwd=ROOT)
+    return folder
+
+
+@pytest.fixture
+def assert_predicts(tmp_path):
+    """A function that checks that a build of predict.c gives Python's bits."""
+    model = nn.Sequential().add(nn.Linear(40, 30)).add(nn.Tanh()).add(nn.Linear(30, 5)).add(nn.SoftMax())
+    x = bl.Tensor(16, 40).randn().numpy()
+    bl.export(model, x, tmp_path / "model.bdl")
+
+    def assert_predicts(program, **options):
+        np.testing.assert_array_equal(
+            predict(program, tmp_path / "model.bdl", x, **options), model.forward(x)
+        )
+
+    return assert_predicts
+
+
+def needed_libraries(path):
+    return " ".join(re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", path)))
+
+
+def test_the_packages_library_needs_no_python(predictor, assert_predicts):
+    assert_predicts(predictor, env={k: v for k, v in os.environ.items() if k == "BIGDL_LITE_ISA"})
+    library = Path(bl.get_include()).with_name("lib") / "libbigdl_lite.so.0"
+    assert "libbigdl_lite.so.0" in needed_libraries(predictor)
+    assert "python" not in needed_libraries(predictor) + needed_libraries(library)
+
+
+def test_a_bigdl_file_gives_bigdls_outputs_in_c(predictor, tmp_path, capsys):
+    with zipfile.ZipFile(ROOT / "tests" / "formats" / "fixtures" / "0.13.0.zip") as archive:
+        source = archive.extract("lenet-float.model", tmp_path)
+        recorded = json.loads(archive.read("lenet-float.json"))["output"]
+    assert _cli.main(["export", source, "--input-shape", "1,28,28", "-o", str(tmp_path / "lenet.bdl")]) == 0
+    assert "input 0: float32 (rows, 28, 28)\noutput 0: float32 (rows, 10)\n" in capsys.readouterr().out
+    x = ((np.arange(2 * 784) % 17 + 1) / 16).reshape(2, 28, 28)
+    expected = np.reshape(recorded["values"], recorded["shape"])
+    np.testing.assert_allclose(predict(predictor, tmp_path / "lenet.bdl", x), expected, atol=1e-5)
+
+
+def test_the_bias_trains_on_the_hosts_pool(package_flags, tmp_path):
+    run(
+        *CC,
+        "-std=c99",
+        *STRICT,
+        EXAMPLES / "train_bias.c",
+        *package_flags,
+        "-pthread",
+        "-o",
+        tmp_path / "train",
+    )
+    printed = run(tmp_path / "train")
+    assert "bias: 1.0000 -2.0000 0.5000 3.0000" in printed
+    assert int(printed.split()[-1]) > 0
+
+
+@pytest.mark.skipif(not shutil.which("pkg-config"), reason="needs pkg-config")
+@pytest.mark.parametrize("static", [False, True])
+def test_pkg_config(prefix, assert_predicts, tmp_path, static):
+    environment = os.environ | {
+        "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
+        "LD_LIBRARY_PATH": f"{prefix}/lib",
+    }
+    assert run("pkg-config", "--modversion", "bigdl_lite", env=environment).strip() == bl.__version__
+    flags = run("pkg-config", "--cflags", "--libs", *["--static"] * static, "bigdl_lite", env=environment)
+    program = tmp_path / "predict"
+    run(*CC, EXAMPLES / "predict.c", *["-static"] * static, *shlex.split(flags), "-o", program)
+    assert_predicts(program, env=environment)
+    assert ("libbigdl_lite.so.0" in needed_libraries(program)) != static
+
+
+@pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
+def test_cmake_finds_a_moved_installation(prefix, assert_predicts, tmp_path):
+    shutil.copytree(prefix, tmp_path / "moved", symlinks=True)
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.16)
+        project(user C)
+        find_package(bigdl_lite 0.99 QUIET)
+        if(bigdl_lite_FOUND)
+          message(FATAL_ERROR "a release that is too old was accepted")
+        endif()
+        find_package(bigdl_lite 0.1 REQUIRED)
+        foreach(kind bigdl_lite static)
+          add_executable(with_${{kind}} "{EXAMPLES}/predict.c")
+          target_link_libraries(with_${{kind}} bigdl_lite::${{kind}})
+        endforeach()
+    """)
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={tmp_path}/moved")
+    assert str(prefix) not in run("cmake", "--build", tmp_path / "build", "--verbose")
+    assert_predicts(tmp_path / "build" / "with_bigdl_lite")
+    assert_predicts(tmp_path / "build" / "with_static")
+
+
+@pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
+def test_cpp_links_and_sees_the_version(package_flags, tmp_path):
+    (tmp_path / "app.cpp").write_text("""
+        #include <bigdl_lite.h>
+        #include <cstdio>
+        #if BDL_VERSION < 100
+        #error too old
+        #endif
+        int main() {
+            std::printf("%d.%d.%d", BDL_VERSION_MAJOR, BDL_VERSION_MINOR, BDL_VERSION_PATCH);
+            return bdl_version() != BDL_VERSION;
+        }
+    """)
+    run("c++", "-std=c++11", *STRICT, tmp_path / "app.cpp", *package_flags, "-o", tmp_path / "app")
+    assert run(tmp_path / "app") == bl.__version__
+
+
+def symbols(*arguments):
+    return {
+        line.split()[0].partition("@")[0]
+        for line in run("nm", "-P", *arguments).splitlines()
+        if line[-1:] not in ("", ":")
+    }
+
+
+def test_the_header_the_pxd_and_the_library_list_the_same_functions(prefix):
+    declared = set(re.findall(r"^BDL_API .*?(\w+)\(", (prefix / "include/bigdl_lite.h").read_text(), re.M))
+    assert symbols("-D", "--defined-only", prefix / "lib/libbigdl_lite.so") == declared
+    assert declared <= set(re.findall(r"(\w+)\(", Path(bl.__file__).with_name("capi.pxd").read_text()))
+    assert all(
+        name.startswith("bdl_") for name in symbols("-g", "--defined-only", prefix / "lib/libbigdl_lite.a")
+    )
+
+
+def test_the_library_cannot_exit_abort_or_print(prefix):
+    used = symbols("-D", "--undefined-only", prefix / "lib/libbigdl_lite.so")
+    assert "free" in used
+    assert not [
+        name for name in used if re.search(r"exit|abort|assert|std(out|err)|(?<!n)printf|puts|perror", name)
+    ]
+
+
+EXTENSION = """
+from cpython.buffer cimport PyBuffer_Release
+from bigdl_lite.capi cimport *
+
+def square(array):
+    cdef bdl_view view
+    cdef Py_buffer buffer
+    cdef bdl_status status
+    bdl_acquire_view(&view, &buffer, array, True)
+    with nogil:
+        status = bdl_pow(NULL, &view, &view, 2)
+    PyBuffer_Release(&buffer)
+    if status != BDL_OK:
+        raise ValueError(bdl_error_message(NULL).decode())
+"""
+
+
+def test_a_cython_extension_works_in_place(package_flags, tmp_path, monkeypatch):
+    (tmp_path / "users_kernel.pyx").write_text(EXTENSION)
+    run(
+        sys.executable,
+        "-m",
+        "cython",
+        "-3",
+        "-I",
+        Path(bl.__file__).parents[1],
+        tmp_path / "users_kernel.pyx",
+    )
+    flags = ["-shared", "-fPIC", f"-I{sysconfig.get_path('include')}", *package_flags]
+    run(*CC, tmp_path / "users_kernel.c", *flags, "-o", tmp_path / "users_kernel.so")
+    monkeypatch.syspath_prepend(tmp_path)
+    from users_kernel import square
+
+    tensor, array = bl.Tensor([[1, 2], [3, 4]]), np.arange(5.0)
+    square(tensor.t()[1])
+    square(array[::-2])
+    assert tensor.tolist() == [[1, 4], [3, 16]] and array.tolist() == [0, 1, 4, 3, 16]
+    for bad, error, message in [
+        (np.zeros(2, np.float16), TypeError, "not the format 'e'"),
+        (np.zeros(2, ">f4"), TypeError, "not the format '>f'"),
+        (np.zeros(2, "f4,i1")["f0"], ValueError, "aligned"),
+        (np.zeros((1,) * 9), ValueError, "8 dimensions"),
+        (np.zeros(2, np.int64), ValueError, "not int64"),
+        (tensor.expand(3, 2, 2), ValueError, "read-only"),
+    ]:
+        with pytest.raises(error, match=message):
+            square(bad)
