@@ -1,0 +1,109 @@
+"""BigDL's LeNet-5 from a static C program, beside ONNX Runtime on the same weights."""
+
+import os
+import shlex
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+
+import bigdl_lite as bl
+from benchmarks.harness import contenders, figure, print_table, python_contender, race
+from bigdl_lite import nn
+
+ROOT = Path(__file__).resolve().parents[1]
+BATCHES = (1, 128)
+STARTS = 41
+
+
+def lenet() -> list[tuple[nn.Module, str, dict[str, Any]]]:
+    """Each layer, with the ONNX operator and attributes that do the same."""
+    pooling = {"kernel_shape": [2, 2], "strides": [2, 2]}
+    return [
+        (nn.SpatialConvolution(1, 6, 5, 5), "Conv", {}),
+        (nn.Tanh(), "Tanh", {}),
+        (nn.SpatialMaxPooling(2, 2, 2, 2), "MaxPool", pooling),
+        (nn.SpatialConvolution(6, 12, 5, 5), "Conv", {}),
+        (nn.Tanh(), "Tanh", {}),
+        (nn.SpatialMaxPooling(2, 2, 2, 2), "MaxPool", pooling),
+        (nn.Reshape([192]), "Flatten", {}),
+        (nn.Linear(192, 100), "Gemm", {"transB": 1}),
+        (nn.Tanh(), "Tanh", {}),
+        (nn.Linear(100, 10), "Gemm", {"transB": 1}),
+        (nn.LogSoftMax(), "LogSoftmax", {}),
+    ]
+
+
+def write_models(ours: Path, theirs: Path) -> None:
+    layers, model, nodes, weights = lenet(), nn.Sequential(), [], []
+    names = ["x", *(f"hidden{index}" for index in range(1, len(layers))), "y"]
+    for (layer, operator, attributes), source, target in zip(layers, names, names[1:], strict=False):
+        model.add(layer)
+        own = [
+            onnx.numpy_helper.from_array(
+                array[0] if array.ndim == 5 else array, f"{target}_{index}"
+            )  # one group
+            for index, array in enumerate(layer.get_weights())
+        ]
+        nodes.append(
+            onnx.helper.make_node(operator, [source, *(w.name for w in own)], [target], **attributes)
+        )
+        weights += own
+    bl.export(model, np.zeros((1, 1, 28, 28)), ours)
+
+    x = onnx.helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, ["rows", 1, 28, 28])
+    y = onnx.helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, ["rows", 10])
+    graph = onnx.helper.make_graph(nodes, "lenet", [x], [y], weights)
+    onnx.save(
+        onnx.helper.make_model(graph, ir_version=9, opset_imports=[onnx.helper.make_opsetid("", 17)]), theirs
+    )
+
+
+def build_program(program: Path) -> None:
+    subprocess.run(["make", "-s", "-f", "csrc/library.mk", "lib"], cwd=ROOT, check=True)
+    sources = ["benchmarks/contenders/lenet.c", "build/c/libbigdl_lite.a"]
+    flags = ["-O2", "-Iinclude", "-static", "-s", "-Wl,--gc-sections", "-pthread", "-lm"]
+    flags += ["-fopenmp"] if bl.build_info()["openmp"] else []
+    compiler = shlex.split(os.environ.get("CC", "cc"))
+    subprocess.run([*compiler, *sources, *flags, "-o", str(program)], cwd=ROOT, check=True)
+
+
+def milliseconds_to_finish(command: list[str]) -> float:
+    started = time.perf_counter()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return (time.perf_counter() - started) * 1e3
+
+
+def main() -> None:
+    bl.manual_seed(1)
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        program, ours, theirs, pixels = (
+            Path(folder, name) for name in ("lenet", "m.bdl", "m.onnx", "pixels")
+        )
+        build_program(program)
+        write_models(ours, theirs)
+        bl.Tensor(max(BATCHES), 1, 28, 28).rand().numpy().tofile(pixels)
+        commands = {
+            "ours": [str(program), str(ours), str(pixels)],
+            "theirs": [*python_contender("with_onnxruntime"), str(theirs), str(pixels)],
+        }
+        with contenders(commands) as field:
+            for batch in BATCHES:
+                for threads in sorted({1, bl.get_num_threads()}):
+                    times = race(field, f"{batch} {threads}", tolerance=1e-5, rounds=9)
+                    label = f"batch {batch}, {threads} thread{'s' * (threads > 1)} (µs)"
+                    rows.append([label, *map(figure, [*times.values(), times["theirs"] / times["ours"]])])
+        start = statistics.median(milliseconds_to_finish([*commands["ours"], "once"]) for _ in range(STARTS))
+        rows.append(["process start to first prediction and exit (ms)", figure(start), "", ""])
+        rows.append(["stripped static program (MB)", figure(program.stat().st_size / 1e6), "", ""])
+    print_table("LeNet-5 from C", ["", "bigdl_lite", "ONNX Runtime (from Python)", "speed-up"], rows)
+
+
+if __name__ == "__main__":
+    main()
