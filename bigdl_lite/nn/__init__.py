@@ -1,5 +1,7 @@
 """Layers, containers, criteria and initialisers, under the names of BigDL's Python API."""
 
+from typing import TYPE_CHECKING
+
 from bigdl_lite.nn import (
     activations,
     arithmetic,
@@ -42,23 +44,24 @@ from bigdl_lite.nn.scaling import *
 from bigdl_lite.nn.shapes import *
 from bigdl_lite.nn.tables import *
 
-__all__: list[str] = []
-__all__ += activations.__all__
-__all__ += arithmetic.__all__
-__all__ += containers.__all__
-__all__ += convolution.__all__
-__all__ += criterion.__all__
-__all__ += dropout.__all__
-__all__ += gradient_check.__all__
-__all__ += graph.__all__
-__all__ += initialization.__all__
-__all__ += linear.__all__
-__all__ += losses.__all__
-__all__ += module.__all__
-__all__ += normalization.__all__
-__all__ += pooling.__all__
-__all__ += regularizers.__all__
-__all__ += sampling.__all__
-__all__ += scaling.__all__
-__all__ += shapes.__all__
-__all__ += tables.__all__
+if not TYPE_CHECKING:  # mypy would take a computed list for empty; it follows the imports above
+    __all__ = []
+    __all__ += activations.__all__
+    __all__ += arithmetic.__all__
+    __all__ += containers.__all__
+    __all__ += convolution.__all__
+    __all__ += criterion.__all__
+    __all__ += dropout.__all__
+    __all__ += gradient_check.__all__
+    __all__ += graph.__all__
+    __all__ += initialization.__all__
+    __all__ += linear.__all__
+    __all__ += losses.__all__
+    __all__ += module.__all__
+    __all__ += normalization.__all__
+    __all__ += pooling.__all__
+    __all__ += regularizers.__all__
+    __all__ += sampling.__all__
+    __all__ += scaling.__all__
+    __all__ += shapes.__all__
+    __all__ += tables.__all__

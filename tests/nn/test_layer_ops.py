@@ -1,0 +1,52 @@
+"""The ops that index memory themselves, on operands that no layer would pass but an exported file could."""
+
+import math
+
+import numpy as np
+import pytest
+
+import bigdl_lite as bl
+from bigdl_lite import _ops
+
+GUARD = 77
+SHAPES = [(), (0,), (1,), (3,), (0, 3), (3, 0), (1, 3), (3, 1), (3, 3), (3, 19), (3, 3, 19), (0, 3, 0)]
+NUMBERS = [1, 1, 1, 2, 2, 3, -1, 0, 0, 0.5, 19, 20, 1e30, math.inf, math.nan]
+OPS = {  # inputs and scalars
+    "softmax": (1, 1),
+    "log_softmax": (1, 1),
+    "softmax_backward": (2, 1),
+    "log_softmax_backward": (2, 1),
+    "class_nll": (3, 2),
+    "class_nll_backward": (3, 2),
+}
+
+
+@pytest.mark.parametrize("name", OPS)
+def test_it_fills_its_output_and_no_more_or_fails_and_writes_nothing(name, isa):
+    generator, (inputs, scalars), successes = np.random.default_rng(0), OPS[name], 0
+
+    def pick(options):
+        return options[generator.integers(len(options))]
+
+    def operand(shape, dtype):
+        shape = shape if generator.random() < 0.85 else pick(SHAPES)
+        dtype = dtype if generator.random() < 0.9 else pick(["float32", "float64", "int64"])
+        memory = np.full(math.prod(shape) + 64, GUARD, dtype)
+        view = memory[32:-32].reshape(shape)
+        return memory, view[::-1] if shape and generator.random() < 0.2 else view
+
+    for _ in range(600):
+        shape, dtype = pick(SHAPES), pick(["float32", "float64"])
+        shapes = [shape, shape, shape[:-1], shape[-1:]] if "nll" in name else [shape] * (1 + inputs)
+        memory, output = operand(() if name == "class_nll" else shape, dtype)
+        views = [operand(each, dtype)[1] for each in shapes[1:]]
+        for view in views:
+            view[...] = pick(NUMBERS if view.dtype.kind == "f" else [-1, 0, 1, 2**62])
+        try:
+            getattr(_ops, name)(*map(bl.from_numpy, [output, *views]), *generator.choice(NUMBERS, scalars))
+        except (TypeError, ValueError):
+            assert (memory == GUARD).all()
+        else:
+            successes += 1
+            assert (memory[:32] == GUARD).all() and (memory[-32:] == GUARD).all() and (output != GUARD).all()
+    assert successes > 30
