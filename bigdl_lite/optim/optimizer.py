@@ -7,7 +7,7 @@ import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -178,6 +178,12 @@ class Optimizer:
         """Whether to report on stderr, as it does by default: a line an epoch, and a bar on a terminal."""
         self._shows_progress = bool(shown)
         return self
+
+    def set_train_summary(self, summary: object) -> NoReturn:
+        """Always raises: TensorBoard summaries are not built."""
+        raise NotImplementedError("summaries are not built: read loss_history and validation_history instead")
+
+    set_val_summary = set_train_summary
 
     # ---- Results ----
 
