@@ -13,6 +13,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import warnings
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -85,7 +86,7 @@ def record(command: str, version: str, folder: Path) -> None:
 
 def _own_models() -> Iterator[tuple[str, Any, str]]:
     """What no file of BigDL's holds: our extra attributes, repeated names, default types beside doubles."""
-    model = nn.Sequential().add(nn.Linear(3, 4, dtype="float64").freeze()).add(nn.Tanh())
+    model = nn.Sequential().add(nn.Linear(3, 4, dtype="float64").freeze()).add(nn.Identity())
     yield "own-double", model.add(nn.BatchNormalization(4, dtype="float64").set_scale_w(2)), "2x3"
     a, b, shared = nn.Input(), nn.Input(), nn.Linear(3, 2)
     ends = [nn.Tanh().set_name("层")(shared(a)), nn.Exp().set_name("层")(shared(b))]
@@ -127,6 +128,7 @@ def main() -> None:
     parser.add_argument("command", metavar="BIGDL_RUN")
     parser.add_argument("versions", metavar="VERSION", nargs="*")
     args = parser.parse_args()
+    warnings.filterwarnings("ignore", ".* is saved as shared")
     command = Path(shutil.which(args.command) or parser.error(f"cannot run {args.command}")).absolute()
     task, versions = (record, WRITERS) if args.task == "record" else (check, READERS)
     for version in args.versions or versions:

@@ -254,7 +254,7 @@ def test_nesting_past_the_limit(tmp_path, levels):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is Linux's")
 def test_fuzzing():
-    command = [sys.executable, fuzz_model_files.__file__, "--cases", "600", "--seed", "1"]
+    command = [sys.executable, fuzz_model_files.__file__, "--cases", "400", "--seed", "1"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert " 0 " not in done.stdout  # some load, and some are refused

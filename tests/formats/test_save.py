@@ -93,10 +93,14 @@ def test_what_bigdl_would_ignore_survives_with_a_warning(round_trip, make):
 
 
 def test_a_graph_that_repeats_a_module_and_a_name(round_trip):
-    a, b, shared = nn.Input(), nn.Input(), nn.Linear(2, 2)
+    a, b, first = nn.Input(), nn.Input(), nn.Input()
+    shared = nn.Model(first, nn.Linear(2, 2).set_name("twin")(nn.Tanh().set_name("twin")(first)))
     ends = [nn.Tanh().set_name("end")(shared(a)), nn.Exp().set_name("end")(shared(b))]
     model = nn.Model([b, a], nn.CSubTable()(ends))
-    loaded = round_trip(model)
+    with pytest.warns(UserWarning, match=r"Linear\[twin\] is saved as shared") as caught:
+        loaded = round_trip(model)
+    assert caught[0].filename == __file__
+    assert len(loaded.flattened_layers(include_container=True)) == len(model.flattened_layers(True))
     assert len(loaded.get_weights()) == 2
     x = [np.ones((1, 2)), np.zeros((1, 2))]
     np.testing.assert_array_equal(loaded.forward(x), model.forward(x))

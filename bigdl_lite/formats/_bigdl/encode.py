@@ -1,6 +1,8 @@
 """Description to model file, under BigDL 0.13's class names, which BigDL 2 reads too."""
 
 import dataclasses
+import itertools
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,7 +20,17 @@ from .description import (
     View,
     Wiring,
 )
-from .schema import INLINE_STORAGES, OURS, SCALA_ROOT, DataType, Message, ModuleMessage, node_name
+from .schema import (
+    INLINE_STORAGES,
+    ONLY_WRAPS,
+    OURS,
+    SAME_AS,
+    SCALA_ROOT,
+    DataType,
+    Message,
+    ModuleMessage,
+    node_name,
+)
 
 VERSION = "0.13.0"
 
@@ -30,7 +42,9 @@ def encode(description: Description, fresh_ids: Iterator[int], with_weights: boo
     """The file's bytes. Modules, tensors and storages all take their ids from `fresh_ids`."""
     storages = description.storages or {}
     encoder = _Encoder(fresh_ids, next(iter(storages.values()), description.root).dtype)
-    message = encoder.module(description.root, 1)
+    message = encoder.module(description.root)
+    if twice := next((layer for layer in encoder.copied if layer.parameters), None):
+        warnings.warn(f"{twice} is saved as shared, but BigDL will train a copy for each use", stacklevel=4)
     if with_weights:
         table = message.attributes.add(key=INLINE_STORAGES).value.table
         table.name = INLINE_STORAGES
@@ -41,6 +55,30 @@ def encode(description: Description, fresh_ids: Iterator[int], with_weights: boo
             runs = tensor.storage.floats if array.dtype == FLOAT32 else tensor.storage.doubles
             runs.append(array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes())
     return bytes(message.SerializeToString())
+
+
+def _named_message(layer: Layer) -> Message:
+    scala_class = f"{SCALA_ROOT}nn.{'StaticGraph' if layer.wiring else layer.kind}"
+    return ModuleMessage(
+        type=scala_class,
+        name=layer.name,
+        name_postfix=layer.postfix,
+        version=VERSION,
+        training=layer.training,
+    )
+
+
+def _uniquely_named(nodes: list[Layer]) -> list[Layer]:
+    """A graph's edges go by name, so a node whose name is taken is put in a Sequential of its own."""
+    named: dict[str, Layer] = {}
+    postfixes = map("_{}".format, itertools.count(1))
+    for layer in nodes:
+        node = layer
+        while (name := node_name(_named_message(node))) in named:
+            node = Layer("Sequential", "", next(postfixes), layer.training, layer.dtype, children=[layer])
+            node.attributes[ONLY_WRAPS] = True
+        named[name] = node
+    return list(named.values())
 
 
 def _connect(nodes: list[Message], wiring: Wiring) -> dict[str, Any]:
@@ -62,27 +100,25 @@ class _Encoder:
     dtype: np.dtype[Any]
     ids: dict[Layer | View, int] = dataclasses.field(default_factory=dict)
     owners: dict[View, Layer] = dataclasses.field(default_factory=dict)
+    copied: list[Layer] = dataclasses.field(default_factory=list)
 
     def id_of(self, item: Layer | View) -> int:
         if item not in self.ids:
             self.ids[item] = next(self.fresh_ids)
         return self.ids[item]
 
-    def module(self, layer: Layer, depth: int) -> Message:
+    def module(self, layer: Layer, depth: int = 1, in_graph: bool = False) -> Message:
         if depth > MAX_DEPTH:
             raise ValueError(f"cannot save layers that are nested more than {MAX_DEPTH} levels deep")
-        message = ModuleMessage(
-            type=f"{SCALA_ROOT}nn.{'StaticGraph' if layer.wiring else layer.kind}",
-            name=layer.name,
-            name_postfix=layer.postfix,
-            version=VERSION,
-            training=layer.training,
-            id=self.id_of(layer),
-        )
-        attributes = {**self._types(layer), **layer.attributes}
-        children = [self.module(child, depth + 1) for child in layer.children]
+        message, attributes = _named_message(layer), {**self._types(layer), **layer.attributes}
+        if in_graph and layer in self.ids:  # BigDL refuses a graph that holds a module twice
+            message.id, attributes[SAME_AS] = next(self.fresh_ids), self.ids[layer]
+            self.copied.append(layer)
+        else:
+            message.id = self.id_of(layer)
+        inner = _uniquely_named(layer.children) if layer.wiring else layer.children
+        children = [self.module(child, depth + 1, in_graph or bool(layer.wiring)) for child in inner]
         if layer.wiring:
-            children = list(self._uniquely_named(layer.children, children, depth + 1))
             attributes.update(_connect(children, layer.wiring))
         message.children.extend(child.SerializeToString() for child in children)
         for key, value in attributes.items():
@@ -97,21 +133,8 @@ class _Encoder:
         own, shared = _TAGS[layer.dtype], _TAGS[self.dtype]
         tags = [own if layer.views() else shared]
         tags += {"CAddTable": [shared], "ops.TruncatedNormal": [own]}.get(layer.kind, [])
-        return {"module_tags": tags, "module_numerics": tags} | (
-            {} if tags[-1] == own else {OURS + "dtype": [own]}
-        )
-
-    def _uniquely_named(self, layers: list[Layer], nodes: list[Message], depth: int) -> Iterator[Message]:
-        """A graph's edges go by name, so a node whose name is taken is put in a Sequential of its own."""
-        taken = set()
-        for layer, node in zip(layers, nodes, strict=True):
-            while node_name(node) in taken:
-                postfix = f"_{next(self.fresh_ids)}"
-                wrapper = Layer("Sequential", "", postfix, layer.training, self.dtype, children=[layer])
-                wrapper.attributes[OURS + "wrapper"] = True
-                node = self.module(wrapper, depth)
-            taken.add(node_name(node))
-            yield node
+        ours = {} if tags[-1] == own else {OURS + "dtype": [own]}
+        return {"module_tags": tags, "module_numerics": tags, **ours}
 
     def fill_tensor(self, tensor: Message, view: View, layer: Layer) -> None:
         self.owners.setdefault(view, layer)
@@ -119,11 +142,8 @@ class _Encoder:
         tensor.shape.extend(view.shape)
         tensor.strides.extend(view.strides)
         tensor.offset, tensor.dimensions, tensor.elements = view.offset + 1, len(view.shape), view.size
-        tensor.id, tensor.storage.id, tensor.storage.data_type = (
-            self.id_of(view),
-            view.storage,
-            tensor.data_type,
-        )
+        tensor.id = self.id_of(view)
+        tensor.storage.id, tensor.storage.data_type = view.storage, tensor.data_type
 
     def _fill_attribute(self, entry: Message, value: Any, layer: Layer) -> None:
         attribute = entry.value
@@ -143,7 +163,7 @@ class _Encoder:
             case Layer():
                 attribute.data_type, attribute.module = (
                     DataType.MODULE,
-                    self.module(value, 1).SerializeToString(),
+                    self.module(value).SerializeToString(),
                 )
             case list():
                 is_text = any(isinstance(item, str) for item in value)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import graphlib
-import hashlib
 import os
 import re
 from typing import Any
@@ -30,7 +29,18 @@ from .description import (
     printable,
 )
 from .other_formats import WEIGHT_FILE_MAGIC, open_input
-from .schema import INLINE_STORAGES, MAX_INT32, OURS, SCALA_ROOT, DataType, Message, ModuleMessage, node_name
+from .schema import (
+    INLINE_STORAGES,
+    MAX_INT32,
+    ONLY_WRAPS,
+    OURS,
+    SAME_AS,
+    SCALA_ROOT,
+    DataType,
+    Message,
+    ModuleMessage,
+    node_name,
+)
 
 _LAYER_PACKAGE = re.compile(re.escape(SCALA_ROOT) + r"(dllib\.)?nn\.")
 # The classes called Internal... sit in these packages too, but compute by themselves.
@@ -123,7 +133,7 @@ def _value(attribute: Message) -> Any:
 class _Parser:
     default_dtype: np.dtype[Any]
     """For BigDL 0.3, which doesn't record a layer's type."""
-    known: dict[bytes, Layer] = dataclasses.field(default_factory=dict)
+    known: dict[object, Layer] = dataclasses.field(default_factory=dict)
 
     def layer(self, message: Message, depth: int) -> Layer:
         if depth > MAX_DEPTH:
@@ -134,8 +144,11 @@ class _Parser:
         if depth == 1 or not message.id:
             return layer
         # A shared module is written in full at each place. The id alone is a hash code, and can collide.
-        message.ClearField("predecessors")
-        return self.known.setdefault(hashlib.sha256(message.SerializeToString()).digest(), layer)
+        identity = next(
+            (entry.value.int32 for entry in message.attributes if entry.key == SAME_AS), message.id
+        )
+        key = (identity, message.type, node_name(message), *layer.views(), *layer.children)
+        return self.known.setdefault(key, layer)
 
     def _new_layer(self, message: Message, depth: int) -> Layer:
         kind = _LAYER_PACKAGE.sub("", message.type)
@@ -144,9 +157,7 @@ class _Parser:
         )
         entries = {entry.key: entry.value for entry in message.attributes}
         inner = list(message.children)
-        is_wrapper = len(inner) == 1 and (
-            OURS + "wrapper" in entries or bool(_WRAPPER.fullmatch(message.type))
-        )
+        is_wrapper = len(inner) == 1 and (ONLY_WRAPS in entries or bool(_WRAPPER.fullmatch(message.type)))
         if not inner and kind != "Scale" and "is_cell_module" not in entries:
             # Recurrent and its like hold their layers as attributes. A cell's parts are its own affair.
             inner = [value.module for value in entries.values() if value.module]

@@ -16,6 +16,8 @@ SCALA_ROOT = "com.intel.analytics.bigdl."
 INLINE_STORAGES = "global_storage"
 OURS = "bigdl_lite."
 """Starts the names of attributes that hold what BigDL's files don't. BigDL skips them."""
+ONLY_WRAPS = OURS + "wrapper"
+SAME_AS = OURS + "same_as"
 MAX_INT32 = 2**31 - 1
 """The most bytes in a model file, and the most elements in a storage."""
 
