@@ -1,5 +1,7 @@
-"""The operations that benchmarks.operations times, and their inputs."""
+"""What the contenders are timed on."""
 
+import os
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,3 +42,24 @@ def values(seed: int, dtype: str, *shape: int) -> NDArray[Any]:
     """Numbers from 0.5 to 2, by a formula that the Java contender shares."""
     period = 0.5 + 1.5 * ((np.arange(1009) * 7919 + seed * 104729) % 1009) / 1009
     return np.resize(period.astype(dtype), shape).copy()
+
+
+# ---- benchmarks.networks ----
+
+BATCH, PIXELS, HIDDEN, LATENT = 128, 784, 400, 20
+FASHION_MNIST = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
+
+
+def factors(sizes: str, transposed: str) -> list[NDArray[Any]]:
+    """The two matrices of a product "MxKxN". `transposed` has a T for each that is stored transposed."""
+    m, k, n = map(int, sizes.split("x"))
+    return [
+        values(seed, "float32", *shape[::-1]).T if how == "T" else values(seed, "float32", *shape)
+        for seed, (shape, how) in enumerate(zip([(m, k), (k, n)], transposed, strict=True))
+    ]
+
+
+def starting_weights(shapes: list[tuple[int, ...]]) -> list[NDArray[np.float32]]:
+    """Small random values that every contender starts from."""
+    rng = np.random.default_rng(0)
+    return [rng.uniform(-0.05, 0.05, shape).astype(np.float32) for shape in shapes]

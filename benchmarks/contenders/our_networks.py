@@ -1,0 +1,50 @@
+"""bigdl_lite on matrix products, LeNet and a dense VAE."""
+
+import bigdl_lite as bl
+from benchmarks.cases import BATCH, FASHION_MNIST, HIDDEN, LATENT, PIXELS, factors, starting_weights, values
+from benchmarks.harness import Step, serve
+from bigdl_lite import nn, optim
+import idx
+from lenet import build_model
+
+
+def dense_vae() -> nn.Module:
+    image = nn.Input()
+    hidden = nn.ReLU()(nn.Linear(PIXELS, HIDDEN)(image))
+    code = [nn.Linear(HIDDEN, LATENT)(hidden), nn.Linear(HIDDEN, LATENT)(hidden)]
+    decoded = nn.ReLU()(nn.Linear(LATENT, HIDDEN)(nn.GaussianSampler()(code)))
+    return nn.Model([image], [nn.Identity()(code), nn.Sigmoid()(nn.Linear(HIDDEN, PIXELS)(decoded))])
+
+
+def prepare(case: str, *arguments: str) -> Step:
+    if case == "product":
+        a, b = (bl.Tensor(f) if f.flags.c_contiguous else bl.Tensor(f.T).t() for f in factors(*arguments))
+        out = bl.Tensor(a.size(0), b.size(1))
+        return lambda: [out.addmm(0, 1, a, b)]
+
+    model = dense_vae() if case == "vae" else build_model(idx.CLASSES)
+    start = starting_weights([weights.shape for weights in model.get_weights()])
+    model.set_weights(start)
+    if case == "predict":
+        sample = values(0, "float32", 1, 1, 28, 28)
+        return lambda: [model.predict(sample)]
+
+    images = idx.load_images(FASHION_MNIST, "train")
+    criterion: nn.Criterion = nn.ClassNLLCriterion()
+    data: tuple[object, object] = images, idx.load_labels(FASHION_MNIST, "train")
+    if case == "vae":
+        rows = images.reshape(-1, PIXELS)
+        criterion = nn.ParallelCriterion().add(nn.KLDCriterion(), 1.0).add(nn.BCECriterion(), PIXELS)
+        data = rows, [rows, rows]
+
+    def epoch() -> list[float]:
+        model.set_weights(start)
+        optimizer = optim.Optimizer.create(model, data, criterion, optim.MaxEpoch(1), BATCH, optim.Adam())
+        optimizer.set_progress(False).optimize()
+        return optimizer.epoch_loss_history
+
+    return epoch
+
+
+if __name__ == "__main__":
+    serve(prepare)

@@ -1,0 +1,51 @@
+"""Matrix products beside OpenBLAS, and training and prediction beside PyTorch."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.cases import FASHION_MNIST
+from benchmarks.harness import Contender, contenders, figure, print_table, python_contender, race
+
+COMMANDS = {"bigdl_lite": python_contender("our_networks"), "PyTorch": python_contender("torch_networks")}
+EPOCHS = {"lenet": "LeNet epoch", "vae": "dense VAE epoch"}
+
+
+def products() -> Iterator[list[str]]:
+    with contenders(COMMANDS | {"NumPy": python_contender("numpy_products")}) as field:
+        for sizes in ("1024x1024x1024", "128x784x400"):
+            for transposed in ("NN", "NT", "TN", "TT"):
+                times = race(field, f"product {sizes} {transposed}", tolerance=1e-4)
+                yield [sizes, transposed, *map(figure, times.values()), f"{times['NumPy'] / times['bigdl_lite']:.2f}"]
+
+
+def peak_mebibytes(contender: Contender) -> float:
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{contender.process.pid}/status").read_text())[0]) / 1024
+
+
+def comparison(label: str, ours: float, theirs: float) -> list[str]:
+    return [label, figure(ours), figure(theirs), f"{theirs / ours:.2f}"]
+
+
+def networks() -> Iterator[list[str]]:
+    with contenders(COMMANDS) as field:
+        yield comparison("LeNet, one-sample prediction, µs", *race(field, "predict", tolerance=1e-4).values())
+    if not FASHION_MNIST.is_dir():
+        print(f"No epochs: set FASHION_MNIST to its IDX files, which {FASHION_MNIST} lacks.", file=sys.stderr)
+        return
+    for case, label in EPOCHS.items():
+        with contenders(COMMANDS) as field:
+            times = race(field, case, tolerance=0.03, rounds=3)  # the mean losses, after different shuffles
+            yield comparison(f"{label}, s", *(time / 1e6 for time in times.values()))
+            yield comparison(f"{label}, peak MiB", *map(peak_mebibytes, field.values()))
+
+
+def main() -> None:
+    header = ["m x k x n", "transposed", *COMMANDS, "NumPy", "speed-up over NumPy"]
+    print_table("float32 matrix products: microseconds", header, products(), labels=2)
+    print_table("Networks", ["", *COMMANDS, "ratio"], networks())
+
+
+if __name__ == "__main__":
+    main()
