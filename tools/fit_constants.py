@@ -37,7 +37,7 @@ class Format:
         return "\n".join([f"static const real {name}[] = {{", *rows, "};"])
 
 
-FLOAT32 = Format(24, 8, "f", {"exp2": 3, "log2": 5, "log": 3, "log_tail": 3, "tanh": 5, "sin": 5, "cos": 4})
+FLOAT32 = Format(24, 8, "f", {"exp2": 3, "log2": 4, "log": 3, "log_tail": 3, "tanh": 5, "sin": 5, "cos": 4})
 FLOAT64 = Format(53, 11, "", {"exp2": 6, "log2": 9, "log": 8, "log_tail": 9, "tanh": 12, "sin": 9, "cos": 8})
 
 
@@ -61,6 +61,7 @@ def constants(form: Format) -> dict[str, list[Real]]:
     logs = [-mp.log(inverse, 2) for inverse in log_inverses()]
     grid = 2 ** (form.bits - form.exponent_bits - 1)  # so that adding any exponent is exact
     log_highs = [mp.nint(value * grid) / grid for value in logs]
+    bias = 2 ** (form.exponent_bits - 1) - 1
     step, quarter = mp.mpf(1) / (2 * TABLE_SIZE), mp.mpf(1) / 4
     return {
         "LN_2": form.split(mp.log(2)),
@@ -69,7 +70,8 @@ def constants(form: Format) -> dict[str, list[Real]]:
         "EXP2_LOW": [low for _, low in powers],
         "EXP2_SERIES": fit(lambda f: (2**f - 1) / f, -step, step, terms["exp2"]),
         "LOG_INVERSE": list(log_inverses()),
-        "LOG2_HIGH": log_highs,
+        # Less what the exponent's and the slice's bits add when they are read as one number.
+        "LOG2_HIGH": [high - bias - mp.mpf(index) / TABLE_SIZE for index, high in enumerate(log_highs)],
         "LOG2_LOW": [value - high for value, high in zip(logs, log_highs, strict=True)],
         "LOG2_SERIES": fit(lambda x: mp.log(1 + x, 2) / x, -r, r, terms["log2"]),
         "LOG_SERIES": fit(lambda x: (mp.log1p(x) - x) / x**2, -r, r, terms["log"]),

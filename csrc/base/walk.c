@@ -52,7 +52,7 @@ void bdl_plan_walk(bdl_walk *walk, const bdl_view *view, int outputs, int operan
     walk->ndim = 0;
     walk->shape[0] = 1;
     walk->scalar = NULL;
-    walk->stream = false;
+    walk->prefetch = walk->stream = false;
     walk->producer = NULL;
     for (int i = 0; i < operands; i++) {
         walk->operand[i].data = view[i].data;
@@ -122,6 +122,7 @@ void bdl_run_walk(const bdl_walk *walk, int64_t begin, int64_t end, double *tota
     const int64_t columns = walk->shape[last];
     bdl_span span;
     span.repeated = 0;
+    span.prefetch = walk->prefetch;
     span.stream = walk->stream;
     span.scalar = walk->scalar;
     span.total = total;

@@ -24,7 +24,7 @@ typedef struct {
     bdl_walk_operand operand[BDL_MAX_OPERANDS];
     bdl_span_kernel *kernel;
     const double *scalar;
-    bool stream;
+    bool prefetch, stream;
     bdl_producer *producer; /* if set, it makes one more input */
     void *producer_argument;
 } bdl_walk;

@@ -36,12 +36,12 @@ static const real LOG_INVERSE[] = {
     0x1.68p-1f, 0x1.6p-1f,
 };
 static const real LOG2_HIGH[] = {
-    -0x1.b48p-2f, -0x1.91b8p-2f, -0x1.6e2p-2f, -0x1.49a8p-2f, -0x1.244p-2f, -0x1.244p-2f,
-    -0x1.fbcp-3f, -0x1.acfp-3f, -0x1.acfp-3f, -0x1.5cp-3f, -0x1.08cp-3f, -0x1.08cp-3f,
-    -0x1.664p-4f, -0x1.664p-4f, -0x1.6bcp-5f, -0x1.6bcp-5f, 0x0.p+0f, 0x1.774p-5f,
-    0x1.7d6p-4f, 0x1.e0cp-4f, 0x1.564p-3f, 0x1.bfcp-3f, 0x1.f6p-3f, 0x1.16ap-2f,
-    0x1.4f7p-2f, 0x1.6cbp-2f, 0x1.8a88p-2f, 0x1.a9p-2f, 0x1.c818p-2f, 0x1.e7ep-2f,
-    0x1.042cp-1f, 0x1.14c4p-1f,
+    -0x1.fdb48p+6f, -0x1.fdb1b8p+6f, -0x1.fdae2p+6f, -0x1.fda9a8p+6f, -0x1.fda44p+6f, -0x1.fdc44p+6f,
+    -0x1.fdbdep+6f, -0x1.fdb678p+6f, -0x1.fdd678p+6f, -0x1.fdcep+6f, -0x1.fdc46p+6f, -0x1.fde46p+6f,
+    -0x1.fdd99p+6f, -0x1.fdf99p+6f, -0x1.fded78p+6f, -0x1.fe0d78p+6f, -0x1.fep+6f, -0x1.fdf118p+6f,
+    -0x1.fde0a8p+6f, -0x1.fde7dp+6f, -0x1.fdd4ep+6f, -0x1.fdc02p+6f, -0x1.fdc5p+6f, -0x1.fdc96p+6f,
+    -0x1.fdb09p+6f, -0x1.fdb35p+6f, -0x1.fdb578p+6f, -0x1.fdb7p+6f, -0x1.fdb7e8p+6f, -0x1.fdb82p+6f,
+    -0x1.fdb7a8p+6f, -0x1.fdb678p+6f,
 };
 static const real LOG2_LOW[] = {
     0x1.408c78p-18f, -0x1.d448f8p-17f, -0x1.0e6ce8p-17f, 0x1.ed0cbap-20f, -0x1.eac382p-20f, -0x1.eac382p-20f,
@@ -52,7 +52,7 @@ static const real LOG2_LOW[] = {
     -0x1.5a32c2p-20f, 0x1.60fe68p-17f,
 };
 static const real LOG2_SERIES[] = {
-    0x1.715476p+0f, -0x1.715476p-1f, 0x1.ec709cp-2f, -0x1.717ffep-2f, 0x1.279c14p-2f,
+    0x1.715476p+0f, -0x1.715476p-1f, 0x1.ec9a66p-2f, -0x1.717748p-2f,
 };
 static const real LOG_SERIES[] = {
     -0x1.p-1f, 0x1.556b0ep-2f, -0x1.00121ap-2f,
@@ -112,14 +112,14 @@ static const real LOG_INVERSE[] = {
     0x1.78p-1, 0x1.7p-1, 0x1.68p-1, 0x1.6p-1,
 };
 static const real LOG2_HIGH[] = {
-    -0x1.b47ebf7388p-2, -0x1.91bba891f2p-2, -0x1.6e221cd9dp-2, -0x1.49a784bcd2p-2,
-    -0x1.24407ab0ep-2, -0x1.24407ab0ep-2, -0x1.fbc16b9028p-3, -0x1.acf5e2db5p-3,
-    -0x1.acf5e2db5p-3, -0x1.5c01a39fbcp-3, -0x1.08c588cda8p-3, -0x1.08c588cda8p-3,
-    -0x1.663f6fac9p-4, -0x1.663f6fac9p-4, -0x1.6bad3758fp-5, -0x1.6bad3758fp-5,
-    0x0.p+0, 0x1.77394c9d9p-5, 0x1.7d60496cf8p-4, 0x1.e0b1ae8f3p-4,
-    0x1.563dc29ffcp-3, 0x1.bfc67a8p-3, 0x1.f5fd8a9064p-3, 0x1.169c05364p-2,
-    0x1.4f6fbb2cecp-2, 0x1.6cb0f6865cp-2, 0x1.8a8980abfcp-2, 0x1.a8ff97181p-2,
-    0x1.c819dc2d46p-2, 0x1.e7df5fe538p-2, 0x1.042bd4b9a8p-1, 0x1.14c560fe69p-1,
+    -0x1.ffb68fd7ee71p+9, -0x1.ffb63775123e4p+9, -0x1.ffb5c4439b3ap+9, -0x1.ffb534f0979a4p+9,
+    -0x1.ffb4880f561cp+9, -0x1.ffb8880f561cp+9, -0x1.ffb7bc16b9028p+9, -0x1.ffb6cf5e2db5p+9,
+    -0x1.ffbacf5e2db5p+9, -0x1.ffb9c01a39fbcp+9, -0x1.ffb88c588cda8p+9, -0x1.ffbc8c588cda8p+9,
+    -0x1.ffbb31fb7d648p+9, -0x1.ffbf31fb7d648p+9, -0x1.ffbdaeb4dd63cp+9, -0x1.ffc1aeb4dd63cp+9,
+    -0x1.ffcp+9, -0x1.ffbe231acd89cp+9, -0x1.ffbc14fdb4984p+9, -0x1.ffbcfa728b868p+9,
+    -0x1.ffba9c23d6004p+9, -0x1.ffb8039858p+9, -0x1.ffb8a02756f9cp+9, -0x1.ffb92c7f5938p+9,
+    -0x1.ffb612089a628p+9, -0x1.ffb669e12f348p+9, -0x1.ffb6aecfea808p+9, -0x1.ffb6e00d1cfep+9,
+    -0x1.ffb6fcc47a574p+9, -0x1.ffb704140359p+9, -0x1.ffb6f50ad196p+9, -0x1.ffb6cea7c065cp+9,
 };
 static const real LOG2_LOW[] = {
     -0x1.50520a377c7ecp-45, 0x1.1ee969a95f529p-43, -0x1.9bcaf1aa4168ap-43, 0x1.1d406db502403p-44,

@@ -13,6 +13,7 @@ typedef struct bdl_span {
     char *data[BDL_MAX_OPERANDS];
     int64_t row_stride[BDL_MAX_OPERANDS]; /* bytes */
     unsigned repeated;                    /* bit i: operand i has one element a row, which stands for all */
+    bool prefetch;                        /* the operands are not in the cache: ask for them early */
     bool stream;                          /* the outputs would not stay in the cache: write past it */
     const double *scalar;
     double *total; /* where a reduction accumulates */

@@ -39,33 +39,96 @@ INLINE real *output_row(const bdl_span *span, int operand, int64_t row) {
 
 INLINE bool is_aligned(const void *address) { return (uintptr_t)address % VECTOR_BYTES == 0; }
 
-INLINE void map_vector(real *const *to, int outputs, const source *from, int inputs, const vec *k,
-                       map_formula *formula, int64_t index, int64_t lanes, bool stream) {
-    vec in[BDL_MAX_OPERANDS] = {{0}}, out[BDL_MAX_OPERANDS];
-    UNROLL for (int i = 0; i < inputs; i++) in[i] = read_row(from[i], index, lanes);
-    formula(out, in, k);
+typedef struct {
+    int outputs, inputs;
+    real *to[BDL_MAX_OPERANDS];
+    source from[BDL_MAX_OPERANDS];
+    bool prefetch, stream;
+} map_row;
+
+INLINE void open_map_row(map_row *opened, const bdl_span *span, int outputs, int inputs, int64_t row, vec *room) {
+    opened->outputs = outputs;
+    opened->inputs = inputs;
+    opened->prefetch = span->prefetch;
+    opened->stream = span->stream;
     UNROLL for (int i = 0; i < outputs; i++) {
-        if (stream) store_streaming(to[i] + index, out[i]);
-        else store_lanes(to[i] + index, out[i], lanes);
+        opened->to[i] = output_row(span, i, row);
+        opened->stream &= is_aligned(opened->to[i]);
+    }
+    UNROLL for (int i = 0; i < inputs; i++) opened->from[i] = open_row(span, outputs + i, row, &room[i]);
+}
+
+INLINE void read_inputs(vec *in, const map_row *row, int64_t index, int64_t lanes) {
+    UNROLL for (int i = 0; i < row->inputs; i++) in[i] = read_row(row->from[i], index, lanes);
+}
+
+/* The hardware's own prefetcher stops at each page. */
+INLINE void fetch_ahead(const real *at) {
+    enum { DISTANCE = 1024 };
+    __builtin_prefetch((const void *)((uintptr_t)at + DISTANCE));
+}
+
+INLINE void write_outputs(const map_row *row, const vec *out, int64_t index, int64_t lanes) {
+    UNROLL for (int i = 0; i < row->outputs; i++) {
+        if (row->stream && lanes == LANES) store_streaming(row->to[i] + index, out[i]);
+        else store_lanes(row->to[i] + index, out[i], lanes);
+    }
+    if (lanes == LANES && row->prefetch) {
+        UNROLL for (int i = 0; i < row->inputs; i++) fetch_ahead(row->from[i].data + (index & row->from[i].index_mask));
+        UNROLL for (int i = 0; i < row->outputs; i++) if (!row->stream) fetch_ahead(row->to[i] + index);
     }
 }
 
+INLINE void map_vector(const map_row *row, const vec *k, map_formula *formula, int64_t index, int64_t lanes) {
+    vec in[BDL_MAX_OPERANDS], out[BDL_MAX_OPERANDS];
+    read_inputs(in, row, index, lanes);
+    formula(out, in, k);
+    write_outputs(row, out, index, lanes);
+}
+
 INLINE void map_span(const bdl_span *span, int outputs, int inputs, const vec *k, map_formula *formula) {
-    const int64_t count = span->count;
-    for (int64_t row = 0; row < span->rows; row++) {
-        real *to[BDL_MAX_OPERANDS];
-        source from[BDL_MAX_OPERANDS];
+    const int64_t count = span->count, rest = count & (LANES - 1);
+    for (int64_t number = 0; number < span->rows; number++) {
+        map_row row;
         vec room[BDL_MAX_OPERANDS];
-        bool stream = span->stream;
-        UNROLL for (int i = 0; i < outputs; i++) {
-            to[i] = output_row(span, i, row);
-            stream &= is_aligned(to[i]);
+        open_map_row(&row, span, outputs, inputs, number, room);
+        for (int64_t index = 0; index < count - rest; index += LANES) map_vector(&row, k, formula, index, LANES);
+        if (rest) map_vector(&row, k, formula, count - rest, rest);
+    }
+}
+
+/* A long formula is one chain of dependent instructions, and the CPU can't look far enough ahead to overlap
+ * two of them. Cut in two, with each half run over several vectors in turn, more of it overlaps.
+ * `first` makes CARRIED vectors of the inputs; `second` gets those, followed by the inputs. */
+enum { CARRIED = 3, STAGE_VECTORS = 8 };
+
+INLINE void map_stages(const map_row *row, const vec *k, map_formula *first, map_formula *second, int64_t index,
+                       int64_t vectors, int64_t lanes) {
+    vec carried[STAGE_VECTORS][CARRIED], in[CARRIED + BDL_MAX_OPERANDS], out[BDL_MAX_OPERANDS];
+    _Pragma("GCC unroll 1") for (int64_t v = 0; v < vectors; v++) {
+        read_inputs(in, row, index + v * LANES, lanes);
+        first(carried[v], in, k);
+    }
+    _Pragma("GCC unroll 1") for (int64_t v = 0; v < vectors; v++) {
+        UNROLL for (int i = 0; i < CARRIED; i++) in[i] = carried[v][i];
+        read_inputs(in + CARRIED, row, index + v * LANES, lanes);
+        second(out, in, k);
+        write_outputs(row, out, index + v * LANES, lanes);
+    }
+}
+
+INLINE void map_span_in_stages(const bdl_span *span, int outputs, int inputs, const vec *k, map_formula *first,
+                               map_formula *second) {
+    const int64_t count = span->count, rest = count & (LANES - 1);
+    for (int64_t number = 0; number < span->rows; number++) {
+        map_row row;
+        vec room[BDL_MAX_OPERANDS];
+        open_map_row(&row, span, outputs, inputs, number, room);
+        for (int64_t index = 0; index < count - rest; index += STAGE_VECTORS * LANES) {
+            int64_t left = (count - index) / LANES;
+            map_stages(&row, k, first, second, index, left < STAGE_VECTORS ? left : STAGE_VECTORS, LANES);
         }
-        UNROLL for (int i = 0; i < inputs; i++) from[i] = open_row(span, outputs + i, row, &room[i]);
-        int64_t index = 0;
-        for (; index + LANES <= count; index += LANES)
-            map_vector(to, outputs, from, inputs, k, formula, index, LANES, stream);
-        if (index < count) map_vector(to, outputs, from, inputs, k, formula, index, count - index, false);
+        if (rest) map_stages(&row, k, first, second, count - rest, 1, rest);
     }
 }
 

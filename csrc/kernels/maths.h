@@ -48,14 +48,21 @@ INLINE split_vec exact_sum(vec a, vec b) {
 
 /* ---- Exponentials ---- */
 
-/* 2 ** (a * b + rest), where `estimate` is that exponent to a real's precision. */
-INLINE vec exp2_of_product(vec a, vec b, vec rest, vec estimate) {
+/* 2 ** (a * b + rest), where `estimate` is that exponent to a real's precision. If `moderate`, it is below 8192
+ * in size. */
+INLINE vec exp2_of_product(vec a, vec b, vec rest, vec estimate, bool moderate) {
     const real rounder = ROUNDER / (1 << TABLE_BITS);
     vec rounded = estimate + rounder;
     uvec steps = (uvec)rounded;
-    vec fraction = exact_mul_add(a, b, rounder - rounded) + rest;
+    vec nearest = rounded - rounder, fraction = exact_mul_add(a, b, -nearest) + rest;
     vec high = lookup32(EXP2_HIGH, steps);
     vec mantissa = high + mul_add(high * fraction, SERIES(fraction, EXP2_SERIES), lookup32(EXP2_LOW, steps));
+    const real far = EXPONENT_BIAS + MANTISSA_BITS + 8;
+#ifdef HAS_SCALING
+    vec result = times_two_to_floor(mantissa, nearest);
+    if (moderate || !UNLIKELY(any(less(splat(far), absolute(estimate))))) return result;
+#else
+    (void)moderate;
     if (!UNLIKELY(any(~less(absolute(estimate), splat(EXPONENT_BIAS - 2)))))
         return (vec)((uvec)mantissa + (steps >> TABLE_BITS << MANTISSA_BITS));
 
@@ -63,17 +70,21 @@ INLINE vec exp2_of_product(vec a, vec b, vec rest, vec estimate) {
     ivec exponent = (ivec)(steps - (uvec)splat(rounder)) >> TABLE_BITS, half = exponent >> 1;
     vec result = mantissa * (vec)(ONE_BITS + ((uvec)half << MANTISSA_BITS)) *
                  (vec)(ONE_BITS + ((uvec)(exponent - half) << MANTISSA_BITS));
-    const real far = EXPONENT_BIAS + MANTISSA_BITS + 8;
+#endif
     result = choose(less(splat(far), estimate), splat(INFINITY), result);
     return choose(less(estimate, splat(-far)), splat(0), result);
 }
 
-INLINE vec exponential(vec x) { return exp2_of_product(x, splat(LOG2_E[0]), x * LOG2_E[1], x * LOG2_E[0]); }
+INLINE vec exponential_of(vec x, bool moderate) {
+    return exp2_of_product(x, splat(LOG2_E[0]), x * LOG2_E[1], x * LOG2_E[0], moderate);
+}
+
+INLINE vec exponential(vec x) { return exponential_of(x, false); }
 
 INLINE vec hyperbolic_tangent(vec x) {
     vec size = minimum(splat(20), absolute(x)), square = size * size;
     vec near_zero = mul_add(size * square, SERIES(square, TANH_SERIES), size);
-    vec elsewhere = 1 - 2 / (exponential(size + size) + 1);
+    vec elsewhere = 1 - 2 / (exponential_of(size + size, true) + 1);
     return flip_sign_by(choose(less(size, splat(R(0.625))), near_zero, elsewhere), x);
 }
 
@@ -89,28 +100,37 @@ typedef struct {
     vec high, low, ratio;
 } reduced_log;
 
-/* x is positive and normal, and stands for x / 2 ** shift. */
-INLINE reduced_log reduce_log(vec x, vec shift) {
+INLINE vec small_integers_as_reals(uvec n) {
+#if BDL_BITS == 32 || VECTOR_BYTES == 64
+    return __builtin_convertvector((ivec)n, vec);
+#else
+    return (vec)(n | (uvec)splat(ROUNDER)) - ROUNDER;
+#endif
+}
+
+INLINE reduced_log reduce_normal_log(vec x) {
     /* Mantissas run from half a table step below 0.75, so that 1 is the centre of a slice. */
     const unsigned_bits start = ONE_BITS - ((unsigned_bits)33 << (MANTISSA_BITS - TABLE_BITS - 1));
-    uvec offset = (uvec)x + (ONE_BITS - start), biased_exponent = offset >> MANTISSA_BITS;
-    uvec slice = offset >> (MANTISSA_BITS - TABLE_BITS);
+    uvec offset = (uvec)x + (ONE_BITS - start), slice = offset >> (MANTISSA_BITS - TABLE_BITS);
     vec mantissa = (vec)((offset & (((unsigned_bits)1 << MANTISSA_BITS) - 1)) + start);
-    vec exponent = (vec)(biased_exponent | (uvec)splat(ROUNDER)) - (ROUNDER + EXPONENT_BIAS + shift);
-    return (reduced_log){exponent + lookup32(LOG2_HIGH, slice), lookup32(LOG2_LOW, slice),
+    vec high = mul_add(small_integers_as_reals(slice), splat(1 / TWO_TO(TABLE_BITS)), lookup32(LOG2_HIGH, slice));
+    return (reduced_log){high, lookup32(LOG2_LOW, slice),
                          exact_mul_add(mantissa, lookup32(LOG_INVERSE, slice), splat(-1))};
 }
 
-INLINE reduced_log reduce_normal_log(vec x) { return reduce_log(x, splat(0)); }
-
 INLINE reduced_log reduce_any_log(vec x) {
     mask subnormal = less(x, splat(SMALLEST_NORMAL));
-    return reduce_log(choose(subnormal, x * TWO_TO(MANTISSA_BITS), x),
-                      choose(subnormal, splat(MANTISSA_BITS), splat(0)));
+    reduced_log reduced = reduce_normal_log(choose(subnormal, x * TWO_TO(MANTISSA_BITS), x));
+    reduced.high = choose(subnormal, reduced.high - MANTISSA_BITS, reduced.high);
+    return reduced;
 }
 
 INLINE bool all_positive_normal(vec x) {
+#ifdef HAS_SCALING
+    return !any(not_positive_normal(x));
+#else
     return !any(~(less_equal(splat(SMALLEST_NORMAL), x) & less(x, splat(INFINITY))));
+#endif
 }
 
 INLINE vec natural_log_of(reduced_log x) {
@@ -128,7 +148,8 @@ INLINE vec logarithm(vec x) {
 
 /* ---- Powers ---- */
 
-/* An exponent multiplies the logarithm's error. Up to this size the short logarithm is good enough. */
+/* An exponent multiplies the logarithm's error. A small one is no larger than this and has no low part; the
+ * short logarithm is good enough for it. */
 #define SMALL_EXPONENT 4
 
 INLINE split_vec short_log2(reduced_log x) {
@@ -146,20 +167,30 @@ INLINE split_vec long_log2(reduced_log x) {
     return (split_vec){sum.high, mul_add(log_low, splat(LOG2_E[0]), sum.low + scaled_low + x.low)};
 }
 
-INLINE vec power_of(reduced_log x, split_vec p, bool small_exponent) {
+/* A power in two steps, for a finite exponent p other than 0: x ** p = factor * 2 ** (p.high * log2 + rest). */
+typedef struct {
+    vec log2, rest, factor;
+} begun_power;
+
+INLINE begun_power begin_positive_power(reduced_log x, split_vec p, bool small_exponent) {
     split_vec log2 = small_exponent ? short_log2(x) : long_log2(x);
-    vec rest = mul_add(p.high, log2.low, p.low * log2.high);
-    return exp2_of_product(p.high, log2.high, rest, mul_add(p.high, log2.high, rest));
+    vec rest = small_exponent ? p.high * log2.low : mul_add(p.high, log2.low, p.low * log2.high);
+    return (begun_power){log2.high, rest, splat(1)};
 }
 
-/* x ** p for a finite p other than 0. `minus_one_to_p` is 1, -1 or NaN. */
-INLINE vec general_power(vec x, split_vec p, vec minus_one_to_p, bool small_exponent) {
-    if (!UNLIKELY(!all_positive_normal(x))) return power_of(reduce_normal_log(x), p, small_exponent);
+/* `minus_one_to_p` is 1, -1 or NaN. */
+INLINE begun_power begin_power(vec x, split_vec p, vec minus_one_to_p, bool small_exponent) {
+    if (!UNLIKELY(!all_positive_normal(x))) return begin_positive_power(reduce_normal_log(x), p, small_exponent);
     vec size = absolute(x), zero = splat(0), infinity = splat(INFINITY);
-    mask is_zero = equal(size, zero), is_infinite = equal(size, infinity), grows = less(zero, p.high);
-    vec result = choose(is_nan(x), x, power_of(reduce_any_log(size), p, small_exponent));
-    result = choose(is_zero, choose(grows, zero, infinity), result);
-    result = choose(is_infinite, choose(grows, infinity, zero), result);
-    result = choose(less(x, zero) & ~is_infinite & is_nan(minus_one_to_p), minus_one_to_p, result);
-    return choose(less(minus_one_to_p, zero), flip_sign_by(result, x), result);
+    begun_power power = begin_positive_power(reduce_any_log(size), p, small_exponent);
+    mask ordinary = less(zero, size) & less(size, infinity);
+    vec factor = choose(ordinary, splat(1), choose(less(p.high, zero), 1 / size, size));
+    factor = choose(less(minus_one_to_p, zero), flip_sign_by(factor, x), factor);
+    factor = choose(ordinary & less(x, zero) & is_nan(minus_one_to_p), minus_one_to_p, factor);
+    return (begun_power){choose(ordinary, power.log2, zero), choose(ordinary, power.rest, zero), factor};
+}
+
+INLINE vec finish_power(begun_power power, vec p_high, bool small_exponent) {
+    vec estimate = mul_add(p_high, power.log2, power.rest);
+    return power.factor * exp2_of_product(p_high, power.log2, power.rest, estimate, small_exponent);
 }

@@ -12,23 +12,25 @@ enum { SCALE, SHIFT, FACTOR, EXPONENT_HIGH, EXPONENT_LOW, MINUS_ONE_TO_EXPONENT,
 /* Unlike sqrt, C's pow(x, 0.5) takes -0 to 0 and -infinity to infinity. */
 INLINE vec half_power(vec x) { return choose(equal(x, splat(-INFINITY)), -x, square_root(x) + 0); }
 
-INLINE vec any_power(vec x, const vec *k, bool small_exponent) {
-    split_vec exponent = {k[EXPONENT_HIGH], k[EXPONENT_LOW]};
-    return general_power(x, exponent, k[MINUS_ONE_TO_EXPONENT], small_exponent);
-}
+INLINE vec base_of(vec x, const vec *k) { return x * k[SCALE] + k[SHIFT]; }
+INLINE vec gradient_of(vec power, vec grad_output, const vec *k) { return k[FACTOR] * power * grad_output; }
+
+/* A copy that no store can change stays in registers. */
+#define COPY_CONSTANTS(k, constants)                                                                         \
+    vec k[CONSTANTS];                                                                                        \
+    UNROLL for (int i = 0; i < CONSTANTS; i++) k[i] = (constants)[i]
 
 #define POWER_CASE(name, value)                                                                              \
     MAP_FORMULA(name##_forward) {                                                                            \
-        MAYBE_UNUSED vec x = in[0] * k[SCALE] + k[SHIFT];                                                    \
+        MAYBE_UNUSED vec x = base_of(in[0], k);                                                              \
         out[0] = (value);                                                                                    \
     }                                                                                                        \
     MAP_FORMULA(name##_backward) {                                                                           \
         name##_forward(out, in, k);                                                                          \
-        out[0] = k[FACTOR] * out[0] * in[1];                                                                 \
+        out[0] = gradient_of(out[0], in[1], k);                                                              \
     }                                                                                                        \
     static void name(const bdl_span *span, const vec *constants, bool backward) {                            \
-        vec k[CONSTANTS]; /* a copy that no store can change stays in registers */                           \
-        UNROLL for (int i = 0; i < CONSTANTS; i++) k[i] = constants[i];                                      \
+        COPY_CONSTANTS(k, constants);                                                                        \
         if (backward) map_span(span, 1, 2, k, name##_backward);                                              \
         else map_span(span, 1, 1, k, name##_forward);                                                        \
     }
@@ -41,8 +43,28 @@ POWER_CASE(to_minus_one, 1 / x)
 POWER_CASE(to_half, half_power(x))
 POWER_CASE(to_minus_half, 1 / half_power(x))
 POWER_CASE(to_nan, choose(equal(x, splat(1)), x, splat(NAN)))
-POWER_CASE(to_small, any_power(x, k, true))
-POWER_CASE(to_large, any_power(x, k, false))
+
+#define GENERAL_CASE(name, small_exponent)                                                                   \
+    MAP_FORMULA(name##_begin) {                                                                              \
+        split_vec p = {k[EXPONENT_HIGH], k[EXPONENT_LOW]};                                                   \
+        begun_power power = begin_power(base_of(in[0], k), p, k[MINUS_ONE_TO_EXPONENT], small_exponent);     \
+        out[0] = power.log2, out[1] = power.rest, out[2] = power.factor;                                     \
+    }                                                                                                        \
+    MAP_FORMULA(name##_forward) {                                                                            \
+        out[0] = finish_power((begun_power){in[0], in[1], in[2]}, k[EXPONENT_HIGH], small_exponent);         \
+    }                                                                                                        \
+    MAP_FORMULA(name##_backward) {                                                                           \
+        name##_forward(out, in, k);                                                                          \
+        out[0] = gradient_of(out[0], in[CARRIED + 1], k);                                                    \
+    }                                                                                                        \
+    static void name(const bdl_span *span, const vec *constants, bool backward) {                            \
+        COPY_CONSTANTS(k, constants);                                                                        \
+        if (backward) map_span_in_stages(span, 1, 2, k, name##_begin, name##_backward);                      \
+        else map_span_in_stages(span, 1, 1, k, name##_begin, name##_forward);                                \
+    }
+
+GENERAL_CASE(to_small, true)
+GENERAL_CASE(to_large, false)
 
 INLINE mask is_whole(vec size) {
     const real all_whole = TWO_TO(MANTISSA_BITS);
@@ -58,7 +80,7 @@ INLINE vec limit_exponent(vec p) { return maximum(splat(-HUGE_EXPONENT), minimum
 
 MAP_KERNEL(cpow, 1, 2, 0) {
     vec x = in[0], p = limit_exponent(in[1]), one = splat(1);
-    vec result = choose(is_nan(p), p, general_power(x, (split_vec){p, splat(0)}, minus_one_to(p), false));
+    vec result = finish_power(begin_power(x, (split_vec){p, splat(0)}, minus_one_to(p), false), p, false);
     out[0] = choose(equal(p, splat(0)) | equal(x, one), one, result);
 }
 
@@ -86,7 +108,7 @@ static void raise_span(const bdl_span *span, bool backward) {
     else if (exact && p == R(0.5)) to_half(span, k, backward);
     else if (exact && p == R(-0.5)) to_minus_half(span, k, backward);
     else if (p != p) to_nan(span, k, backward);
-    else if (fabs(p) <= SMALL_EXPONENT) to_small(span, k, backward);
+    else if (exact && fabs(p) <= SMALL_EXPONENT) to_small(span, k, backward);
     else to_large(span, k, backward);
 }
 

@@ -9,15 +9,15 @@ enum {
     INTERLEAVED = VECTOR_BYTES == 64 ? 4 : 2, /* hides the multiplier's latency, within the registers */
 };
 
-/* Where the i-th vector of first halves lies in a batch. Its second half is HALF_GROUP further. */
-INLINE int first_half(int i) { return i / HALF_GROUP * 2 * HALF_GROUP + i % HALF_GROUP; }
+/* Where the i-th vector of first halves lies. Its second half is HALF_GROUP further. */
+INLINE unsigned first_half(unsigned i) { return i / HALF_GROUP * 2 * HALF_GROUP + i % HALF_GROUP; }
 
 /* Each word sits in the low half of a 64-bit lane, where the multiplier wants it; the high half is junk. */
-static void philox_batch(vec *bits, uint64_t seed, uint64_t counter, uint64_t attempt) {
+static void philox(vec *bits, int vectors, uint64_t seed, uint64_t counter, uint64_t attempt) {
     const word_vec zero = {0};
     word_vec lane = zero;
     UNROLL for (int i = 0; i < WIDE_LANES; i++) lane[i] = i;
-    for (int first = 0; first < BATCH / 2; first += INTERLEAVED) {
+    for (int first = 0; first < vectors / 2; first += INTERLEAVED) {
         word_vec x[INTERLEAVED][4], key0 = zero + seed, key1 = zero + (seed >> 32);
         UNROLL for (int i = 0; i < INTERLEAVED; i++) {
             x[i][0] = lane + (counter + (uint64_t)(first + i) * WIDE_LANES);
@@ -55,54 +55,55 @@ INLINE vec unit(vec bits) { return (vec)((uvec)bits >> 12 | ONE_BITS) - 1; }
 INLINE vec positive_unit(vec bits) { return unit(bits) + 0x1p-53; }
 #endif
 
-static void normal_batch(vec *out, uint64_t seed, uint64_t counter, uint64_t attempt) {
-    philox_batch(out, seed, counter, attempt);
-    for (int i = 0; i < BATCH / 2; i++) {
-        vec *radius = out + first_half(i);
-        *radius = square_root(-2 * natural_log_of(reduce_normal_log(positive_unit(*radius))));
+/* Each step is a loop of its own, short enough for the CPU to overlap its turns. */
+static void normals(vec *out, int vectors, uint64_t seed, uint64_t counter, uint64_t attempt) {
+    philox(out, vectors, seed, counter, attempt);
+    for (int i = 0; i < vectors / 2; i++) {
+        vec *first = out + first_half(i);
+        *first = -2 * natural_log_of(reduce_normal_log(positive_unit(*first)));
     }
-    for (int i = 0; i < BATCH / 2; i++) {
+    for (int i = 0; i < vectors / 2; i++) {
         vec *first = out + first_half(i), *second = first + HALF_GROUP;
         vec half_turns = 2 * unit(*second), rounded = half_turns + ROUNDER;
         vec rest = half_turns - (rounded - ROUNDER), square = rest * rest;
-        vec radius = (vec)((uvec)*first ^ (uvec)rounded << (BDL_BITS - 1)); /* half a turn negates both */
-        *first = radius * mul_add(-rest, rest, splat(R(0.25))) * SERIES(square, COSPI_SERIES);
-        *second = radius * rest * SERIES(square, SINPI_SERIES);
+        /* Half a turn negates both. */
+        vec radius = (vec)((uvec)square_root(*first) ^ (uvec)rounded << (BDL_BITS - 1));
+        *first = radius * (mul_add(-rest, rest, splat(R(0.25))) * SERIES(square, COSPI_SERIES));
+        *second = radius * (rest * SERIES(square, SINPI_SERIES));
     }
 }
 
 INLINE mask is_outlier(vec x) { return less(splat(2), absolute(x)); }
 
-static void truncated_batch(vec *out, uint64_t seed, uint64_t counter) {
-    normal_batch(out, seed, counter, 0);
+static void redraw_outliers(vec *batch, uint64_t seed, uint64_t counter) {
     for (uint64_t attempt = 1;; attempt++) {
-        mask outliers = is_outlier(out[0]);
-        for (int i = 1; i < BATCH; i++) outliers |= is_outlier(out[i]);
+        mask outliers = is_outlier(batch[0]);
+        for (int i = 1; i < BATCH; i++) outliers |= is_outlier(batch[i]);
         if (!any(outliers)) return;
         vec again[BATCH];
-        normal_batch(again, seed, counter, attempt);
-        for (int i = 0; i < BATCH; i++) out[i] = choose(is_outlier(out[i]), again[i], out[i]);
+        normals(again, BATCH, seed, counter, attempt);
+        for (int i = 0; i < BATCH; i++) batch[i] = choose(is_outlier(batch[i]), again[i], batch[i]);
     }
 }
 
-void KERNEL(sample)(void *out, int64_t batches, uint64_t seed, uint64_t counter, const bdl_law *law) {
+void KERNEL(sample)(void *out, int batches, uint64_t seed, uint64_t counter, const bdl_law *law) {
     const vec a = splat((real)law->a), b = splat((real)law->b);
-    for (real *to = out; batches > 0; batches--) {
-        vec x[BATCH];
-        if (law->distribution == BDL_NORMAL) normal_batch(x, seed, counter, 0);
-        else if (law->distribution == BDL_TRUNCATED_NORMAL) truncated_batch(x, seed, counter);
-        else philox_batch(x, seed, counter, 0);
-
-        for (int i = 0; i < BATCH; i++, to += LANES) {
-            if (law->distribution == BDL_UNIFORM) {
-                vec value = mul_add(unit(x[i]), b - a, a);
-                store(to, choose(equal(value, b), a, value));
-            } else if (law->distribution == BDL_BERNOULLI) {
-                store(to, choose(less(unit(x[i]), a), splat(1), splat(0)));
-            } else {
-                store(to, mul_add(x[i], b, a));
-            }
+    const int vectors = batches * BATCH;
+    vec *x = out;
+    if (law->distribution == BDL_UNIFORM) {
+        philox(x, vectors, seed, counter, 0);
+        for (int i = 0; i < vectors; i++) {
+            vec value = mul_add(unit(x[i]), b - a, a);
+            x[i] = choose(equal(value, b), a, value);
         }
-        counter += BDL_BATCH_GROUPS * BDL_GROUP_COUNTERS;
+    } else if (law->distribution == BDL_BERNOULLI) {
+        philox(x, vectors, seed, counter, 0);
+        for (int i = 0; i < vectors; i++) x[i] = choose(less(unit(x[i]), a), splat(1), splat(0));
+    } else {
+        normals(x, vectors, seed, counter, 0);
+        for (int i = 0; law->distribution == BDL_TRUNCATED_NORMAL && i < batches; i++)
+            redraw_outliers(x + i * BATCH, seed, counter + (uint64_t)i * BDL_BATCH_GROUPS * BDL_GROUP_COUNTERS);
+        if (law->a != 0 || law->b != 1)
+            for (int i = 0; i < vectors; i++) x[i] = mul_add(x[i], b, a);
     }
 }

@@ -29,6 +29,6 @@ typedef struct {
     double a, b;
 } bdl_law;
 
-/* Fills `batches` times BDL_BATCH_GROUPS groups. */
-typedef void bdl_sample_kernel(void *out, int64_t batches, uint64_t seed, uint64_t counter, const bdl_law *law);
+/* Fills `batches` times BDL_BATCH_GROUPS groups, in memory aligned to 64 bytes. */
+typedef void bdl_sample_kernel(void *out, int batches, uint64_t seed, uint64_t counter, const bdl_law *law);
 BDL_DECLARE_KERNEL(bdl_sample_kernel, sample);

@@ -9,10 +9,12 @@
 typedef __mmask16 mask;
 #define TYPED(intrinsic) intrinsic##_ps
 #define COMPARE _mm512_cmp_ps_mask
+#define CLASSIFY _mm512_fpclass_ps_mask
 #else
 typedef __mmask8 mask;
 #define TYPED(intrinsic) intrinsic##_pd
 #define COMPARE _mm512_cmp_pd_mask
+#define CLASSIFY _mm512_fpclass_pd_mask
 #endif
 
 INLINE mask less(vec a, vec b) { return COMPARE(a, b, _CMP_LT_OQ); }
@@ -25,6 +27,11 @@ INLINE vec mul_add(vec a, vec b, vec c) { return TYPED(_mm512_fmadd)(a, b, c); }
 INLINE vec minimum(vec a, vec b) { return TYPED(_mm512_min)(a, b); }
 INLINE vec maximum(vec a, vec b) { return TYPED(_mm512_max)(a, b); }
 INLINE vec square_root(vec x) { return TYPED(_mm512_sqrt)(x); }
+
+/* Shortcuts that maths.h does without on other instruction sets. */
+#define HAS_SCALING 1
+INLINE vec times_two_to_floor(vec x, vec exponent) { return TYPED(_mm512_scalef)(x, exponent); }
+INLINE mask not_positive_normal(vec x) { return CLASSIFY(x, 0xFF); }
 
 INLINE vec load_first(const void *from, int64_t n) {
     return TYPED(_mm512_maskz_loadu)((mask)((1u << n) - 1), from);

@@ -6,8 +6,9 @@ enum {
     GATHER_COST = 400 /* as bdl_op.cost */
 };
 
-/* Beyond this, what a pass writes first has left the cache by the time that it ends. */
-#define CACHE_BYTES (24.0 * (1 << 20))
+/* Passes over more bytes than these outgrow the last cache level, and the cores' own caches. */
+#define CACHE_BYTES (64.0 * (1 << 20))
+#define NEAR_CACHE_BYTES (4.0 * (1 << 20))
 
 bool bdl_should_stream(double bytes) { return bytes > CACHE_BYTES; }
 
@@ -44,7 +45,9 @@ void bdl_plan_map(bdl_walk *walk, bdl_span_kernel *kernel, const bdl_view *view,
     bdl_plan_walk(walk, view, outputs, operands, leader);
     walk->kernel = kernel;
     walk->scalar = scalar;
-    walk->stream = bdl_should_stream((double)bdl_count(view) * operands * walk->operand[0].size);
+    double bytes = (double)bdl_count(view) * operands * walk->operand[0].size;
+    walk->prefetch = bytes > NEAR_CACHE_BYTES;
+    walk->stream = bdl_should_stream(bytes);
     /* An output that is also read is in the cache already. */
     for (int i = 0; walk->stream && i < outputs; i++)
         for (int j = outputs; j < operands; j++) walk->stream &= view[i].data != view[j].data;

@@ -218,11 +218,11 @@ def test_draws_have_the_same_bits_in_any_layout(use_threads, data, shape, dtype,
 def test_tensors_too_large_for_the_cache(use_threads, dtype):
     """These take the streaming stores."""
     use_threads(2)
-    x = bl.Tensor(2064, 2064, dtype=dtype).randn()
+    x = bl.Tensor(2960, 2960, dtype=dtype).randn()
     for offset in (0, 1):
         out = bl.Tensor(x.n_element() + offset, dtype=dtype)[offset:].view(x.shape)
         assert np.array_equal(out.copy(x.t()), x.numpy().T)
         assert np.array_equal(out.cmul(x, x), x.numpy() ** 2)
-        bias = bl.Tensor(2064, dtype=dtype)
+        bias = bl.Tensor(2960, dtype=dtype)
         assert _ops.add_bias_backward(out, bias, x, 1).equal(x)
         np.testing.assert_allclose(bias, x.numpy().sum(0, np.float64), atol=1e-4)
