@@ -36,15 +36,17 @@ c_flags_avx2 := -mavx2 -mfma
 c_flags_avx512 := -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma
 
 c_kernels := $(wildcard csrc/kernels/*.c)
-c_objects := $(patsubst %.c,$(C_BUILD)/%.o,$(filter-out $(c_kernels),$(wildcard csrc/*/*.c)))
+c_kernel_objects :=
 
 define c_kernel_variant
-c_objects += $(c_kernels:%.c=$(C_BUILD)/%_$(1)_$(2).o)
+c_kernel_objects += $(c_kernels:%.c=$(C_BUILD)/%_$(1)_$(2).o)
 $(C_BUILD)/%_$(1)_$(2).o: %.c $(C_BUILD)/flags
 	@mkdir -p $$(@D)
 	$$(CC) $$(c_flags) $$(C_KERNEL_FLAGS) $$(c_flags_$(1)) -DBDL_ISA=$(1) -DBDL_BITS=$(2) -MMD -MP -c $$< -o $$@
 endef
 $(foreach isa,$(c_isas),$(foreach bits,32 64,$(eval $(call c_kernel_variant,$(isa),$(bits)))))
+
+c_objects := $(c_kernel_objects) $(patsubst %.c,$(C_BUILD)/%.o,$(filter-out $(c_kernels),$(wildcard csrc/*/*.c)))
 
 $(C_BUILD)/%.o: %.c $(C_BUILD)/flags
 	@mkdir -p $(@D)
@@ -98,12 +100,14 @@ $(C_BUILD)/run_tests: $(c_test_objects) $(c_static)
 test-c: $(C_BUILD)/run_tests ## Run the C tests
 	$(C_EMULATOR) $< tests/c/fixtures
 
+# Optimising the sanitized kernels would take three times as long, far more than running them does.
 test-c-sanitized: ## Run the C tests under ASan and UBSan
-	$(MAKE) $(c_make) test-c C_BUILD=build/c-sanitized CFLAGS='-O1 $(c_sanitizers)'
+	$(MAKE) $(c_make) test-c C_BUILD=build/c-sanitized CFLAGS='-O1 $(c_sanitizers)' C_KERNEL_FLAGS=-O0
 
-test-c-portable: ## Run the C tests with Clang, without OpenMP, and on aarch64 under qemu-user
+# Kernels know nothing of threads, so the build without OpenMP takes the usual ones.
+test-c-portable: $(c_kernel_objects) ## Run the C tests with Clang, without OpenMP, and on aarch64 under qemu-user
 	$(MAKE) $(c_make) test-c C_BUILD=build/c-clang CC=clang
-	$(MAKE) $(c_make) test-c C_BUILD=build/c-serial OPENMP=
+	@$(MAKE) $(c_make) test-c C_BUILD=build/c-serial OPENMP= c_kernel_objects='$^'
 	$(MAKE) $(c_make) test-c C_BUILD=build/c-aarch64 CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar \
 		C_EMULATOR='qemu-aarch64 -L /usr/aarch64-linux-gnu'
 
@@ -112,7 +116,7 @@ $(C_BUILD)/fuzz_model: $(C_BUILD)/tests/c/fuzz_model.o $(c_static)
 
 fuzz: ## Fuzz the model loader and runner for FUZZ_SECONDS with libFuzzer, ASan and UBSan (needs Clang)
 	$(MAKE) $(c_make) build/c-fuzz/fuzz_model C_BUILD=build/c-fuzz CC=clang OPENMP= \
-		CFLAGS='-O1 $(c_sanitizers) -fsanitize=fuzzer-no-link' C_KERNEL_FLAGS=-fno-sanitize=fuzzer-no-link
+		CFLAGS='-O1 $(c_sanitizers) -fsanitize=fuzzer-no-link' C_KERNEL_FLAGS='-O0 -fno-sanitize=fuzzer-no-link'
 	@mkdir -p build/c-fuzz/corpus
 	build/c-fuzz/fuzz_model -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=build/c-fuzz/ \
 		build/c-fuzz/corpus $(FUZZ_SEEDS)
