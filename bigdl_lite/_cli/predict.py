@@ -42,7 +42,7 @@ def _open_samples(path: str) -> NDArray[Any]:
 
 
 def _predictions(model: Any, inputs: list[NDArray[Any]], batch_size: int) -> Iterator[list[NDArray[Any]]]:
-    """Each batch's outputs, with a progress bar once the work has lasted a second."""
+    """Each batch's outputs, with a progress bar if the work is long."""
     from tqdm import tqdm
 
     from bigdl_lite.nn._samples import arrays_of
