@@ -11,7 +11,6 @@ import numpy as np
 
 from .tensor import Array
 
-
 Schedule = Callable[[int], float]
 """The factor on SGD's learning rate after n steps."""
 
