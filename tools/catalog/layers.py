@@ -127,6 +127,9 @@ def normalization() -> Iterator[Plan]:
         yield layer(
             "backward-in-evaluation", module, forward_only(first), backward, tolerance=SUMS, corrected=wrong
         )
+    channels_last, x = spec("SpatialBatchNormalization", n_output=2, data_format="NHWC"), signed(2, 1, 3, 2)
+    # In float64, BigDL's weight gradient for this layout is no more accurate than in float32.
+    yield layer("channels-last", channels_last, x, x, evaluating(x), tolerance=SUMS, dtypes=FLOAT32)
 
 
 def shapes() -> Iterator[Plan]:

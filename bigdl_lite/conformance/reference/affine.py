@@ -145,10 +145,14 @@ class BatchNormalization(Layer):
 
 
 class SpatialBatchNormalization(BatchNormalization):
-    """The same for each channel of (N, C, H, W)."""
+    """The same for each channel of (N, C, H, W), or of (N, H, W, C)."""
+
+    def __init__(self, n_output: int, data_format: str = "NCHW", **options: Any) -> None:
+        super().__init__(n_output, **options)
+        self.axis = -3 if data_format == "NCHW" else -1
 
     def _rows(self, x: Array) -> Array:
-        return super()._rows(np.moveaxis(x, -3, -1))
+        return super()._rows(np.moveaxis(x, self.axis, -1))
 
     def _like(self, x: Array, rows: Array) -> Array:
-        return np.moveaxis(rows.reshape(np.moveaxis(x, -3, -1).shape), -1, -3)
+        return np.moveaxis(rows.reshape(np.moveaxis(x, self.axis, -1).shape), -1, self.axis)
