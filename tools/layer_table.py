@@ -1,6 +1,6 @@
 """Rewrite the table of supported classes in docs/porting.md from the code.
 
-python -m tools.layer_table
+python tools/layer_table.py
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from pathlib import Path
 from bigdl_lite import nn, optim
 
 PAGE = Path(__file__).parents[1] / "docs" / "porting.md"
-_GENERATED = re.compile(r"(<!-- python -m tools.layer_table -->\n).*?(<!-- end -->)", re.DOTALL)
+_GENERATED = re.compile(r"(<!-- python tools/layer_table.py -->\n).*?(<!-- end -->)", re.DOTALL)
 _KINDS: dict[str, type] = {
     "container": nn.Container,
     "layer": nn.Module,

@@ -1,6 +1,6 @@
 """Record the conformance cases from the real BigDL 0.13.0.
 
-    python -m tools.record_cases BIGDL_RUN [FILE ...]
+    python tools/record_cases.py BIGDL_RUN [FILE ...]
 
 `BIGDL_RUN 0.13.0 python SCRIPT` must run a script on Python with that BigDL, Spark and Java. The requests are
 in tools/catalog. A corrected case expects the NumPy reference's answer and keeps BigDL's beside it. A case on
@@ -18,12 +18,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from catalog.plan import Draw, Plan
 
 from bigdl_lite.conformance._cases import FOLDER, Json, decode, encode, to_text
 from bigdl_lite.conformance._compare import worst_mismatch
 from bigdl_lite.conformance._process import PortProcess
 from bigdl_lite.conformance._reference_port import ReferencePort
-from tools.catalog.plan import Draw, Plan
 
 FILES = "tensors", "five_modules", "layers", "convolution", "training"
 
@@ -91,7 +91,7 @@ def main() -> int:
     texts, problems = {}, []
     with contextlib.closing(PortProcess(command, timeout=600)) as bigdl:
         for name in args.files:
-            plans = importlib.import_module(f"tools.catalog.{name}").plans()
+            plans = importlib.import_module(f"catalog.{name}").plans()
             results = [record(plan, dtype, bigdl) for plan in plans for dtype in plan.dtypes]
             problems += [f"{case['request']['id']}: {problem}" for case, problem in results if problem]
             texts[name] = to_text([case for case, _ in results])

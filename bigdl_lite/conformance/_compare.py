@@ -21,7 +21,9 @@ class Mismatch(NamedTuple):
 
 def worst_mismatch(case: Json, result: Any) -> Mismatch | None:
     """The element of `result` that is furthest out of tolerance, or None if the case passes."""
-    return max(_mismatches(case, case["expected"], result, "result"), key=lambda m: m.excess, default=None)
+    with np.errstate(over="ignore"):  # rounding to float32 may give infinity
+        mismatches = _mismatches(case, case["expected"], result, "result")
+        return max(mismatches, key=lambda mismatch: mismatch.excess, default=None)
 
 
 def _malformed(place: str, expected: str, got: Any) -> Mismatch:
@@ -38,10 +40,10 @@ def _mismatches(case: Json, expected: Any, got: Any, place: str) -> Iterator[Mis
         elif not isinstance(got["data"], list) or len(got["data"]) != len(expected["data"]):
             yield _malformed(place, f"{len(expected['data'])} elements", got["data"])
         else:
-            for index, *pair in zip(
-                np.ndindex(*expected["shape"]), expected["data"], got["data"], strict=True
-            ):
-                yield from _element_mismatch(case, pair[0], pair[1], f"{place}{list(index) or ''}")
+            indices = np.ndindex(*expected["shape"])
+            for index, wanted, given in zip(indices, expected["data"], got["data"], strict=True):
+                if wanted != given or isinstance(given, bool):
+                    yield from _element_mismatch(case, wanted, given, f"{place}{list(index) or ''}")
     elif isinstance(expected, dict):
         if not isinstance(got, dict):
             yield _malformed(place, f"an object with {', '.join(expected)}", got)
@@ -74,5 +76,5 @@ def _element_mismatch(case: Json, expected: Any, got: Any, place: str) -> Iterat
 def _rounded(number: int | float | str, dtype: str) -> int | float:
     if dtype.startswith("int") and not isinstance(number, str):
         return number
-    with np.errstate(over="ignore"):
-        return float(np.dtype(dtype if dtype.startswith("float") else float).type(float(str(number))))
+    value = float(str(number))  # by way of text, an integer too large for a float becomes infinity
+    return float(np.float32(value)) if dtype == "float32" else value

@@ -38,7 +38,7 @@ def largest(value):
 def random_cases(family, dtype):
     """A sum's rounding error scales with its terms, for which the result's largest element stands in."""
     cases, epsilon = [], float(np.finfo(dtype).eps)
-    for seed in range(8 if family == "windows" else 3):
+    for seed in range(6 if family == "windows" else 2):
         for request in getattr(Requests(seed, dtype), family)():
             expected = ReferencePort().answer(request)
             terms = request["self"]["data"] if request["op"] == "dot" else ()

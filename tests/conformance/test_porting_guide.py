@@ -14,7 +14,7 @@ PAGE = layer_table.PAGE.read_text(encoding="utf-8")
 
 
 def test_the_table_of_supported_classes_is_current():
-    assert layer_table.updated(PAGE) == PAGE, "run: python -m tools.layer_table"
+    assert layer_table.updated(PAGE) == PAGE, "run: python tools/layer_table.py"
 
 
 def test_every_supported_class_has_recorded_cases():

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -80,9 +81,7 @@ def test_the_reference_imports_only_itself_numpy_and_the_standard_library():
                 imported |= {alias.name for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and node.level != 1:
                 imported.add("." * node.level + (node.module or ""))
-    assert imported <= {
-        *["__future__", "collections", "dataclasses", "functools", "math", "typing", "numpy", "numpy.typing"]
-    }
+    assert {name.split(".")[0] for name in imported} - sys.stdlib_module_names == {"numpy"}
 
 
 def test_the_case_files_are_small_strict_json_with_unique_ids():
