@@ -12,7 +12,7 @@ typedef struct {
     int64_t begin, end;
 } bdl_range;
 
-/* Whole strides in a distance that isn't negative. A 64-bit division takes as long as copying a small plane. */
+/* Whole strides in a distance that isn't negative. Spares the usual strides a slow division. */
 static inline int64_t bdl_strides_in(const bdl_axis *axis, int64_t distance) {
     return axis->stride <= 2 ? distance >> (axis->stride - 1) : distance / axis->stride;
 }

@@ -6,8 +6,9 @@
 INLINE void copy_strip(const bdl_lowering *l, real *to, const real *from, int64_t lines, int64_t step,
                        int64_t lanes) {
     const int64_t line = bdl_line_length(l), row = l->down.stride * l->across.size;
-    const int64_t to_plane = l->across.kernel * bdl_sheet_length(l), from_plane = l->down.size * l->across.size;
-    const int64_t planes = l->planes, samples = l->samples, across = l->across.count, apart = l->sample_stride;
+    const int64_t to_plane = l->across.kernel * bdl_sheet_length(l);
+    const int64_t from_plane = l->down.size * l->across.size, apart = l->sample_stride;
+    const int64_t planes = l->planes, samples = l->samples, across = l->across.count;
     for (int64_t plane = 0; plane < planes; plane++, to += to_plane, from += from_plane)
         for (int64_t sample = 0; sample < samples; sample++)
             _Pragma("GCC unroll 4") for (int64_t i = 0; i < lines; i++) {
@@ -58,8 +59,8 @@ void KERNEL(lower)(const bdl_lowering *l) {
             const bdl_range windows = bdl_steps_inside(across, left, across->count);
             const int64_t y = top + rows.begin * down->stride, x = left + windows.begin * across->stride;
             if (windows.begin == windows.end) continue;
-            copy_lines(l, (real *)l->sheets + column * sheet + (group * lines + rows.begin) * line + windows.begin,
-                       (const real *)l->image + y * across->size + x, rows.end - rows.begin,
+            real *to = (real *)l->sheets + column * sheet + (group * lines + rows.begin) * line;
+            copy_lines(l, to + windows.begin, (real *)l->image + y * across->size + x, rows.end - rows.begin,
                        windows.end - windows.begin);
         }
     }
@@ -127,9 +128,11 @@ void KERNEL(fold)(const bdl_lowering *l) {
             const int64_t start = set.lines > 0 ? (group * lines + first_line) * line : 0;
             for (int64_t plane = 0; plane < l->planes; plane++) {
                 if (l->bias) set.bias = ((const real *)l->bias)[plane];
+                real *image = (real *)l->image + (plane * down->size + y) * across->size;
+                const real *sheets = (real *)l->sheets + plane * across->kernel * sheet + start;
                 for (int64_t sample = 0; sample < l->samples; sample++) {
-                    set.image = (real *)l->image + sample * l->sample_stride + (plane * down->size + y) * across->size;
-                    set.sheet = (real *)l->sheets + plane * across->kernel * sheet + start + sample * across->count;
+                    set.image = image + sample * l->sample_stride;
+                    set.sheet = sheets + sample * across->count;
                     fold_rows(l, &set);
                 }
             }

@@ -22,7 +22,9 @@ typedef struct {
     const void *bias; /* one for each plane, or NULL */
 } bdl_lowering;
 
-static inline int64_t bdl_line_groups(const bdl_lowering *l) { return bdl_smaller(l->down.kernel, l->down.stride); }
+static inline int64_t bdl_line_groups(const bdl_lowering *l) {
+    return bdl_smaller(l->down.kernel, l->down.stride);
+}
 static inline int64_t bdl_line_length(const bdl_lowering *l) { return l->samples * l->across.count; }
 static inline int64_t bdl_group_lines(const bdl_lowering *l) {
     return l->windows + bdl_strides_in(&l->down, l->down.kernel - 1);

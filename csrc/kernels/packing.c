@@ -45,7 +45,8 @@ void KERNEL(pack_and_multiply)(const bdl_product *p, int64_t a_step, int64_t b_s
             for (int64_t column = 0; column < p->columns; column += part.columns) {
                 real *b = row_of(&p->b, k) + column * b_step;
                 part.columns = panel_width(p->columns - column);
-                if (packs_b && row == 0) pack(panel, PANEL_COLUMNS, b, p->b.stride, b_step, part.depth, part.columns);
+                if (packs_b && row == 0)
+                    pack(panel, PANEL_COLUMNS, b, p->b.stride, b_step, part.depth, part.columns);
                 part.b.data = packs_b ? panel : b;
                 part.out.data = row_of(&p->out, row) + column;
                 part.bias = bias_at(p, row, column);

@@ -20,7 +20,8 @@ INLINE int64_t windows_alike(const bdl_axis *axis, int64_t window) {
 #define EACH_VECTOR(x, lanes, size) \
     for (int64_t x = 0, lanes; (lanes = bdl_smaller((size) - x, LANES)) > 0; x += LANES)
 #define EACH_RUN_OF_WINDOWS(window, lanes, axis) \
-    for (int64_t window = 0, lanes; window < (axis)->count && (lanes = windows_alike(axis, window)); window += lanes)
+    for (int64_t window = 0, lanes; window < (axis)->count && (lanes = windows_alike(axis, window)); \
+         window += lanes)
 
 /* ---- Maximum ---- */
 
@@ -39,13 +40,14 @@ INLINE void max_of_squares(const bdl_pooling *p, int64_t window, int64_t lanes, 
     real *pooled = (real *)p->pooled + window, *grad_image = p->grad_image;
     for (int64_t plane = 0; plane < planes; plane++) {
         for (int64_t i = 0, at = plane * area; i < down; i++, at += 2 * width, pooled += across) {
-            const lane_pairs top = load_pairs(image + at, 2 * lanes), bottom = load_pairs(image + at + width, 2 * lanes);
-            const vec upper = larger(top.even, top.odd), lower = larger(bottom.even, bottom.odd), zero = splat(0);
+            const lane_pairs top = load_pairs(image + at, 2 * lanes);
+            const lane_pairs bottom = load_pairs(image + at + width, 2 * lanes);
+            const vec upper = larger(top.even, top.odd), lower = larger(bottom.even, bottom.odd);
             if (!backward) {
                 store_lanes(pooled, larger(upper, lower), lanes);
                 continue;
             }
-            const vec gradient = load_lanes(pooled, lanes);
+            const vec gradient = load_lanes(pooled, lanes), zero = splat(0);
             const mask below = beats(lower, upper);
             const mask right = (below & beats(bottom.odd, bottom.even)) | (~below & beats(top.odd, top.even));
             const vec even = choose(right, zero, gradient), odd = choose(right, gradient, zero);
@@ -67,7 +69,8 @@ INLINE void max_pool_squares(const bdl_pooling *p, const bool backward) {
 }
 
 /* `first` is the offset of the windows' top row. Places in a window are small enough to be exact as reals. */
-INLINE void max_of_windows(const bdl_pooling *p, int64_t first, int64_t height, real *pooled, const bool backward) {
+INLINE void max_of_windows(const bdl_pooling *p, int64_t first, int64_t height, real *pooled,
+                           const bool backward) {
     const bdl_axis *across = &p->across;
     const int64_t width = across->size, step = across->stride;
     const real *image = (real *)p->image + first;
@@ -130,8 +133,13 @@ void KERNEL(max_pool_backward)(const bdl_pooling *p) { max_pool(p, true); }
 INLINE double divisor(const bdl_pooling *p, const bdl_axis *axis, int64_t window) {
     const bdl_range inside = extent(axis, window);
     const int64_t to_the_end = axis->before + axis->size + axis->after - window * axis->stride;
-    const int64_t counted = p->counts_padding ? bdl_smaller(to_the_end, axis->kernel) : inside.end - inside.begin;
+    const int64_t counted =
+        p->counts_padding ? bdl_smaller(to_the_end, axis->kernel) : inside.end - inside.begin;
     return p->divides ? (double)counted : (double)counted / (double)axis->kernel;
+}
+
+INLINE vec averaged(const bdl_pooling *p, vec sum, int64_t down, int64_t across) {
+    return sum / (real)(divisor(p, &p->down, down) * divisor(p, &p->across, across));
 }
 
 void KERNEL(average_pool)(const bdl_pooling *p) {
@@ -143,7 +151,8 @@ void KERNEL(average_pool)(const bdl_pooling *p) {
             const bdl_range rows = extent(down, i);
             EACH_VECTOR(x, lanes, across->size) {
                 vec sum = splat(0);
-                for (int64_t y = rows.begin; y < rows.end; y++) sum += load_lanes(image + y * across->size + x, lanes);
+                for (int64_t y = rows.begin; y < rows.end; y++)
+                    sum += load_lanes(image + y * across->size + x, lanes);
                 store_lanes(column_sums + x, sum, lanes);
             }
             EACH_RUN_OF_WINDOWS(window, lanes, across) {
@@ -151,7 +160,7 @@ void KERNEL(average_pool)(const bdl_pooling *p) {
                 vec sum = splat(0);
                 for (int64_t x = columns.begin; x < columns.end; x++)
                     sum += load_every(column_sums + x, across->stride, lanes);
-                store_lanes(pooled + window, sum / (real)(divisor(p, down, i) * divisor(p, across, window)), lanes);
+                store_lanes(pooled + window, averaged(p, sum, i, window), lanes);
             }
         }
     }
@@ -167,13 +176,15 @@ void KERNEL(average_pool_backward)(const bdl_pooling *p) {
             memset(column_shares, 0, (size_t)across->size * sizeof(real));
             EACH_RUN_OF_WINDOWS(window, lanes, across) {
                 const bdl_range columns = extent(across, window);
-                const vec share = load_lanes(pooled + window, lanes) / (real)(divisor(p, down, i) * divisor(p, across, window));
+                const vec share = averaged(p, load_lanes(pooled + window, lanes), i, window);
                 for (int64_t x = columns.begin; x < columns.end; x++)
-                    for (int64_t lane = 0; lane < lanes; lane++) column_shares[x + lane * across->stride] += share[lane];
+                    for (int64_t lane = 0; lane < lanes; lane++)
+                        column_shares[x + lane * across->stride] += share[lane];
             }
             const bdl_range rows = extent(down, i);
             for (int64_t y = rows.begin; y < rows.end; y++)
-                for (int64_t x = 0; x < across->size; x++) grad_image[y * across->size + x] += column_shares[x];
+                for (int64_t x = 0; x < across->size; x++)
+                    grad_image[y * across->size + x] += column_shares[x];
         }
     }
 }

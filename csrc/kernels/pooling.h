@@ -11,7 +11,7 @@ typedef struct {
     void *pooled;        /* y, or its gradient */
     void *grad_image;    /* for backward */
     void *scratch;       /* two rows of the image */
-    bool counts_padding; /* an average divides by the window's part of the padded image, or else of the image */
+    bool counts_padding; /* an average counts the padding, as zeros */
     bool divides;        /* or else the average is multiplied by the kernel's area */
 } bdl_pooling;
 

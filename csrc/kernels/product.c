@@ -1,31 +1,36 @@
 /* a times b: each step of a tile loads a few vectors of b's row, and multiplies them by numbers of a. */
 #include "kernels/tile.h"
 
-#define EACH_SUM UNROLL for (int i = 0; i < rows; i++) UNROLL for (int v = 0; v < vectors; v++)
+#define EACH_SUM EACH_ROW(i) EACH(v, vectors, TILE_VECTORS)
 #define LANES_OF(v) ((v) == vectors - 1 ? last_lanes : LANES)
 
-INLINE void multiply_tile(const bdl_product *p, int64_t row, int64_t column, const int rows, const int vectors,
-                          const int64_t last_lanes) {
+INLINE void multiply_tile(const bdl_product *p, int64_t row, int64_t column, const int rows,
+                          const int vectors, const int64_t last_lanes) {
     /* k counts up to 0, which saves the loop an instruction. */
     const int64_t depth = p->depth, *b_offsets = p->b.offsets + depth;
     real *a[BDL_TILE_ROWS], *b_start = settled((real *)p->b.data + column);
     vec sum[BDL_TILE_ROWS][TILE_VECTORS];
-    UNROLL for (int i = 0; i < rows; i++) a[i] = settled((real *)p->a.data + (row + i) * p->a.stride + depth);
+    EACH_ROW(i) a[i] = settled((real *)p->a.data + (row + i) * p->a.stride + depth);
     EACH_SUM sum[i][v] = splat(0);
-    if (!p->out.offsets) EACH_SUM __builtin_prefetch(settled(row_of(&p->out, row + i) + column) + v * LANES, 1, 2);
+    if (!p->out.offsets) {
+        EACH_SUM __builtin_prefetch(settled(row_of(&p->out, row + i) + column) + v * LANES, 1, 2);
+    }
     int64_t k = -depth;
     do {
         const real *b_row = settled(b_start + b_offsets[k]);
         vec b_part[TILE_VECTORS];
-        UNROLL for (int v = 0; v < vectors; v++) b_part[v] = load_lanes(b_row + v * LANES, LANES_OF(v));
+        EACH(v, vectors, TILE_VECTORS) b_part[v] = load_lanes(b_row + v * LANES, LANES_OF(v));
         EACH_SUM sum[i][v] = mul_add(splat(a[i][k]), b_part[v], sum[i][v]);
     } while (++k);
 
     const vec alpha = splat((real)p->alpha), beta = splat((real)p->beta);
     const real *bias = bias_at(p, row, column);
     real *out[BDL_TILE_ROWS];
-    UNROLL for (int i = 0; i < rows; i++) out[i] = settled(row_of(&p->out, row + i) + column);
-#define FINISH(start) EACH_SUM store_lanes(out[i] + v * LANES, mul_add(alpha, sum[i][v], start), LANES_OF(v))
+    EACH_ROW(i) out[i] = settled(row_of(&p->out, row + i) + column);
+#define FINISH(start) \
+    do { \
+        EACH_SUM store_lanes(out[i] + v * LANES, mul_add(alpha, sum[i][v], start), LANES_OF(v)); \
+    } while (0)
     if (bias && p->bias_by_row) FINISH(splat(bias[i]));
     else if (bias) FINISH(load_lanes(bias + v * LANES, LANES_OF(v)));
     else if (p->beta == 0) FINISH(splat(0));
@@ -38,7 +43,7 @@ typedef void tile_function(const bdl_product *p, int64_t row, int64_t column, in
 #define DEFINE_TILE(rows, vectors)                                                                           \
     static void tile_##rows##_##vectors(const bdl_product *p, int64_t row, int64_t column, int64_t lanes) {  \
         if (lanes == LANES) multiply_tile(p, row, column, rows, vectors, LANES);                             \
-        else multiply_tile(p, row, column, rows, vectors, lanes & (LANES - 1));                                    \
+        else multiply_tile(p, row, column, rows, vectors, lanes & (LANES - 1));                              \
     }
 #define NAME_TILE(rows, vectors) tile_##rows##_##vectors,
 #define EACH_HEIGHT(DO, vectors) \
@@ -52,8 +57,8 @@ typedef void tile_function(const bdl_product *p, int64_t row, int64_t column, in
 EACH_TILE(DEFINE_TILE)
 static tile_function *const TILES[] = {EACH_TILE(NAME_TILE)};
 
-/* Panels go from right to left. Where rows of `out` overlap, as a transposed convolution's do, an element then
- * gets its terms in the order of the rows, wherever the panels' edges fall. */
+/* Panels go from right to left. Where rows of `out` overlap, as a transposed convolution's do, an element
+ * then gets its terms in the order of the rows, wherever the panels' edges fall. */
 static void multiply_block(const bdl_product *p) {
     for (int64_t left = bdl_divide_up(p->columns, LANES); left > 0;) {
         const int64_t vectors = next_piece(left, TILE_VECTORS);

@@ -43,5 +43,6 @@ enum {
 /* The scratch that pack_and_multiply needs. */
 static inline int64_t bdl_packing_bytes(int64_t columns, int64_t depth, int item_size) {
     int64_t b_row = (columns * item_size + 255) / 256 * 256;
-    return BDL_BLOCK_ROWS * BDL_PACKED_A_STRIDE * item_size + b_row * (depth < BDL_BLOCK_DEPTH ? depth : BDL_BLOCK_DEPTH);
+    return BDL_BLOCK_ROWS * BDL_PACKED_A_STRIDE * item_size +
+           b_row * (depth < BDL_BLOCK_DEPTH ? depth : BDL_BLOCK_DEPTH);
 }

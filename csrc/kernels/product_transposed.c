@@ -4,26 +4,26 @@
 
 enum {
     MOST_COLUMNS = 4,
+    MOST_SUMS = BDL_TILE_ROWS * MOST_COLUMNS,
     BLOCK_BYTES = 4096, /* of each row, so that a tile's rows of a stay in the first-level cache */
 };
 
-INLINE void add_products(vec *sum, real *const *a, const int rows, real *const *b, const int columns, int64_t k,
-                         int64_t lanes) {
+INLINE void add_products(vec *sum, real *const *a, const int rows, real *const *b, const int columns,
+                         int64_t k, int64_t lanes) {
     vec b_part[MOST_COLUMNS];
-    UNROLL for (int j = 0; j < columns; j++) b_part[j] = load_lanes(b[j] + k, lanes);
-    UNROLL for (int i = 0; i < rows; i++) {
+    EACH(j, columns, MOST_COLUMNS) b_part[j] = load_lanes(b[j] + k, lanes);
+    EACH_ROW(i) {
         const vec a_part = load_lanes(a[i] + k, lanes);
-        UNROLL for (int j = 0; j < columns; j++)
+        EACH(j, columns, MOST_COLUMNS)
             sum[i * columns + j] = mul_add(a_part, b_part[j], sum[i * columns + j]);
     }
 }
 
 /* Adds neighbouring lanes, which packs `count` vectors into half as many. */
 INLINE int halve(vec *sum, const int count) {
-    UNROLL for (int i = 0; i < BDL_TILE_ROWS * MOST_COLUMNS; i += 2) {
-        if (i >= count) break;
-        const vec low = sum[i], high = i + 1 < count ? sum[i + 1] : low;
-        sum[i / 2] = even_lanes(low, high) + odd_lanes(low, high);
+    EACH(i, (count + 1) / 2, MOST_SUMS / 2) {
+        const vec low = sum[2 * i], high = 2 * i + 1 < count ? sum[2 * i + 1] : low;
+        sum[i] = even_lanes(low, high) + odd_lanes(low, high);
     }
     return (count + 1) / 2;
 }
@@ -34,7 +34,7 @@ INLINE void finish_tile(const bdl_product *p, const real *totals, int64_t row, i
     for (int i = 0; i < rows; i++, totals += columns) {
         real *restrict out = row_of(&p->out, row + i) + column;
         const real *bias = bias_at(p, row + i, column);
-#define FINISH(start) for (int j = 0; j < kept; j++) out[j] = alpha * totals[j] + (start)
+#define FINISH(start) for (int j = 0; j < MOST_COLUMNS && j < kept; j++) out[j] = alpha * totals[j] + (start)
         if (bias && p->bias_by_row) FINISH(*bias);
         else if (bias) FINISH(bias[j]);
         else if (beta == 0) FINISH(0);
@@ -46,22 +46,22 @@ INLINE void multiply_strip(const bdl_product *p, int64_t row, const int rows) {
     const int columns = rows <= 2 ? MOST_COLUMNS : TILE_VECTORS;
     const int64_t depth = p->depth, tail = depth & (LANES - 1);
     real *a[BDL_TILE_ROWS], *b[MOST_COLUMNS];
-    UNROLL for (int i = 0; i < rows; i++) a[i] = settled(row_of(&p->a, row + i) + depth - tail);
+    EACH_ROW(i) a[i] = settled(row_of(&p->a, row + i) + depth - tail);
     for (int64_t column = 0; column < p->columns; column += columns) {
         const int64_t kept = bdl_smaller(p->columns - column, columns);
-        vec sum[BDL_TILE_ROWS * MOST_COLUMNS];
-        UNROLL for (int j = 0; j < columns; j++)
+        vec sum[MOST_SUMS];
+        EACH(j, columns, MOST_COLUMNS)
             b[j] = settled(row_of(&p->b, column + (j < kept ? j : 0)) + depth - tail);
-        UNROLL for (int i = 0; i < rows * columns; i++) sum[i] = splat(0);
+        EACH(i, rows * columns, MOST_SUMS) sum[i] = splat(0);
         for (int64_t k = tail - depth; k != 0; k += LANES) add_products(sum, a, rows, b, columns, k, LANES);
         if (tail) add_products(sum, a, rows, b, columns, 0, tail);
 
         int count = halve(sum, rows * columns);
         if (LANES > 2) count = halve(sum, count);
         if (LANES > 4) count = halve(sum, count);
-        if (LANES > 8) halve(sum, count);
-        real totals[BDL_TILE_ROWS * MOST_COLUMNS + LANES];
-        UNROLL for (int i = 0; i < rows * columns; i += LANES) store(totals + i, sum[i / LANES]);
+        if (LANES > 8) count = halve(sum, count);
+        real totals[MOST_SUMS + LANES];
+        EACH(i, count, MOST_SUMS / 2) store(totals + i * LANES, sum[i]);
         if (kept == columns) finish_tile(p, totals, row, column, rows, columns, columns);
         else finish_tile(p, totals, row, column, rows, columns, kept);
     }

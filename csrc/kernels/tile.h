@@ -15,6 +15,11 @@
 #define TILE_VECTORS (VECTOR_REGISTERS / 8)
 #define PANEL_COLUMNS (TILE_VECTORS * LANES)
 
+/* An unrolled loop to `count`, which is a constant only after inlining. Given that bound alone, Clang
+ * unrolls each level 32 times first, and takes minutes to compile. */
+#define EACH(i, count, most) UNROLL for (int i = 0; i < (most); i++) if (i >= (count)) continue; else
+#define EACH_ROW(i) EACH(i, rows, BDL_TILE_ROWS)
+
 /* How much of what is `left` to take next. The last two pieces share evenly, since a thin tile is slow. */
 INLINE int64_t next_piece(int64_t left, int64_t most) {
     return left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
