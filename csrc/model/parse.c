@@ -10,7 +10,7 @@ enum {
     NAME_BYTES = 32,
     SHORTEST_VIEW = 4 * WORD,
     SHORTEST_STEP = NAME_BYTES + 2 * WORD + SHORTEST_VIEW,
-    MOST_PORTS = 1 << 16,
+    MOST_PORTS = 4096,
     MOST_PLANS = 64,
     MOST_ELEMENTS_PER_BYTE = 4096, /* or a few bytes of broadcast views could ask for years of work */
 };

@@ -91,6 +91,14 @@ def test_weights_are_stored_once_and_tensors_share_the_workspace(export, path):
     assert _core._Runner(path.read_bytes()).workspace_size() <= 2 * max(plans) * 40_000 + 64
 
 
+def test_the_file_holds_only_what_a_view_shows(export, path):
+    data = bl.Tensor(10_000, 2).fill(1234.5)
+    column = data[5000:5004, 1].copy([1, 2, 3, 4])
+    runner = export(Layer(lambda self, x: x * self.column, column=column), np.zeros((1, 4)))
+    assert runner.run([bl.Tensor([[1, 1, 2, 2]])])[0].tolist() == [[1, 2, 6, 8]]
+    assert path.stat().st_size < 10_000 and np.float32(1234.5).tobytes() not in path.read_bytes()
+
+
 def test_a_buffer_that_is_overwritten_is_not_zeroed_first(path):
     plans = _export.export(mlp(), np.zeros((1, 4)), path)
     assert [len(plan.steps) for plan in plans.values()] == [3] * 8

@@ -50,7 +50,7 @@ def _encode_plan(rows: int, trace: Trace, constants: dict[bytes, int]) -> bytes:
         area, start = (
             (_WORKSPACE, offsets[view.buffer]) if contents is None else (_CONSTANTS, constants[contents])
         )
-        offset = start + view.offset * view.dtype.itemsize
+        offset = start + max(view.offset * view.dtype.itemsize - view.buffer.skipped, 0)
         return _words(
             area, offset, _DTYPES.index(view.dtype.name), len(view.shape), *view.shape, *view.strides
         )
@@ -79,7 +79,7 @@ def encode(plans: dict[int, Trace]) -> bytes:
         for _, buffer in trace.uses():
             if buffer.contents is not None and buffer.contents not in constants:
                 constants[buffer.contents] = size
-                size += _aligned(buffer.nbytes)
+                size += _aligned(len(buffer.contents))
     first = next(iter(plans.values()))
     parts = [_words(size, len(first.inputs), len(first.outputs), len(plans))]
     for contents in constants:

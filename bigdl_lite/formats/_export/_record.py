@@ -70,8 +70,8 @@ class _Memory:
         self.whole = whole
         self.initial = initial  # None for zeros
         self.buffer = Buffer(whole.n_element() * whole.dtype.itemsize)
-        self.written: NDArray[np.bool_] | None = None
-        self.needs_initial = False
+        self.written = np.zeros(whole.n_element(), np.bool_)
+        self.needed = np.zeros(whole.n_element(), np.bool_)  # where the initial contents may be read
         self.varies = False  # from run to run
 
     def view(self, tensor: Tensor) -> View:
@@ -80,29 +80,41 @@ class _Memory:
             self.buffer, offset if tensor.n_element() else 0, tensor.dtype, tensor.shape, tensor.stride()
         )
 
-    def _flags(self, written: NDArray[np.bool_], tensor: Tensor) -> NDArray[np.bool_]:
-        return as_strided(written[self.view(tensor).offset :], tensor.shape, tensor.stride())
+    def _flags(self, flags: NDArray[np.bool_], tensor: Tensor) -> NDArray[np.bool_]:
+        return as_strided(flags[self.view(tensor).offset :], tensor.shape, tensor.stride())
 
-    def has_written(self, tensor: Tensor) -> bool:
-        return self.written is not None and bool(self._flags(self.written, tensor).all())
+    def read(self, tensor: Tensor) -> bytes | None:
+        """Notes a read, and gives the contents from before the pass if it sees any."""
+        if self._flags(self.written, tensor).all():
+            return None
+        self._flags(self.needed, tensor)[...] = True
+        return self.initial
 
     def write(self, tensor: Tensor) -> None:
-        if self.written is None:
-            self.written = np.zeros(self.whole.n_element(), np.bool_)
         self._flags(self.written, tensor)[...] = True
 
     def settle(self) -> list[Step]:
         """Makes this a constant, or else gives the steps that must come before its first use."""
-        if self.written is None and self.initial is not None:
-            self.buffer.contents = self.initial
-        elif self.needs_initial:
-            target = self.view(self.whole)
-            if self.initial is None:
-                return [Step("fill", [target], [], [0.0])]
-            return [
-                Step("copy", [target], [target._replace(buffer=Buffer(len(self.initial), self.initial))], [])
-            ]
+        if self.initial is None:
+            return [Step("fill", [self.view(self.whole)], [], [0.0])] if self.needed.any() else []
+        if not self.written.any():
+            self.buffer.skipped, self.buffer.contents = self._needed_part(self.initial)
+        elif self.needed.any():
+            skipped, contents = self._needed_part(self.initial)
+            size = self.whole.dtype.itemsize
+            target = self.view(self.whole[skipped // size : (skipped + len(contents)) // size])
+            source = target._replace(buffer=Buffer(self.buffer.nbytes, contents, skipped))
+            return [Step("copy", [target], [source], [])]
         return []
+
+    def _needed_part(self, initial: bytes) -> tuple[int, bytes]:
+        """A constant may be a small view of the user's data set, whose rest must stay out of the file."""
+        if self.needed.all():
+            return 0, initial
+        size, places = self.whole.dtype.itemsize, np.flatnonzero(self.needed)
+        start, end = (int(places[0]), int(places[-1]) + 1) if len(places) else (0, 0)
+        elements = np.frombuffer(initial, f"u{size}")[start:end] * self.needed[start:end]
+        return start * size, elements.tobytes()
 
 
 class _Recorder(_Listener):
@@ -134,13 +146,8 @@ class _Recorder(_Listener):
             self.memories[storage] = _Memory(whole, self.constants.setdefault(contents, contents))
         return self.memories[storage]
 
-    def read(self, tensor: Tensor) -> bytes | None:
-        """Notes a read, and gives the contents from before the pass if it sees any."""
-        memory = self.memory_of(tensor)
-        if memory.has_written(tensor):
-            return None
-        memory.needs_initial = True
-        return memory.initial
+    def read(self, tensors: list[Tensor]) -> list[bytes | None]:
+        return [self.memory_of(tensor).read(tensor) for tensor in tensors]
 
     def allocated(self, tensor: Tensor, zeroed: bool) -> None:
         self.memories[tensor._memory[0]] = _Memory(_core._whole_storage(tensor), None)
@@ -166,7 +173,7 @@ class _Recorder(_Listener):
                 )
         with _listening(None, afterwards=self):
             sources = inputs if _overwrites(name, outputs, inputs, scalars) else inputs + outputs
-        self.compare((name, list(map(repr, scalars)), [self.read(tensor) for tensor in sources]))
+        self.compare((name, list(map(repr, scalars)), self.read(sources)))
 
         draws = generator is not None
         varies = draws or any(self.memory_of(tensor).varies for tensor in sources)
@@ -193,7 +200,7 @@ class _Recorder(_Listener):
         inputs = self.views(list(tensors_of(x)))
         with _listening(self):
             outputs = [tensor.contiguous() for tensor in tensors_of(model.forward(x))]
-            self.compare([self.read(tensor) for tensor in outputs])
+            self.compare(self.read(outputs))
         if self.refusal:  # the layer caught it
             raise self.refusal
 

@@ -13,6 +13,7 @@ class Buffer:
 
     nbytes: int
     contents: bytes | None = None
+    skipped: int = 0  # bytes at the start that nothing reads, and that `contents` lacks
 
 
 class View(NamedTuple):
