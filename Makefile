@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet
 PACKAGE_SOURCES := pyproject.toml setup.py $(wildcard include/*.h csrc/*/*.[ch] bigdl_lite/*.p[xy][dx] bigdl_lite/_parts/*)
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test lint format bench wheel accuracy record-cases clean
+.PHONY: help demo test lint format bench wheel accuracy record-cases check-bigdl fuzz-files clean
 
 help: ## list the tasks
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' $(MAKEFILE_LIST) | awk -F'|' '{printf "  %-18s %s\n", $$1, $$2}'
@@ -27,6 +27,15 @@ bench: $(VENV)/.extra-bench ## time us beside NumPy, PyTorch, JAX, ONNX Runtime 
 
 accuracy: $(VENV)/.built ## measure the ULP errors, on every float32 (slow)
 	$(BIN)/python tools/sweep_accuracy.py
+
+record-cases: $(VENV)/.built ## record the conformance cases from the real BigDL (needs BIGDL_RUN)
+	$(BIN)/python tools/record_cases.py $(BIGDL_RUN)
+
+check-bigdl: $(VENV)/.built ## have the real BigDL load the model files that we write (needs BIGDL_RUN)
+	$(BIN)/python tools/model_files.py check $(BIGDL_RUN)
+
+fuzz-files: $(VENV)/.built ## fuzz the loader of BigDL model files
+	$(BIN)/python tools/fuzz_model_files.py
 
 wheel: $(BIN)/python ## build the sdist and, from it, a manylinux wheel in dist/
 	$(PIP) build auditwheel patchelf

@@ -104,7 +104,7 @@ def contenders(commands: Mapping[str, Sequence[str]]) -> Iterator[dict[str, Cont
 def race(
     field: Mapping[str, Contender], case: str, tolerance: float, rounds: int = ROUNDS
 ) -> dict[str, float]:
-    """Median microseconds by contender, over interleaved rounds, once their results agree with the first's."""
+    """Median microseconds by contender, over interleaved rounds, once the results agree."""
     digests = {name: contender.ask(f"prepare {case}") for name, contender in field.items()}
     entered = [name for name in field if digests[name] is not None]
     expected = digests[entered[0]]

@@ -1,4 +1,4 @@
-"""Our threads beside other libraries' pools, and beside other processes. These are means: stalls must count."""
+"""Our threads beside other pools and other processes. The times are means, since stalls must count."""
 
 import importlib
 import importlib.util

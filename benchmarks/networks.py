@@ -17,11 +17,19 @@ def products() -> Iterator[list[str]]:
         for sizes in ("1024x1024x1024", "128x784x400"):
             for transposed in ("NN", "NT", "TN", "TT"):
                 times = race(field, f"product {sizes} {transposed}", tolerance=1e-4)
-                yield [sizes, transposed, *map(figure, times.values()), f"{times['NumPy'] / times['bigdl_lite']:.2f}"]
+                yield [
+                    sizes,
+                    transposed,
+                    *map(figure, times.values()),
+                    f"{times['NumPy'] / times['bigdl_lite']:.2f}",
+                ]
 
 
 def peak_mebibytes(contender: Contender) -> float:
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{contender.process.pid}/status").read_text())[0]) / 1024
+    return (
+        int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{contender.process.pid}/status").read_text())[0])
+        / 1024
+    )
 
 
 def comparison(label: str, ours: float, theirs: float) -> list[str]:

@@ -39,7 +39,9 @@ for _ in range(3):
     sampler.forward([x, x]), sampler.backward([x, x], x)
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
 """
-IMPORT_PROBE = "import numpy, time; start = time.perf_counter(); import {}; print(time.perf_counter() - start)"
+IMPORT_PROBE = (
+    "import numpy, time; t = time.perf_counter(); import {}; print(time.perf_counter() - t)"
+)
 
 
 def interleaved(*steps: Step | None) -> list[float]:
@@ -52,12 +54,19 @@ def python(code: str, *arguments: object) -> float:
 
 
 def tiny_calls() -> Iterator[list[str]]:
-    arrays = {name: np.ones(shape, np.float32) for name, shape in zip("abcd", [(4, 4), (4, 4), 4, 4], strict=True)}
+    arrays = {
+        name: np.ones(shape, np.float32) for name, shape in zip("abcd", [(4, 4), (4, 4), 4, 4], strict=True)
+    }
     names: dict[str, Any] = dict(zip("tuvw", map(bl.Tensor, arrays.values()), strict=True))
     names |= arrays | {"np": np, "rng": np.random.default_rng()}
     for pair in TINY_CALLS.items():
         ours, theirs = interleaved(*(eval(f"lambda: {code}", names) for code in pair))
-        yield [*(f"`{code}`" for code in pair), figure(ours * 1e3), figure(theirs * 1e3), f"{theirs / ours:.2f}"]
+        yield [
+            *(f"`{code}`" for code in pair),
+            figure(ours * 1e3),
+            figure(theirs * 1e3),
+            f"{theirs / ours:.2f}",
+        ]
 
 
 def module_costs() -> Iterator[list[str]]:
@@ -67,15 +76,23 @@ def module_costs() -> Iterator[list[str]]:
             steps = (module_step(case, *shape, "float32", wrap) for wrap in (bl.Tensor, np.asarray))
             tensors, arrays = interleaved(*steps)
             row.append(f"{arrays / tensors:.2f}")
-        small, large = interleaved(*(module_step(case, rows, 4096, "float32", bl.Tensor) for rows in (2048, 20480)))
+        small, large = interleaved(
+            *(module_step(case, rows, 4096, "float32", bl.Tensor) for rows in (2048, 20480))
+        )
         yield [*row, f"{large / small:.1f}"]
 
 
 def main() -> None:
-    print_table("Tiny calls: nanoseconds at 4x4", ["ours", "NumPy", "ours", "NumPy", "speed-up"], tiny_calls(), 2)
+    print_table(
+        "Tiny calls: nanoseconds at 4x4", ["ours", "NumPy", "ours", "NumPy", "speed-up"], tiny_calls(), 2
+    )
     header = ["module", *(f"arrays, {rows}x{columns}" for rows, columns in SHAPES[1:]), "10x the rows"]
-    print_table("Time with arrays over time with Tensors, and at 20480x4096 over 2048x4096", header, module_costs())
-    rows = [["peak memory at 10x the rows", f"{python(MEMORY_PROBE, 20480) / python(MEMORY_PROBE, 2048):.1f}x"]]
+    print_table(
+        "Time with arrays over time with Tensors, and at 20480x4096 over 2048x4096", header, module_costs()
+    )
+    rows = [
+        ["peak memory at 10x the rows", f"{python(MEMORY_PROBE, 20480) / python(MEMORY_PROBE, 2048):.1f}x"]
+    ]
     for module in ("bigdl_lite", "bigdl_lite.nn"):
         seconds = statistics.median(python(IMPORT_PROBE.format(module)) for _ in range(ROUNDS))
         rows.append([f"`import {module}` after NumPy", f"{seconds * 1e3:.1f} ms"])

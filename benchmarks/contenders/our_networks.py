@@ -1,11 +1,12 @@
 """bigdl_lite on matrix products, LeNet and a dense VAE."""
 
+import idx
+from lenet import build_model
+
 import bigdl_lite as bl
 from benchmarks.cases import BATCH, FASHION_MNIST, HIDDEN, LATENT, PIXELS, factors, starting_weights, values
 from benchmarks.harness import Step, serve
 from bigdl_lite import nn, optim
-import idx
-from lenet import build_model
 
 
 def dense_vae() -> nn.Module:

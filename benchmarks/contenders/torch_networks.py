@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+import idx
 import torch
 from torch import nn
 from torch.nn import functional
 
 from benchmarks.cases import BATCH, FASHION_MNIST, HIDDEN, LATENT, PIXELS, factors, starting_weights, values
 from benchmarks.harness import Step, microseconds, serve
-import idx
 
 
 def restart(model: Any) -> Any:
@@ -77,7 +77,9 @@ def prepare(case: str, *arguments: str) -> Step:
     labels = torch.from_numpy(idx.load_labels(FASHION_MNIST, "train")).long() - 1
     model = quickest_lenet(lambda candidate: candidate(images[:BATCH]).sum().backward())
     return epoch_of(
-        model, lambda batch: functional.nll_loss(model(images.index_select(0, batch)), labels[batch]), len(images)
+        model,
+        lambda batch: functional.nll_loss(model(images.index_select(0, batch)), labels[batch]),
+        len(images),
     )
 
 

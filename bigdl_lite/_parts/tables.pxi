@@ -10,6 +10,29 @@ def shapes(value):
     raise TypeError(f"expected a Tensor or a table of them, but got {type(value).__name__}")
 
 
+cpdef bint has_shapes(value, expected) except -1:
+    """`shapes(value) == expected`, where `expected` may also be another Tensor or table, without building either."""
+    cdef Py_ssize_t i
+    cdef const bdl_view *layout
+    if not isinstance(value, Tensor):
+        if not isinstance(value, (list, tuple)) or not isinstance(expected, (list, tuple)) or len(value) != len(expected):
+            return False
+        for i in range(len(value)):
+            if not has_shapes(value[i], expected[i]):
+                return False
+        return True
+    layout = &(<Tensor>value).layout
+    if isinstance(expected, Tensor):
+        return bdl_same_shape(layout, &(<Tensor>expected).layout)
+    if not isinstance(expected, tuple) or len(<tuple>expected) != layout.ndim:
+        return False
+    for i in range(layout.ndim):
+        size = (<tuple>expected)[i]
+        if not isinstance(size, int) or <int64_t>size != layout.shape[i]:
+            return False
+    return True
+
+
 cpdef bint is_native(value):
     """Whether this is a Tensor, or a table of nothing but Tensors and such tables."""
     if isinstance(value, Tensor):

@@ -9,7 +9,7 @@ __all__ = ["load_digits"]
 
 
 def load_digits() -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    """1,797 handwritten digits: images of shape (1797, 8, 8) from 0 to 1, and the digits 0 to 9 that they show.
+    """Handwritten digits: images of shape (1797, 8, 8) from 0 to 1, and the digits 0 to 9 that they show.
 
     Criteria count classes from 1, so train on `digits + 1`.
 

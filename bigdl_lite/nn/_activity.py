@@ -1,4 +1,4 @@
-"""What flows between modules: a Tensor, or a table (a list) of activities. Here they cross to and from NumPy."""
+"""What flows between modules, a Tensor or a table (a list) of them, and its way to and from NumPy."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
@@ -58,6 +58,18 @@ def unpack_table(activity: Activity, *names: str) -> list[Tensor]:
         if not isinstance(item, Tensor):
             raise ValueError(f"expected a table [{', '.join(names)}] of tensors, but it holds another table")
     return activity  # type: ignore[no-any-return]
+
+
+def joint_shape(entries: list[Tensor]) -> tuple[int, ...]:
+    """The first entry's shape if all have as many elements, and otherwise the one that they broadcast to."""
+    count = entries[0].n_element()
+    if count and all(entry.n_element() == count for entry in entries):
+        return entries[0].shape
+    shapes = [entry.shape for entry in entries]
+    try:
+        return np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise ValueError(f"shapes {' and '.join(map(str, shapes))} neither pair nor broadcast") from None
 
 
 def describe(value: object) -> str:

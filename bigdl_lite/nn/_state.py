@@ -66,7 +66,7 @@ class ModuleState:
         self._buffers: dict[str, bool] = {}  # whether each is persistent
         self._input_shapes: Any = None  # of the last forward
         self._name: str | None = None
-        self._serial_number = next(_serial_numbers)
+        self._serial_number: int | str = next(_serial_numbers)
         self._training = True
         self._frozen = False
         self._scale_w = self._scale_b = 1.0

@@ -6,7 +6,7 @@ from numpy.typing import DTypeLike
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _arguments
-from bigdl_lite.nn._activity import unpack_table
+from bigdl_lite.nn._activity import joint_shape, unpack_table
 from bigdl_lite.nn.initialization import RandomUniform, VariableFormat
 from bigdl_lite.nn.module import Module
 
@@ -79,13 +79,8 @@ class CDivTable(Module):
         a, b = unpack_table(x, "dividend", "divisor")
         if self.output.dtype != a.dtype:
             self.output = a.empty_instance()
-        if a.n_element() == b.n_element():
-            return _ops.cdiv(self.output.resize_as(a), a, b)
-        try:
-            shape = np.broadcast_shapes(a.shape, b.shape)
-        except ValueError:
-            raise ValueError(f"shapes {a.shape} and {b.shape} neither pair nor broadcast") from None
-        return _ops.cdiv(self.output.resize(shape), a, b)
+        output = self.output.resize_as(a) if a.is_same_size_as(b) else self.output.resize(joint_shape(x))
+        return _ops.cdiv(output, a, b)
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
         a, b = x

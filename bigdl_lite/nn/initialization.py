@@ -19,7 +19,7 @@ __all__ = [
 
 
 class VariableFormat(enum.Enum):
-    """What a parameter's dimensions mean, which decides its fan-in and fan-out. GP is a group, K the kernel."""
+    """What a parameter's dimensions mean, which decides its fans. GP is a group, K the kernel."""
 
     DEFAULT = enum.auto()
     ONE_D = enum.auto()

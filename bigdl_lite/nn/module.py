@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, overload
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bigdl_lite._core import Tensor, is_native, overlap, reclaim, shapes
+from bigdl_lite._core import Tensor, has_shapes, is_native, overlap, reclaim, shapes
 from bigdl_lite.nn._activity import (
     Activity,
     copy_to_arrays,
@@ -36,7 +36,7 @@ class Module(ModuleState):
     arrays out, which are the caller's. A list or tuple of arrays or Tensors is a table.
     """
 
-    # True if each call overwrites the whole buffer, which is the layer's own and which `backward` never reads.
+    # True if the buffer is the layer's own, each call overwrites all of it, and `backward` never reads it.
     # A NumPy caller then gets its memory instead of a copy.
     _lends_output: ClassVar[bool] = False
     _lends_grad_input: ClassVar[bool] = False
@@ -115,7 +115,7 @@ class Module(ModuleState):
     @overload
     def evaluate(self, data: Any, batch_size: int, methods: Any) -> list[Any]: ...
     def evaluate(self, data: Any = None, batch_size: int = -1, methods: Any = None) -> Any:
-        """Without arguments, switch to evaluation mode. With `(X, Y)`, give each validation method's result."""
+        """Without arguments, switch to evaluation mode. With `(X, Y)`, give each method's result."""
         if data is None and methods is None:
             return self.training(False)
         from bigdl_lite.nn import _inference
@@ -174,9 +174,9 @@ class Module(ModuleState):
         try:
             if self._input_shapes is None:
                 raise RuntimeError("backward needs a forward before it")
-            if shapes(x) != self._input_shapes:
+            if not has_shapes(x, self._input_shapes):
                 raise ValueError(f"backward needs the last forward's input, of shape {self._input_shapes}")
-            if shapes(grad_output) != shapes(self.output):
+            if not has_shapes(grad_output, self.output):
                 raise ValueError(
                     f"expected a gradient of shape {shapes(self.output)}, but got {shapes(grad_output)}"
                 )
@@ -197,7 +197,13 @@ class Module(ModuleState):
             return
         inner = vars(error).get("_module_id")
         if inner is None:
-            error.args = (f"{self._label()}: {error.args[0]} (its input is {describe(x)})",)
+            mixed = (
+                isinstance(error, TypeError)
+                and is_native(x)
+                and any(t.dtype != self.dtype for t in tensors_of(x))
+            )
+            hint = f", and the layer's dtype= is {self.dtype}" if mixed else ""
+            error.args = (f"{self._label()}: {error.args[0]} (its input is {describe(x)}{hint})",)
         elif inner != id(self):
             places = [f"[{index}]" for index, child in enumerate(self._children()) if id(child) == inner]
             error.args = (f"{self._label()}{''.join(places[:1])} > {error.args[0]}",)

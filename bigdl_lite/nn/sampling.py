@@ -46,8 +46,8 @@ class GaussianSampler(Module):
 class TruncatedNormal(Module):
     """Normal draws in the shape that the input lists, drawn again when more than 2 * stddev from the mean.
 
-    The input is a 1-D list, array or Tensor of integers. There is no backward pass. A `seed` other than 0 gives
-    the layer a stream of its own, which `reset` restarts. `truncate=False` gives BigDL's plain normal draw.
+    The input is a 1-D list, array or Tensor of integers. There is no backward pass. A `seed` other than 0
+    gives the layer its own stream, which `reset` restarts. `truncate=False` gives BigDL's plain normal draw.
     """
 
     _lends_output = True

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from bigdl_lite import _ops
 from bigdl_lite._core import Op, Tensor
 from bigdl_lite.nn import _arguments, _dimensions
-from bigdl_lite.nn._activity import Activity, tensors_of, unpack_table
+from bigdl_lite.nn._activity import Activity, joint_shape, tensors_of, unpack_table
 from bigdl_lite.nn._buffers import add_up, shaped_like
 from bigdl_lite.nn.module import Module
 
@@ -22,16 +22,6 @@ def _tensors(x: Activity) -> list[Tensor]:
     if isinstance(x, Tensor) or not all(isinstance(entry, Tensor) for entry in x):
         raise ValueError("expected a table of tensors: a list of arrays or Tensors")
     return list(x)
-
-
-def _joint_shape(entries: list[Tensor]) -> tuple[int, ...]:
-    count = entries[0].n_element()
-    if count and all(entry.n_element() == count for entry in entries):
-        return entries[0].shape
-    try:
-        return np.broadcast_shapes(*(entry.shape for entry in entries))
-    except ValueError:
-        raise ValueError("the entries' shapes neither pair nor broadcast") from None
 
 
 def _fold(op: Op, output: Tensor, entries: list[Tensor]) -> Tensor:
@@ -59,7 +49,7 @@ class CAddTable(Module):
 
     def update_output(self, x: list[Tensor]) -> Tensor:
         entries = _tensors(x)
-        return _fold(_ops.add, self.output.resize(_joint_shape(entries)), entries)
+        return _fold(_ops.add, self.output.resize(joint_shape(entries)), entries)
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
         return [_sum_back(grad_entry, grad_output) for grad_entry in shaped_like(self.grad_input, x)]
@@ -72,7 +62,7 @@ class CSubTable(Module):
 
     def update_output(self, x: list[Tensor]) -> Tensor:
         entries = unpack_table(x, "minuend", "subtrahend")
-        return _ops.sub(self.output.resize(_joint_shape(entries)), *entries)
+        return _ops.sub(self.output.resize(joint_shape(entries)), *entries)
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
         grad_a, grad_b = shaped_like(self.grad_input, x)
@@ -90,7 +80,7 @@ class CMulTable(Module):
 
     def update_output(self, x: list[Tensor]) -> Tensor:
         entries = _tensors(x)
-        return _fold(_ops.cmul, self.output.resize(_joint_shape(entries)), entries)
+        return _fold(_ops.cmul, self.output.resize(joint_shape(entries)), entries)
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
         grad_input: list[Tensor] = shaped_like(self.grad_input, x)

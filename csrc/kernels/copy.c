@@ -4,11 +4,30 @@
 
 MAP_KERNEL(copy, 1, 1, 0) { out[0] = in[0]; }
 
+void KERNEL(copy_every_other)(const bdl_span *span) {
+    const int64_t count = span->count;
+    for (int64_t number = 0; number < span->rows; number++) {
+        map_row row;
+        open_map_row(&row, span, 1, 0, number, NULL);
+        const real *from = output_row(span, 1, number);
+        int64_t index = 0;
+        for (; index + LANES < count; index += LANES) { /* not <=: the element after the last may not exist */
+            const real *pair = from + 2 * index;
+            vec even = SHUFFLE(load(pair), load(pair + LANES), EVEN_LANES);
+            if (row.prefetch) fetch_ahead(pair), fetch_ahead(pair + LANES);
+            write_outputs(&row, &even, index, LANES);
+        }
+        for (; index < count; index++) memcpy(row.to[0] + index, from + 2 * index, sizeof(real));
+    }
+}
+
 INLINE void transpose_square(int64_t rows, int64_t columns, real *to, int64_t to_stride, const real *from,
                              int64_t from_stride, bool stream) {
     vec square[LANES];
     UNROLL for (int j = 0; j < LANES; j++)
         square[j] = j < columns ? load_lanes(from + j * from_stride, rows) : splat(0);
+    UNROLL for (int j = 0; j < LANES; j++)
+        if (stream) __builtin_prefetch((const void *)((uintptr_t)(from + j * from_stride) + 128), 0, 2);
     transpose_lanes(square);
     UNROLL for (int i = 0; i < LANES; i++) {
         if (stream) store_streaming(to + i * to_stride, square[i]);

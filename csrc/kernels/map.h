@@ -147,14 +147,15 @@ INLINE void sum_span(const bdl_span *span, int inputs, const vec *k, term_formul
         source from[BDL_MAX_OPERANDS];
         vec room[BDL_MAX_OPERANDS];
         UNROLL for (int i = 0; i < inputs; i++) from[i] = open_row(span, i, row, &room[i]);
-        int64_t index = 0;
-        for (; index + 4 * LANES <= count; index += 4 * LANES) {
+        /* Four far-apart runs keep more of memory's reads in flight than one. */
+        const int64_t quarter = count / (4 * LANES) * LANES;
+        for (int64_t index = 0; index < quarter; index += LANES) {
             vec term[4];
             UNROLL for (int i = 0; i < 4; i++)
-                term[i] = sum_vector(from, inputs, k, formula, index + i * LANES, LANES);
+                term[i] = sum_vector(from, inputs, k, formula, index + i * quarter, LANES);
             total = add_widened(total, (term[0] + term[1]) + (term[2] + term[3]));
         }
-        for (; index < count; index += LANES) {
+        for (int64_t index = 4 * quarter; index < count; index += LANES) {
             int64_t lanes = count - index < LANES ? count - index : LANES;
             vec term = sum_vector(from, inputs, k, formula, index, lanes);
             total = add_widened(total, choose(first_lanes(lanes), term, splat(0)));

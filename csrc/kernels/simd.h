@@ -80,19 +80,23 @@ INLINE void store(void *to, vec value) { memcpy(to, &value, sizeof value); }
 #include "kernels/simd_baseline.h"
 #endif
 
-/* Lane numbers, and the lanes that interleave the low halves of two vectors. */
+/* Lane numbers; the even lanes of two vectors; and the lanes that interleave them from lane `at` on. */
 #if LANES == 16
 #define LANE_NUMBERS 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+#define EVEN_LANES 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30
 #define ZIPPED_LANES(at) at, at + 16, at + 1, at + 17, at + 2, at + 18, at + 3, at + 19, \
     at + 4, at + 20, at + 5, at + 21, at + 6, at + 22, at + 7, at + 23
 #elif LANES == 8
 #define LANE_NUMBERS 0, 1, 2, 3, 4, 5, 6, 7
+#define EVEN_LANES 0, 2, 4, 6, 8, 10, 12, 14
 #define ZIPPED_LANES(at) at, at + 8, at + 1, at + 9, at + 2, at + 10, at + 3, at + 11
 #elif LANES == 4
 #define LANE_NUMBERS 0, 1, 2, 3
+#define EVEN_LANES 0, 2, 4, 6
 #define ZIPPED_LANES(at) at, at + 4, at + 1, at + 5
 #else
 #define LANE_NUMBERS 0, 1
+#define EVEN_LANES 0, 2
 #define ZIPPED_LANES(at) at, at + 2
 #endif
 

@@ -6,9 +6,6 @@ typedef ivec mask;
 INLINE mask less(vec a, vec b) { return (mask)(a < b); }
 INLINE mask less_equal(vec a, vec b) { return (mask)(a <= b); }
 INLINE mask equal(vec a, vec b) { return (mask)(a == b); }
-INLINE vec choose(mask where, vec yes, vec no) { return (vec)(((ivec)yes & where) | ((ivec)no & ~where)); }
-INLINE vec minimum(vec a, vec b) { return choose(less(a, b), a, b); }
-INLINE vec maximum(vec a, vec b) { return choose(less(b, a), a, b); }
 
 INLINE vec load_first(const void *from, int64_t n) {
     vec value = {0};
@@ -48,6 +45,13 @@ INLINE wide_vec widen_high(vec x) { return (wide_vec){x[2], x[3]}; }
 #define TYPED(intrinsic) intrinsic##_pd
 #endif
 
+/* With C's operators here, GCC 12 folds the blend into an instruction that SSE2 lacks, and crashes. */
+INLINE vec choose(mask where, vec yes, vec no) {
+    return TYPED(_mm_or)(TYPED(_mm_and)((vec)where, yes), TYPED(_mm_andnot)((vec)where, no));
+}
+
+INLINE vec minimum(vec a, vec b) { return TYPED(_mm_min)(a, b); }
+INLINE vec maximum(vec a, vec b) { return TYPED(_mm_max)(a, b); }
 INLINE bool any(mask where) { return TYPED(_mm_movemask)((vec)where) != 0; }
 INLINE vec mul_add(vec a, vec b, vec c) { return a * b + c; }
 INLINE vec square_root(vec x) { return TYPED(_mm_sqrt)(x); }
@@ -67,6 +71,9 @@ INLINE word_vec multiply_low_words(word_vec a, word_vec b) {
 #define TYPED(intrinsic) intrinsic##_f64
 #endif
 
+INLINE vec choose(mask where, vec yes, vec no) { return (vec)(((ivec)yes & where) | ((ivec)no & ~where)); }
+INLINE vec minimum(vec a, vec b) { return choose(less(a, b), a, b); }
+INLINE vec maximum(vec a, vec b) { return choose(less(b, a), a, b); }
 INLINE bool any(mask where) { return vmaxvq_u32((uint32x4_t)where) != 0; }
 INLINE vec mul_add(vec a, vec b, vec c) { return TYPED(vfmaq)(c, a, b); }
 INLINE vec square_root(vec x) { return TYPED(vsqrtq)(x); }

@@ -4,9 +4,16 @@
 #include "ops/map.h"
 #include "ops/scalar_kernels.h"
 
-enum { BAND = 64, PANEL = 256, SMALLEST_SQUARE = 4, TRANSPOSE_COST = 200, CONVERT_COST = 150 };
+enum {
+    SMALLEST_SQUARE = 4,
+    TRANSPOSE_COST = 200,
+    CONVERT_COST = 150,
+    SHORTEST_STRIDED_RUN = 32,
+    STRIDED_COST = 70
+};
 
 static bdl_span_kernel *const COPY[BDL_ISA_COUNT][2] = BDL_VARIANTS(copy);
+static bdl_span_kernel *const COPY_EVERY_OTHER[BDL_ISA_COUNT][2] = BDL_VARIANTS(copy_every_other);
 static bdl_transpose_kernel *const TRANSPOSE[BDL_ISA_COUNT][2] = BDL_VARIANTS(transpose);
 
 /* A copy whose source is adjacent along dimension `across`, and whose target along the last one. */
@@ -14,7 +21,7 @@ typedef struct {
     const bdl_walk *walk;
     bdl_transpose_kernel *kernel;
     int across;
-    int64_t panels, bands;
+    int64_t panel, band, panels, bands; /* a block's length along each, and how many blocks there are */
 } transposition;
 
 static void transpose_blocks(void *argument, int64_t begin, int64_t end, int worker) {
@@ -25,17 +32,17 @@ static void transpose_blocks(void *argument, int64_t begin, int64_t end, int wor
     const int last = walk->ndim - 1, across = job->across;
     for (int64_t block = begin; block < end; block++) {
         int64_t index[BDL_MAX_DIMS], rest = block / job->bands / job->panels, to_offset = 0, from_offset = 0;
-        index[last] = block % job->bands * BAND;
-        index[across] = block / job->bands % job->panels * PANEL;
+        index[last] = block % job->bands * job->band;
+        index[across] = block / job->bands % job->panels * job->panel;
         for (int d = last; d >= 0; d--) {
             if (d != last && d != across) index[d] = rest % walk->shape[d], rest /= walk->shape[d];
             to_offset += index[d] * to->stride[d];
             from_offset += index[d] * from->stride[d];
         }
         int64_t rows = walk->shape[across] - index[across], columns = walk->shape[last] - index[last];
-        job->kernel(rows < PANEL ? rows : PANEL, columns < BAND ? columns : BAND, to->data + to_offset,
-                    to->stride[across] / to->size, from->data + from_offset, from->stride[last] / to->size,
-                    walk->stream);
+        job->kernel(rows < job->panel ? rows : job->panel, columns < job->band ? columns : job->band,
+                    to->data + to_offset, to->stride[across] / to->size, from->data + from_offset,
+                    from->stride[last] / to->size, walk->stream);
     }
     if (walk->stream) bdl_finish_streaming();
 }
@@ -47,8 +54,15 @@ static bool try_transposing(bdl_call *call, const bdl_walk *walk) {
     if (walk->operand[0].stride[last] != size || step == size || step == 0) return false;
     for (int d = 0; d < last && walk->shape[last] >= SMALLEST_SQUARE; d++) {
         if (walk->operand[1].stride[d] != size || walk->shape[d] < SMALLEST_SQUARE) continue;
-        transposition job = {walk, TRANSPOSE[call->isa][size / 8], d, (walk->shape[d] + PANEL - 1) / PANEL,
-                             (walk->shape[last] + BAND - 1) / BAND};
+        /* Memory is quickest read in a few long runs; the caches prefer squares. */
+        int64_t panel = walk->stream ? 1024 : 128, band = walk->stream ? 16 : 128;
+        transposition job = {walk,
+                             TRANSPOSE[call->isa][size / 8],
+                             d,
+                             panel,
+                             band,
+                             (walk->shape[d] + panel - 1) / panel,
+                             (walk->shape[last] + band - 1) / band};
         int64_t count = bdl_walk_count(walk), planes = count / walk->shape[d] / walk->shape[last];
         bdl_parallel(call, planes * job.panels * job.bands, bdl_estimate(call, count, 2, TRANSPOSE_COST),
                      transpose_blocks, &job);
@@ -63,7 +77,14 @@ void bdl_copy_view(bdl_call *call, const bdl_view *to, const bdl_view *from) {
     bdl_walk walk;
     bdl_plan_map(&walk, convert ? convert : COPY[call->isa][bdl_item_size(to->dtype) / 8],
                  (bdl_view[]){*to, *from}, 1, 2, NULL, 0);
-    if (convert || !try_transposing(call, &walk))
+    bdl_walk_operand *source = &walk.operand[1];
+    const int last = walk.ndim - 1, size = source->size;
+    if (!convert && walk.operand[0].stride[last] == size && source->stride[last] == 2 * size &&
+        walk.shape[last] >= SHORTEST_STRIDED_RUN) {
+        source->size = 2 * size; /* so that the walk takes the source for adjacent, and doesn't gather it */
+        walk.kernel = COPY_EVERY_OTHER[call->isa][size / 8];
+        bdl_run_planned_map(call, &walk, STRIDED_COST);
+    } else if (convert || !try_transposing(call, &walk))
         bdl_run_planned_map(call, &walk, convert ? CONVERT_COST : 0);
 }
 

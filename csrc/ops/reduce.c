@@ -7,7 +7,7 @@
 #include "base/walk.h"
 #include "ops/op.h"
 
-enum { SMALLEST_BLOCK = 8192, MOST_BLOCKS = 256 };
+enum { SMALLEST_BLOCK = 16384, MOST_BLOCKS = 256 };
 
 typedef struct {
     bdl_walk walk;

@@ -92,8 +92,10 @@ def test_cdiv_table_sums_a_broadcast_gradient():
 def test_cdiv_table_pairs_or_broadcasts(isa, use_threads, data, shape, dtype, threads):
     choices = st.one_of(st.just(shape), broadcastable(shape))
     pair = data.draw(st.one_of(st.just((shape, shape[::-1])), st.tuples(choices, choices)))
-    a, b = (data.draw(views(part, dtype, positive=True)) for part in pair)
-    divisor = b.array.reshape(a.array.shape) if a.array.size == b.array.size else b.array
+    a, b = (
+        data.draw(views(part, dtype, positive=True)) for part in (pair if all(shape) else (shape, shape[-1:]))
+    )
+    divisor = b.array.reshape(a.array.shape) if a.array.size == b.array.size > 0 else b.array
     use_threads(threads)
     layer = nn.CDivTable()
     output = layer.forward([a.tensor, b.tensor])

@@ -83,7 +83,7 @@ def test_clear_state_leaves_the_callers_input():
 def test_input_is_converted_to_the_modules_type():
     assert nn.Power(2).forward(np.arange(3)).dtype == np.float32
     assert chain(nn.Power(2, dtype="float64")).forward([0.1]).tolist() == [0.1 * 0.1]
-    with pytest.raises(TypeError, match=r"Power\(2.0\).*float32 and float64"):
+    with pytest.raises(TypeError, match=r"Power\(2.0\).*float32 and float64.*dtype="):
         nn.Power(2).forward(T(3, dtype="float64"))
 
 
