@@ -39,9 +39,7 @@ for _ in range(3):
     sampler.forward([x, x]), sampler.backward([x, x], x)
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
 """
-IMPORT_PROBE = (
-    "import numpy, time; t = time.perf_counter(); import {}; print(time.perf_counter() - t)"
-)
+IMPORT_PROBE = "import numpy, time; t = time.perf_counter(); import {}; print(time.perf_counter() - t)"
 
 
 def interleaved(*steps: Step | None) -> list[float]:

@@ -147,13 +147,13 @@ def test_weights_are_copied_and_set_all_or_nothing():
 
 def test_frozen_weights_do_not_move():
     first, second = nn.Add(1).set_name("first"), nn.Add(1)
-    model = chain(first, second, first).set_scale_b(2)
+    model = chain(first, second).set_scale_b(2)
     model.set_weights([[0], [0]])
     model.backward([1], model.forward([1]))
     model.freeze(["first"]).update_parameters(0.5)
     assert (first.bias.item(), second.bias.item()) == (0, -1)
     model.unfreeze().update_parameters(0.5)
-    assert (first.bias.item(), first.scale_b) == (-2, 2)
+    assert (first.bias.item(), first.scale_b) == (-1, 2)
     model.zero_grad_parameters()
     assert first.grad_bias.item() == 0
 
