@@ -9,7 +9,10 @@ enum { FEW_ROWS = 2 * BDL_TILE_ROWS }; /* so few read b that copying it doesn't 
 static void pack(real *to, int64_t to_stride, const real *from, int64_t stride, int64_t step, int64_t rows,
                  int64_t columns) {
     if (step != 1 && stride == 1) {
-        KERNEL(transpose)(rows, columns, to, to_stride, from, step, false);
+        /* A few of the source's runs at a time, each to its end, which the CPU's prefetcher can follow. */
+        for (int64_t j = 0; j < columns; j += LANES)
+            KERNEL(transpose)(rows, bdl_smaller(columns - j, LANES), to + j, to_stride, from + j * step, step,
+                              false);
         return;
     }
     for (int64_t i = 0; i < rows; i++, to += to_stride, from += stride) {

@@ -36,7 +36,7 @@ enum {
     BDL_TILE_ROWS = 6,
     BDL_BLOCK_DEPTH = 256,      /* terms summed in registers, before they are added to `out` */
     BDL_BLOCK_ROW_BYTES = 2048, /* the longest row of `out` that pack_and_multiply takes */
-    BDL_BLOCK_ROWS = 48,        /* of a, packed at a time */
+    BDL_BLOCK_ROWS = 96,        /* of a, packed at a time */
     BDL_PACKED_A_STRIDE = BDL_BLOCK_DEPTH + 16, /* not a power of two, whose rows would share cache sets */
 };
 
