@@ -77,7 +77,7 @@ class CDivTable(Module):
 
     def update_output(self, x: list[Tensor]) -> Tensor:
         a, b = unpack_table(x, "dividend", "divisor")
-        if self.output.dtype != a.dtype:
+        if self.output.dtype is not a.dtype:
             self.output = a.empty_instance()
         output = self.output.resize_as(a) if a.is_same_size_as(b) else self.output.resize(joint_shape(x))
         return _ops.cdiv(output, a, b)
@@ -85,7 +85,7 @@ class CDivTable(Module):
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
         a, b = x
         grad_a, grad_b = self.grad_input
-        if grad_a.dtype != a.dtype:
+        if grad_a.dtype is not a.dtype:
             grad_a, grad_b = a.empty_instance(), a.empty_instance()
         _ops.cdiv_backward(grad_a.resize_as(a), grad_b.resize_as(b), a, b, grad_output)
         return [grad_a, grad_b]

@@ -34,14 +34,25 @@ void KERNEL(min)(const bdl_span *span) { extreme(span, -1); }
 typedef struct {
     source x[ROWS_INTO_ONE], weight[ROWS_INTO_ONE];
     real *copy[ROWS_INTO_ONE];
-    bool copies, stream;
+    bool copies, prefetch, stream;
 } row_group;
 
-INLINE row_group open_rows(const bdl_span *span, int64_t first, int rows, bool copies, vec *room) {
-    row_group group = {.copies = copies, .stream = copies && span->stream};
+/* What the usual cases know of the weight. Stating it keeps their loops in registers. */
+typedef enum { ANY_WEIGHT, SAME_IN_EACH_ROW, ONE_FOR_EACH_ROW } weight_form;
+
+INLINE row_group open_rows(const bdl_span *span, int64_t first, int rows, bool copies, weight_form form, vec *room) {
+    row_group group = {.copies = copies, .prefetch = copies && span->prefetch, .stream = copies && span->stream};
     UNROLL for (int i = 0; i < rows; i++) {
-        group.x[i] = open_row(span, copies + 1, first + i, room++);
-        group.weight[i] = open_row(span, copies + 2, first + i, room++);
+        if (form == ANY_WEIGHT) group.x[i] = open_row(span, copies + 1, first + i, room++);
+        else group.x[i] = (source){output_row(span, copies + 1, first + i), -1};
+        if (form == ONE_FOR_EACH_ROW) {
+            *room = splat(*output_row(span, copies + 2, first + i));
+            group.weight[i] = (source){(const real *)room++, 0};
+        } else if (form == SAME_IN_EACH_ROW && i > 0) {
+            group.weight[i] = group.weight[0];
+        } else {
+            group.weight[i] = open_row(span, copies + 2, first + i, room++);
+        }
         if (copies) {
             group.copy[i] = output_row(span, 0, first + i);
             group.stream &= is_aligned(group.copy[i]);
@@ -54,6 +65,10 @@ INLINE vec add_term(const row_group *group, int row, int64_t index, int64_t lane
     vec x = read_row(group->x[row], index, lanes);
     if (group->stream && lanes == LANES) store_streaming(group->copy[row] + index, x);
     else if (group->copies) store_lanes(group->copy[row] + index, x, lanes);
+    if (group->prefetch) {
+        fetch_ahead(group->x[row].data + (index & group->x[row].index_mask));
+        if (!group->stream) fetch_ahead(group->copy[row] + index);
+    }
     return mul_add(x, read_row(group->weight[row], index, lanes), sum);
 }
 
@@ -62,9 +77,9 @@ INLINE double *sums_row(const bdl_span *span, int64_t row, bool copies) {
 }
 
 /* Each row goes into one sum. */
-INLINE void sum_along_rows(const bdl_span *span, int64_t first, int rows, bool copies) {
+INLINE void sum_along_rows(const bdl_span *span, int64_t first, int rows, bool copies, weight_form form) {
     vec room[2 * ROWS_INTO_ONE];
-    const row_group group = open_rows(span, first, rows, copies, room);
+    const row_group group = open_rows(span, first, rows, copies, form, room);
     const int64_t count = span->count, whole = count - count % LANES;
     wide_vec total[ROWS_AT_ONCE] = {{0}};
     for (int64_t index = 0; index < whole;) {
@@ -93,9 +108,9 @@ INLINE void add_to_doubles(double *sums, vec x) {
 }
 
 /* Each column goes into one sum. */
-INLINE void sum_across_rows(const bdl_span *span, int64_t first, int rows, bool copies) {
+INLINE void sum_across_rows(const bdl_span *span, int64_t first, int rows, bool copies, weight_form form) {
     vec room[2 * ROWS_INTO_ONE];
-    const row_group group = open_rows(span, first, rows, copies, room);
+    const row_group group = open_rows(span, first, rows, copies, form, room);
     const int64_t count = span->count, whole = count - count % LANES;
     double *sums = sums_row(span, first, copies);
     for (int64_t index = 0; index < whole; index += LANES) {
@@ -111,15 +126,24 @@ INLINE void sum_across_rows(const bdl_span *span, int64_t first, int rows, bool 
 }
 
 INLINE void accumulate(const bdl_span *span, bool copies) {
+    const int sums = copies, x = copies + 1, weight = copies + 2;
+    const bool plain_x = !(span->repeated >> x & 1), one_weight = span->repeated >> weight & 1;
+    const int64_t rows = span->rows;
     int64_t row = 0;
-    if (span->repeated >> copies & 1) {
-        for (; row + ROWS_AT_ONCE <= span->rows; row += ROWS_AT_ONCE)
-            sum_along_rows(span, row, ROWS_AT_ONCE, copies);
-        for (; row < span->rows; row++) sum_along_rows(span, row, 1, copies);
+    if (span->repeated >> sums & 1) {
+        for (; row + ROWS_AT_ONCE <= rows; row += ROWS_AT_ONCE) {
+            if (plain_x && span->row_stride[weight] == 0)
+                sum_along_rows(span, row, ROWS_AT_ONCE, copies, SAME_IN_EACH_ROW);
+            else sum_along_rows(span, row, ROWS_AT_ONCE, copies, ANY_WEIGHT);
+        }
+        for (; row < rows; row++) sum_along_rows(span, row, 1, copies, ANY_WEIGHT);
     } else {
-        for (; span->row_stride[copies] == 0 && row + ROWS_INTO_ONE <= span->rows; row += ROWS_INTO_ONE)
-            sum_across_rows(span, row, ROWS_INTO_ONE, copies);
-        for (; row < span->rows; row++) sum_across_rows(span, row, 1, copies);
+        const int group = copies ? ROWS_INTO_ONE / 2 : ROWS_INTO_ONE; /* as many runs as the cache has ways */
+        for (; span->row_stride[sums] == 0 && row + group <= rows; row += group) {
+            if (plain_x && one_weight) sum_across_rows(span, row, group, copies, ONE_FOR_EACH_ROW);
+            else sum_across_rows(span, row, group, copies, ANY_WEIGHT);
+        }
+        for (; row < rows; row++) sum_across_rows(span, row, 1, copies, ANY_WEIGHT);
     }
 }
 

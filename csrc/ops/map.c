@@ -10,6 +10,7 @@ enum {
 #define CACHE_BYTES (64.0 * (1 << 20))
 #define NEAR_CACHE_BYTES (4.0 * (1 << 20))
 
+bool bdl_should_prefetch(double bytes) { return bytes > NEAR_CACHE_BYTES; }
 bool bdl_should_stream(double bytes) { return bytes > CACHE_BYTES; }
 
 bdl_span_kernel *bdl_kernel_of(const bdl_call *call) {
@@ -46,7 +47,7 @@ void bdl_plan_map(bdl_walk *walk, bdl_span_kernel *kernel, const bdl_view *view,
     walk->kernel = kernel;
     walk->scalar = scalar;
     double bytes = (double)bdl_count(view) * operands * walk->operand[0].size;
-    walk->prefetch = bytes > NEAR_CACHE_BYTES;
+    walk->prefetch = bdl_should_prefetch(bytes);
     walk->stream = bdl_should_stream(bytes);
     /* An output that is also read is in the cache already. */
     for (int i = 0; walk->stream && i < outputs; i++)

@@ -127,7 +127,8 @@ void bdl_map(bdl_call *call, bdl_span_kernel *kernel, const bdl_view *view, int 
 /* Aligns the call's views and maps the op's kernel over them. */
 bdl_status bdl_run_map(bdl_call *call);
 
-/* Whether outputs are best written past the cache, in a pass that moves this many bytes. */
+/* Whether to ask for operands early, and to write past the cache, in a pass that moves this many bytes. */
+bool bdl_should_prefetch(double bytes);
 bool bdl_should_stream(double bytes);
 
 /* Copies between views of one shape that don't overlap, converting the type. */

@@ -10,13 +10,13 @@
 
 enum { COPY, SUMS, X, WEIGHT };
 enum {
-    SMALLEST_BLOCK = 16384, /* elements */
+    SMALLEST_BLOCK = 32768, /* elements */
     WIDE_ENOUGH = 64,       /* a dimension this long is worth cutting */
     CUT_MULTIPLE = 16,      /* keeps groups of rows, and vectors, whole */
-    ROWS_PER_PARTIAL = 128,
+    ROWS_PER_PARTIAL = 256,
     MOST_PARTIALS = 32,
-    MOST_BLOCKS = 128,
-    SUM_COST = 20,
+    MOST_BLOCKS = 64,
+    SUM_COST = 40,
 };
 
 static const float NARROW_ONE = 1;
@@ -64,7 +64,7 @@ bdl_status bdl_plan_summation(bdl_call *call, bdl_summation *plan, const bdl_vie
         int64_t length = x->shape[plan->split];
         plan->partial = view[SUMS].strides[plan->split] == 0;
         plan->blocks = plan->partial ? clamp(length / ROWS_PER_PARTIAL, 2, MOST_PARTIALS)
-                                     : clamp(length / CUT_MULTIPLE, 2, MOST_BLOCKS);
+                                     : clamp(length / WIDE_ENOUGH, 2, MOST_BLOCKS);
         plan->blocks = clamp(plan->blocks, 2, worthwhile);
     }
     return bdl_scratch(call, plan->kept, (plan->partial ? plan->blocks : 1) * 8, &view[SUMS].data);
@@ -73,7 +73,7 @@ bdl_status bdl_plan_summation(bdl_call *call, bdl_summation *plan, const bdl_vie
 typedef struct {
     const bdl_summation *plan;
     bdl_span_kernel *kernel;
-    bool stream;
+    double bytes; /* that a pass with a copy moves */
 } summing;
 
 static int64_t cut_point(const bdl_summation *plan, int64_t block) {
@@ -104,7 +104,8 @@ static void sum_blocks(void *argument, int64_t begin, int64_t end, int worker) {
         bdl_walk walk;
         bdl_plan_walk(&walk, view + first, X - first, 4 - first, X - first);
         walk.kernel = job->kernel;
-        walk.stream = job->stream;
+        walk.prefetch = bdl_should_prefetch(job->bytes);
+        walk.stream = bdl_should_stream(job->bytes);
         bdl_run_walk(&walk, 0, count, NULL);
     }
 }
@@ -120,7 +121,7 @@ void bdl_run_summation(bdl_call *call, const bdl_summation *plan, double beta, d
     const int64_t count = bdl_count(&plan->view[X]);
     double *sums = plan->view[SUMS].data;
     summing job = {plan, plan->copies ? BDL_KERNEL(call, copy_and_accumulate) : BDL_KERNEL(call, accumulate),
-                   plan->copies && bdl_should_stream(2.0 * (double)count * bdl_item_size(call->dtype))};
+                   plan->copies * 2.0 * (double)count * bdl_item_size(call->dtype)};
     if (!plan->partial) memset(sums, 0, (size_t)plan->kept * sizeof(double));
     bdl_parallel(call, plan->blocks, bdl_estimate(call, count, 1 + plan->copies, SUM_COST), sum_blocks, &job);
     if (plan->partial) add_partials(sums, sums + plan->kept, plan->kept, plan->blocks - 1);

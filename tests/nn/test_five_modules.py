@@ -208,3 +208,12 @@ def test_the_five_module_example_finds_the_closed_form_answer():
     mean_error, spread_error = five_modules.fit()
     assert mean_error < 0.01
     assert spread_error < 0.02
+
+
+def test_cdiv_tables_gradients_at_extreme_values(isa):
+    sizes = np.float32([0, 1e-44, 1e-30, 0.3, -7, 1e30, 3e38, np.inf, np.nan])
+    b, gradient = (grid.ravel() for grid in np.meshgrid(sizes, sizes[[0, 3, 4, 5, 7]]))
+    layer, x = nn.CDivTable(), [np.ones_like(b), b]
+    layer.forward(x)
+    with np.errstate(all="ignore"):
+        assert_allclose(layer.backward(x, gradient), [gradient / b, -gradient / b / b], rtol=3e-7, atol=2e-45)
