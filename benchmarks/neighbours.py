@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from benchmarks.harness import Step, figure, print_table
 
-SECONDS, SETTLE_SECONDS, PROCESSES = 1.0, 0.3, 4
+SECONDS, SETTLE_SECONDS, PROCESSES = 1.5, 0.3, 4
 
 
 def mean_microseconds(*steps: Step) -> float:

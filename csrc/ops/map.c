@@ -7,8 +7,8 @@ enum {
 };
 
 /* Passes over more bytes than these outgrow the last cache level, and the cores' own caches. */
-#define CACHE_BYTES (64.0 * (1 << 20))
-#define NEAR_CACHE_BYTES (4.0 * (1 << 20))
+#define CACHE_BYTES (60.0 * (1 << 20))
+#define NEAR_CACHE_BYTES (3.0 * (1 << 20))
 
 bool bdl_should_prefetch(double bytes) { return bytes > NEAR_CACHE_BYTES; }
 bool bdl_should_stream(double bytes) { return bytes > CACHE_BYTES; }
@@ -41,12 +41,26 @@ bdl_status bdl_align(bdl_call *call, bdl_view *view, int outputs, int operands) 
     return BDL_OK;
 }
 
+/* How many operands take a pass over memory of their own: not those broadcast, or given twice. */
+static int count_passes(const bdl_walk *walk) {
+    const int last = walk->ndim - 1;
+    int passes = 0;
+    for (int i = 0; i < walk->operands; i++) {
+        const bdl_walk_operand *operand = &walk->operand[i];
+        bool own =
+            operand->stride[last] != 0 && (operand->stride[last - 1] != 0 || walk->shape[last - 1] == 1);
+        for (int j = 0; j < i; j++) own &= walk->operand[j].data != operand->data;
+        passes += own;
+    }
+    return passes;
+}
+
 void bdl_plan_map(bdl_walk *walk, bdl_span_kernel *kernel, const bdl_view *view, int outputs, int operands,
                   const double *scalar, int leader) {
     bdl_plan_walk(walk, view, outputs, operands, leader);
     walk->kernel = kernel;
     walk->scalar = scalar;
-    double bytes = (double)bdl_count(view) * operands * walk->operand[0].size;
+    double bytes = (double)bdl_count(view) * count_passes(walk) * walk->operand[0].size;
     walk->prefetch = bdl_should_prefetch(bytes);
     walk->stream = bdl_should_stream(bytes);
     /* An output that is also read is in the cache already. */
@@ -66,7 +80,7 @@ void bdl_run_planned_map(bdl_call *call, bdl_walk *walk, int cost) {
         if (step != 0 && step != walk->operand[i].size) cost += GATHER_COST;
     }
     int64_t count = bdl_walk_count(walk);
-    bdl_parallel(call, (count + BLOCK - 1) / BLOCK, bdl_estimate(call, count, walk->operands, cost),
+    bdl_parallel(call, (count + BLOCK - 1) / BLOCK, bdl_estimate(call, count, count_passes(walk), cost),
                  map_blocks, walk);
 }
 
