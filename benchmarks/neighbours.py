@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from benchmarks.harness import Step, figure, print_table
 
-SECONDS, SETTLE_SECONDS, PROCESSES = 1.5, 0.3, 4
+SECONDS, SETTLE_SECONDS, PROCESSES = 1.0, 0.3, 4
 
 
 def mean_microseconds(*steps: Step) -> float:
@@ -71,23 +71,26 @@ def alternations() -> Iterator[list[str]]:
             yield [library, first, f"{side}x{side}", *times, f"{both / (ours + theirs):.2f}"]
 
 
+def slowest_in_crowd(threads: int, side: int) -> list[float]:
+    start = time.time() + 1.5
+    running = [spawn(f"crowd({threads}, {side}, {start})") for _ in range(PROCESSES)]
+    return [max(times) for times in zip(*map(numbers, running), strict=True)]
+
+
 def crowds() -> Iterator[list[str]]:
+    """Several rounds, since OpenBLAS's own pools stall each other by chance."""
     for side in (256, 1024):
-        results = []
-        for threads in (1, 0):
-            start = time.time() + 2
-            running = [spawn(f"crowd({threads}, {side}, {start})") for _ in range(PROCESSES)]
-            results.append(list(zip(*map(numbers, running), strict=True)))
-        for loop, serial, automatic in zip(("`pow`", "`pow` and NumPy's `@`"), *results, strict=True):
-            alone, slowest = statistics.mean(serial), max(automatic)
-            yield [loop, f"{side}x{side}", figure(alone), figure(slowest), f"{slowest / alone:.2f}"]
+        rounds = [[slowest_in_crowd(threads, side) for threads in (1, 0)] for _ in range(3)]
+        for index, loop in enumerate(("`pow`", "`pow` and NumPy's `@`")):
+            serial, automatic = (statistics.median(pair[which][index] for pair in rounds) for which in (0, 1))
+            yield [loop, f"{side}x{side}", figure(serial), figure(automatic), f"{automatic / serial:.2f}"]
 
 
 def main() -> None:
     header = ["beside", "imported first", "our size", "ours", "theirs", "alternating", "over their sum"]
     print_table("`pow` alternating with a 128x400x20 product: microseconds", header, alternations(), 3)
-    header = ["loop", "our size", "one thread each", "default threads, slowest", "ratio"]
-    print_table(f"{PROCESSES} processes at once: microseconds", header, crowds(), 2)
+    header = ["loop", "our size", "one thread each", "default threads", "ratio"]
+    print_table(f"{PROCESSES} processes at once: the slowest one's microseconds", header, crowds(), 2)
 
 
 if __name__ == "__main__":

@@ -198,8 +198,8 @@ cdef class Tensor:
     def resize(self, *shape):
         """Take a new shape, keeping the leading elements and zeroing new ones.
 
-        If the element count changes while anything else sees the storage, self moves to new storage, and the
-        other views stay as they were.
+        If self is not contiguous, or the element count changes while anything else sees the storage, self
+        moves to new storage, and the other views stay as they were.
         """
         cdef int64_t sizes[8]
         cdef int ndim = read_sizes(shape, sizes)
@@ -241,7 +241,9 @@ cdef class Tensor:
         cdef Tensor view = self.alias()
         cdef int64_t count = bdl_count(&view.layout)
         for d in range(ndim):
-            if sizes[d] == -1 and unknown < 0:
+            if sizes[d] == -1:
+                if unknown >= 0:
+                    raise ValueError("only one size of a view may be -1")
                 unknown, sizes[d] = d, 1
         cdef bdl_view layout = plan_layout(view.layout.dtype, ndim, sizes)
         if unknown >= 0 and bdl_count(&layout):
@@ -318,6 +320,9 @@ cdef class Tensor:
             view.fill(value)
         else:
             COPY.apply(view, stretch(as_operand(value, view.layout.dtype), view.layout.ndim, view.layout.shape))
+
+    def __contains__(self, value):
+        return value in self.numpy()
 
     def __iter__(self):
         return map(self.alias().__getitem__, range(len(self)))
@@ -398,8 +403,10 @@ cdef class Tensor:
 
     def addr(self, *arguments):
         """`addr([alpha,] x, y)` or `addr(beta, x, alpha, y)`: self = beta * self + alpha * outer(x, y)."""
-        if len(arguments) == 4:
+        if len(arguments) == 4 and not is_number(arguments[1]):
             return add_product(ADDR, self, arguments[0], arguments[2], arguments[1], arguments[3])
+        if len(arguments) not in (2, 3):
+            raise TypeError("addr takes ([alpha,] x, y) or (beta, x, alpha, y)")
         return add_matrix_product(ADDR, self, arguments)
 
     def addmv(self, *arguments):

@@ -103,7 +103,12 @@ cdef Tensor as_operand(value, int code):
         return <Tensor>value
     if isinstance(value, cnp.ndarray):
         return share_array(value) if is_shareable(value) else copy_numbers(value, -1)
-    return number_tensor(value, code) if is_number(value) else copy_numbers(value, code)
+    if is_number(value):
+        return number_tensor(value, code)
+    cdef Tensor operand = copy_numbers(value, code)
+    if not bdl_is_float(code) and not np.array_equal(array_of(operand), value):
+        raise TypeError(f"an {DTYPES[code]} tensor needs whole numbers, and this {type(value).__name__} has fractions")
+    return operand
 
 
 cdef Tensor number_tensor(value, int code):

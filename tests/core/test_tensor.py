@@ -101,7 +101,9 @@ def test_unusual_arrays(array, refusal):
         ("t.resize_as([1])", TypeError, "expected a Tensor"),
         ("t.view(4)", ValueError, r"\(2, 3\) as \(4,\)"),
         ("t.view(4, -1)", ValueError, r"as \(4, -1\)"),
-        ("t.view(-1, -1)", ValueError, "negative"),
+        ("t.view(-1, -1)", ValueError, "only one size"),
+        ("t.addr(1, 2, T(2), T(3))", TypeError, "beta, x, alpha, y"),
+        ("T(2, dtype='i4') + [1.5, 2]", TypeError, "whole numbers"),
         ("t.t().view(6)", ValueError, "contiguous"),
         ("t[0].t()", ValueError, "matrix"),
         ("t.narrow(1, 2, 2)", IndexError, "cannot take"),
@@ -176,6 +178,7 @@ def test_copies_and_repr():
         assert T(twin).equal(t)
         assert not np.shares_memory(twin, t)
     assert repr(T([[1, 2], [3, 4]])) == "Tensor([[1., 2.],\n        [3., 4.]], dtype=float32)"
+    assert (2 in t, 9 in t) == (True, False)
     assert not t.equal(T(t, dtype="f4"))
     assert [row.tolist() for row in T(GRID)] == GRID.tolist()
 
