@@ -20,7 +20,8 @@ void *guarded(size_t bytes) {
     const size_t page = (size_t)sysconf(_SC_PAGESIZE), usable = (bytes + page - 1) / page * page;
     mapping *fresh = malloc(sizeof *fresh);
     char *start = mmap(NULL, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (!fresh || start == MAP_FAILED || mprotect(start + page, usable, PROT_READ | PROT_WRITE) != 0) abort();
+    if (!fresh || start == MAP_FAILED) abort();
+    if (usable && mprotect(start + page, usable, PROT_READ | PROT_WRITE) != 0) abort(); /* qemu refuses 0 */
     *fresh = (mapping){.next = mappings, .start = start, .size = usable + 2 * page};
     mappings = fresh;
     return memset(start + page + (guard_the_start ? 0 : usable - bytes), 0xFF, bytes);
