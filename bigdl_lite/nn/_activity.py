@@ -11,6 +11,8 @@ from bigdl_lite._core import Tensor
 # Each layer narrows it to a Tensor or a list in its own signatures, which a union would forbid.
 Activity: TypeAlias = Any
 
+_MOST_DESCRIBED = 6  # entries of a table, which by mistake may be a whole data set
+
 
 def is_table(value: object) -> bool:
     """Whether this is a list or tuple with arrays or Tensors in it. Nested numbers are one tensor."""
@@ -77,5 +79,6 @@ def describe(value: object) -> str:
     if isinstance(value, Tensor | np.ndarray):
         return f"{value.dtype} {value.shape}"
     if isinstance(value, list | tuple) and is_table(value):
-        return f"[{', '.join(map(describe, value))}]"
+        rest = f", and {len(value) - _MOST_DESCRIBED} more" if len(value) > _MOST_DESCRIBED else ""
+        return f"[{', '.join(map(describe, value[:_MOST_DESCRIBED]))}{rest}]"
     return type(value).__name__

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +22,10 @@ if TYPE_CHECKING:
     from bigdl_lite.nn.module import Module
 
 DEFAULT_BATCH_SIZE = 128
+
+# Kept outside the modules, which must pickle. A forked child has none of the threads that held them.
+_locks: WeakKeyDictionary[Module, threading.RLock] = WeakKeyDictionary()
+os.register_at_fork(after_in_child=_locks.clear)
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,11 @@ class InMode:
     def __exit__(self, *error: object) -> None:
         for module in self._switched:
             module._training = not self._training
+
+
+def _turn(module: Module) -> threading.RLock:
+    """A module has one set of buffers and one mode, so threads that share it take turns."""
+    return _locks.get(module) or _locks.setdefault(module, threading.RLock())
 
 
 def checked_batch_size(batch_size: object) -> int:
@@ -97,7 +109,7 @@ def predict(module: Module, features: Any, batch_size: int = -1) -> Any:
     """The output for each sample, as an array or a table of arrays."""
     arrays, count = as_samples("features", features)
     batch_size = checked_batch_size(batch_size)
-    with InMode(module, training=False):
+    with _turn(module), InMode(module, training=False):
         if count <= batch_size:
             return copy_to_arrays(_forward(module, arrays, count))
         results = None
@@ -123,6 +135,11 @@ def predict_class(module: Module, features: Any, batch_size: int = -1) -> NDArra
             f"predict_class needs scores of shape (samples, classes), but {module._label()} "
             f"gave {describe(scores)}"
         )
+    if scores.shape[1] == 1:
+        raise ValueError(
+            f"{module._label()} gives one score a sample, so every class would be 1: "
+            "compare predict's result with a threshold instead"
+        )
     if np.isnan(scores).any():
         raise ValueError(f"sample {np.isnan(scores).any(axis=1).argmax()} has no class: its scores hold NaN")
     classes: NDArray[np.int64] = scores.argmax(axis=1) + 1
@@ -134,7 +151,7 @@ def score(
 ) -> list[EvaluatedResult]:
     """`evaluate`, for arguments that have been checked."""
     totals = np.zeros(len(methods))
-    with InMode(module, training=False):
+    with _turn(module), InMode(module, training=False):
         for rows in _batches(samples.count, batch_size):
             features, targets = samples.batch(rows)
             output = _forward(module, features, rows.stop - rows.start)

@@ -66,8 +66,12 @@ class Container(Module):
             self.dtype = model.dtype
         self.modules.append(model)
         self._input_shapes = None
-        Container._edition = object()
+        self._forget_surveys()
         return self
+
+    @staticmethod
+    def _forget_surveys() -> None:
+        Container._edition = object()
 
     @property
     def layers(self) -> list[Module]:
@@ -158,7 +162,9 @@ class Sequential(Container):
             )
 
     def _convert_input(self, value: Any) -> Activity:
-        return self.modules[0]._convert_input(value) if self.modules else super()._convert_input(value)
+        if self.modules and (not self._has_own_dtype or self.modules[0].dtype == self.dtype):
+            return self.modules[0]._convert_input(value)
+        return super()._convert_input(value)
 
     def _output_arrays(self) -> Any:
         if self._lends_output and self.modules:

@@ -49,6 +49,8 @@ class _WeightedSum(_Summed):
     ) -> None:
         super().__init__(size_average, dtype)
         self.weights = None if weights is None else Tensor(np.asarray(weights), dtype=self.dtype)
+        if self.weights is not None and self.weights.dim() == 0:
+            raise TypeError(f"weights must be an array or a list, not {weights!r}")
         self._converted = Tensor(np.ones(()), dtype=self.dtype)
 
     def _weights_for(self, x: Tensor) -> Tensor:

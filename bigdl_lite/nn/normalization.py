@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _arguments, _dimensions
+from bigdl_lite.nn._weighted import Weighted, _Given
 from bigdl_lite.nn.initialization import RandomUniform, VariableFormat, Zeros
-from bigdl_lite.nn.module import Module
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 __all__ = ["BatchNormalization", "SpatialBatchNormalization"]
 
 
-class BatchNormalization(Module):
+class BatchNormalization(Weighted):
     """y = weight * (x - mean) / sqrt(variance + eps) + bias, for each channel of (N, C).
 
     Training uses the batch's mean and biased variance, and moves `running_mean` and `running_var` towards its
@@ -29,6 +29,8 @@ class BatchNormalization(Module):
 
     _lends_output = _lends_grad_input = True
     _sample_layout = "C"
+    bias: Tensor
+    grad_bias: Tensor
 
     def __init__(
         self,
@@ -50,18 +52,19 @@ class BatchNormalization(Module):
         self.running_mean = self.declare_buffer("running_mean", Tensor(n_output, dtype=dtype), True)
         self.running_var = self.declare_buffer("running_var", Tensor(n_output, dtype=dtype).fill(1), True)
         if affine:
-            # As in BigDL, a given weight takes nothing from the random stream.
-            method, layout = RandomUniform(0, 1), VariableFormat.ONE_D
-            drawn = method if init_weight is None else None
-            self.weight, self.grad_weight = self.declare_parameter("weight", [n_output], drawn, layout)
-            self.bias, self.grad_bias = self.declare_parameter("bias", [n_output], Zeros(), layout)
-            self._parameters["weight"] = (method, layout)
+            layout = VariableFormat.ONE_D
+            for name, values, method in (
+                ("weight", init_weight, RandomUniform(0, 1)),
+                ("bias", init_bias, Zeros()),
+            ):
+                self.declare_parameter(name, [n_output], method if values is None else _Given(), layout)
         given = (init_weight, init_bias, init_grad_weight, init_grad_bias)
         for name, values in zip(("weight", "bias", "grad_weight", "grad_bias"), given, strict=True):
             if values is not None and not affine:
                 raise ValueError(f"init_{name} needs affine=True")
             if values is not None:
                 self._assign(name, values)
+        self.zero_grad_parameters()  # given ones too, as BigDL's constructor does
 
         self._one, self._zero = Tensor([1], dtype=dtype), Tensor([0], dtype=dtype)
         self._used_batch = False  # whether the last forward used the batch's statistics

@@ -79,6 +79,8 @@ class TruncatedNormal(Module):
         sizes = shape.tolist()
         if not all(float(size).is_integer() for size in sizes):
             raise ValueError(f"expected a shape of whole numbers, but got {sizes}")
+        if shape.dtype == np.float32 and max(sizes, default=0) >= 2**24:
+            raise ValueError("float32 rounds sizes of 2 ** 24 and more: give the shape as an integer Tensor")
         draw = _ops.truncated_normal if self.truncate else _ops.randn
         output = self.output.resize([int(size) for size in sizes])
         return draw(output, self.mean, self.stddev, generator=self._generator)

@@ -14,6 +14,7 @@ import numpy as np
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _arguments, _inference
 from bigdl_lite.nn._samples import LabelledSamples
+from bigdl_lite.nn.containers import Container
 from bigdl_lite.nn.criterion import Criterion
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import _clipping, _guards, checkpoints, triggers
@@ -234,6 +235,7 @@ class Optimizer:
         raises FloatingPointError before its step changes the model.
         """
         self._check_plans()
+        Container._forget_surveys()  # a list of `modules` may have been edited since
         progress = Progress(self._run, self._samples.count, self._shows_progress)
         interrupt = _guards.HeldInterrupt()
         with interrupt, _guards.thread_count(self._cores), _inference.InMode(self._model, training=True):

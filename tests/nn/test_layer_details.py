@@ -95,7 +95,37 @@ def test_batch_normalization_takes_given_values():
     layer.set_running_mean([1, 2]).set_running_std([4, 16]).evaluate()
     assert layer.forward([5, 10]).tolist() == [5, 6]
     assert layer.set_name("norm").parameters()["norm"]["runningVar"].tolist() == [4, 16]
-    assert layer.grad_bias.tolist() == [5, 6]
+    assert layer.grad_bias.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("kind", [nn.BatchNormalization, nn.SpatialBatchNormalization])
+def test_batch_normalization_never_redraws_given_values(kind):
+    layer = kind(2, init_bias=np.array([5.0, 6])).set_init_method(nn.ConstInitMethod(3), nn.Ones())
+    assert (layer.weight.tolist(), layer.bias.tolist()) == ([3, 3], [5, 6])
+    layer = kind(2, init_weight=[7, 8]).reset().set_init_method(nn.Xavier(), nn.Ones())
+    assert (layer.weight.tolist(), layer.bias.tolist()) == ([7, 8], [1, 1])
+
+
+def test_a_sequential_converts_arrays_to_its_own_dtype():
+    model = nn.Sequential(np.float64).add(nn.Reshape([2])).add(nn.MulConstant(2, dtype=np.float64))
+    assert model.forward([0.1, 0.2]).tolist() == [0.2, 0.4]
+
+
+def test_a_shape_that_float32_may_have_rounded_is_refused():
+    shape = nn.Input()
+    with pytest.raises(ValueError, match="integer Tensor"):
+        nn.Model(shape, nn.TruncatedNormal()(shape)).forward([2**24 + 1])
+
+
+@pytest.mark.parametrize("kind", [nn.ClassNLLCriterion, nn.CrossEntropyCriterion, nn.BCECriterion])
+def test_a_flag_in_the_place_of_a_criterions_weights_is_refused(kind):
+    with pytest.raises(TypeError, match="weights must be an array"):
+        kind(False)
+
+
+def test_one_score_a_sample_names_no_class():
+    with pytest.raises(ValueError, match="one score a sample"):
+        nn.Linear(2, 1).predict_class(np.ones((3, 2)))
 
 
 def test_channels_last_is_channels_first_transposed():

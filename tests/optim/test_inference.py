@@ -1,3 +1,6 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -122,3 +125,21 @@ def test_loss_does_not_depend_on_the_batches(batch_size, dtype):
     (loss,) = model.evaluate((X, np.full(11, 2)), batch_size, [optim.Loss()])
     assert loss.result == pytest.approx(-model.forward(X)[:, 1].mean(), rel=1e-6)
     assert str(loss) == f"Evaluated result: {loss.result}, total_num: 11, method: Loss"
+
+
+def test_threads_that_share_a_model_get_their_own_predictions():
+    class Slow(nn.Module):
+        def update_output(self, x):
+            self.output.resize_as(x).copy(x)
+            time.sleep(0.01)
+            return self.output
+
+    model, samples = nn.Sequential().add(Slow()).add(nn.Dropout()), np.arange(8).reshape(4, 1, 2)
+    with ThreadPoolExecutor(4) as pool:
+        assert np.array_equal(list(pool.map(model.predict, samples)), samples)
+    assert model.is_training()
+
+
+def test_a_list_of_samples_gets_a_short_message():
+    with pytest.raises(ValueError, match=r"and 994 more\]\)$"):
+        nn.Linear(2, 2).predict(list(np.ones((1000, 2))))

@@ -332,3 +332,12 @@ def test_bad_arguments_change_nothing(change, error, message):
     with pytest.raises(error, match=message):
         Optimizer.create(**arguments | change).optimize()
     assert model == before
+
+
+def test_a_layer_put_into_modules_by_hand_is_trained():
+    model, x = nn.Sequential().add(nn.Tanh()).add(nn.CMul([1])), np.ones((1, 1))
+    model.forward(x)
+    model.modules[0] = nn.CAdd([1])
+    model.set_weights([[0], [1]])
+    optim.Optimizer.create(model, (x, 2 * x), nn.MSECriterion(), optim_method=optim.SGD(0.25)).optimize()
+    assert [weight.item() for weight in model.get_weights()] == [0.5, 1.5]
