@@ -107,8 +107,13 @@ class Module(ModuleState):
 
         return _inference.predict_class(self, features, batch_size)
 
-    predict_local = predict
-    predict_class_local = predict_class
+    def predict_local(self, X: Any, batch_size: int = -1) -> Any:
+        """`predict`, under the name that BigDL has for arrays."""
+        return self.predict(X, batch_size)
+
+    def predict_class_local(self, X: Any) -> NDArray[np.int64]:
+        """`predict_class`, under the name that BigDL has for arrays."""
+        return self.predict_class(X)
 
     @overload
     def evaluate(self) -> Self: ...
@@ -193,6 +198,8 @@ class Module(ModuleState):
 
     def _locate(self, error: Exception, x: object) -> None:
         """Put this module at the front of the error's message: `Sequential()[1] > Add(3): cause`."""
+        if "_name" not in vars(self):
+            raise TypeError(f"{type(self).__name__}.__init__ must call super().__init__()") from error
         if len(error.args) != 1 or not isinstance(error.args[0], str):
             return
         inner = vars(error).get("_module_id")

@@ -1,7 +1,6 @@
 """When to stop, validate or write a checkpoint. Any function from a TrainingState to a bool is a trigger."""
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol
 
 from bigdl_lite.nn import _arguments
 
@@ -33,7 +32,10 @@ class TrainingState(NamedTuple):
     score: float | None = None
 
 
-Trigger: TypeAlias = Callable[[TrainingState], bool]
+class Trigger(Protocol):
+    """Any function of the TrainingState that says whether it is time."""
+
+    def __call__(self, state: TrainingState, /) -> bool: ...
 
 
 def _checked(trigger: Trigger) -> Trigger:

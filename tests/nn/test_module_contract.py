@@ -194,6 +194,20 @@ def test_a_layer_that_holds_layers_needs_no_more_code():
     assert not wrapper.inner.is_training()
 
 
+def test_a_layer_that_skips_the_base_constructor_is_told_so():
+    class Forgetful(Exponential):
+        def __init__(self):
+            pass
+
+    with pytest.raises(TypeError, match=r"must call super\(\).__init__"):
+        Forgetful().forward([1])
+
+
+def test_bigdls_names_for_predicting_on_arrays():
+    assert nn.Power(2).predict_local(X=np.array([[1, -2]])).tolist() == [[1, 4]]
+    assert nn.Power(2).predict_class_local(X=np.array([[1, -2]])).tolist() == [2]
+
+
 def test_a_subclass_overrides_the_fused_backward():
     class Reversed(nn.Add):
         def update_grad_input(self, x, grad_output):
