@@ -21,7 +21,11 @@
 #include "kernels/kernel.h"
 
 #define INLINE static inline __attribute__((always_inline))
+#if defined(__clang__) /* it would unroll each level 32 times before inlining shows the bounds */
+#define UNROLL
+#else
 #define UNROLL _Pragma("GCC unroll 32")
+#endif
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #define KERNEL_SYMBOL(name, isa, bits) bdl_##name##_##isa##_##bits

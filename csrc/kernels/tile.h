@@ -15,8 +15,8 @@
 #define TILE_VECTORS (VECTOR_REGISTERS / 8)
 #define PANEL_COLUMNS (TILE_VECTORS * LANES)
 
-/* An unrolled loop to `count`, which is a constant only after inlining. Given that bound alone, Clang
- * unrolls each level 32 times first, and takes minutes to compile. */
+/* An unrolled loop to `count`, which is a constant only after inlining. The outer bound is constant from the
+ * start, so that every compiler unrolls it and keeps the tile in registers. */
 #define EACH(i, count, most) UNROLL for (int i = 0; i < (most); i++) if (i >= (count)) continue; else
 #define EACH_ROW(i) EACH(i, rows, BDL_TILE_ROWS)
 
