@@ -32,6 +32,7 @@ c_libraries := $(OPENMP) -pthread -lm
 # ---- Objects: each kernel file once for each instruction set and float type, and every other file once ----
 
 c_isas := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
+c_flags_baseline := $(if $(filter avx2,$(c_isas)),-O2) # few x86 CPUs run these, and every program carries them
 c_flags_avx2 := -mavx2 -mfma
 c_flags_avx512 := -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma
 
@@ -42,7 +43,7 @@ define c_kernel_variant
 c_kernel_objects += $(c_kernels:%.c=$(C_BUILD)/%_$(1)_$(2).o)
 $(C_BUILD)/%_$(1)_$(2).o: %.c $(C_BUILD)/flags
 	@mkdir -p $$(@D)
-	$$(CC) $$(c_flags) $$(C_KERNEL_FLAGS) $$(c_flags_$(1)) -DBDL_ISA=$(1) -DBDL_BITS=$(2) -MMD -MP -c $$< -o $$@
+	$$(CC) $$(c_flags) $$(c_flags_$(1)) $$(C_KERNEL_FLAGS) -DBDL_ISA=$(1) -DBDL_BITS=$(2) -MMD -MP -c $$< -o $$@
 endef
 $(foreach isa,$(c_isas),$(foreach bits,32 64,$(eval $(call c_kernel_variant,$(isa),$(bits)))))
 
@@ -50,7 +51,7 @@ c_objects := $(c_kernel_objects) $(patsubst %.c,$(C_BUILD)/%.o,$(filter-out $(c_
 
 $(C_BUILD)/%.o: %.c $(C_BUILD)/flags
 	@mkdir -p $(@D)
-	$(CC) $(c_flags) -MMD -MP -c $< -o $@
+	$(CC) $(c_flags) -fdata-sections -MMD -MP -c $< -o $@
 
 # Rewritten only when the compiler or its flags change, which then rebuilds everything. cc may be gcc.
 c_command = $(shell LC_ALL=C $(CC) -v 2>&1 | grep -e ' version ' -e ^Target) \

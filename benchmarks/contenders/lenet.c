@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 enum { MOST_BATCHES = 1000 };
@@ -74,12 +75,13 @@ int main(int argc, char **argv) {
         return printf("%d\n", best) < 0;
     }
     for (char line[100]; fgets(line, sizeof line, stdin); fflush(stdout)) {
-        int rows, threads;
-        if (sscanf(line, "prepare %d %d", &rows, &threads) != 2) {
+        char *rest = strchr(line, ' '); /* "time", or "prepare ROWS THREADS" */
+        if (!rest) {
             printf("%f\n", microseconds());
             continue;
         }
-        prepare(argv[2], rows, threads);
+        const int rows = (int)strtol(rest, &rest, 10);
+        prepare(argv[2], rows, atoi(rest));
         for (int i = 0; i < rows * output.shape[1]; i++)
             printf("%c%.9g", i ? ',' : '[', ((float *)output.data)[i]);
         puts("]");

@@ -3,6 +3,10 @@
 from libc.string cimport memset
 
 
+def _is_forward_op(str name not None):
+    return bdl_find_forward_op(name.encode()) != NULL
+
+
 def _whole_storage(Tensor tensor not None):
     """A vector over all the memory that any view of this Tensor's storage can see."""
     if tensor.storage is None:

@@ -12,6 +12,7 @@ cdef extern from "ops/op.h" nogil:
         unsigned flags
 
     const bdl_op *bdl_find_op(const char *name)
+    const bdl_op *bdl_find_forward_op(const char *name)
     bdl_status bdl_invoke(bdl_context *context, const bdl_op *op, const bdl_view **view, const double *scalar,
                           bdl_generator *generator)
 

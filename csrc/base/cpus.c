@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #ifdef _OPENMP
@@ -32,11 +33,12 @@ static void read_numbers(const char *folder, const char *name, long long *first,
     snprintf(path, sizeof path, "%s/%s", folder, name);
     FILE *file = fopen(path, "re");
     if (!file) return;
-    long long numbers[2];
-    int found = fscanf(file, "%lld %lld", &numbers[0], &numbers[1]);
+    char text[64] = "", *middle, *end; /* not fscanf, which would add 90 kB to a static program */
+    if (!fgets(text, sizeof text, file)) text[0] = '\0';
     fclose(file);
-    if (found >= 1) *first = numbers[0];
-    if (found == 2 && second) *second = numbers[1];
+    const long long a = strtoll(text, &middle, 10), b = strtoll(middle, &end, 10);
+    if (middle != text) *first = a;
+    if (end != middle && second) *second = b;
 }
 
 static int quota_of_group(const char *folder) {

@@ -7,7 +7,14 @@ INLINE mask less(vec a, vec b) { return (mask)(a < b); }
 INLINE mask less_equal(vec a, vec b) { return (mask)(a <= b); }
 INLINE mask equal(vec a, vec b) { return (mask)(a == b); }
 
-INLINE vec load_first(const void *from, int64_t n) {
+/* Lane by lane, these are long. Few x86 CPUs need this set, so there a call saves 150 kB of inlined copies. */
+#if defined(__x86_64__)
+#define PARTIAL static __attribute__((noinline, unused))
+#else
+#define PARTIAL INLINE
+#endif
+
+PARTIAL vec load_first(const void *from, int64_t n) {
     vec value = {0};
     UNROLL for (int i = 0; i < LANES; i++) {
         real lane = 0;
@@ -17,7 +24,7 @@ INLINE vec load_first(const void *from, int64_t n) {
     return value;
 }
 
-INLINE void store_first(void *to, vec value, int64_t n) {
+PARTIAL void store_first(void *to, vec value, int64_t n) {
     UNROLL for (int i = 0; i < LANES; i++) {
         real lane = value[i];
         if (i < n) memcpy((real *)to + i, &lane, sizeof lane);

@@ -92,7 +92,7 @@ static bdl_status read_op(reader *from, const bdl_op **op) {
     BDL_TRY(read_bytes(from, name, NAME_BYTES));
     if (name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")] != '\0')
         return refuse(from, "an op's name", "is not a name");
-    if ((*op = bdl_find_op(name))) return BDL_OK;
+    if ((*op = bdl_find_forward_op(name))) return BDL_OK;
     return bdl_report(from->context, BDL_ERROR_FORMAT,
                       "this library has no op named \"%s\"; a later release may have written the file", name);
 }

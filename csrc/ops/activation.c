@@ -98,8 +98,12 @@ static const bdl_op SOFTMAX_BACKWARD = LINE_OP(softmax_backward, 2);
 static const bdl_op LOG_SOFTMAX = LINE_OP(log_softmax, 1);
 static const bdl_op LOG_SOFTMAX_BACKWARD = LINE_OP(log_softmax_backward, 2);
 
-const bdl_op *const bdl_activation_ops[] = {
-    &RELU,    &RELU_BACKWARD,    &LEAKY_RELU,    &LEAKY_RELU_BACKWARD,
-    &SIGMOID, &SIGMOID_BACKWARD, &TANH_BACKWARD, &DROPOUT,
-    &SOFTMAX, &SOFTMAX_BACKWARD, &LOG_SOFTMAX,   &LOG_SOFTMAX_BACKWARD,
-    NULL};
+const bdl_op *const bdl_activation_ops[] = {&RELU,    &LEAKY_RELU,  &SIGMOID, &DROPOUT,
+                                            &SOFTMAX, &LOG_SOFTMAX, NULL};
+const bdl_op *const bdl_activation_training_ops[] = {&RELU_BACKWARD,
+                                                     &LEAKY_RELU_BACKWARD,
+                                                     &SIGMOID_BACKWARD,
+                                                     &TANH_BACKWARD,
+                                                     &SOFTMAX_BACKWARD,
+                                                     &LOG_SOFTMAX_BACKWARD,
+                                                     NULL};

@@ -324,4 +324,5 @@ static const bdl_op CONVOLVE = BDL_WINDOW_OP(convolve, 3, 0);
 static const bdl_op CONVOLVE_TRANSPOSED = BDL_WINDOW_OP(convolve_transposed, 3, 0);
 static const bdl_op WEIGHT_GRADIENT = BDL_WINDOW_OP(convolve_weight_gradient, 2, 1);
 
-const bdl_op *const bdl_convolution_ops[] = {&CONVOLVE, &CONVOLVE_TRANSPOSED, &WEIGHT_GRADIENT, NULL};
+const bdl_op *const bdl_convolution_ops[] = {&CONVOLVE, &CONVOLVE_TRANSPOSED, NULL};
+const bdl_op *const bdl_convolution_training_ops[] = {&WEIGHT_GRADIENT, NULL};

@@ -160,9 +160,10 @@ static const bdl_op GAUSSIAN_SAMPLER_BACKWARD = {.name = "gaussian_sampler_backw
                                                  .run = run_gaussian_sampler_backward,
                                                  .kernel = BDL_VARIANTS(gaussian_sampler_backward)};
 
-const bdl_op *const bdl_module_ops[] = {
-    &ADD_BIAS,      &ADD_BIAS_GRADIENT, &ADD_BIAS_BACKWARD,         &POWER, &POWER_BACKWARD, &CPOW,
-    &CDIV_BACKWARD, &GAUSSIAN_SAMPLER,  &GAUSSIAN_SAMPLER_BACKWARD, NULL};
+const bdl_op *const bdl_module_ops[] = {&ADD_BIAS, &POWER, &CPOW, &GAUSSIAN_SAMPLER, NULL};
+const bdl_op *const bdl_module_training_ops[] = {
+    &ADD_BIAS_GRADIENT, &ADD_BIAS_BACKWARD,         &POWER_BACKWARD,
+    &CDIV_BACKWARD,     &GAUSSIAN_SAMPLER_BACKWARD, NULL};
 
 bdl_status bdl_add_forward(bdl_context *context, const bdl_view *output, const bdl_view *input,
                            const bdl_view *bias) {

@@ -81,7 +81,8 @@ struct bdl_op {
 
 /* ---- Calling (call.c, registry.c) ---- */
 
-const bdl_op *bdl_find_op(const char *name); /* NULL if there is none */
+const bdl_op *bdl_find_op(const char *name);         /* NULL if there is none */
+const bdl_op *bdl_find_forward_op(const char *name); /* among those that an exported file may hold */
 
 bdl_status bdl_invoke(bdl_context *context, const bdl_op *op, const bdl_view *const *view,
                       const double *scalar, bdl_generator *generator);

@@ -90,5 +90,5 @@ static const bdl_op MAX_POOL_BACKWARD = BDL_WINDOW_OP(max_pool_backward, 2, 0);
 static const bdl_op AVERAGE_POOL = BDL_WINDOW_OP(average_pool, 1, 2);
 static const bdl_op AVERAGE_POOL_BACKWARD = BDL_WINDOW_OP(average_pool_backward, 1, 2);
 
-const bdl_op *const bdl_pooling_ops[] = {&MAX_POOL, &MAX_POOL_BACKWARD, &AVERAGE_POOL, &AVERAGE_POOL_BACKWARD,
-                                         NULL};
+const bdl_op *const bdl_pooling_ops[] = {&MAX_POOL, &AVERAGE_POOL, NULL};
+const bdl_op *const bdl_pooling_training_ops[] = {&MAX_POOL_BACKWARD, &AVERAGE_POOL_BACKWARD, NULL};

@@ -255,6 +255,7 @@ REFUSED = {
     "weight write": (lambda self, x: x * self.weight.mul(0.5), "writes to 'weight' of Layer"),
     "weight view write": (lambda self, x: x * self.weight[:1].zero(), "writes to 'weight' of Layer"),
     "own generator": (lambda _, x: x.randn(generator=bl.Generator(1)), "a generator of its own"),
+    "backward": (lambda self, x: self.inner.backward(x, self.inner.forward(x)), "an op for training"),
     "counter": (counts_calls, STATE),
     "running total": (lambda self, x: x + self.total.add(self.weight), STATE),
     "rebound total": (rebinds_a_total, STATE),
@@ -268,7 +269,7 @@ REFUSED = {
 @pytest.mark.parametrize("name", REFUSED)
 def test_what_would_replay_wrongly_is_refused_with_the_layers_name(path, name):
     compute, cause = REFUSED[name]
-    layer = Layer(compute, calls=0, total=bl.Tensor(4)).set_name("culprit")
+    layer = Layer(compute, calls=0, inner=nn.Power(2), total=bl.Tensor(4)).set_name("culprit")
     weight = layer.weight.clone()
     path.write_bytes(b"earlier")
     with pytest.raises(ValueError, match=rf"\[1\] > Layer\[culprit\].*cannot be exported: .*{cause}"):

@@ -164,6 +164,8 @@ class _Recorder(_Listener):
         scalars: list[float],
         generator: Generator | None,
     ) -> Generator | None:
+        if not _core._is_forward_op(name):
+            self.refuse(f"it calls {name}, an op for training that the C runner leaves out")
         if generator not in (None, _core._default_generator):
             self.refuse("it draws from a generator of its own, and in C the caller passes the only one")
         for output in outputs:
