@@ -30,14 +30,16 @@ TINY_CALLS = {
     "t[1]": "a[1]",
 }
 MEMORY_PROBE = """
-import resource, sys
+import re, sys
 import bigdl_lite as bl
 from bigdl_lite import nn
-before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+def peak():
+    return int(re.findall(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[0])
+before = peak()
 x, sampler = bl.Tensor(int(sys.argv[1]), 4096).rand(), nn.GaussianSampler()
 for _ in range(3):
     sampler.forward([x, x]), sampler.backward([x, x], x)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+print(peak() - before)
 """
 IMPORT_PROBE = "import numpy, time; t = time.perf_counter(); import {}; print(time.perf_counter() - t)"
 

@@ -11,14 +11,16 @@ from bigdl_lite._core import Tensor
 # Each layer narrows it to a Tensor or a list in its own signatures, which a union would forbid.
 Activity: TypeAlias = Any
 
+_SEQUENCES, _ARRAYS = (list, tuple), (np.ndarray, Tensor)  # a union would be built anew at each call
+
 _MOST_DESCRIBED = 6  # entries of a table, which by mistake may be a whole data set
 
 
 def is_table(value: object) -> bool:
     """Whether this is a list or tuple with arrays or Tensors in it. Nested numbers are one tensor."""
-    return isinstance(value, list | tuple) and any(
-        isinstance(item, np.ndarray | Tensor) or is_table(item) for item in value
-    )
+    if not isinstance(value, _SEQUENCES) or not value:
+        return False
+    return isinstance(value[0], _ARRAYS) or any(isinstance(item, _ARRAYS) or is_table(item) for item in value)
 
 
 def tensors_of(activity: Activity) -> Iterator[Tensor]:
@@ -37,9 +39,11 @@ def map_tensors(function: Callable[[Tensor], Any], activity: Activity) -> Any:
 
 def from_user(value: object, dtype: np.dtype[Any]) -> Activity:
     """Arrays and lists as Tensors of this type, without a copy where possible. Tensors stay as they are."""
+    if isinstance(value, np.ndarray):
+        return _core.as_tensor(value, dtype)
     if isinstance(value, Tensor):
         return value
-    if isinstance(value, list | tuple) and is_table(value):
+    if isinstance(value, _SEQUENCES) and is_table(value):
         return [from_user(item, dtype) for item in value]
     return _core.as_tensor(value, dtype)
 

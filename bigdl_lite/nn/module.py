@@ -229,7 +229,7 @@ class Module(ModuleState):
         return from_user(value, self.dtype)
 
     def _convert_gradient(self, value: Any) -> Activity:
-        first = next(tensors_of(self.output), None)
+        first = self.output if isinstance(self.output, Tensor) else next(tensors_of(self.output), None)
         return from_user(value, self.dtype if first is None else first.dtype)
 
     def _spare(self, given: Activity, buffer: str) -> None:

@@ -29,7 +29,7 @@ INLINE vec gradient_of(vec power, vec grad_output, const vec *k) { return k[FACT
         name##_forward(out, in, k);                                                                          \
         out[0] = gradient_of(out[0], in[1], k);                                                              \
     }                                                                                                        \
-    static void name(const bdl_span *span, const vec *constants, bool backward) {                            \
+    INLINE void name(const bdl_span *span, const vec *constants, bool backward) {                            \
         COPY_CONSTANTS(k, constants);                                                                        \
         if (backward) map_span(span, 1, 2, k, name##_backward);                                              \
         else map_span(span, 1, 1, k, name##_forward);                                                        \
@@ -84,7 +84,7 @@ MAP_KERNEL(cpow, 1, 2, 0) {
     out[0] = choose(equal(p, splat(0)) | equal(x, one), one, result);
 }
 
-static void raise_span(const bdl_span *span, bool backward) {
+INLINE void raise_span(const bdl_span *span, bool backward) {
     real power = (real)span->scalar[0], scale = (real)span->scalar[1], shift = (real)span->scalar[2];
     real factor = power * scale;
     vec limited = limit_exponent(splat(power));
