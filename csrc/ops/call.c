@@ -92,6 +92,14 @@ static bdl_status copy_overlapping_inputs(bdl_call *call) {
     return BDL_OK;
 }
 
+/* A dimension of size 1 may have any stride, but kernels form addresses a few steps along it. */
+static void tame_unused_strides(bdl_view *view) {
+    enum { FARTHEST = 1 << 20 };
+    for (int d = 0; d < view->ndim; d++)
+        if (view->shape[d] <= 1 && (view->strides[d] > FARTHEST || view->strides[d] < -FARTHEST))
+            view->strides[d] = FARTHEST;
+}
+
 static bdl_status check_and_run(bdl_call *call, const bdl_view *const *view) {
     const bdl_op *op = call->op;
     const int operands = op->outputs + op->inputs;
@@ -100,6 +108,7 @@ static bdl_status check_and_run(bdl_call *call, const bdl_view *const *view) {
         const char *fault = bdl_view_fault(view[i]);
         if (fault) return bdl_fail(call, BDL_ERROR_VALUE, "operand %d %s", i, fault);
         call->view[i] = *view[i];
+        tame_unused_strides(&call->view[i]);
     }
     call->dtype = call->view[op->inputs ? op->outputs : 0].dtype;
     if (op->integer_kernel) BDL_TRY(require_one_type(call, 0, operands));

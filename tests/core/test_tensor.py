@@ -351,3 +351,9 @@ def test_extremes_keep_nan(isa, dtype, length):
 def test_zeros_keep_their_sign():
     assert np.signbit(T([-0.0]).mul(1).pow(3).sub(0).item())
     assert np.signbit((-T([0.0])).item())
+
+
+@pytest.mark.parametrize("stride", [2**52, -(2**52)])
+def test_a_dimension_of_size_one_may_have_any_stride(stride):
+    column = bl.from_numpy(np.lib.stride_tricks.as_strided(np.arange(40, dtype="f4"), (40, 1), (4, stride)))
+    assert (column @ column.t()).tolist() == np.outer(range(40), range(40)).tolist()
