@@ -35,18 +35,21 @@ cdef bdl_view plan_layout(int code, int ndim, const int64_t *shape) except *:
     return layout
 
 
+cdef inline bint is_array(value):
+    return isinstance(value, cnp.ndarray) and (<cnp.ndarray>value).ndim > 0
+
+
 cdef int read_sizes(tuple arguments, int64_t *shape) except -1:
     """Takes f(2, 3) and f((2, 3)) alike, and returns the number of dimensions."""
     sizes = arguments
-    if len(arguments) == 1 and (isinstance(arguments[0], (tuple, list)) or getattr(arguments[0], "ndim", 0)):
+    if len(arguments) == 1 and (isinstance(arguments[0], (tuple, list)) or is_array(arguments[0])):
         sizes = tuple(arguments[0])
     require_dimensions(len(sizes))
-    cdef int d
+    cdef int d, overflow
     for d in range(len(sizes)):
-        size = PyNumber_Index(sizes[d])
-        if not -BDL_MAX_SIZE <= size <= BDL_MAX_SIZE:
+        shape[d] = PyLong_AsLongLongAndOverflow(PyNumber_Index(sizes[d]), &overflow)
+        if overflow or not -BDL_MAX_SIZE <= shape[d] <= BDL_MAX_SIZE:
             raise ValueError(f"shape {sizes} is too large")
-        shape[d] = size
     return len(sizes)
 
 
@@ -78,7 +81,7 @@ cdef int insert_dimension(bdl_view *layout, int d) except -1:
 
 
 cdef int select_index(bdl_view *layout, int d, index) except -1:
-    if isinstance(index, bool) or not PyIndex_Check(index) or getattr(index, "ndim", 0):
+    if isinstance(index, bool) or not PyIndex_Check(index) or is_array(index):
         raise TypeError(f"an index is an integer, a slice, ... or None, not {type(index).__name__}")
     cdef Py_ssize_t at = PyNumber_AsSsize_t(index, IndexError)
     if not -layout.shape[d] <= at < layout.shape[d]:
