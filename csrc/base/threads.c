@@ -11,6 +11,7 @@
 
 #include "base/context.h"
 #include "base/cpus.h"
+#include "kernels/sizes.h"
 
 /* Reading the affinity mask is a system call, so its answer serves for this long. */
 #define AFFINITY_LIFETIME_NS 100000000
@@ -20,8 +21,6 @@ static int from_environment, quota; /* 0 for none */
 static atomic_int chosen, cpus;
 static _Atomic int64_t cpus_expire;
 static atomic_int unlimited_openmp_threads; /* OpenMP's count while nothing like threadpoolctl lowers it */
-
-static int smaller(int a, int b) { return a < b ? a : b; }
 
 int64_t bdl_nanoseconds(void) {
     struct timespec now;
@@ -58,7 +57,8 @@ static int automatic_threads(void) {
     if (from_environment) return from_environment;
     int64_t now = bdl_nanoseconds();
     if (now >= cpus_expire) {
-        cpus = smaller(bdl_available_cpus(), quota ? smaller(quota, BDL_MAX_THREADS) : BDL_MAX_THREADS);
+        cpus =
+            bdl_smaller(bdl_available_cpus(), quota ? bdl_smaller(quota, BDL_MAX_THREADS) : BDL_MAX_THREADS);
         cpus_expire = now + AFFINITY_LIFETIME_NS;
     }
     return cpus;
@@ -70,7 +70,7 @@ int bdl_get_num_threads(const bdl_context *context) {
     if (!bdl_has_openmp() && !(context && context->loop)) return 1;
     int threads = chosen, limit = openmp_threads();
     if (!threads) threads = automatic_threads();
-    return limit < unlimited_openmp_threads ? smaller(threads, limit) : threads;
+    return limit < unlimited_openmp_threads ? bdl_smaller(threads, limit) : threads;
 }
 
 bdl_status bdl_set_num_threads(bdl_context *context, int threads) {

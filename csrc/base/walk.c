@@ -4,8 +4,7 @@
 
 #include "base/context.h"
 #include "base/view.h"
-
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+#include "kernels/sizes.h"
 
 void bdl_finish_streaming(void) {
 #if defined(__x86_64__)
@@ -141,11 +140,11 @@ void bdl_run_walk(const bdl_walk *walk, int64_t begin, int64_t end, double *tota
     int64_t index[BDL_MAX_DIMS] = {0};
     for (int64_t d = last, rest = begin; rest > 0; rest /= walk->shape[d--]) index[d] = rest % walk->shape[d];
     for (int64_t position = begin; position < end; position += span.rows * span.count) {
-        int64_t wanted = smaller(end - position, most);
-        span.count = smaller(columns - index[last], wanted);
+        int64_t wanted = bdl_smaller(end - position, most);
+        span.count = bdl_smaller(columns - index[last], wanted);
         span.rows = 1;
         if (span.count == columns && wanted > columns)
-            span.rows = smaller(walk->shape[last - 1] - index[last - 1], wanted / columns);
+            span.rows = bdl_smaller(walk->shape[last - 1] - index[last - 1], wanted / columns);
         for (int i = 0; i < walk->operands; i++) {
             span.data[i] = walk->operand[i].data;
             for (int d = 0; d <= last; d++) span.data[i] += index[d] * walk->operand[i].stride[d];
