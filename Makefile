@@ -5,8 +5,14 @@ PIP := $(BIN)/python -m pip install --quiet
 
 PACKAGE_SOURCES := pyproject.toml setup.py $(wildcard include/*.h csrc/*/*.[ch] bigdl_lite/*.p[xy][dx] bigdl_lite/_parts/*)
 
+# The extras that this run's goals need. One pip installs them all, while the kernels compile.
+EXTRAS := $(if $(filter test test-python lint format,$(MAKECMDGOALS)),test) \
+	$(if $(filter lint format,$(MAKECMDGOALS)),lint) $(filter bench,$(MAKECMDGOALS))
+INSTALLED := $(VENV)/.installed$(subst $() ,,$(EXTRAS:%=-%))
+
+MAKEFLAGS += --jobs=$(shell getconf _NPROCESSORS_ONLN)
 .DEFAULT_GOAL := help
-.PHONY: help demo test lint format bench wheel accuracy record-cases check-bigdl fuzz-files clean
+.PHONY: help demo test test-python lint format bench wheel accuracy record record-cases check-bigdl fuzz-files clean
 
 help: ## list the tasks
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' $(MAKEFILE_LIST) | awk -F'|' '{printf "  %-18s %s\n", $$1, $$2}'
@@ -14,25 +20,35 @@ help: ## list the tasks
 demo: $(VENV)/.built ## set up, and train a small VAE on handwritten digits
 	$(BIN)/bigdl-lite demo
 
-test: $(VENV)/.extra-test test-c ## set up, and run the C and Python tests
-	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m pytest
+test: test-c test-python ## set up, and run the C and Python tests
 
-lint: $(VENV)/.extra-test $(VENV)/.extra-lint ## ruff on all Python, mypy on the source
+test-python: $(VENV)/.built
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m pytest --numprocesses auto
+
+lint: $(INSTALLED) ## ruff on all Python, mypy on the source
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-bench: $(VENV)/.extra-bench ## time us beside NumPy, PyTorch, JAX, ONNX Runtime and, with BIGDL_RUN, BigDL
+format: $(INSTALLED) ## format all Python
+	$(BIN)/ruff format
+
+bench: $(VENV)/.built ## time us beside NumPy, PyTorch, JAX, ONNX Runtime and, with BIGDL_RUN, BigDL
 	$(BIN)/python -m benchmarks
 
 accuracy: $(VENV)/.built ## measure the ULP errors, on every float32 (slow)
 	$(BIN)/python tools/sweep_accuracy.py
+
+record: record-cases ## after adding a layer: its cases, its model files and the docs' list (needs BIGDL_RUN)
+	$(BIN)/python tools/example_files.py record $(BIGDL_RUN)
+	$(BIN)/python tools/layer_table.py
 
 record-cases: $(VENV)/.built ## record the conformance cases from the real BigDL (needs BIGDL_RUN)
 	$(BIN)/python tools/record_cases.py $(BIGDL_RUN)
 
 check-bigdl: $(VENV)/.built ## have the real BigDL load the model files that we write (needs BIGDL_RUN)
 	$(BIN)/python tools/model_files.py check $(BIGDL_RUN)
+	$(BIN)/python tools/example_files.py check $(BIGDL_RUN)
 
 fuzz-files: $(VENV)/.built ## fuzz the loader of BigDL model files
 	$(BIN)/python tools/fuzz_model_files.py
@@ -50,21 +66,15 @@ clean: ## remove all that was built, and the virtual environment
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.installed: pyproject.toml | $(BIN)/python
-	$(PIP) "setuptools>=77" "Cython>=3.1" "numpy>=2"
-	touch $@
-
-$(VENV)/.built: $(VENV)/.installed $(PACKAGE_SOURCES)
-	@echo "Compiling the kernels for each instruction set; the first build takes a few minutes."
-	$(PIP) --no-build-isolation --editable .
-	touch $@
-
-# Installs an extra's requirements without building the package again.
-$(VENV)/.extra-%: pyproject.toml | $(VENV)/.built
-	$(BIN)/python tools/list_extra.py $* > $@.txt
+$(INSTALLED): pyproject.toml | $(BIN)/python
+	$(PIP) "setuptools>=77" "Cython>=3.1" "numpy>=2" tomli
+	$(BIN)/python tools/list_extra.py $(EXTRAS) > $@.txt
 	$(PIP) --requirement $@.txt
 	touch $@
 
-test lint bench: $(VENV)/.built
-
 include csrc/library.mk
+
+# setup.py finds the C library built, and only adds the extension.
+$(VENV)/.built: $(PACKAGE_SOURCES) $(c_static) $(c_shared) | $(INSTALLED)
+	$(PIP) --no-build-isolation --editable .
+	touch $@

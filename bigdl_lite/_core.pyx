@@ -3,6 +3,9 @@
 
 import os
 from _thread import allocate_lock, get_ident
+from contextvars import ContextVar
+from copy import deepcopy
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -40,14 +43,18 @@ include "_parts/generator.pxi"
 include "_parts/calls.pxi"
 include "_parts/arithmetic.pxi"
 include "_parts/tables.pxi"
+include "_parts/buffers.pxi"
+include "_parts/attributes.pxi"
+include "_parts/ties.pxi"
 include "_parts/settings.pxi"
 include "_parts/exported.pxi"
 
 
-cdef Tensor allocate(int code, int ndim, const int64_t *shape, bint zeroed, bint written_by_ops=True):
+cdef Tensor allocate(int code, int ndim, const int64_t *shape, bint zeroed, bint written_by_ops=True,
+                     bint pooled=False):
     cdef Tensor tensor = Tensor.__new__(Tensor)
     tensor.layout = plan_layout(code, ndim, shape)
-    tensor.storage = new_storage(bdl_count(&tensor.layout) * bdl_item_size(code), zeroed)
+    tensor.storage = new_storage(bdl_count(&tensor.layout) * bdl_item_size(code), zeroed, pooled)
     tensor.layout.data = tensor.storage.block.data
     recorder = current_recorder()
     if recorder is not None and written_by_ops:
@@ -70,6 +77,7 @@ cdef class Tensor:
     cdef bdl_view layout
     cdef Storage storage
     cdef bint read_only
+    cdef bint from_pool  # its first `resize` takes memory from the pool, with any contents
     cdef object __weakref__
 
     # Between NumPy's numbers and its arrays: `np.float32(2) * t` is a Tensor, and `array * t` an array.
@@ -111,7 +119,7 @@ cdef class Tensor:
     @cython.final
     cdef Tensor adopt(self, Tensor other):
         self.layout = other.layout
-        self.read_only = other.read_only
+        self.read_only, self.from_pool = other.read_only, False
         self.storage = other.storage  # last: dropping the old one can run any code
         return self
 
@@ -180,6 +188,8 @@ cdef class Tensor:
             return self
         cdef int64_t before = bdl_count(&self.layout), after = bdl_count(&layout)
         cdef Tensor old, fresh
+        if self.from_pool and after:
+            return self.adopt(allocate(layout.dtype, ndim, layout.shape, False, True, True))
         layout.data = self.layout.data
         if bdl_is_contiguous(&self.layout):
             if after == before:
@@ -530,10 +540,16 @@ cdef class Tensor:
         return array_of(self).__dlpack_device__()
 
     def __reduce__(self):
-        return Tensor, (self.numpy(),)
+        return reduce_tied(self) if may_be_tied(self) else (Tensor, (self.numpy(),))
+
+    def __copy__(self):
+        return self.clone()
 
     def __deepcopy__(self, memo):
-        return self.clone()
+        if not may_be_tied(self):
+            return self.clone()
+        rebuild, arguments = reduce_tied(self)
+        return rebuild(*deepcopy(arguments, memo))
 
     def __repr__(self):
         array = array_of(self)

@@ -125,6 +125,22 @@ public class ModelFiles extends RealBigDL {
         return model;
     }
 
+    /** The second weight is the first's memory, and the third its transpose. */
+    static Object tied() throws Exception {
+        Object first = nn("Linear", 3, 3), same = nn("Linear", 3, 3), turned = nn("Linear", 3, 3);
+        call(call(same, "weight"), "set", call(first, "weight"));
+        call(call(turned, "weight"), "set", call(call(first, "weight"), "t"));
+        return chain(first, nn("Tanh"), same, turned);
+    }
+
+    /** What only Scala can ask for: batch normalisation before the steps, and split features. */
+    static Object recurrent() throws Exception {
+        Object none = null, normalized = nn("Recurrent", nn("BatchNormParams"));
+        return each(holding(normalized, nn("RnnCell", 4, 3, nn("ReLU"))),
+                    holding(nn("BiRecurrent", nn("JoinTable", 3, 3), none, true), nn("GRU", 2, 3)),
+                    nn("TimeDistributed", nn("Linear", 4, 2)));
+    }
+
     static Object shape(int... sizes) throws Exception {
         return call(companion("utils.Shape"), "apply", (Object) sizes);
     }
@@ -151,7 +167,7 @@ public class ModelFiles extends RealBigDL {
     static void save(String name, String shapes, Object model) {
         String stem = folder + "/" + name + "-" + typeName().toLowerCase();
         try {
-            if (doubles && !name.equals("shared") && !name.equals("noise")) call(model, "getParameters");
+            if (doubles && !Arrays.asList("shared", "noise", "tied").contains(name)) call(model, "getParameters");
             if (!shapes.isEmpty()) call(model, "forward", input(shapes));  // moves the running statistics
             call(model, "saveModule", stem + ".model", doubles ? stem + ".bin" : null, true);
             if (shapes.isEmpty()) return;
@@ -172,6 +188,8 @@ public class ModelFiles extends RealBigDL {
             save("tables", "2x3,2x4", tables());
             save("graph", "2x3,2x4", graph());
             save("shared", "2x3", shared());
+            save("tied", "2x3", tied());
+            save("recurrent", "2x5x4", recurrent());
             save("noise", "=2x3", call(companion("nn.ops.TruncatedNormal"), "apply", 1.5, 0.5, 0));
             if (HAS_KERAS) save("keras-sequential", "2x2x6x6", kerasSequential());
             if (HAS_KERAS) save("keras-graph", "2x2x3", kerasGraph());

@@ -1,20 +1,26 @@
-"""The real BigDL 0.13.0 as a port: conformance requests on stdin, its answers on stdout.
+"""The real BigDL as a port: conformance requests on stdin, its answers on stdout.
 
-    BIGDL_RUN 0.13.0 python tools/bigdl_port.py
+    BIGDL_RUN VERSION python tools/bigdl_port.py
 
 Runs on BigDL's Python 3.7. Layers are constructed through BigDL's Python API, so that the names and defaults
 are its own. Numbers go straight to the JVM objects, because that API rounds every array to float32.
+A layer request may also name a file to `save` the layer to, or one to `load` it from.
 """
 
 from __future__ import annotations
 
 import importlib
+import importlib.machinery
 import json
 import math
 import os
 import sys
 from typing import Any
 
+IS_BIGDL_2 = (
+    importlib.machinery.PathFinder.find_spec("dllib", [f"{path}/bigdl" for path in sys.path]) is not None
+)
+PACKAGE = "bigdl.dllib." if IS_BIGDL_2 else "bigdl."
 API = "nn.layer", "nn.criterion", "nn.initialization_method", "optim.optimizer"
 SCALA_TYPES = {"float32": "Float", "float64": "Double", "int32": "Int", "int64": "Long"}
 # How many leading operands of a Tensor method are a dimension or an index, which BigDL counts from 1.
@@ -33,6 +39,7 @@ class Jvm:
     def __init__(self, gateway: Any, dtype: str) -> None:
         self.gateway, self.dtype, self.java = gateway, dtype, gateway.jvm
         self.bigdl = self.java.com.intel.analytics.bigdl
+        self.bigdl = self.bigdl.dllib if IS_BIGDL_2 else self.bigdl
         self.tag = getattr(self.singleton(self.java.scala.reflect, "ClassTag"), SCALA_TYPES[dtype])()
         numeric = "TensorNumericMath$TensorNumeric$Numeric" + SCALA_TYPES[dtype]
         self.numeric = self.singleton(self.bigdl.tensor, numeric)
@@ -88,16 +95,24 @@ class BigDL:
 
     def construct(self, op: str, args: dict[str, Any]) -> Any:
         bigdl_type = "double" if self.jvm.dtype == "float64" else "float"
-        modules = [importlib.import_module("bigdl." + name) for name in API]
+        modules = [importlib.import_module(PACKAGE + name) for name in API]
         if op == "TruncatedNormal":  # Scala only
             types = self.jvm.tag, self.jvm.tag, self.jvm.numeric, self.jvm.numeric
             made = self.jvm.bigdl.nn.ops.TruncatedNormal(
                 args.get("mean", 0.0), args.get("stddev", 1.0), 0, *types
             )
             return modules[0].Layer(made, bigdl_type)
+        if args.get("mask_zero"):  # likewise
+            positional = [args["n_index"], args["n_output"], args["padding_value"], sys.float_info.max, 2.0]
+            made = self.jvm.bigdl.nn.LookupTable(
+                *positional, False, None, True, self.jvm.tag, self.jvm.numeric
+            )
+            return modules[0].Layer(made, bigdl_type)
         return next(getattr(m, op) for m in modules if hasattr(m, op))(bigdl_type=bigdl_type, **args)
 
     def argument(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self.argument(item) for item in value]
         if not isinstance(value, dict):
             return value
         if "op" in value:
@@ -112,7 +127,13 @@ class BigDL:
                 nodes.append(made if node["op"] == "Input" else made([nodes[i] for i in node["from"]]))
             ends = [nodes[i] for i in spec["inputs"]], [nodes[i] for i in spec["outputs"]]
             return self.construct("Model", {"inputs": ends[0], "outputs": ends[1]})
+        known = len(self.leaves)
         made = self.construct(spec["op"], {k: self.argument(v) for k, v in spec.get("args", {}).items()})
+        if "cell" in spec:
+            made.add(self.build(spec["cell"]))
+        del self.leaves[known:]
+        if "hidden_state" in spec:
+            made.value.setHiddenState(self.jvm.send(spec["hidden_state"]))
         if hasattr(made, "set_weights") and "layers" not in spec:
             self.leaves.append(made.value)
         for layer in spec.get("layers", []):
@@ -168,17 +189,26 @@ class BigDL:
         return {"value": self.jvm.fetch(tensor)}
 
     def run_layer(self) -> dict[str, Any]:
-        module = self.build(self.request["module"]).value
+        if "load" in self.request:
+            loader = self.jvm.singleton(self.jvm.bigdl.nn, "Module")
+            module = loader.loadModule(self.request["load"], None, self.jvm.tag, self.jvm.numeric)
+            self.leaves = [module]
+        else:
+            module = self.build(self.request["module"]).value
         if "steps" not in self.request:
             return {"weights": self.fetch_all()}
-        for i, tensor in enumerate(self.tensors()):
+        for i, tensor in enumerate([] if "load" in self.request else self.tensors()):
             tensor.copy(self.jvm.send(self.request["weights"][i]))
+        if "save" in self.request:
+            module.saveModule(self.request["save"], None, True)
         self.seed()
         steps = []
         for step in self.request["steps"]:
             module.training() if step.get("training", True) else module.evaluate()
             x = self.jvm.send(step["input"])
             steps.append({"output": self.jvm.fetch(module.forward(x))})
+            if step.get("get_hidden_state"):
+                steps[-1]["hidden_state"] = self.jvm.fetch(module.getHiddenState())
             if "grad_output" in step:
                 steps[-1]["grad_input"] = self.jvm.fetch(
                     module.backward(x, self.jvm.send(step["grad_output"]))
@@ -227,13 +257,16 @@ def describe(error: Exception) -> str:
 def main() -> None:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # BigDL and Spark log to stdout
-    common = importlib.import_module("bigdl.util.common")
+    common = importlib.import_module(PACKAGE + ("utils.common" if IS_BIGDL_2 else "util.common"))
     common.init_engine()
-    gateway = common._get_gateway()
+    is_early = not hasattr(common, "_get_gateway")
+    gateway = common.get_spark_context()._gateway if is_early else common._get_gateway()
     for line in sys.stdin:
         request = json.loads(line)
         common.JavaCreator._instance = None  # it keeps the first type that it is asked for
-        common.JavaCreator.instance("double" if request["dtype"] == "float64" else "float", gateway)
+        common.JavaCreator.instance(
+            "double" if request["dtype"] == "float64" else "float", *[gateway][is_early:]
+        )
         try:
             reply = {"result": getattr(BigDL(gateway, request), "run_" + request["kind"])()}
         except Exception as error:

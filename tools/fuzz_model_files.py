@@ -18,7 +18,7 @@ from pathlib import Path
 from model_files import unpack_fixtures, weights_of  # type: ignore[import-not-found, unused-ignore]
 
 import bigdl_lite as bl
-from bigdl_lite.formats._bigdl.catalog import KINDS
+from bigdl_lite.formats._bigdl.catalog import ENTRIES
 from bigdl_lite.formats._bigdl.report import report
 from bigdl_lite.formats._bigdl.schema import SCALA_ROOT, Message, ModuleMessage
 
@@ -26,7 +26,7 @@ SPARE_MEMORY = 256 << 20
 SECONDS_PER_CASE = 20
 INTEGERS = [-(2**31), -2, -1, 0, 1, 2, 3, 9, 10, 13, 14, 15, 16, 1000, 2**16, 2**30, 2**31 - 1]
 REALS = [0.0, -1.0, 1.0, 1e30, float("nan"), float("inf")]
-TEXTS = ["", "a", "left", "\x1b[2J", "Double", *(f"{SCALA_ROOT}nn.{kind}" for kind in [*KINDS, "Graph"])]
+TEXTS = ["", "a", "left", "\x1b[2J", "Double", *(f"{SCALA_ROOT}nn.{kind}" for kind in [*ENTRIES, "Graph"])]
 
 
 def damage_bytes(data: bytes, rng: random.Random) -> bytes:

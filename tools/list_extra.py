@@ -1,9 +1,11 @@
-"""Print the requirements of one of the installed package's extras, for `pip install --requirement`."""
+"""Print the requirements of some of the package's extras, for `pip install --requirement`."""
 
 import sys
-from importlib.metadata import requires
+from pathlib import Path
 
-for line in requires("bigdl-lite") or []:
-    requirement, _, marker = line.partition(";")
-    if marker.strip() == f'extra == "{sys.argv[1]}"':
-        print(requirement)
+import tomli
+
+project = tomli.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+print(*project["dependencies"], sep="\n")
+for extra in sys.argv[1:]:
+    print(*project["optional-dependencies"][extra], sep="\n")

@@ -76,12 +76,13 @@ def run_java(command: str, version: str, folder: Path, *arguments: str) -> None:
 
 
 def record(command: str, version: str, folder: Path) -> None:
-    """Replace one release's fixtures."""
+    """Add the fixtures that one release's lack. Those that are there stay as they are."""
     (folder / "out").mkdir()
     run_java(command, version, folder, "write", "out")
-    with zipfile.ZipFile(FIXTURES / f"{version}.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(FIXTURES / f"{version}.zip", "a", zipfile.ZIP_DEFLATED) as archive:
         for path in sorted((folder / "out").glob("[!.]*")):
-            archive.write(path, path.name)
+            if path.name not in archive.namelist():
+                archive.write(path, path.name)
 
 
 def _own_models() -> Iterator[tuple[str, Any, str]]:

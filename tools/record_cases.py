@@ -25,13 +25,13 @@ from bigdl_lite.conformance._compare import worst_mismatch
 from bigdl_lite.conformance._process import PortProcess
 from bigdl_lite.conformance._reference_port import ReferencePort
 
-FILES = "tensors", "five_modules", "layers", "convolution", "training"
+FILES = "tensors", "five_modules", "layers", "convolution", "training", "sequences", "examples"
 
 
 def drawn(value: Any, random: np.random.RandomState) -> Any:
     """`value` with numbers in place of each Draw."""
     if isinstance(value, Draw):
-        return random.uniform(value.low, value.high, value.shape).round(2)
+        return random.uniform(value.low, value.high, value.shape).round(value.decimals)
     if isinstance(value, dict):
         return {key: drawn(item, random) for key, item in value.items()}
     return [drawn(item, random) for item in value] if isinstance(value, list) else value
@@ -63,12 +63,22 @@ def make_request(plan: Plan, dtype: str) -> Json:
     return request
 
 
+def tolerance_of(plan: Plan, dtype: str) -> Json:
+    epsilon = np.finfo(dtype).eps if dtype.startswith("float") else 0
+    return {kind: float(f"{units * epsilon:.1e}") for kind, units in plan.tolerance._asdict().items()}
+
+
+def real_bigdl(bigdl_run: str, version: str) -> PortProcess:
+    return PortProcess(
+        [bigdl_run, version, "python", str(Path(__file__).with_name("bigdl_port.py"))], timeout=600
+    )
+
+
 def record(plan: Plan, dtype: str, bigdl: PortProcess) -> tuple[Json, str | None]:
     """A case, and what is wrong with it."""
     request = make_request(plan, dtype)
     reply, ours = bigdl.ask(request), ReferencePort().answer(request)
-    epsilon = np.finfo(dtype).eps if dtype.startswith("float") else 0
-    tolerance = {kind: float(f"{units * epsilon:.1e}") for kind, units in plan.tolerance._asdict().items()}
+    tolerance = tolerance_of(plan, dtype)
     case: Json = {"request": request, "expected": ours, "tolerance": tolerance, "origin": "recorded"}
     if "error" in reply:
         theirs, difference = {"error": reply["error"]}, reply["error"]
@@ -87,9 +97,8 @@ def main() -> int:
     parser.add_argument("bigdl_run", metavar="BIGDL_RUN")
     parser.add_argument("files", metavar="FILE", nargs="*", default=FILES, help=", ".join(FILES))
     args = parser.parse_args()
-    command = [args.bigdl_run, "0.13.0", "python", str(Path(__file__).with_name("bigdl_port.py"))]
     texts, problems = {}, []
-    with contextlib.closing(PortProcess(command, timeout=600)) as bigdl:
+    with contextlib.closing(real_bigdl(args.bigdl_run, "0.13.0")) as bigdl:
         for name in args.files:
             plans = importlib.import_module(f"catalog.{name}").plans()
             results = [record(plan, dtype, bigdl) for plan in plans for dtype in plan.dtypes]

@@ -109,8 +109,10 @@ cdef class Op:
     cdef int run(self, PyObject **tensors, const double *scalars, Generator generator) except -1:
         if not self.op.flags & BDL_DRAWS:
             generator = None
-        elif generator is None:
-            generator = default_generator
+        else:
+            generator = default_generator if generator is None else generator
+            if (choose := generator_choice.get()) is not None:
+                generator = choose(generator)
         recorder = current_recorder()
         if recorder is not None:
             generator = self.record(recorder, tensors, scalars, generator)

@@ -1,39 +1,10 @@
-# What export needs besides the recorder: a Tensor's whole storage, and the C runner to check a file with.
+# What export needs besides the recorder: the C runner to check a file with.
 
 from libc.string cimport memset
 
 
 def _is_forward_op(str name not None):
     return bdl_find_forward_op(name.encode()) != NULL
-
-
-def _whole_storage(Tensor tensor not None):
-    """A vector over all the memory that any view of this Tensor's storage can see."""
-    if tensor.storage is None:
-        return tensor.empty_instance()
-    cdef int d, size = bdl_item_size(tensor.layout.dtype)
-    cdef char *start = tensor.storage.block.data
-    cdef int64_t reach, count = tensor.storage.block.nbytes // size
-    cdef bdl_view layout
-    if tensor.storage.owner is not None:
-        layout = share_array(tensor.storage.owner).layout
-        start, count = <char *>layout.data, min(bdl_count(&layout), 1)
-        for d in range(layout.ndim if count else 0):
-            reach = (layout.shape[d] - 1) * layout.strides[d]
-            start += min(reach, 0) * size
-            count += max(reach, -reach)
-    layout = bdl_vector(start, <bdl_dtype>tensor.layout.dtype, count)
-    return tensor.viewed_as(&layout)
-
-
-def _same_view(Tensor tensor not None, Tensor copy not None):
-    """The view of `copy`, a clone of the Tensor's whole storage, that the Tensor is of the original."""
-    cdef Tensor whole = _whole_storage(tensor)
-    if copy.dtype != whole.dtype or copy.shape != whole.shape or not copy.is_contiguous():
-        raise ValueError("this is no clone of the Tensor's whole storage")
-    cdef bdl_view layout = tensor.layout
-    layout.data = <char *>copy.layout.data + (<char *>layout.data - <char *>whole.layout.data)
-    return copy.viewed_as(&layout)
 
 
 @cython.final

@@ -55,6 +55,10 @@ cdef object twister_lock = allocate_lock()  # BigDL's stream is serial, and draw
 cdef Generator default_generator = Generator()
 _default_generator = default_generator
 
+# None, or a function that takes the generator of a draw, and gives the one to use.
+cdef object generator_choice = ContextVar("generator_choice", default=None)
+_generator_choice = generator_choice
+
 
 def manual_seed(seed, stream="fast"):
     """Seed the default generator, and choose its stream: "fast", or "bigdl" for BigDL's own numbers."""

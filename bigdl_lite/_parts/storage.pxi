@@ -20,38 +20,39 @@ cdef enum:
     HUGE_PAGE_BYTES = 1 << 21
     STAGGER_BYTES = 576  # large buffers start at different offsets in a page, against 4 KiB aliasing
     STAGGER_STEPS = 7
-    MOST_SPARES = 8
-    MOST_SPARE_BYTES = 1 << 29
+    MOST_POOLED = 8
+    MOST_POOLED_BYTES = 1 << 29
+    MOST_OVERSIZE = 4  # a block may be this many times what is asked for
 
 cdef struct Block:
     void *allocation
     char *data
     int64_t nbytes
 
-# Memory of arrays that modules returned and callers dropped, oldest first. Fresh pages would fault.
-cdef Block spares[MOST_SPARES]
-cdef int spare_count = 0
-cdef int64_t spare_bytes = 0
+# The buffer pool: dropped memory of predictions and of returned arrays, oldest first. Fresh pages would fault.
+cdef Block pool[MOST_POOLED]
+cdef int pool_count = 0
+cdef int64_t pool_bytes = 0
 cdef unsigned large_allocations = 0
 cdef int64_t allocations = 0
 
 
-cdef Block remove_spare(int index) noexcept:
-    global spare_count, spare_bytes
-    cdef Block block = spares[index]
-    spare_count -= 1
-    spare_bytes -= block.nbytes
-    memmove(&spares[index], &spares[index + 1], (spare_count - index) * sizeof(Block))
+cdef Block take_from_pool(int index) noexcept:
+    global pool_count, pool_bytes
+    cdef Block block = pool[index]
+    pool_count -= 1
+    pool_bytes -= block.nbytes
+    memmove(&pool[index], &pool[index + 1], (pool_count - index) * sizeof(Block))
     return block
 
 
-cdef void keep_spare(Block block) noexcept:
-    global spare_count, spare_bytes
-    while spare_count == MOST_SPARES or spare_bytes + block.nbytes > MOST_SPARE_BYTES:
-        free(remove_spare(0).allocation)
-    spares[spare_count] = block
-    spare_count += 1
-    spare_bytes += block.nbytes
+cdef void return_to_pool(Block block) noexcept:
+    global pool_count, pool_bytes
+    while pool_count == MOST_POOLED or pool_bytes + block.nbytes > MOST_POOLED_BYTES:
+        free(take_from_pool(0).allocation)
+    pool[pool_count] = block
+    pool_count += 1
+    pool_bytes += block.nbytes
 
 
 @cython.final
@@ -62,11 +63,13 @@ cdef class Storage:
 
     cdef Block block
     cdef object owner
-    cdef bint recycled
+    cdef bint pooled  # its memory goes to the pool
+    cdef bint lent  # as an array, which its holder may keep
+    cdef bint holds_weights  # which may be tied, so copies keep its views together
 
     def __dealloc__(self):
-        if self.recycled and LARGE_BYTES <= self.block.nbytes <= MOST_SPARE_BYTES:
-            keep_spare(self.block)
+        if self.pooled and LARGE_BYTES <= self.block.nbytes <= MOST_POOLED_BYTES:
+            return_to_pool(self.block)
         else:
             free(self.block.allocation)
 
@@ -74,16 +77,19 @@ cdef class Storage:
         raise TypeError("a Storage cannot be pickled; pickle its Tensor")
 
 
-cdef Storage new_storage(int64_t nbytes, bint zeroed):
+cdef Storage new_storage(int64_t nbytes, bint zeroed, bint pooled=False):
     global large_allocations, allocations
     cdef Storage storage = Storage.__new__(Storage)
+    storage.pooled = pooled
     cdef size_t offset = 0
-    cdef int i
+    cdef int i, best = -1
     if nbytes >= LARGE_BYTES:
-        for i in range(spare_count - 1, -1, -1):
-            if not zeroed and spares[i].nbytes == nbytes:
-                storage.block = remove_spare(i)
-                return storage
+        for i in range(pool_count if pooled else 0):
+            if nbytes <= pool[i].nbytes <= MOST_OVERSIZE * nbytes and (best < 0 or pool[i].nbytes <= pool[best].nbytes):
+                best = i
+        if best >= 0:
+            storage.block = take_from_pool(best)
+            return storage
         large_allocations += 1
         offset = large_allocations % STAGGER_STEPS * STAGGER_BYTES
     cdef size_t size = nbytes + offset + ALIGNMENT

@@ -64,32 +64,3 @@ def as_tensor(data, dtype):
     if isinstance(data, cnp.ndarray) and is_shareable(data) and code_of((<cnp.ndarray>data).descr) == code:
         return share_array(data)
     return copy_numbers(data, code)
-
-
-def lend(Tensor tensor not None):
-    """The Tensor's memory as an array. When nothing refers to it any more, it serves another result."""
-    if tensor.storage is not None and tensor.storage.owner is None:
-        tensor.storage.recycled = True
-    return tensor.numpy()
-
-
-def reclaim(value):
-    """Moves each Tensor whose memory something else still sees to other memory, with any contents."""
-    if not isinstance(value, Tensor):
-        for item in value:
-            reclaim(item)
-    elif not (<Tensor>value).is_exclusive():
-        (<Tensor>value).adopt(empty_like_shape(value, value.shape))
-
-
-def instances_among(dict attributes not None, type kind not None):
-    """The attributes of this class, and those within attributes that are lists, tuples or dicts."""
-    found = []
-    for value in attributes.values():
-        if isinstance(value, (list, tuple, dict)):
-            for item in value.values() if isinstance(value, dict) else value:
-                if PyObject_TypeCheck(item, <PyTypeObject *>kind):
-                    found.append(item)
-        elif PyObject_TypeCheck(value, <PyTypeObject *>kind):
-            found.append(value)
-    return found

@@ -17,12 +17,16 @@ class Port(ABC):
 
     def answer(self, request: Json) -> Json:
         """The result of one request."""
+        self.begin(request)
+        result: Json = encode(getattr(self, f"_run_{request['kind']}")(self.read(request)), self.dtype)
+        return result
+
+    def begin(self, request: Json) -> None:
+        """Take up a request's type and seed."""
         self.dtype: str = request["dtype"]
         self.leaves: list[Any] = []
         if "seed" in request:
             self.seed(request["seed"])
-        result: Json = encode(getattr(self, f"_run_{request['kind']}")(self.read(request)), self.dtype)
-        return result
 
     def read(self, request: Json) -> Any:
         """The request with arrays in it."""
@@ -66,8 +70,13 @@ class Port(ABC):
             return self.construct(
                 "Model", {end: [nodes[i] for i in spec[end]] for end in ("inputs", "outputs")}
             )
-        args = {k: self.build(v) if isinstance(v, dict) else v for k, v in spec.get("args", {}).items()}
-        built = self.construct(spec["op"], args)
+        known = len(self.leaves)
+        built = self.construct(spec["op"], {k: self._argument(v) for k, v in spec.get("args", {}).items()})
+        if "cell" in spec:
+            built.add(self.build(spec["cell"]))
+        del self.leaves[known:]  # it lists the weights of its arguments and its cell itself
+        if "hidden_state" in spec:
+            built.set_hidden_state(spec["hidden_state"])
         for child in spec.get("layers", ()):
             built.add(self.build(child))
         for term in spec.get("criteria", ()):
@@ -81,6 +90,11 @@ class Port(ABC):
         if hasattr(built, "training") and "layers" not in spec:
             self.leaves.append(built)
         return built
+
+    def _argument(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(self._argument, value))
+        return self.build(value) if isinstance(value, dict) else value
 
     def _all_parameters(self) -> list[tuple[Array, Array]]:
         return [pair for layer in self.leaves for pair in self.parameters(layer)]
@@ -98,18 +112,26 @@ class Port(ABC):
             "value": self.initialize(self.build(request["initializer"]), request["shape"], request["format"])
         }
 
-    def _run_layer(self, request: Json) -> Json:
+    def layer_with_weights(self, request: Json) -> Any:
+        """The module of a request that has been read."""
         module = self.build(request["module"])
-        if "steps" not in request:
-            return {"weights": self._weights()}
         for (weight, _), given in zip(self._all_parameters(), request["weights"], strict=True):
             weight[...] = given
+        return module
+
+    def _run_layer(self, request: Json) -> Json:
+        if "steps" not in request:
+            self.build(request["module"])
+            return {"weights": self._weights()}
+        module = self.layer_with_weights(request)
         if "seed" in request:
             self.seed(request["seed"])
         steps = []
         for step in request["steps"]:
             module.training(step.get("training", True))
             steps.append({"output": self.forward(module, step["input"])})
+            if step.get("get_hidden_state"):
+                steps[-1]["hidden_state"] = module.get_hidden_state()
             if "grad_output" in step:
                 steps[-1]["grad_input"] = module.backward(step["input"], step["grad_output"])
         return {"steps": steps, "grad_weights": [grad for _, grad in self._all_parameters()]}

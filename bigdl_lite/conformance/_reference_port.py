@@ -2,33 +2,23 @@
 
 from __future__ import annotations
 
+import importlib
+import pkgutil
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from . import reference
 from ._cases import Json, decode
 from ._port import Port
-from .reference import (
-    affine,
-    base,
-    containers,
-    convolution,
-    criteria,
-    elementwise,
-    initializers,
-    pooling,
-    sampling,
-    shapes,
-    streams,
-    tables,
-    tensor,
-    updates,
-)
+from .reference import streams, tensor
 from .reference.tensor import Array
 
-_LAYERS = affine, containers, convolution, elementwise, pooling, sampling, shapes, tables
-_FAMILIES = (*_LAYERS, base, criteria, initializers, updates)
+_FAMILIES = [
+    importlib.import_module(found.name)
+    for found in pkgutil.iter_modules(reference.__path__, f"{reference.__name__}.")
+]
 
 
 def _widened(value: Any) -> Any:

@@ -48,14 +48,6 @@ def from_user(value: object, dtype: np.dtype[Any]) -> Activity:
     return _core.as_tensor(value, dtype)
 
 
-def lend_arrays(activity: Activity) -> Any:
-    return map_tensors(_core.lend, activity)
-
-
-def copy_to_arrays(activity: Activity) -> Any:
-    return map_tensors(lambda tensor: _core.lend(tensor.clone()), activity)
-
-
 def unpack_table(activity: Activity, *names: str) -> list[Tensor]:
     """The table's Tensors, which must be one for each name."""
     if isinstance(activity, Tensor) or len(activity) != len(names):

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -39,4 +40,32 @@ def number(name: str, value: object, minimum: float = -math.inf, maximum: float 
 def regularizer(name: str, value: object) -> Any:
     if value is not None and not hasattr(value, "accumulate"):
         raise TypeError(f"{name} must be a regulariser such as L2Regularizer, not {value!r}")
+    return value
+
+
+def position(name: str, value: object) -> int:
+    """A constructor's dimension or index."""
+    checked = integer(name, value)
+    if checked == 0:
+        raise ValueError(f"{name} counts from 1, or back from -1, so it cannot be 0")
+    return checked
+
+
+def sizes(name: str, value: object, minimum: int = 1) -> list[int]:
+    """A constructor's list of sizes, of which one may be -1 if `minimum` allows."""
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        raise TypeError(f"{name} must be a list of integers, not {value!r}")
+    checked = [integer(f"each of {name}", size, minimum) for size in value]
+    if not 1 <= len(checked) <= 8:
+        raise ValueError(f"{name} must list from 1 to 8 sizes")
+    if checked.count(-1) > 1:
+        raise ValueError(f"only one of {name} may be -1, but got {checked}")
+    return checked
+
+
+def layout(name: str, value: object, built: tuple[str, ...]) -> object:
+    if value not in ("NCHW", "NHWC"):
+        raise ValueError(f"{name} must be {' or '.join(map(repr, built))}, not {value!r}")
+    if value not in built:
+        raise NotImplementedError(f"{name}='NHWC' is not built: transpose the images to NCHW")
     return value

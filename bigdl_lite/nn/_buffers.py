@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Tensor
+from bigdl_lite._core import Tensor, is_exclusive
 from bigdl_lite.nn._activity import Activity
 
 
@@ -14,6 +14,14 @@ def shaped_like(buffer: Activity, model: Activity) -> Activity:
         return (buffer if fits else model.empty_instance()).resize_as(model)
     spare = buffer if isinstance(buffer, list) else []
     return [shaped_like(spare[i] if i < len(spare) else None, item) for i, item in enumerate(model)]
+
+
+def reshaped(buffer: Activity, tensor: Tensor, shape: Sequence[int]) -> Tensor:
+    """A view of a contiguous Tensor, or else a copy, in the buffer if that is no view of anything."""
+    if tensor.is_contiguous():
+        return tensor.view(shape)
+    fits = isinstance(buffer, Tensor) and buffer.dtype == tensor.dtype and is_exclusive(buffer)
+    return _ops.copy((buffer if fits else tensor.empty_instance()).resize(shape), tensor)
 
 
 def add_up(buffer: Activity, terms: Sequence[Activity]) -> Activity:

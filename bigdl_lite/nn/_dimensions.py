@@ -1,30 +1,9 @@
 """BigDL's dimensions, which count from 1, and joining along them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _arguments
-
-
-def position(name: str, value: object) -> int:
-    """A constructor's dimension or index."""
-    checked = _arguments.integer(name, value)
-    if checked == 0:
-        raise ValueError(f"{name} counts from 1, or back from -1, so it cannot be 0")
-    return checked
-
-
-def sizes(name: str, value: object, minimum: int = 1) -> list[int]:
-    """A constructor's list of sizes, of which one may be -1 if `minimum` allows."""
-    if isinstance(value, str) or not isinstance(value, Iterable):
-        raise TypeError(f"{name} must be a list of integers, not {value!r}")
-    checked = [_arguments.integer(f"each of {name}", size, minimum) for size in value]
-    if not 1 <= len(checked) <= 8:
-        raise ValueError(f"{name} must list from 1 to 8 sizes")
-    if checked.count(-1) > 1:
-        raise ValueError(f"only one of {name} may be -1, but got {checked}")
-    return checked
 
 
 def shape_of(x: object) -> tuple[int, ...]:
@@ -39,6 +18,14 @@ def from_zero(name: str, place: int, count: int) -> int:
     if abs(place) > count:
         raise ValueError(f"{name} {place} is out of range: there {'is' if count == 1 else 'are'} {count}")
     return place - 1 if place > 0 else place + count
+
+
+def run(offset: int, length: int, count: int) -> tuple[int, int]:
+    """The start from 0, and the length, of a run among `count` things. A length of -1 ends with the last."""
+    taken = length if length > 0 else count - offset + length + 2
+    if not 0 < taken <= count - offset + 1:
+        raise ValueError(f"offset {offset} and length {length} are out of range: there are {count}")
+    return offset - 1, taken
 
 
 def join(output: Tensor, parts: Sequence[Tensor], axis: int) -> Tensor:

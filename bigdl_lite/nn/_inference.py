@@ -1,31 +1,34 @@
-"""Runs a module in evaluation mode over a data set, a batch at a time."""
+"""Runs a module in evaluation mode over a data set, a batch at a time, on replicas that nobody else sees."""
 
 from __future__ import annotations
 
-import os
+import contextlib
+import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite._core import Tensor
+from bigdl_lite._core import Generator, Tensor, _generator_choice, as_arrays
 from bigdl_lite.nn import _arguments
-from bigdl_lite.nn._activity import Activity, copy_to_arrays, describe, from_user, map_tensors, tensors_of
+from bigdl_lite.nn._activity import Activity, describe, from_user, map_tensors, tensors_of
+from bigdl_lite.nn._errors import converted
+from bigdl_lite.nn._passes import Pass
+from bigdl_lite.nn._replicas import replica
 from bigdl_lite.nn._samples import LabelledSamples, arrays_of, as_samples, map_arrays
+from bigdl_lite.nn._value import label
 
-if TYPE_CHECKING:
-    from bigdl_lite.nn.module import Module
+Module: TypeAlias = Any  # which stands on this file
 
-DEFAULT_BATCH_SIZE = 128
+AUTOMATIC = -1
+_SMALLEST_BATCH, _LARGEST_BATCH = 4, 128
+_ACTIVATION_BYTES = 1 << 24  # that an automatic batch's largest tensor should stay within
 
-# Kept outside the modules, which must pickle. A forked child has none of the threads that held them.
-_locks: WeakKeyDictionary[Module, threading.RLock] = WeakKeyDictionary()
-os.register_at_fork(after_in_child=_locks.clear)
+_training_threads: list[int] = []
 
 
 @dataclass(frozen=True)
@@ -40,32 +43,83 @@ class EvaluatedResult:
         return f"Evaluated result: {self.result}, total_num: {self.total_num}, method: {self.method}"
 
 
-class InMode:
-    """A block in which a module and all within it are in one mode. Each gets its own back afterwards."""
-
-    def __init__(self, module: Module, training: bool) -> None:
-        self._training = training
-        self._switched = [each for each in module._walk() if each._training != training]
-
-    def __enter__(self) -> None:
-        for module in self._switched:
-            module._training = self._training
-
-    def __exit__(self, *error: object) -> None:
-        for module in self._switched:
-            module._training = not self._training
+@contextlib.contextmanager
+def reserving_generators() -> Iterator[None]:
+    """While this block runs, predictions in other threads leave the random streams to it."""
+    _training_threads.append(thread := threading.get_ident())
+    try:
+        yield
+    finally:
+        _training_threads.remove(thread)
 
 
-def _turn(module: Module) -> threading.RLock:
-    """A module has one set of buffers and one mode, so threads that share it take turns."""
-    return _locks.get(module) or _locks.setdefault(module, threading.RLock())
+def _unless_reserved(generator: Generator) -> Generator:
+    return Generator() if set(_training_threads) - {threading.get_ident()} else generator
+
+
+class _Prediction(Pass):
+    """A pass on replicas, each of which is dropped, with what it computed, as soon as it has run."""
+
+    replicates = True
+
+    def run(self, module: Module, arrays: Any, choose: Callable[[Generator], Generator]) -> Activity:
+        x, self.predicts = converted(module, module._convert_input, arrays), True
+        token = _generator_choice.set(choose)
+        try:
+            with self:
+                return self.forward(module, x) if module._is_ours else self.stand_in(module).forward(x)
+        finally:
+            _generator_choice.reset(token)
+
+    def stand_in(self, module: Module) -> Module:
+        return replica(module, predicts=True)
+
+    def forward(self, module: Module, x: Activity) -> Activity:
+        output = self.stand_in(module)._forward(x, self)
+        self.last = Pass.last
+        return output
+
+
+class _Measurement(_Prediction):
+    """Runs an empty batch to learn the most bytes that a sample takes in one tensor."""
+
+    largest = 1
+
+    def stand_in(self, module: Module) -> Module:
+        if not module._is_ours:
+            raise ValueError("a user's layer sees only the user's batches")
+        return super().stand_in(module)
+
+    def forward(self, module: Module, x: Activity) -> Activity:
+        self._note(x)
+        return self._note(super().forward(module, x))
+
+    def _note(self, activity: Activity) -> Activity:
+        for tensor in tensors_of(activity):
+            self.largest = max(self.largest, math.prod(tensor.shape[1:]) * tensor.dtype.itemsize)
+        return activity
+
+
+def _discarded(_: Generator) -> Generator:
+    return Generator(0)
 
 
 def checked_batch_size(batch_size: object) -> int:
-    """A count of samples, for which -1 leaves the choice to us."""
-    if isinstance(batch_size, int | np.integer) and batch_size == -1:
-        return DEFAULT_BATCH_SIZE
+    """A count of samples, or AUTOMATIC."""
+    if isinstance(batch_size, int | np.integer) and batch_size == AUTOMATIC:
+        return AUTOMATIC
     return _arguments.integer("batch_size", batch_size, minimum=1)
+
+
+def batches(module: Module, arrays: Any, count: int, batch_size: int) -> list[slice]:
+    """Each batch's rows."""
+    if batch_size == AUTOMATIC:
+        measurement = _Measurement(())
+        if count > _SMALLEST_BATCH:
+            with contextlib.suppress(Exception):  # any real fault shows in the first batch
+                measurement.run(module, map_arrays(itemgetter(slice(0)), arrays), _discarded)
+        batch_size = min(max(_ACTIVATION_BYTES // measurement.largest, _SMALLEST_BATCH), _LARGEST_BATCH)
+    return [slice(start, min(start + batch_size, count)) for start in range(0, count, batch_size)]
 
 
 def checked_methods(methods: Any) -> list[Any]:
@@ -84,12 +138,8 @@ def as_target(arrays: Any, output: Activity) -> Activity:
     return from_user(arrays, next(tensors_of(output)).dtype)
 
 
-def _batches(count: int, batch_size: int) -> Iterator[slice]:
-    return (slice(start, min(start + batch_size, count)) for start in range(0, count, batch_size))
-
-
-def _forward(module: Module, arrays: Any, count: int) -> Activity:
-    """The output for a batch of `count` samples, with a row for each."""
+def predict_batch(module: Module, arrays: Any, count: int, trial: bool = False) -> Activity:
+    """The output for `count` samples, with a row for each. A `trial` leaves no trace in any random stream."""
 
     def with_rows(output: Tensor) -> Tensor:
         shape = output.shape
@@ -98,33 +148,34 @@ def _forward(module: Module, arrays: Any, count: int) -> Activity:
         if count == 1:  # View and Squeeze drop the dimension of a batch of one
             return output.contiguous().view(1, *shape)
         raise ValueError(
-            f"{module._label()} gave an output of shape {shape} for {count} samples, {describe(arrays)}: "
+            f"{label(module)} gave an output of shape {shape} for {count} samples, {describe(arrays)}: "
             "the first dimension must count the samples, so pass a single one as x[None]"
         )
 
-    return map_tensors(with_rows, module.forward(module._convert(module._convert_input, arrays)))
+    return map_tensors(
+        with_rows, _Prediction(()).run(module, arrays, _discarded if trial else _unless_reserved)
+    )
 
 
 def predict(module: Module, features: Any, batch_size: int = -1) -> Any:
     """The output for each sample, as an array or a table of arrays."""
     arrays, count = as_samples("features", features)
-    batch_size = checked_batch_size(batch_size)
-    with _turn(module), InMode(module, training=False):
-        if count <= batch_size:
-            return copy_to_arrays(_forward(module, arrays, count))
-        results = None
-        for rows in _batches(count, batch_size):
-            output = _forward(module, map_arrays(itemgetter(rows), arrays), rows.stop - rows.start)
-            if results is None:
-                results = map_tensors(lambda part: np.empty((count, *part.shape[1:]), part.dtype), output)
-            for result, part in zip(arrays_of(results), tensors_of(output), strict=True):
-                if part.n_element() != result[rows].size:
-                    raise ValueError(
-                        f"{module._label()} gave each sample an output of shape {result.shape[1:]} "
-                        f"in one batch and {part.shape[1:]} in another"
-                    )
-                result[rows] = part.numpy().reshape(result[rows].shape)
-        return results
+    parts = batches(module, arrays, count, checked_batch_size(batch_size))
+    if len(parts) <= 1:
+        return as_arrays(predict_batch(module, arrays, count))
+    results = None
+    for rows in parts:
+        output = predict_batch(module, map_arrays(itemgetter(rows), arrays), rows.stop - rows.start)
+        if results is None:
+            results = map_tensors(lambda part: np.empty((count, *part.shape[1:]), part.dtype), output)
+        for result, part in zip(arrays_of(results), tensors_of(output), strict=True):
+            if part.n_element() != result[rows].size:
+                raise ValueError(
+                    f"{label(module)} gave each sample an output of shape {result.shape[1:]} "
+                    f"in one batch and {part.shape[1:]} in another"
+                )
+            result[rows] = part.numpy().reshape(result[rows].shape)
+    return results
 
 
 def predict_class(module: Module, features: Any, batch_size: int = -1) -> NDArray[np.int64]:
@@ -132,12 +183,12 @@ def predict_class(module: Module, features: Any, batch_size: int = -1) -> NDArra
     scores = predict(module, features, batch_size)
     if isinstance(scores, list) or scores.ndim != 2:
         raise ValueError(
-            f"predict_class needs scores of shape (samples, classes), but {module._label()} "
+            f"predict_class needs scores of shape (samples, classes), but {label(module)} "
             f"gave {describe(scores)}"
         )
     if scores.shape[1] == 1:
         raise ValueError(
-            f"{module._label()} gives one score a sample, so every class would be 1: "
+            f"{label(module)} gives one score a sample, so every class would be 1: "
             "compare predict's result with a threshold instead"
         )
     if np.isnan(scores).any():
@@ -151,12 +202,11 @@ def score(
 ) -> list[EvaluatedResult]:
     """`evaluate`, for arguments that have been checked."""
     totals = np.zeros(len(methods))
-    with _turn(module), InMode(module, training=False):
-        for rows in _batches(samples.count, batch_size):
-            features, targets = samples.batch(rows)
-            output = _forward(module, features, rows.stop - rows.start)
-            target = as_target(targets, output)
-            totals += [method.total(output, target) for method in methods]
+    for rows in batches(module, samples.features, samples.count, batch_size):
+        features, targets = samples.batch(rows)
+        output = predict_batch(module, features, rows.stop - rows.start)
+        target = as_target(targets, output)
+        totals += [method.total(output, target) for method in methods]
     return [
         EvaluatedResult(float(total / samples.count), samples.count, type(method).__name__)
         for method, total in zip(methods, totals, strict=True)

@@ -60,7 +60,7 @@ class LabelledSamples:
             )
         if self.count == 0:
             raise ValueError(f"{name} has no samples")
-        self._arrays = [features, targets]
+        self.features, self.targets = features, targets
 
     def batch(self, rows: slice | NDArray[np.integer[Any]]) -> list[Any]:
         """[X, Y] at these rows. An array that serves twice, as in an autoencoder, is read once."""
@@ -71,4 +71,4 @@ class LabelledSamples:
                 read[id(array)] = array[rows]
             return read[id(array)]
 
-        return [map_arrays(gather, part) for part in self._arrays]
+        return [map_arrays(gather, part) for part in (self.features, self.targets)]

@@ -2,23 +2,30 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _arguments
+from bigdl_lite.nn._controls import Given
+from bigdl_lite.nn._passes import current_pass
+from bigdl_lite.nn._state import parameters_of, settings
 from bigdl_lite.nn.initialization import InitializationMethod, RandomUniform, VariableFormat
 from bigdl_lite.nn.module import Module
 
 
-class _Given(InitializationMethod):
-    """Leaves a parameter alone: as in BigDL, one that the constructor was given is never drawn."""
-
-    def init(self, tensor: Tensor, variable_format: VariableFormat = VariableFormat.DEFAULT) -> None:
-        pass
+def regularize(module: Module) -> None:
+    """Add the regularisers' gradients: once in a pass, at however many places and steps the layer serves."""
+    if module.wRegularizer is None and module.bRegularizer is None:
+        return
+    if (now := current_pass()) is not None:
+        if settings(module) in now.penalized:
+            return
+        now.penalized.add(settings(module))
+    for each in parameters_of([module]):
+        regularizer = module.bRegularizer if each.is_bias else module.wRegularizer
+        if regularizer is not None and each.scale != 0:
+            regularizer.accumulate(each.value, each.gradient, each.scale)
 
 
 class Weighted(Module):
@@ -30,47 +37,38 @@ class Weighted(Module):
     grad_bias: Tensor | None = None
 
     def _declare(
-        self,
-        weight_shape: Sequence[int],
-        variable_format: VariableFormat,
-        bias_size: int | None,
-        fan_in: int,
-        initial: Sequence[ArrayLike | None] = (),
+        self, shape: Sequence[int], layout: VariableFormat, bias_size: int | None, fan_in: int
     ) -> None:
-        """Create the parameters. `initial` holds the constructor's four `init_` arguments, if it has them."""
-        given = dict(zip(("weight", "bias", "grad_weight", "grad_bias"), initial, strict=False))
-        bound = 1 / math.sqrt(fan_in)
+        """Create the parameters, uniform within 1 / sqrt(fan_in) of 0."""
+        uniform = RandomUniform(-1 / math.sqrt(fan_in), 1 / math.sqrt(fan_in))
         self._no_bias = Tensor(dtype=self.dtype)
-        layouts = {"weight": (weight_shape, variable_format)}
+        self._declare_unless_given("weight", shape, uniform, layout)
         if bias_size is not None:
-            layouts["bias"] = ([bias_size], VariableFormat.ONE_D)
-        for name, (shape, layout) in layouts.items():
-            method = RandomUniform(-bound, bound) if given.get(name) is None else _Given()
-            self.declare_parameter(name, shape, method, layout)
-        for name, values in given.items():
-            if values is not None:
-                self._fill(name, Tensor(np.asarray(values), dtype=self.dtype))
-        if given.get("grad_weight") is not None or given.get("grad_bias") is not None:
-            self.zero_grad_parameters()  # BigDL's constructors do so too
+            self._declare_unless_given("bias", [bias_size], uniform, VariableFormat.ONE_D)
+        self._take_given(lacking="was given to a layer without a bias")
 
-    def _fill(self, name: str, values: Tensor) -> None:
-        target = getattr(self, name)
-        if target is None:
-            raise ValueError(f"init_{name} was given to a layer without a bias")
-        shapes = [target.squeeze().shape]
-        if target.dim() == 5:  # a convolution's groups may be merged with its planes
-            shapes.append(target.view(-1, *target.shape[2:]).squeeze().shape)
-        if values.squeeze().shape not in shapes:
-            raise ValueError(f"init_{name} must have shape {target.shape}, not {values.shape}")
-        target.copy(values)
+    def _declare_unless_given(
+        self, name: str, shape: Sequence[int], method: InitializationMethod, layout: VariableFormat
+    ) -> None:
+        self.declare_parameter(
+            name, shape, method if vars(self).get(f"init_{name}") is None else Given(), layout
+        )
 
-    def _redraw(self, methods: dict[str, tuple[InitializationMethod, VariableFormat]]) -> None:
-        given = {name: old for name, old in self._parameters.items() if isinstance(old[0], _Given)}
-        super()._redraw(methods | given)
-
-    def _take_regularizers(self, weight_regularizer: Any, bias_regularizer: Any) -> None:
-        self.wRegularizer = _arguments.regularizer("the weight's regulariser", weight_regularizer)
-        self.bRegularizer = _arguments.regularizer("the bias's regulariser", bias_regularizer)
+    def _take_given(self, lacking: str) -> None:
+        """Move the `init_` arguments into the parameters. As in BigDL, gradients start at 0 anyway."""
+        for name in ("weight", "bias", "grad_weight", "grad_bias"):
+            if (given := vars(self).pop(f"init_{name}", None)) is None:
+                continue
+            target, values = getattr(self, name, None), Tensor(np.asarray(given), dtype=self.dtype)
+            if target is None:
+                raise ValueError(f"init_{name} {lacking}")
+            shapes = [target.squeeze().shape]
+            if target.dim() == 5:  # a convolution's groups may be merged with its planes
+                shapes.append(target.view(-1, *target.shape[2:]).squeeze().shape)
+            if values.squeeze().shape not in shapes and (values.n_element(),) != target.shape:
+                raise ValueError(f"init_{name} must have shape {target.shape}, not {values.shape}")
+            if name in self._parameters:
+                target.copy(values)
 
     def _bias_operand(self) -> Tensor:
         """The ops take an empty Tensor for no bias."""
@@ -80,10 +78,3 @@ class Weighted(Module):
         """`shape` is the bias's as it broadcasts to the output."""
         if self.grad_bias is not None and self.scale_b != 0:
             _ops.sum_to(self.grad_bias.view(shape), grad_output, 1, self.scale_b)
-
-    def _backward_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        self._checked(self._accumulate_only, x, grad_output)
-
-    def _accumulate_only(self, x: Tensor, grad_output: Tensor) -> Any:
-        self.acc_grad_parameters(x, grad_output)
-        return self.grad_input

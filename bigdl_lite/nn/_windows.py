@@ -4,7 +4,6 @@ import functools
 from typing import TypeAlias
 
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _arguments
 
 SAME = -1
 
@@ -30,19 +29,9 @@ def slide(size: int, kernel: int, stride: int, pad: int, ceil: bool = False) -> 
     return count, (kernel, stride, pad, pad)
 
 
-def paddings(pad_w: int, pad_h: int) -> tuple[int, int]:
-    pads = _arguments.integer("pad_w", pad_w, SAME), _arguments.integer("pad_h", pad_h, SAME)
-    if pads.count(SAME) == 1:
+def check_paddings(pad_w: int, pad_h: int) -> None:
+    if (pad_w, pad_h).count(SAME) == 1:
         raise ValueError(f"SAME padding needs both pad_w and pad_h to be -1, not {pad_w} and {pad_h}")
-    return pads
-
-
-def channels_first(name: str, value: str) -> str:
-    if value == "NHWC":
-        raise NotImplementedError(f"{name}='NHWC' is not built: transpose the images to NCHW")
-    if value != "NCHW":
-        raise ValueError(f"{name} must be 'NCHW', not {value!r}")
-    return value
 
 
 def image_shape(x: object, planes: int | None = None) -> tuple[int, ...]:

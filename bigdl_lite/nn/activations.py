@@ -3,17 +3,16 @@
 `inplace` and `ip` are stored for model files; the layers never change their input.
 """
 
-import numpy as np
-from numpy.typing import DTypeLike
-
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _arguments, _dimensions
+from bigdl_lite.nn import _dimensions
+from bigdl_lite.nn._declaration import declared, flag, integer, number
 from bigdl_lite.nn.module import Module
 
 __all__ = [
     "AddConstant",
     "Exp",
+    "HardSigmoid",
     "LeakyReLU",
     "Log",
     "LogSoftMax",
@@ -21,20 +20,23 @@ __all__ = [
     "ReLU",
     "Sigmoid",
     "SoftMax",
+    "SoftPlus",
+    "SoftSign",
     "Sqrt",
     "Square",
     "Tanh",
 ]
 
 
+class _SlopeFromOutput(Module):
+    _keeps_output = True
+
+
+@declared
 class ReLU(Module):
     """y = max(x, 0), for x of any shape. The slope at 0 is 0."""
 
-    _lends_output = _lends_grad_input = True
-
-    def __init__(self, ip: bool = False, dtype: DTypeLike = np.float32) -> None:
-        super().__init__(dtype)
-        self.ip = bool(ip)
+    ip: bool = flag(default=False)
 
     def update_output(self, x: Tensor) -> Tensor:
         return _ops.relu(self.output.resize_as(x), x)
@@ -43,15 +45,12 @@ class ReLU(Module):
         return _ops.relu_backward(self.grad_input.resize_as(x), x, grad_output)
 
 
+@declared
 class LeakyReLU(Module):
     """y = negval * x where x < 0, and x elsewhere, for x of any shape. The slope at 0 is 1."""
 
-    _lends_output = _lends_grad_input = True
-
-    def __init__(self, negval: float = 0.01, inplace: bool = False, dtype: DTypeLike = np.float32) -> None:
-        super().__init__(dtype)
-        self.negval = _arguments.number("negval", negval)
-        self.inplace = bool(inplace)
+    negval: float = number(default=0.01)
+    inplace: bool = flag(default=False)
 
     def update_output(self, x: Tensor) -> Tensor:
         return _ops.leaky_relu(self.output.resize_as(x), x, self.negval)
@@ -60,10 +59,8 @@ class LeakyReLU(Module):
         return _ops.leaky_relu_backward(self.grad_input.resize_as(x), x, grad_output, self.negval)
 
 
-class Tanh(Module):
+class Tanh(_SlopeFromOutput):
     """y = tanh(x), for x of any shape."""
-
-    _lends_grad_input = True
 
     def update_output(self, x: Tensor) -> Tensor:
         return _ops.tanh(self.output.resize_as(x), x)
@@ -72,10 +69,8 @@ class Tanh(Module):
         return _ops.tanh_backward(self.grad_input.resize_as(x), self.output, grad_output)
 
 
-class Sigmoid(Module):
+class Sigmoid(_SlopeFromOutput):
     """y = 1 / (1 + exp(-x)), for x of any shape."""
-
-    _lends_grad_input = True
 
     def update_output(self, x: Tensor) -> Tensor:
         return _ops.sigmoid(self.output.resize_as(x), x)
@@ -84,19 +79,55 @@ class Sigmoid(Module):
         return _ops.sigmoid_backward(self.grad_input.resize_as(x), self.output, grad_output)
 
 
-class SoftMax(Module):
+class HardSigmoid(Module):
+    """y = 0.2 * x + 0.5, kept from 0 to 1, for x of any shape."""
+
+    def update_output(self, x: Tensor) -> Tensor:
+        return _ops.hard_sigmoid(self.output.resize_as(x), x)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return _ops.hard_sigmoid_backward(self.grad_input.resize_as(x), x, grad_output)
+
+
+class SoftSign(Module):
+    """y = x / (1 + abs(x)), for x of any shape."""
+
+    def update_output(self, x: Tensor) -> Tensor:
+        return _ops.softsign(self.output.resize_as(x), x)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return _ops.softsign_backward(self.grad_input.resize_as(x), x, grad_output)
+
+
+@declared
+class SoftPlus(Module):
+    """y = log(1 + exp(beta * x)) / beta, for x of any shape."""
+
+    beta: float = number(default=1.0)
+
+    def _build(self) -> None:
+        if self.beta == 0:
+            raise ValueError("beta divides, so it cannot be 0")
+
+    def update_output(self, x: Tensor) -> Tensor:
+        return _ops.softplus(self.output.resize_as(x), x, self.beta)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return _ops.softplus_backward(self.grad_input.resize_as(x), x, grad_output, self.beta)
+
+
+@declared
+class SoftMax(_SlopeFromOutput):
     """y = exp(x) / sum(exp(x)) along C of (C,), (N, C), (C, H, W) or (N, C, H, W).
 
     With `pos=-1`, it normalises the last dimension of any shape, as BigDL 2 does.
     """
 
-    _lends_grad_input = True
+    pos: int = integer(default=1, if_absent=1)
 
-    def __init__(self, pos: int = 1, dtype: DTypeLike = np.float32) -> None:
-        super().__init__(dtype)
-        self.pos = _arguments.integer("pos", pos)
+    def _build(self) -> None:
         if self.pos not in (1, -1):
-            raise NotImplementedError(f"SoftMax takes pos=1, or -1 for the last dimension, not {pos}")
+            raise NotImplementedError(f"SoftMax takes pos=1, or -1 for the last dimension, not {self.pos}")
 
     def update_output(self, x: Tensor) -> Tensor:
         return _ops.softmax(self.output.resize_as(x), x, self._axis(x))
@@ -112,10 +143,8 @@ class SoftMax(Module):
         return 1 - x.dim() % 2
 
 
-class LogSoftMax(Module):
+class LogSoftMax(_SlopeFromOutput):
     """y = x - log(sum(exp(x))) along C of (C,) or (N, C)."""
-
-    _lends_grad_input = True
 
     def update_output(self, x: Tensor) -> Tensor:
         output = self.output.resize_as(x)
@@ -127,10 +156,8 @@ class LogSoftMax(Module):
         return _ops.log_softmax_backward(self.grad_input.resize_as(x), self.output, grad_output, x.dim() - 1)
 
 
-class Exp(Module):
+class Exp(_SlopeFromOutput):
     """y = exp(x), for x of any shape."""
-
-    _lends_grad_input = True
 
     def update_output(self, x: Tensor) -> Tensor:
         return _ops.exp(self.output.resize_as(x), x)
@@ -142,8 +169,6 @@ class Exp(Module):
 class Log(Module):
     """y = log(x), for x of any shape."""
 
-    _lends_output = _lends_grad_input = True
-
     def update_output(self, x: Tensor) -> Tensor:
         return _ops.log(self.output.resize_as(x), x)
 
@@ -153,8 +178,6 @@ class Log(Module):
 
 class Sqrt(Module):
     """y = sqrt(x), for x of any shape."""
-
-    _lends_output = _lends_grad_input = True
 
     def update_output(self, x: Tensor) -> Tensor:
         return _ops.sqrt(self.output.resize_as(x), x)
@@ -166,8 +189,6 @@ class Sqrt(Module):
 class Square(Module):
     """y = x * x, for x of any shape."""
 
-    _lends_output = _lends_grad_input = True
-
     def update_output(self, x: Tensor) -> Tensor:
         return _ops.cmul(self.output.resize_as(x), x, x)
 
@@ -175,15 +196,12 @@ class Square(Module):
         return _ops.power_backward(self.grad_input.resize_as(x), x, grad_output, 2, 1, 0)
 
 
+@declared
 class AddConstant(Module):
     """y = x + constant_scalar, for x of any shape."""
 
-    _lends_output = True
-
-    def __init__(self, constant_scalar: float, inplace: bool = False, dtype: DTypeLike = np.float32) -> None:
-        super().__init__(dtype)
-        self.constant_scalar = _arguments.number("constant_scalar", constant_scalar)
-        self.inplace = bool(inplace)
+    constant_scalar: float = number(scala="constant_scalar")
+    inplace: bool = flag(default=False)
 
     def update_output(self, x: Tensor) -> Tensor:
         return _ops.affine(self.output.resize_as(x), x, 1, self.constant_scalar)
@@ -192,15 +210,12 @@ class AddConstant(Module):
         return grad_output
 
 
+@declared
 class MulConstant(Module):
     """y = scalar * x, for x of any shape."""
 
-    _lends_output = _lends_grad_input = True
-
-    def __init__(self, scalar: float, inplace: bool = False, dtype: DTypeLike = np.float32) -> None:
-        super().__init__(dtype)
-        self.scalar = _arguments.number("scalar", scalar)
-        self.inplace = bool(inplace)
+    scalar: float = number(scala="constant")
+    inplace: bool = flag(default=False)
 
     def update_output(self, x: Tensor) -> Tensor:
         return _ops.affine(self.output.resize_as(x), x, self.scalar, -0.0)

@@ -1,31 +1,33 @@
 """Add, Power and CDivTable: elementwise arithmetic, each pass one fused kernel."""
 
-import numpy as np
-from numpy.typing import DTypeLike
+from typing import Any
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _arguments
 from bigdl_lite.nn._activity import joint_shape, unpack_table
+from bigdl_lite.nn._declaration import (
+    declared,
+    integer,
+    number,
+)
 from bigdl_lite.nn.initialization import RandomUniform, VariableFormat
 from bigdl_lite.nn.module import Module
 
 __all__ = ["Add", "CDivTable", "Power"]
 
 
+@declared
 class Add(Module):
     """y = x + bias, with a trained bias that starts uniform within 1 / sqrt(input_size) of 0.
 
     x is one sample of `input_size` elements, or a batch (N, ...) of them. `Add(1)` takes any shape.
     """
 
-    _lends_output = _lends_grad_input = True
+    input_size: int = integer(least=1)
 
-    def __init__(self, input_size: int, dtype: DTypeLike = np.float32) -> None:
-        super().__init__(dtype)
-        self.input_size = _arguments.integer("input_size", input_size, minimum=1)
+    def _build(self) -> None:
         self.bias, self.grad_bias = self.declare_parameter(
-            "bias", [input_size], RandomUniform(), VariableFormat.ONE_D
+            "bias", [self.input_size], RandomUniform(), VariableFormat.ONE_D
         )
 
     def update_output(self, x: Tensor) -> Tensor:
@@ -37,22 +39,19 @@ class Add(Module):
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         _ops.add_bias_gradient(self.grad_bias, grad_output, self.scale_b)
 
-    def _differentiate(self, x: Tensor, grad_output: Tensor) -> Tensor:
+    def _differentiate(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Any:
+        if not (to_input and to_weights):
+            return super()._differentiate(x, grad_output, to_input, to_weights)
         return _ops.add_bias_backward(self.grad_input.resize_as(x), self.grad_bias, grad_output, self.scale_b)
 
 
+@declared
 class Power(Module):
     """y = (shift + scale * x) ** power, element by element, for x of any shape."""
 
-    _lends_output = _lends_grad_input = True
-
-    def __init__(
-        self, power: float, scale: float = 1.0, shift: float = 0.0, dtype: DTypeLike = np.float32
-    ) -> None:
-        super().__init__(dtype)
-        self.power = _arguments.number("power", power)
-        self.scale = _arguments.number("scale", scale)
-        self.shift = _arguments.number("shift", shift)
+    power: float = number()
+    scale: float = number(default=1.0)
+    shift: float = number(default=0.0)
 
     def update_output(self, x: Tensor) -> Tensor:
         return _ops.power(self.output.resize_as(x), x, self.power, self.scale, self.shift)
@@ -62,6 +61,7 @@ class Power(Module):
         return _ops.power_backward(grad_input, x, grad_output, self.power, self.scale, self.shift)
 
 
+@declared
 class CDivTable(Module):
     """y = a / b for the table [a, b], in the Tensors' own type: integers too, in `forward`.
 
@@ -69,11 +69,8 @@ class CDivTable(Module):
     gradient is summed back to its input's shape.
     """
 
-    _lends_output = _lends_grad_input = True
-
-    def __init__(self, dtype: DTypeLike = np.float32) -> None:
-        super().__init__(dtype)
-        self.grad_input = [Tensor(dtype=dtype), Tensor(dtype=dtype)]
+    def _build(self) -> None:
+        self.grad_input = [Tensor(dtype=self.dtype), Tensor(dtype=self.dtype)]
 
     def update_output(self, x: list[Tensor]) -> Tensor:
         a, b = unpack_table(x, "dividend", "divisor")

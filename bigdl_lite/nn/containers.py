@@ -4,74 +4,54 @@ from __future__ import annotations
 
 import itertools
 import textwrap
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import DTypeLike
 
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _dimensions
-from bigdl_lite.nn._activity import Activity, copy_to_arrays
+from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn._buffers import add_up
+from bigdl_lite.nn._composite import Composite
+from bigdl_lite.nn._declaration import argument, declared, position
+from bigdl_lite.nn._state import walk
+from bigdl_lite.nn._value import label
 from bigdl_lite.nn.module import Module
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-__all__ = ["Concat", "ConcatTable", "Container", "ParallelTable", "Sequential"]
-
-# Takes a child, its input and its output's gradient to its input's gradient.
-_Step: TypeAlias = Callable[[Module, Activity, Activity], Activity]
+__all__ = ["Concat", "ConcatTable", "Container", "MapTable", "ParallelTable", "Sequential"]
 
 
-def _accumulate(module: Module, x: Activity, grad_output: Activity) -> Activity:
-    module.acc_grad_parameters(x, grad_output)
-    return module.grad_input
+def checked_module(name: str, value: object) -> Module:
+    if not isinstance(value, Module):
+        raise TypeError(f"{name} must be a layer or a container, not {value!r}")
+    return value
 
 
-def _forward_afresh(module: Module, x: Activity) -> Activity:
-    """`_forward` into new buffers, for a module whose earlier output is still needed."""
-    return module.clear_state()._forward(x)
+def optional_module(name: str, value: object) -> Module | None:
+    return None if value is None else checked_module(name, value)
 
 
-class _Survey(NamedTuple):
-    """What a container knows of its children, for as long as `edition` is current."""
-
-    edition: object
-    weighted: list[bool]
-    repeated: Module | None  # a module that is in two of them
-
-
-class Container(Module):
-    """The base of modules that hold others in `modules`. Without `dtype`, it takes its first module's.
-
-    A module may be at two places for `forward`, but not for `backward`.
-    """
-
-    _edition = object()  # any `add` replaces it, since a container doesn't know which others hold it
+class Container(Composite):
+    """The base of modules that hold others in `modules`. Without `dtype`, it takes its first module's."""
 
     def __init__(self, dtype: DTypeLike | None = None) -> None:
         super().__init__(dtype)
-        self._has_own_dtype = dtype is not None
         self.modules: list[Module] = []
-        self._last_survey = _Survey(None, [], None)
 
     def add(self, model: Module) -> Self:
         """Append a module, and return the container."""
         if not isinstance(model, Module):
-            raise TypeError(f"{self._label()} holds modules, not {model!r}")
-        if any(module is self for module in model._walk()):
-            raise ValueError(f"{self._label()} cannot hold itself")
-        if not self.modules and not self._has_own_dtype:
-            self.dtype = model.dtype
+            raise TypeError(f"{label(self)} holds modules, not {model!r}")
+        if any(module is self for module in walk(model)):
+            raise ValueError(f"{label(self)} cannot hold itself")
+        if not self.modules:
+            self._adopt_dtype(model)
         self.modules.append(model)
         self._input_shapes = None
-        self._forget_surveys()
         return self
-
-    @staticmethod
-    def _forget_surveys() -> None:
-        Container._edition = object()
 
     @property
     def layers(self) -> list[Module]:
@@ -80,173 +60,129 @@ class Container(Module):
 
     def flattened_layers(self, include_container: bool = False) -> list[Module]:
         """The modules within at any depth, each once."""
-        within = list(self._walk())[1:]
+        within = list(walk(self))[1:]
         return [module for module in within if include_container or not isinstance(module, Container)]
-
-    def _survey(self) -> _Survey:
-        if self._last_survey.edition is not Container._edition:
-            seen, repeated = set(), None
-            for module in (inner for child in self.modules for inner in child._walk()):
-                if repeated is None and id(module) in seen:
-                    repeated = module
-                seen.add(id(module))
-            weighted = [child.is_with_weights() for child in self.modules]
-            self._last_survey = _Survey(Container._edition, weighted, repeated)
-        return self._last_survey
-
-    def _forward_step(self) -> Callable[[Module, Activity], Activity]:
-        return Module._forward if self._survey().repeated is None else _forward_afresh
-
-    def _backward_survey(self) -> _Survey:
-        survey = self._survey()
-        if survey.repeated is not None:
-            raise ValueError(
-                f"{survey.repeated._label()} is used at two places, but keeps what backward needs for only "
-                "one; give each place a layer of its own"
-            )
-        return survey
-
-    def _propagate(self, x: Activity, grad_output: Activity, step: _Step) -> Activity:
-        """Send the gradient back through the children by `step`, and return the input's gradient."""
-        raise NotImplementedError("it has no backward pass")
-
-    def update_grad_input(self, x: Activity, grad_output: Activity) -> Activity:
-        self._backward_survey()
-        return self._propagate(x, grad_output, Module._backward_input)
-
-    def acc_grad_parameters(self, x: Activity, grad_output: Activity) -> None:
-        self._backward_survey()
-        self._propagate(x, grad_output, _accumulate)
-
-    def _differentiate(self, x: Activity, grad_output: Activity) -> Activity:
-        self._backward_survey()
-        return self._propagate(x, grad_output, Module._backward)
-
-    def _children(self) -> list[Module]:  # type: ignore[override]
-        return self.modules
-
-    def _spare(self, given: Activity, buffer: str) -> None:
-        super()._spare(given, buffer)
-        for module in self.modules:
-            module._spare(given, buffer)
 
     def __repr__(self) -> str:
         lines = [f"({index}) {module!r}" for index, module in enumerate(self.modules)]
-        return "\n".join([self._label(), *(textwrap.indent(line, "  ") for line in lines)])
+        return "\n".join([label(self), *(textwrap.indent(line, "  ") for line in lines)])
 
 
 class Sequential(Container):
     """Feeds each module's output to the next: y = f_n(...f_1(x))."""
 
-    _lends_output = _lends_grad_input = True  # if the modules at its ends do
-
-    def update_output(self, x: Activity) -> Activity:
-        forward = self._forward_step()
-        for module in self.modules:
-            x = forward(module, x)
+    def _compose(self, x: Activity) -> Activity:
+        for place, module in enumerate(self.modules):
+            x = self._forward_child(place, module, x)
         return x
 
-    def _propagate(self, x: Activity, grad_output: Activity, step: _Step, stop: int = 0) -> Activity:
-        modules = self.modules
-        for index in range(len(modules) - 1, stop - 1, -1):
-            grad_output = step(modules[index], modules[index - 1].output if index else x, grad_output)
+    def _differentiate(
+        self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool
+    ) -> Activity:
+        modules, first = self.modules, 0
+        while not to_input and first < len(modules) and not modules[first].is_with_weights():
+            first += 1
+        for place in range(len(modules) - 1, first - 1, -1):
+            given = self._output_of(place - 1, modules[place - 1]) if place else x
+            goes_on = to_input or place > first
+            grad_output = self._backward_child(place, modules[place], given, grad_output, goes_on, to_weights)
         return grad_output
-
-    def _backward_parameters(self, x: Activity, grad_output: Activity) -> None:
-        weighted = self._backward_survey().weighted
-        if True in weighted:
-            first = weighted.index(True)
-            grad_output = self._propagate(x, grad_output, Module._backward, stop=first + 1)
-            self.modules[first]._backward_parameters(
-                self.modules[first - 1].output if first else x, grad_output
-            )
 
     def _convert_input(self, value: Any) -> Activity:
         if self.modules and (not self._has_own_dtype or self.modules[0].dtype == self.dtype):
             return self.modules[0]._convert_input(value)
         return super()._convert_input(value)
 
-    def _output_arrays(self) -> Any:
-        if self._lends_output and self.modules:
-            return self.modules[-1]._output_arrays()
-        return copy_to_arrays(self.output)
-
-    def _grad_input_arrays(self) -> Any:
-        if self._lends_grad_input and self.modules:
-            return self.modules[0]._grad_input_arrays()
-        return copy_to_arrays(self.grad_input)
-
 
 class _Branches(Container):
     """Runs its children side by side."""
 
-    def _inputs(self, x: Activity) -> list[Activity]:
-        """Each child's input."""
-        return [x] * len(self.modules)
+    def _branches(self, x: Activity) -> zip[tuple[int, Module, Activity]]:
+        """Each branch's place, module and input."""
+        return zip(itertools.count(), self.modules, itertools.repeat(x))
 
     def _gradients(self, grad_output: Activity) -> list[Activity]:
-        """The gradient of each child's output."""
+        """The gradient of each branch's output."""
         return list(grad_output)
 
     def _merge(self, grad_inputs: list[Activity]) -> Activity:
-        """The input's gradient, from the children's."""
+        """The input's gradient, from the branches'."""
         return add_up(self.grad_input, grad_inputs)
 
-    def _outputs(self, x: Activity) -> list[Activity]:
+    def _compose(self, x: Activity) -> Activity:
         if not self.modules:
             raise ValueError("it holds no modules")
-        return list(map(self._forward_step(), self.modules, self._inputs(x)))
+        return [self._forward_child(*branch) for branch in self._branches(x)]
 
-    def _propagate(self, x: Activity, grad_output: Activity, step: _Step) -> Activity:
-        return self._merge(list(map(step, self.modules, self._inputs(x), self._gradients(grad_output))))
-
-    def _backward_parameters(self, x: Activity, grad_output: Activity) -> None:
-        weighted = self._backward_survey().weighted
-        branches = zip(self.modules, self._inputs(x), self._gradients(grad_output), strict=True)
-        for module, branch_input, gradient in itertools.compress(branches, weighted):
-            module._backward_parameters(branch_input, gradient)
+    def _differentiate(
+        self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool
+    ) -> Activity:
+        grad_inputs = [
+            self._backward_child(place, module, given, gradient, to_input, to_weights)
+            for (place, module, given), gradient in zip(
+                self._branches(x), self._gradients(grad_output), strict=True
+            )
+            if to_input or module.is_with_weights()
+        ]
+        return self._merge(grad_inputs) if to_input else None
 
 
 class ConcatTable(_Branches):
     """Feeds the input to every module: y = [f_1(x), ..., f_n(x)]."""
 
-    def update_output(self, x: Activity) -> list[Activity]:
-        return self._outputs(x)
-
 
 class ParallelTable(_Branches):
     """Feeds each entry of a table to its own module: y = [f_1(x_1), ..., f_n(x_n)]."""
 
-    def update_output(self, x: list[Activity]) -> list[Activity]:
-        return self._outputs(x)
-
-    def _inputs(self, x: Activity) -> list[Activity]:
+    def _branches(self, x: Activity) -> zip[tuple[int, Module, Activity]]:
         if isinstance(x, Tensor) or len(x) != len(self.modules):
             raise ValueError(f"expected a table of {len(self.modules)} entries, one for each module")
-        return list(x)
+        return zip(itertools.count(), self.modules, x)
 
     def _merge(self, grad_inputs: list[Activity]) -> Activity:
         return grad_inputs
 
 
+@declared
+class MapTable(_Branches):
+    """Feeds each entry of a table to the same module: y = [f(x_1), ..., f(x_n)]."""
+
+    module: Module | None = argument(optional_module, "module", default=None)
+
+    def _build(self) -> None:
+        if self.module is not None:
+            self.add(self.module)
+
+    def add(self, model: Module) -> Self:
+        """Make this the module, in place of any other, and return the container."""
+        super().add(model)
+        self.module, self.modules = model, [model]
+        return self
+
+    def _branches(self, x: Activity) -> zip[tuple[int, Module, Activity]]:
+        if isinstance(x, Tensor):
+            raise ValueError("expected a table: a list of arrays or Tensors")
+        return zip(itertools.count(), itertools.repeat(self.modules[0]), x)
+
+    def _merge(self, grad_inputs: list[Activity]) -> Activity:
+        return grad_inputs
+
+
+@declared
 class Concat(_Branches):
     """Feeds the input to every module, and joins their outputs along `dimension`, which counts the batch."""
 
-    _lends_output = True
+    dimension: int = position()
 
-    def __init__(self, dimension: int, dtype: DTypeLike | None = None) -> None:
-        super().__init__(dtype)
-        self.dimension = _dimensions.position("dimension", dimension)
-
-    def update_output(self, x: Activity) -> Tensor:
-        parts = self._outputs(x)
+    def _compose(self, x: Activity) -> Tensor:
+        parts = super()._compose(x)
         if not all(isinstance(part, Tensor) for part in parts):
             raise ValueError("it joins tensors, but a module gave a table")
         output = self.output if self.output.dtype == parts[0].dtype else parts[0].empty_instance()
         return _dimensions.join(output, parts, self._axis(parts[0]))
 
     def _gradients(self, grad_output: Tensor) -> list[Tensor]:
-        parts = [module.output for module in self.modules]
+        parts = [self._output_of(place, module) for place, module in enumerate(self.modules)]
         return _dimensions.split(grad_output, parts, self._axis(grad_output))
 
     def _axis(self, part: Tensor) -> int:

@@ -2,14 +2,20 @@
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _windows
-from bigdl_lite.nn._arguments import integer
-from bigdl_lite.nn._weighted import Weighted
+from bigdl_lite.nn._declaration import (
+    declared,
+    flag,
+    initial,
+    integer,
+    layout,
+    regularizer,
+)
+from bigdl_lite.nn._weighted import Weighted, regularize
 from bigdl_lite.nn.initialization import VariableFormat
 
 __all__ = ["SpatialConvolution", "SpatialFullConvolution", "TemporalConvolution"]
@@ -24,6 +30,7 @@ def _planes_per_group(n_input_plane: int, n_output_plane: int, n_group: int) -> 
     return n_input_plane // n_group, n_output_plane // n_group
 
 
+@declared
 class SpatialConvolution(Weighted):
     """y[o, i, j] = bias[o] + sum of weight[o, c, u, v] * x[c, i * stride_h + u - pad_h, likewise across].
 
@@ -36,51 +43,33 @@ class SpatialConvolution(Weighted):
     `init_weight` and `init_bias`. Without `propagate_back`, the input's gradient is 0.
     """
 
-    _lends_output = _lends_grad_input = True
-    _backward_parameters = Weighted._backward_parameters
+    n_input_plane: int = integer(least=1)
+    n_output_plane: int = integer(least=1)
+    kernel_w: int = integer(least=1)
+    kernel_h: int = integer(least=1)
+    stride_w: int = integer(least=1, default=1)
+    stride_h: int = integer(least=1, default=1)
+    pad_w: int = integer(least=_windows.SAME, default=0)
+    pad_h: int = integer(least=_windows.SAME, default=0)
+    n_group: int = integer(least=1, default=1)
+    propagate_back: bool = flag(default=True)
+    wRegularizer: Any = regularizer(default=None)
+    bRegularizer: Any = regularizer(default=None)
+    init_weight: ArrayLike | None = initial(default=None)
+    init_bias: ArrayLike | None = initial(default=None)
+    init_grad_weight: ArrayLike | None = initial(default=None)
+    init_grad_bias: ArrayLike | None = initial(default=None)
+    with_bias: bool = flag(default=True)
+    data_format: str = layout("NCHW", default="NCHW", scala="format")
 
-    def __init__(
-        self,
-        n_input_plane: int,
-        n_output_plane: int,
-        kernel_w: int,
-        kernel_h: int,
-        stride_w: int = 1,
-        stride_h: int = 1,
-        pad_w: int = 0,
-        pad_h: int = 0,
-        n_group: int = 1,
-        propagate_back: bool = True,
-        wRegularizer: Any = None,
-        bRegularizer: Any = None,
-        init_weight: ArrayLike | None = None,
-        init_bias: ArrayLike | None = None,
-        init_grad_weight: ArrayLike | None = None,
-        init_grad_bias: ArrayLike | None = None,
-        with_bias: bool = True,
-        data_format: str = "NCHW",
-        dtype: DTypeLike = np.float32,
-    ) -> None:
-        super().__init__(dtype)
-        self.n_input_plane = integer("n_input_plane", n_input_plane, minimum=1)
-        self.n_output_plane = integer("n_output_plane", n_output_plane, minimum=1)
-        self.kernel_w = integer("kernel_w", kernel_w, minimum=1)
-        self.kernel_h = integer("kernel_h", kernel_h, minimum=1)
-        self.stride_w = integer("stride_w", stride_w, minimum=1)
-        self.stride_h = integer("stride_h", stride_h, minimum=1)
-        self.pad_w, self.pad_h = _windows.paddings(pad_w, pad_h)
-        self.n_group = integer("n_group", n_group, minimum=1)
-        self.propagate_back = bool(propagate_back)
-        self.with_bias = bool(with_bias)
-        self.data_format = _windows.channels_first("data_format", data_format)
-        self._take_regularizers(wRegularizer, bRegularizer)
-        inputs, outputs = _planes_per_group(n_input_plane, n_output_plane, n_group)
+    def _build(self) -> None:
+        _windows.check_paddings(self.pad_w, self.pad_h)
+        inputs, outputs = _planes_per_group(self.n_input_plane, self.n_output_plane, self.n_group)
         self._declare(
-            [n_group, outputs, inputs, kernel_h, kernel_w],
+            [self.n_group, outputs, inputs, self.kernel_h, self.kernel_w],
             VariableFormat.GP_OUT_IN_KW_KH,
-            bias_size=n_output_plane if with_bias else None,
+            bias_size=self.n_output_plane if self.with_bias else None,
             fan_in=self.n_input_plane * self.kernel_h * self.kernel_w,
-            initial=(init_weight, init_bias, init_grad_weight, init_grad_bias),
         )
 
     def _geometry(self, x: Tensor) -> tuple[tuple[int, ...], _windows.Scalars]:
@@ -105,9 +94,10 @@ class SpatialConvolution(Weighted):
             _, windows = self._geometry(x)
             _ops.convolve_weight_gradient(self.grad_weight, x, grad_output, *windows, self.scale_w)
         self._accumulate_bias(grad_output, -1, 1, 1)
-        self._regularize()
+        regularize(self)
 
 
+@declared
 class SpatialFullConvolution(Weighted):
     """The transpose of a convolution: x[c, i, j] * weight[c, o, u, v] adds to y[o, i * dh + u - pad_h, ...].
 
@@ -118,43 +108,31 @@ class SpatialFullConvolution(Weighted):
     uniform within 1 / sqrt(n_input_plane * kh * kw) of 0.
     """
 
-    _lends_output = _lends_grad_input = True
-    _backward_parameters = Weighted._backward_parameters
+    n_input_plane: int = integer(least=1)
+    n_output_plane: int = integer(least=1)
+    kw: int = integer(least=1, scala="kW")
+    kh: int = integer(least=1, scala="kH")
+    dw: int = integer(least=1, default=1, scala="dW")
+    dh: int = integer(least=1, default=1, scala="dH")
+    pad_w: int = integer(least=0, default=0)
+    pad_h: int = integer(least=0, default=0)
+    adj_w: int = integer(least=0, default=0)
+    adj_h: int = integer(least=0, default=0)
+    n_group: int = integer(least=1, default=1)
+    no_bias: bool = flag(default=False)
+    wRegularizer: Any = regularizer(default=None)
+    bRegularizer: Any = regularizer(default=None)
 
-    def __init__(
-        self,
-        n_input_plane: int,
-        n_output_plane: int,
-        kw: int,
-        kh: int,
-        dw: int = 1,
-        dh: int = 1,
-        pad_w: int = 0,
-        pad_h: int = 0,
-        adj_w: int = 0,
-        adj_h: int = 0,
-        n_group: int = 1,
-        no_bias: bool = False,
-        wRegularizer: Any = None,
-        bRegularizer: Any = None,
-        dtype: DTypeLike = np.float32,
-    ) -> None:
-        super().__init__(dtype)
-        self.n_input_plane = integer("n_input_plane", n_input_plane, minimum=1)
-        self.n_output_plane = integer("n_output_plane", n_output_plane, minimum=1)
-        self.kw, self.kh = integer("kw", kw, minimum=1), integer("kh", kh, minimum=1)
-        self.dw, self.dh = integer("dw", dw, minimum=1), integer("dh", dh, minimum=1)
-        self.pad_w, self.pad_h = integer("pad_w", pad_w, minimum=0), integer("pad_h", pad_h, minimum=0)
-        self.adj_w, self.adj_h = integer("adj_w", adj_w, minimum=0), integer("adj_h", adj_h, minimum=0)
-        if adj_w >= dw or adj_h >= dh:
-            raise ValueError(f"adj_w and adj_h ({adj_w}, {adj_h}) must be less than dw and dh ({dw}, {dh})")
-        self.n_group = integer("n_group", n_group, minimum=1)
-        self.no_bias = bool(no_bias)
-        self._take_regularizers(wRegularizer, bRegularizer)
+    def _build(self) -> None:
+        if self.adj_w >= self.dw or self.adj_h >= self.dh:
+            raise ValueError(
+                f"adj_w and adj_h {self.adj_w, self.adj_h} must be less than dw and dh {self.dw, self.dh}"
+            )
+        planes = _planes_per_group(self.n_input_plane, self.n_output_plane, self.n_group)
         self._declare(
-            [n_group, *_planes_per_group(n_input_plane, n_output_plane, n_group), kh, kw],
+            [self.n_group, *planes, self.kh, self.kw],
             VariableFormat.GP_IN_OUT_KW_KH,
-            bias_size=None if no_bias else n_output_plane,
+            bias_size=None if self.no_bias else self.n_output_plane,
             fan_in=self.n_input_plane * self.kh * self.kw,
         )
 
@@ -180,7 +158,7 @@ class SpatialFullConvolution(Weighted):
             windows = self._output_windows()
             _ops.convolve_weight_gradient(self.grad_weight, grad_output, x, *windows, self.scale_w)
         self._accumulate_bias(grad_output, -1, 1, 1)
-        self._regularize()
+        regularize(self)
 
 
 def _as_image(sequence: Tensor) -> Tensor:
@@ -189,6 +167,7 @@ def _as_image(sequence: Tensor) -> Tensor:
     return image.transpose(-1, -3)
 
 
+@declared
 class TemporalConvolution(Weighted):
     """y[t] = weight @ (the `kernel_w` frames from x[t * stride_w], laid end to end) + bias.
 
@@ -198,49 +177,21 @@ class TemporalConvolution(Weighted):
     `propagate_back`, the input's gradient is 0.
     """
 
-    _lends_output = _lends_grad_input = True
-    _backward_parameters = Weighted._backward_parameters
+    input_frame_size: int = integer(least=1)
+    output_frame_size: int = integer(least=1)
+    kernel_w: int = integer(least=1)
+    stride_w: int = integer(least=1, default=1)
+    propagate_back: bool = flag(default=True)
+    weight_regularizer: Any = regularizer(default=None, attribute="wRegularizer")
+    bias_regularizer: Any = regularizer(default=None, attribute="bRegularizer")
+    init_weight: ArrayLike | None = initial(default=None)
+    init_bias: ArrayLike | None = initial(default=None)
+    init_grad_weight: ArrayLike | None = initial(default=None)
+    init_grad_bias: ArrayLike | None = initial(default=None)
 
-    def __init__(
-        self,
-        input_frame_size: int,
-        output_frame_size: int,
-        kernel_w: int,
-        stride_w: int = 1,
-        propagate_back: bool = True,
-        weight_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        init_weight: ArrayLike | None = None,
-        init_bias: ArrayLike | None = None,
-        init_grad_weight: ArrayLike | None = None,
-        init_grad_bias: ArrayLike | None = None,
-        dtype: DTypeLike = np.float32,
-    ) -> None:
-        super().__init__(dtype)
-        self.input_frame_size = integer("input_frame_size", input_frame_size, minimum=1)
-        self.output_frame_size = integer("output_frame_size", output_frame_size, minimum=1)
-        self.kernel_w = integer("kernel_w", kernel_w, minimum=1)
-        self.stride_w = integer("stride_w", stride_w, minimum=1)
-        self.propagate_back = bool(propagate_back)
-        self._take_regularizers(weight_regularizer, bias_regularizer)
-        inputs = self.kernel_w * self.input_frame_size
-        self._declare(
-            [output_frame_size, inputs],
-            VariableFormat.OUT_IN,
-            bias_size=output_frame_size,
-            fan_in=inputs,
-            initial=(init_weight, init_bias, init_grad_weight, init_grad_bias),
-        )
-
-    @property
-    def weight_regularizer(self) -> Any:
-        """The constructor's name for `wRegularizer`."""
-        return self.wRegularizer
-
-    @property
-    def bias_regularizer(self) -> Any:
-        """The constructor's name for `bRegularizer`."""
-        return self.bRegularizer
+    def _build(self) -> None:
+        inputs, outputs = self.kernel_w * self.input_frame_size, self.output_frame_size
+        self._declare([outputs, inputs], VariableFormat.OUT_IN, bias_size=outputs, fan_in=inputs)
 
     def _as_filters(self, weight: Tensor) -> Tensor:
         """The weight, or its gradient, seen as a SpatialConvolution's."""
@@ -270,4 +221,4 @@ class TemporalConvolution(Weighted):
             images, filters = map(_as_image, (x, grad_output)), self._as_filters(self.grad_weight)
             _ops.convolve_weight_gradient(filters, *images, *self._frame_windows(), self.scale_w)
         self._accumulate_bias(grad_output, -1)
-        self._regularize()
+        regularize(self)

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Tensor, is_native, overlap
+from bigdl_lite._core import Tensor, as_arrays, is_native, writable
 from bigdl_lite.nn import _arguments
-from bigdl_lite.nn._activity import Activity, copy_to_arrays, describe, from_user, tensors_of
+from bigdl_lite.nn._activity import Activity, describe, from_user, tensors_of
 from bigdl_lite.nn._buffers import shaped_like
+from bigdl_lite.nn._replicas import Replicated
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -22,7 +23,7 @@ __all__ = ["Criterion", "ParallelCriterion"]
 _Result = TypeVar("_Result")
 
 
-class Criterion:
+class Criterion(Replicated):
     """A loss. Call `forward` and `backward`; in a subclass, write `update_output` and `update_grad_input`.
 
     Arrays and lists are converted to `dtype`, and a target to its input's type. As with a module, `backward`
@@ -50,11 +51,10 @@ class Criterion:
     def backward(self, input: Any, target: Any) -> Any:
         """The loss's gradient with respect to the input."""
         self.grad_input = self._run(self._differentiate, input, target)
-        return self.grad_input if is_native(input) else copy_to_arrays(self.grad_input)
+        return self.grad_input if is_native(input) else as_arrays(self.grad_input)
 
     def _differentiate(self, x: Activity, target: Activity) -> Activity:
-        if overlap(self.grad_input, (x, target)):  # the caller has handed it back
-            self.grad_input = shaped_like(None, self.grad_input)
+        self.grad_input = writable(self.grad_input, (x, target))
         grad_input = self.update_grad_input(x, target)
         if not is_native(grad_input):
             raise TypeError(f"update_grad_input must return a Tensor or a table, not {describe(grad_input)}")

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
-
-import numpy as np
-from numpy.typing import DTypeLike
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _arguments
+from bigdl_lite.nn._declaration import (
+    declared,
+    flag,
+    number,
+)
+from bigdl_lite.nn._state import settings
 from bigdl_lite.nn.module import Module
 
 if TYPE_CHECKING:
@@ -18,6 +24,20 @@ if TYPE_CHECKING:
 __all__ = ["Dropout"]
 
 
+_held_noise: ContextVar[dict[object, Tensor] | None] = ContextVar("held_noise", default=None)
+
+
+@contextlib.contextmanager
+def same_noise() -> Iterator[None]:
+    """In this block each Dropout draws once, and its replicas drop the same elements."""
+    token = _held_noise.set({})
+    try:
+        yield
+    finally:
+        _held_noise.reset(token)
+
+
+@declared
 class Dropout(Module):
     """In training, zeroes each element of x, of any shape, with probability p.
 
@@ -25,15 +45,11 @@ class Dropout(Module):
     by 1 - p. `noise` keeps the factors for `backward`. `inplace` is only stored.
     """
 
-    _lends_output = _lends_grad_input = True
+    init_p: float = number(0, 1, default=0.5)
+    inplace: bool = flag(default=False)
+    scale: bool = flag(default=True)
 
-    def __init__(
-        self, init_p: float = 0.5, inplace: bool = False, scale: bool = True, dtype: DTypeLike = np.float32
-    ) -> None:
-        super().__init__(dtype)
-        self.init_p = _arguments.number("init_p", init_p, 0, 1)
-        self.inplace = bool(inplace)
-        self.scale = bool(scale)
+    def _build(self) -> None:
         self.noise = self.declare_buffer("noise")
         self._gain: float | None = None  # the last forward's one factor, if it drew none
 
@@ -43,17 +59,20 @@ class Dropout(Module):
         return self
 
     def update_output(self, x: Tensor) -> Tensor:
-        output, keep = self.output.resize_as(x), 1 - self.init_p
+        output: Tensor = self.output.resize_as(x)
+        keep = 1 - self.init_p
         if not self._training:
             self._gain = 1 if self.scale else keep
             return _ops.affine(output, x, self._gain, -0.0)
-        self._gain = None
-        return _ops.dropout(output, self.noise.resize_as(x), x, keep, 1 / keep if self.scale and keep else 1)
+        self._gain, drawn = None, _held_noise.get()
+        if drawn is not None and (earlier := drawn.get(key := (settings(self), x.shape))) is not None:
+            return _ops.apply_noise(output, x, _ops.copy(self.noise.resize_as(x), earlier))
+        _ops.dropout(output, self.noise.resize_as(x), x, keep, 1 / keep if self.scale and keep else 1)
+        if drawn is not None:
+            drawn[key] = self.noise
+        return output
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         if self._gain is not None:
             return _ops.affine(self.grad_input.resize_as(x), grad_output, self._gain, -0.0)
-        return _ops.cmul(self.grad_input.resize_as(x), grad_output, self.noise)
-
-    def _value(self) -> dict[str, object]:
-        return super()._value() | {"p": self.init_p}
+        return _ops.apply_noise(self.grad_input.resize_as(x), grad_output, self.noise)

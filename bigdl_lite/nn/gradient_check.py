@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from bigdl_lite import _core
 from bigdl_lite._core import Generator, Tensor
 from bigdl_lite.nn._activity import Activity, map_tensors, tensors_of
+from bigdl_lite.nn._controls import trainable
+from bigdl_lite.nn._state import walk
+from bigdl_lite.nn._value import label
 from bigdl_lite.nn.criterion import Criterion
 from bigdl_lite.nn.module import Module
 
@@ -32,9 +35,6 @@ class _Loss(Module):
     def update_grad_input(self, x: Activity, grad_output: Tensor) -> Activity:
         return self.criterion.backward(x, self.target)  # the check's grad_output is 1
 
-    def _label(self) -> str:
-        return repr(self.criterion)
-
 
 def check_gradients(
     module: Module | Criterion,
@@ -49,14 +49,15 @@ def check_gradients(
     Returns the worst error, relative to the gradient where that exceeds 1. Beyond `tolerance` it raises
     AssertionError and names the element. The defaults suit the module's type; float64 is far sharper. It runs
     on a copy, with the same random draws in every pass, and probes up to 256 elements of each tensor.
-    A criterion is checked against `target`.
+    An input of indices is left as it is. A criterion is checked against `target`.
     """
+    subject = repr(module) if isinstance(module, Criterion) else label(module)
     if isinstance(module, Criterion):
         module = _Loss(module, target)
     elif target is not None:
         raise TypeError("only a criterion takes a target")
     module = copy.deepcopy(module).unfreeze().set_scale_w(1).set_scale_b(1)
-    for layer in module._walk():
+    for layer in walk(module):
         layer.wRegularizer = layer.bRegularizer = None  # they add a gradient that the output doesn't show
     x = map_tensors(Tensor.clone, input if _core.is_native(input) else module._convert_input(input))
     default_step, default_tolerance = _STEP_AND_TOLERANCE[module.dtype.name]
@@ -81,18 +82,35 @@ def check_gradients(
         def outputs() -> NDArray[Any]:
             return _flatten(forward())
 
-        pairs = {"input": zip(tensors_of(x), tensors_of(grad_input), strict=True)}
-        pairs["parameter"] = zip(*module.parameter_tensors(), strict=True)
+        pairs: dict[str, Any] = {"input": zip(tensors_of(x), tensors_of(grad_input), strict=True)}
+        pairs["parameter"] = [(each.value, each.whole_gradient()) for each in trainable(module)]
         claims = [
-            (f"{module._label()}, {kind} {index}", value.numpy(), np.array(gradient))
+            (f"{subject}, {kind} {index}", value.numpy(), np.array(gradient))
             for kind in pairs
             for index, (value, gradient) in enumerate(pairs[kind])
+            if kind == "parameter" or not _holds_indices(value, forward)
         ]
         direction = _flatten(grad_output)
         limit = default_tolerance if tolerance is None else tolerance
-        return max(_compare(*claim, outputs, direction, step or default_step, limit) for claim in claims)
+        errors = [_compare(*claim, outputs, direction, step or default_step, limit) for claim in claims]
+        return max(errors, default=0.0)
     finally:
         _core._default_generator.__setstate__(random_state)
+
+
+def _holds_indices(value: Tensor, forward: Callable[[], object]) -> bool:
+    """Whether it is whole numbers, which the module refuses to have moved."""
+    before = value.clone()
+    if value.dtype.kind == "i" or not np.array_equal(before, np.round(before)):
+        return value.dtype.kind == "i"
+    try:
+        value.add(0.5)
+        forward()
+    except ValueError:
+        return True
+    finally:
+        value.copy(before)
+    return False
 
 
 def _flatten(activity: Any) -> NDArray[Any]:

@@ -5,36 +5,26 @@ from __future__ import annotations
 import os
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any, NoReturn
+from collections.abc import Callable, Hashable, Sequence
+from operator import attrgetter
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 import bigdl_lite
-from bigdl_lite._core import Tensor
-from bigdl_lite.nn._activity import Activity, describe
+from bigdl_lite._core import Tensor, writable
+from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn._buffers import add_up
-from bigdl_lite.nn.containers import Container, _Step
-from bigdl_lite.nn.module import Module
+from bigdl_lite.nn._passes import current_pass
+from bigdl_lite.nn._value import label
+from bigdl_lite.nn.containers import Container
+from bigdl_lite.nn.module import Module, Node, as_nodes
 from bigdl_lite.nn.shapes import Identity
 
 __all__ = ["Input", "Model", "Node"]
 
-
-class Node:
-    """A `module` and the nodes that feed it, its `inputs`. Calling a layer on nodes makes one."""
-
-    def __init__(self, module: Module, inputs: Sequence[Node] = ()) -> None:
-        self.module = module
-        self.inputs = tuple(inputs)
-
-    def element(self) -> Module:
-        """The node's module."""
-        return self.module
-
-    def __repr__(self) -> str:
-        return f"Node({self.module._label()})"
+_Node = TypeVar("_Node", bound=Hashable)
 
 
 class Input(Node):
@@ -44,28 +34,15 @@ class Input(Node):
         super().__init__(Identity(dtype))
 
 
-def _as_nodes(value: object, purpose: str) -> list[Node]:
-    nodes: list[Any] = list(value) if isinstance(value, list | tuple) else [value]
-    for node in nodes:
-        if not isinstance(node, Node):
-            raise TypeError(f"{purpose}, but got {describe(node)}")
-    return nodes
-
-
-def _connect(module: Module, nodes: object) -> Node:
-    purpose = f"calling {type(module).__name__} links it to graph nodes (`forward` runs it on data)"
-    return Node(module, () if nodes is None else _as_nodes(nodes, purpose))
-
-
-def _running_order(outputs: list[Node]) -> list[Node]:
+def running_order(outputs: list[_Node], sources_of: Callable[[_Node], Sequence[_Node]]) -> list[_Node]:
     """The nodes that the outputs need, the farthest first, with ties broken as BigDL does.
 
     The order decides which node draws random numbers first, and how `get_weights` lists the weights.
     """
     found = {node: rank for rank, node in enumerate(dict.fromkeys(outputs))}
-    stack, readers = list(found), Counter[Node]()
+    stack, readers = list(found), Counter[_Node]()
     while stack:
-        for source in stack.pop().inputs:
+        for source in sources_of(stack.pop()):
             readers[source] += 1
             if source not in found:
                 found[source] = len(found)
@@ -73,7 +50,7 @@ def _running_order(outputs: list[Node]) -> list[Node]:
     order, wave = [], [node for node in found if not readers[node]]
     while wave:
         order += wave
-        sources = [source for node in wave for source in node.inputs]
+        sources = [source for node in wave for source in sources_of(node)]
         readers.subtract(sources)
         wave = sorted({source for source in sources if not readers[source]}, key=found.__getitem__)
     if len(order) != len(found):
@@ -114,11 +91,11 @@ class Model(Container):
     def __init__(
         self, inputs: Node | Sequence[Node], outputs: Node | Sequence[Node], dtype: DTypeLike | None = None
     ) -> None:
-        first = _as_nodes(inputs, "a Model's inputs are nodes, such as Input()")
-        last = _as_nodes(outputs, "a Model's outputs are nodes, such as Tanh()(node)")
+        first = as_nodes(inputs, "a Model's inputs are nodes, such as Input()")
+        last = as_nodes(outputs, "a Model's outputs are nodes, such as Tanh()(node)")
         if not first or not last:
             raise ValueError("a Model needs at least one input and one output")
-        self._nodes = nodes = _running_order(last)
+        self._nodes = nodes = running_order(last, lambda node: node.inputs)
         _check_inputs(first, nodes)
         super().__init__(np.result_type(*{node.module.dtype for node in nodes}) if dtype is None else dtype)
         self.modules = [node.module for node in nodes]
@@ -128,6 +105,8 @@ class Model(Container):
         self._sources = [[place[source] for source in node.inputs] for node in nodes]
         self._input_places = [place[node] for node in first]
         self._output_places = [place[node] for node in last]
+        self._last_reader = {source: reader for reader, each in enumerate(self._sources) for source in each}
+        self._last_reader.update(dict.fromkeys(self._output_places, len(nodes)))
         self.declare_buffer("_sums")
         self._sums: list[Activity] = [Tensor() for _ in nodes]
 
@@ -158,17 +137,22 @@ class Model(Container):
         for node in self._nodes:
             if node.module.name() == name:
                 return node
-        raise ValueError(f"{self._label()} has no node named {name!r}")
+        raise ValueError(f"{label(self)} has no node named {name!r}")
 
     def add(self, model: Module) -> NoReturn:
         """Always raises: a graph is fixed once made."""
         raise TypeError("a Model is fixed once made; call the layer on a node, and make a new Model")
 
-    def update_output(self, x: Activity) -> Activity:
-        given, forward = self._given(x), self._forward_step()
-        values: list[Activity] = []
+    def _compose(self, x: Activity) -> Activity:
+        given = self._given(x)
+        values: dict[int, Activity] = {}  # only what is yet to be read, since `predict` keeps nothing else
         for place, (module, sources) in enumerate(zip(self.modules, self._sources, strict=True)):
-            values.append(forward(module, _pack([values[i] for i in sources]) if sources else given[place]))
+            values[place] = self._forward_child(
+                place, module, _pack([values[i] for i in sources]) if sources else given[place]
+            )
+            for source in sources:
+                if self._last_reader[source] == place:
+                    values.pop(source, None)
         return _pack([values[place] for place in self._output_places])
 
     def _given(self, x: Activity) -> dict[int, Activity]:
@@ -177,45 +161,38 @@ class Model(Container):
             raise ValueError(f"expected a table of {count} inputs: a list of arrays or Tensors")
         return dict(_unpack(x, self._input_places))
 
-    def _propagate(
-        self, x: Activity, grad_output: Activity, step: _Step, needed: list[bool] | None = None
+    def _differentiate(
+        self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool
     ) -> Activity:
-        """With `needed`, only those nodes get a gradient, and there is none for the input."""
         modules, given, leaving = self.modules, self._given(x), {}
+        needed: list[bool] = []  # whether the gradient of a node's output is
+        for module, sources in zip(modules, self._sources, strict=True):
+            needed.append(to_input or any(needed[i] for i in sources) or module.is_with_weights())
         arriving: list[list[Activity]] = [[] for _ in modules]
         for place, gradient in _unpack(grad_output, self._output_places):
             arriving[place].append(gradient)
-        for place in reversed(range(len(modules))):
-            if needed and not needed[place]:
-                continue
+        for place in filter(needed.__getitem__, reversed(range(len(modules)))):
             sources, gradient = self._sources[place], arriving[place][0]
             if len(arriving[place]) > 1:
-                gradient = self._sums[place] = add_up(self._sums[place], arriving[place])
-            node_input = _pack([modules[i].output for i in sources]) if sources else given[place]
-            if needed and not any(needed[i] for i in sources):
-                modules[place]._backward_parameters(node_input, gradient)
-                continue
-            leaving[place] = step(modules[place], node_input, gradient)
-            for source, part in _unpack(leaving[place], sources) if sources else ():
+                total = writable(self._sums[place], current_pass().given)
+                gradient = self._sums[place] = add_up(total, arriving[place])
+            node_input = _pack([self._output_of(i, modules[i]) for i in sources]) if sources else given[place]
+            goes_on = to_input or any(needed[i] for i in sources)
+            leaving[place] = self._backward_child(
+                place, modules[place], node_input, gradient, goes_on, to_weights
+            )
+            for source, part in _unpack(leaving[place], sources) if sources and goes_on else ():
                 arriving[source].append(part)
-        return None if needed else _pack([leaving[place] for place in self._input_places])
+        return _pack([leaving[place] for place in self._input_places]) if to_input else None
 
-    def _backward_parameters(self, x: Activity, grad_output: Activity) -> None:
-        needed: list[bool] = []
-        for weighted, sources in zip(self._backward_survey().weighted, self._sources, strict=True):
-            needed.append(weighted or any(needed[i] for i in sources))
-        self._propagate(x, grad_output, Module._backward, needed)
+    def __eq__(self, other: object) -> bool:
+        wiring = attrgetter("_sources", "_input_places", "_output_places")
+        return isinstance(other, Model) and wiring(self) == wiring(other) and super().__eq__(other)
 
-    def _spare(self, given: Activity, buffer: str) -> None:
-        super()._spare(given, buffer)
-        if buffer == "grad_input":  # which may be one of the sums
-            Module._spare(self, given, "_sums")
-
-    def _value(self) -> dict[str, Any]:
-        return super()._value() | {"wiring": (self._sources, self._input_places, self._output_places)}
+    __hash__ = Container.__hash__
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_nodes": [type(node) for node in self._nodes]}
+        return super().__getstate__() | {"_nodes": [type(node) for node in self._nodes]}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _nodes=[])
@@ -225,7 +202,7 @@ class Model(Container):
             self._nodes.append(node)
 
     def __repr__(self) -> str:
-        lines = [f"{self._label()} from {self._input_places} to {self._output_places}"]
+        lines = [f"{label(self)} from {self._input_places} to {self._output_places}"]
         for place, (module, sources) in enumerate(zip(self.modules, self._sources, strict=True)):
             lines.append(textwrap.indent(f"({place}) {sources or 'input'} -> {module!r}", "  "))
         return "\n".join(lines)

@@ -2,13 +2,18 @@
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _arguments
-from bigdl_lite.nn._weighted import Weighted
+from bigdl_lite.nn._declaration import (
+    declared,
+    flag,
+    initial,
+    integer,
+    regularizer,
+)
+from bigdl_lite.nn._weighted import Weighted, regularize
 from bigdl_lite.nn.initialization import VariableFormat
 
 __all__ = ["Linear"]
@@ -18,6 +23,7 @@ def _as_rows(x: Tensor) -> Tensor:
     return x if x.dim() == 2 else x[None]
 
 
+@declared
 class Linear(Weighted):
     """y = x @ weight.T + bias, for x of shape (input_size,) or (N, input_size).
 
@@ -25,33 +31,20 @@ class Linear(Weighted):
     or as copies of `init_weight` and `init_bias`.
     """
 
-    _lends_output = _lends_grad_input = True
-    _backward_parameters = Weighted._backward_parameters
+    input_size: int = integer(least=1)
+    output_size: int = integer(least=1)
+    with_bias: bool = flag(default=True)
+    wRegularizer: Any = regularizer(default=None)
+    bRegularizer: Any = regularizer(default=None)
+    init_weight: ArrayLike | None = initial(default=None)
+    init_bias: ArrayLike | None = initial(default=None)
+    init_grad_weight: ArrayLike | None = initial(default=None)
+    init_grad_bias: ArrayLike | None = initial(default=None)
 
-    def __init__(
-        self,
-        input_size: int,
-        output_size: int,
-        with_bias: bool = True,
-        wRegularizer: Any = None,
-        bRegularizer: Any = None,
-        init_weight: ArrayLike | None = None,
-        init_bias: ArrayLike | None = None,
-        init_grad_weight: ArrayLike | None = None,
-        init_grad_bias: ArrayLike | None = None,
-        dtype: DTypeLike = np.float32,
-    ) -> None:
-        super().__init__(dtype)
-        self.input_size = _arguments.integer("input_size", input_size, minimum=1)
-        self.output_size = _arguments.integer("output_size", output_size, minimum=1)
-        self.with_bias = bool(with_bias)
-        self._take_regularizers(wRegularizer, bRegularizer)
+    def _build(self) -> None:
+        bias_size = self.output_size if self.with_bias else None
         self._declare(
-            [output_size, input_size],
-            VariableFormat.OUT_IN,
-            bias_size=output_size if with_bias else None,
-            fan_in=input_size,
-            initial=(init_weight, init_bias, init_grad_weight, init_grad_bias),
+            [self.output_size, self.input_size], VariableFormat.OUT_IN, bias_size, fan_in=self.input_size
         )
 
     def update_output(self, x: Tensor) -> Tensor:
@@ -71,4 +64,4 @@ class Linear(Weighted):
         if self.scale_w != 0:
             _ops.addmm(self.grad_weight, _as_rows(grad_output).t(), _as_rows(x), 1, self.scale_w)
         self._accumulate_bias(grad_output, -1)
-        self._regularize()
+        regularize(self)

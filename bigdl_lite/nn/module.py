@@ -1,60 +1,46 @@
-"""The base of all layers and containers."""
+"""The base of all layers and containers, and the graph node that calling one gives."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, overload
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from bigdl_lite._core import Tensor, has_shapes, is_native, overlap, reclaim, shapes
-from bigdl_lite.nn._activity import (
-    Activity,
-    copy_to_arrays,
-    describe,
-    from_user,
-    lend_arrays,
-    map_tensors,
-    tensors_of,
-)
-from bigdl_lite.nn._state import ModuleState
+from bigdl_lite._core import has_shapes, is_native, shapes, writable
+from bigdl_lite.nn import _inference
+from bigdl_lite.nn._activity import Activity, describe, from_user, tensors_of
+from bigdl_lite.nn._controls import Controls
+from bigdl_lite.nn._errors import converted, locate
+from bigdl_lite.nn._passes import Pass
+from bigdl_lite.nn._repeats import ChildCalls
+from bigdl_lite.nn._replicas import Replicated, forget_redirection
+from bigdl_lite.nn._value import label
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-    from bigdl_lite.nn.graph import Node
-
 __all__ = ["Module"]
 
+_FORMULAS = ("forward", "update_output", "update_grad_input", "acc_grad_parameters")
 
-class Module(ModuleState):
+
+class Module(Controls):
     """A layer or a container. Call `forward` and `backward`; in a subclass, write the three Scala methods.
 
     Tensors in give Tensors out: the module's own buffers, which its next call reuses. Arrays or lists in give
     arrays out, which are the caller's. A list or tuple of arrays or Tensors is a table.
     """
 
-    # True if the buffer is the layer's own, each call overwrites all of it, and `backward` never reads it.
-    # A NumPy caller then gets its memory instead of a copy.
-    _lends_output: ClassVar[bool] = False
-    _lends_grad_input: ClassVar[bool] = False
-
-    def __init__(self, dtype: DTypeLike | None = np.float32) -> None:
-        super().__init__(dtype)
-        self._output_is_lent = self._grad_input_is_lent = False
+    _is_ours: ClassVar[bool] = True  # whether we wrote all its formulas, and so know what they touch
+    _keeps_output: ClassVar[bool] = False  # whether one of ours reads `output` in backward
+    _replicas: dict[object, Module] | None = None  # by place, in one that runs other layers
 
     def __init_subclass__(cls) -> None:
-        """A subclass that changes the maths doesn't inherit its parent's shortcuts."""
-        own, dropped = vars(cls), []
-        if "update_grad_input" in own or "acc_grad_parameters" in own:
-            dropped += ["_differentiate", "_backward_parameters"]
-        if dropped or "update_output" in own:
-            dropped += ["_lends_output", "_lends_grad_input"]
-        for name in dropped:
-            if name not in own:
-                setattr(cls, name, vars(Module)[name])
+        writers = (str(getattr(getattr(cls, name), "__module__", "")) for name in _FORMULAS)
+        cls._is_ours = all(writer.startswith("bigdl_lite.nn.") for writer in writers)
 
     # ---- What a subclass writes ----
 
@@ -74,37 +60,34 @@ class Module(ModuleState):
     def forward(self, input: Any) -> Any:
         """The output for this input."""
         native = is_native(input)
-        x = input if native else self._convert(self._convert_input, input)
-        self._spare(x, "output")
-        output = self._forward(x)
-        return output if native else self._output_arrays()
+        x = input if native else converted(self, self._convert_input, input)
+        with Pass(x) as now:
+            calls = now.outer and now.outer.child_calls
+            output = calls.forward(self, x, now) if calls else self._forward(x, now)
+        return output if native else now.arrays(output)
 
     def backward(self, input: Any, grad_output: Any) -> Any:
         """The input's gradient, for the last `forward`. The parameters' gradients accumulate."""
         native = is_native(input)
-        x = input if native else self._convert(self._convert_input, input)
+        x = input if native else converted(self, self._convert_input, input)
         if not is_native(grad_output):
-            native, grad_output = False, self._convert(self._convert_gradient, grad_output)
-        self._spare((x, grad_output), "grad_input")
-        grad_input = self._backward(x, grad_output)
-        return grad_input if native else self._grad_input_arrays()
+            dtype = next(tensors_of(self.output), self).dtype
+            native, grad_output = False, converted(self, lambda value: from_user(value, dtype), grad_output)
+        with Pass((x, grad_output)) as now:
+            grad_input = self._backward(x, grad_output, now, True, True)
+        return grad_input if native else now.arrays(grad_input)
 
     def __call__(self, x: Any = None) -> Node:
         """A graph node that feeds this layer from a node, or from a list of nodes."""
-        from bigdl_lite.nn import graph
-
-        return graph._connect(self, x)
+        purpose = f"calling {type(self).__name__} links it to graph nodes (`forward` runs it on data)"
+        return Node(self, () if x is None else as_nodes(x, purpose))
 
     def predict(self, features: Any, batch_size: int = -1) -> Any:
         """The evaluation-mode output for an array of samples (or a list of them), computed in batches."""
-        from bigdl_lite.nn import _inference
-
         return _inference.predict(self, features, batch_size)
 
     def predict_class(self, features: Any, batch_size: int = -1) -> NDArray[np.int64]:
         """Each sample's highest-scoring class, counted from 1."""
-        from bigdl_lite.nn import _inference
-
         return _inference.predict_class(self, features, batch_size)
 
     def predict_local(self, X: Any, batch_size: int = -1) -> Any:
@@ -123,8 +106,6 @@ class Module(ModuleState):
         """Without arguments, switch to evaluation mode. With `(X, Y)`, give each method's result."""
         if data is None and methods is None:
             return self.training(False)
-        from bigdl_lite.nn import _inference
-
         return _inference.evaluate(self, data, batch_size, methods)
 
     def saveModel(
@@ -138,44 +119,31 @@ class Module(ModuleState):
 
         _bigdl.save(self, modelPath, weightPath, over_write)
 
-    # ---- What containers call: Tensors only, checked, and with errors that say where ----
+    # ---- One way forward and one way back: Tensors only, checked, and with errors that say where ----
 
-    def _forward(self, x: Activity) -> Activity:
-        self._input_shapes = None
-        if self._output_is_lent:
-            self._output_is_lent = False
-            reclaim(self.output)
+    def _forward(self, x: Activity, now: Pass) -> Activity:
         try:
-            output = self.update_output(x)
-            if not is_native(output):
-                raise TypeError(f"update_output must return a Tensor or a table, not {describe(output)}")
+            forget_redirection(self)
+            self._input_shapes = None
+            self.output = writable(self.output, now.given)
+            if self._is_ours:
+                output = self.update_output(x) if self._replicas is None else self._compose(x)
+            else:
+                with Pass(()) as inner:
+                    inner.child_calls = None if now.predicts else ChildCalls()
+                    output = _require_native("update_output", self.update_output(x))
         except Exception as error:
-            self._locate(error, x)
+            locate(self, error, x)
             raise
-        self.output = output
-        self._input_shapes = shapes(x)
+        if self._replicas is None or not self._is_ours:
+            now.last = (output if self._is_ours and not self._keeps_output else None, x)
+        self.output, self._input_shapes = output, shapes(x)
         return output
 
-    def _backward(self, x: Activity, grad_output: Activity) -> Activity:
-        return self._checked(self._differentiate, x, grad_output)
-
-    def _backward_input(self, x: Activity, grad_output: Activity) -> Activity:
-        return self._checked(self.update_grad_input, x, grad_output)
-
-    def _backward_parameters(self, x: Activity, grad_output: Activity) -> None:
-        """`_backward` for a caller that has no use for the input's gradient. A layer may skip that work."""
-        self._backward(x, grad_output)
-
-    def _differentiate(self, x: Activity, grad_output: Activity) -> Activity:
-        """Both halves of `backward`. A layer may do them in one pass."""
-        self.grad_input = grad_input = self.update_grad_input(x, grad_output)
-        self.acc_grad_parameters(x, grad_output)
-        return grad_input
-
-    def _checked(self, step: Callable[..., Activity], x: Activity, grad_output: Activity) -> Activity:
-        if self._grad_input_is_lent:
-            self._grad_input_is_lent = False
-            reclaim(self.grad_input)
+    def _backward(
+        self, x: Activity, grad_output: Activity, now: Pass, to_input: bool, to_weights: bool
+    ) -> Any:
+        """The flags say which gradients are wanted. Without `to_input`, it gives the last one."""
         try:
             if self._input_shapes is None:
                 raise RuntimeError("backward needs a forward before it")
@@ -185,62 +153,66 @@ class Module(ModuleState):
                 raise ValueError(
                     f"expected a gradient of shape {shapes(self.output)}, but got {shapes(grad_output)}"
                 )
-            grad_input = step(x, grad_output)
-            if not is_native(grad_input):
-                raise TypeError(
-                    f"update_grad_input must return a Tensor or a table, not {describe(grad_input)}"
-                )
+            runs_others = self._is_ours and self._replicas is not None
+            if not runs_others:  # a user's `acc_grad_parameters` may count on its `update_grad_input`
+                to_input = (to_input or not self._is_ours) and not now.reuses_gradients
+            if to_input:
+                self.grad_input = writable(self.grad_input, now.given)
+            if self._is_ours:
+                grad_input = self._differentiate(x, grad_output, to_input, to_weights)
+            else:
+                with Pass(()):
+                    grad_input = Module._differentiate(self, x, grad_output, to_input, to_weights)
+                _require_native("update_grad_input", grad_input)
         except Exception as error:
-            self._locate(error, x)
+            locate(self, error, x)
             raise
-        self.grad_input = grad_input
-        return grad_input
+        if not runs_others:
+            now.last = (grad_input if self._is_ours else None, (x, grad_output))
+        if to_input:
+            self.grad_input = grad_input
+        return self.grad_input
 
-    def _locate(self, error: Exception, x: object) -> None:
-        """Put this module at the front of the error's message: `Sequential()[1] > Add(3): cause`."""
-        if "_name" not in vars(self):
-            raise TypeError(f"{type(self).__name__}.__init__ must call super().__init__()") from error
-        if len(error.args) != 1 or not isinstance(error.args[0], str):
-            return
-        inner = vars(error).get("_module_id")
-        if inner is None:
-            mixed = (
-                isinstance(error, TypeError)
-                and is_native(x)
-                and any(t.dtype != self.dtype for t in tensors_of(x))
-            )
-            hint = f", and the layer's dtype= is {self.dtype}" if mixed else ""
-            error.args = (f"{self._label()}: {error.args[0]} (its input is {describe(x)}{hint})",)
-        elif inner != id(self):
-            places = [f"[{index}]" for index, child in enumerate(self._children()) if id(child) == inner]
-            error.args = (f"{self._label()}{''.join(places[:1])} > {error.args[0]}",)
-        vars(error)["_module_id"] = id(self)
+    def _compose(self, x: Activity) -> Activity:
+        """`update_output` of one that runs other layers."""
+        raise NotImplementedError("it has no update_output")
 
-    # ---- The caller's memory ----
-
-    def _convert(self, convert: Callable[[Any], Activity], value: Any) -> Activity:
-        try:
-            return convert(value)
-        except Exception as error:
-            self._locate(error, value)
-            raise
+    def _differentiate(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
+        """The halves of `backward`. One of our layers may do them together."""
+        if to_input:
+            self.grad_input = self.update_grad_input(x, grad_output)
+        if to_weights:
+            self.acc_grad_parameters(x, grad_output)
+        return self.grad_input
 
     def _convert_input(self, value: Any) -> Activity:
         return from_user(value, self.dtype)
 
-    def _convert_gradient(self, value: Any) -> Activity:
-        first = self.output if isinstance(self.output, Tensor) else next(tensors_of(self.output), None)
-        return from_user(value, self.dtype if first is None else first.dtype)
 
-    def _spare(self, given: Activity, buffer: str) -> None:
-        """Let go of a buffer that the caller has handed back as input, before it is overwritten."""
-        if overlap(getattr(self, buffer), given):
-            setattr(self, buffer, map_tensors(Tensor.empty_instance, getattr(self, buffer)))
+def _require_native(method: str, result: Activity) -> Activity:
+    if not is_native(result):
+        raise TypeError(f"{method} must return a Tensor or a table, not {describe(result)}")
+    return result
 
-    def _output_arrays(self) -> Any:
-        self._output_is_lent = self._lends_output
-        return lend_arrays(self.output) if self._lends_output else copy_to_arrays(self.output)
 
-    def _grad_input_arrays(self) -> Any:
-        self._grad_input_is_lent = self._lends_grad_input
-        return lend_arrays(self.grad_input) if self._lends_grad_input else copy_to_arrays(self.grad_input)
+class Node(Replicated):
+    """A `module` and the nodes that feed it, its `inputs`. Calling a layer on nodes makes one."""
+
+    def __init__(self, module: Module, inputs: Sequence[Node] = ()) -> None:
+        self.module = module
+        self.inputs = tuple(inputs)
+
+    def element(self) -> Module:
+        """The node's module."""
+        return self.module
+
+    def __repr__(self) -> str:
+        return f"Node({label(self.module)})"
+
+
+def as_nodes(value: object, purpose: str) -> list[Node]:
+    nodes: list[Any] = list(value) if isinstance(value, list | tuple) else [value]
+    for node in nodes:
+        if not isinstance(node, Node):
+            raise TypeError(f"{purpose}, but got {describe(node)}")
+    return nodes

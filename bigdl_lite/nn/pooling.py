@@ -1,29 +1,29 @@
 """Pooling of images and of sequences."""
 
-import numpy as np
-from numpy.typing import DTypeLike
-
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _windows
-from bigdl_lite.nn._arguments import integer
+from bigdl_lite.nn import _arguments, _windows
+from bigdl_lite.nn._declaration import declared, flag, integer, layout
 from bigdl_lite.nn.module import Module
 
 __all__ = ["SpatialAveragePooling", "SpatialMaxPooling", "TemporalMaxPooling"]
 
 
 class _SpatialPooling(Module):
-    def _take_windows(
-        self, kw: int, kh: int, dw: int, dh: int, pad_w: int, pad_h: int, format: str, least: int = 1
-    ) -> None:
-        self.kw, self.kh = integer("kw", kw, least), integer("kh", kh, least)
-        self.dw, self.dh = integer("dw", dw, minimum=1), integer("dh", dh, minimum=1)
-        self.pad_w, self.pad_h = _windows.paddings(pad_w, pad_h)
-        if pad_w > kw // 2 or pad_h > kh // 2:
+    kw: int
+    kh: int
+    dw: int
+    dh: int
+    pad_w: int
+    pad_h: int
+
+    def _build(self) -> None:
+        _windows.check_paddings(self.pad_w, self.pad_h)
+        if self.pad_w > self.kw // 2 or self.pad_h > self.kh // 2:
             raise ValueError(
-                f"pad_w and pad_h ({pad_w}, {pad_h}) must be at most half of kw and kh ({kw}, {kh})"
+                f"pad_w and pad_h {self.pad_w, self.pad_h} "
+                f"must be at most half of kw and kh {self.kw, self.kh}"
             )
-        self.format = _windows.channels_first("format", format)
 
     def _geometry(
         self, x: Tensor, ceil: bool, whole: bool = False
@@ -35,6 +35,7 @@ class _SpatialPooling(Module):
         return (*shape[:-2], rows, columns), down + across
 
 
+@declared
 class SpatialMaxPooling(_SpatialPooling):
     """Each kh x kw window's largest element, or NaN if it holds one. The first of equals gets the gradient.
 
@@ -42,23 +43,14 @@ class SpatialMaxPooling(_SpatialPooling):
     down or, with `to_ceil`, up. Paddings of -1 mean SAME: ceil(H / dh) rows. Padding never wins.
     """
 
-    _lends_output = _lends_grad_input = True
-
-    def __init__(
-        self,
-        kw: int,
-        kh: int,
-        dw: int,
-        dh: int,
-        pad_w: int = 0,
-        pad_h: int = 0,
-        to_ceil: bool = False,
-        format: str = "NCHW",
-        dtype: DTypeLike = np.float32,
-    ) -> None:
-        super().__init__(dtype)
-        self._take_windows(kw, kh, dw, dh, pad_w, pad_h, format)
-        self.to_ceil = bool(to_ceil)
+    kw: int = integer(least=1, scala="kW")
+    kh: int = integer(least=1, scala="kH")
+    dw: int = integer(least=1, scala="dW")
+    dh: int = integer(least=1, scala="dH")
+    pad_w: int = integer(least=_windows.SAME, default=0)
+    pad_h: int = integer(least=_windows.SAME, default=0)
+    to_ceil: bool = flag(default=False, scala="ceil_mode")
+    format: str = layout("NCHW", default="NCHW")
 
     def update_output(self, x: Tensor) -> Tensor:
         shape, windows = self._geometry(x, self.to_ceil)
@@ -69,6 +61,7 @@ class SpatialMaxPooling(_SpatialPooling):
         return _ops.max_pool_backward(self.grad_input.resize_as(x), x, grad_output, *windows)
 
 
+@declared
 class SpatialAveragePooling(_SpatialPooling):
     """Each kh x kw window's mean; with `global_pooling`, the window has the image's size.
 
@@ -76,29 +69,22 @@ class SpatialAveragePooling(_SpatialPooling):
     `count_include_pad`, not at all. Without `divide`, y is the mean times kh * kw.
     """
 
-    _lends_output = _lends_grad_input = True
+    kw: int = integer(least=0, scala="kW")
+    kh: int = integer(least=0, scala="kH")
+    dw: int = integer(least=1, default=1, scala="dW")
+    dh: int = integer(least=1, default=1, scala="dH")
+    pad_w: int = integer(least=_windows.SAME, default=0)
+    pad_h: int = integer(least=_windows.SAME, default=0)
+    global_pooling: bool = flag(default=False)
+    ceil_mode: bool = flag(default=False)
+    count_include_pad: bool = flag(default=True)
+    divide: bool = flag(default=True)
+    format: str = layout("NCHW", default="NCHW")
 
-    def __init__(
-        self,
-        kw: int,
-        kh: int,
-        dw: int = 1,
-        dh: int = 1,
-        pad_w: int = 0,
-        pad_h: int = 0,
-        global_pooling: bool = False,
-        ceil_mode: bool = False,
-        count_include_pad: bool = True,
-        divide: bool = True,
-        format: str = "NCHW",
-        dtype: DTypeLike = np.float32,
-    ) -> None:
-        super().__init__(dtype)
-        self._take_windows(kw, kh, dw, dh, pad_w, pad_h, format, least=0 if global_pooling else 1)
-        self.global_pooling = bool(global_pooling)
-        self.ceil_mode = bool(ceil_mode)
-        self.count_include_pad = bool(count_include_pad)
-        self.divide = bool(divide)
+    def _build(self) -> None:
+        if not self.global_pooling and 0 in (self.kw, self.kh):
+            raise ValueError(f"{'kh' if self.kw else 'kw'} must be at least 1, without global_pooling")
+        super()._build()
 
     def update_output(self, x: Tensor) -> Tensor:
         shape, windows = self._geometry(x, self.ceil_mode, self.global_pooling)
@@ -111,18 +97,18 @@ class SpatialAveragePooling(_SpatialPooling):
         )
 
 
+@declared
 class TemporalMaxPooling(Module):
     """y[t, c] = the largest of x[t * d_w : t * d_w + k_w, c]. A `d_w` of -1 stands for `k_w`.
 
     x is (T, C) or (N, T, C), and y has (T - k_w) // d_w + 1 frames.
     """
 
-    _lends_output = _lends_grad_input = True
+    k_w: int = integer(least=1)
+    d_w: int = integer(default=-1)
 
-    def __init__(self, k_w: int, d_w: int = -1, dtype: DTypeLike = np.float32) -> None:
-        super().__init__(dtype)
-        self.k_w = integer("k_w", k_w, minimum=1)
-        self.d_w = self.k_w if d_w == -1 else integer("d_w", d_w, minimum=1)
+    def _build(self) -> None:
+        self.d_w = self.k_w if self.d_w == -1 else _arguments.integer("d_w", self.d_w, minimum=1)
 
     def update_output(self, x: Tensor) -> Tensor:
         *batch, length, channels = _windows.sequence_shape(x)

@@ -5,12 +5,17 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Generator, Tensor
-from bigdl_lite.nn import _arguments
 from bigdl_lite.nn._activity import unpack_table
+from bigdl_lite.nn._declaration import (
+    declared,
+    flag,
+    integer,
+    number,
+)
+from bigdl_lite.nn._value import label
 from bigdl_lite.nn.module import Module
 
 if TYPE_CHECKING:
@@ -19,18 +24,16 @@ if TYPE_CHECKING:
 __all__ = ["GaussianSampler", "TruncatedNormal"]
 
 
+@declared
 class GaussianSampler(Module):
     """y = mean + exp(log_variance / 2) * N(0, 1) for the table [mean, log_variance], in evaluation mode too.
 
     Both have as many elements, and y has the shape of `log_variance`. `noise` keeps y - mean for `backward`.
     """
 
-    _lends_output = _lends_grad_input = True
-
-    def __init__(self, dtype: DTypeLike = np.float32) -> None:
-        super().__init__(dtype)
+    def _build(self) -> None:
+        self.grad_input = [Tensor(dtype=self.dtype), Tensor(dtype=self.dtype)]
         self.noise = self.declare_buffer("noise")
-        self.grad_input = [Tensor(dtype=dtype), Tensor(dtype=dtype)]
 
     def update_output(self, x: list[Tensor]) -> Tensor:
         mean, log_variance = unpack_table(x, "mean", "log_variance")
@@ -43,6 +46,7 @@ class GaussianSampler(Module):
         return [grad_mean, grad_log_variance]
 
 
+@declared
 class TruncatedNormal(Module):
     """Normal draws in the shape that the input lists, drawn again when more than 2 * stddev from the mean.
 
@@ -50,21 +54,12 @@ class TruncatedNormal(Module):
     gives the layer its own stream, which `reset` restarts. `truncate=False` gives BigDL's plain normal draw.
     """
 
-    _lends_output = True
+    mean: float = number(default=0.0)
+    stddev: float = number(least=0, default=1.0)
+    seed: int = integer(default=0)
+    truncate: bool = flag(default=True, after_dtype=True, scala="", if_absent=False)
 
-    def __init__(
-        self,
-        mean: float = 0.0,
-        stddev: float = 1.0,
-        seed: int = 0,
-        dtype: DTypeLike = np.float32,
-        truncate: bool = True,
-    ) -> None:
-        super().__init__(dtype)
-        self.mean = _arguments.number("mean", mean)
-        self.stddev = _arguments.number("stddev", stddev, minimum=0)
-        self.seed = _arguments.integer("seed", seed)
-        self.truncate = bool(truncate)
+    def _build(self) -> None:
         self.reset()
 
     def reset(self) -> Self:
@@ -87,7 +82,7 @@ class TruncatedNormal(Module):
 
     def backward(self, input: Any, grad_output: Any) -> Any:
         """Always raises: the op is forward only."""
-        raise NotImplementedError(f"{self._label()}: it has no backward pass")
+        raise NotImplementedError(f"{label(self)}: it has no backward pass")
 
     def _convert_input(self, value: Any) -> Tensor:
         return Tensor(np.asarray(value), dtype=np.float64)  # exact for any size that memory could hold

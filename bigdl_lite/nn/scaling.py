@@ -7,12 +7,14 @@ input of as many elements in row-major order, and otherwise broadcasts to it. y 
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-from numpy.typing import DTypeLike
-
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _arguments, _dimensions
+from bigdl_lite.nn._declaration import (
+    declared,
+    regularizer,
+    sizes,
+)
+from bigdl_lite.nn._weighted import regularize
 from bigdl_lite.nn.initialization import RandomUniform
 from bigdl_lite.nn.module import Module
 
@@ -38,15 +40,14 @@ def _add_weight_gradient(grad_weight: Tensor, x: Tensor, grad_output: Tensor, sc
         _ops.sum_product_to(_fitted(grad_weight, x), grad_output, x, 1, scale)
 
 
+@declared
 class CAdd(Module):
     """y = x + bias, with a trained bias of shape `size` that broadcasts to x."""
 
-    _lends_output = True
+    size: Sequence[int] = sizes()
+    bRegularizer: Any = regularizer(default=None)
 
-    def __init__(self, size: Sequence[int], bRegularizer: Any = None, dtype: DTypeLike = np.float32) -> None:
-        super().__init__(dtype)
-        self.size = _dimensions.sizes("size", size)
-        self.bRegularizer = _arguments.regularizer("bRegularizer", bRegularizer)
+    def _build(self) -> None:
         self.bias, self.grad_bias = self.declare_parameter("bias", self.size, RandomUniform())
 
     def update_output(self, x: Tensor) -> Tensor:
@@ -57,18 +58,17 @@ class CAdd(Module):
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         _add_bias_gradient(self.grad_bias, grad_output, self.scale_b)
-        self._regularize()
+        regularize(self)
 
 
+@declared
 class CMul(Module):
     """y = x * weight, with a trained weight of shape `size` that broadcasts to x."""
 
-    _lends_output = _lends_grad_input = True
+    size: Sequence[int] = sizes()
+    wRegularizer: Any = regularizer(default=None)
 
-    def __init__(self, size: Sequence[int], wRegularizer: Any = None, dtype: DTypeLike = np.float32) -> None:
-        super().__init__(dtype)
-        self.size = _dimensions.sizes("size", size)
-        self.wRegularizer = _arguments.regularizer("wRegularizer", wRegularizer)
+    def _build(self) -> None:
         self.weight, self.grad_weight = self.declare_parameter("weight", self.size, RandomUniform())
 
     def update_output(self, x: Tensor) -> Tensor:
@@ -79,17 +79,16 @@ class CMul(Module):
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         _add_weight_gradient(self.grad_weight, x, grad_output, self.scale_w)
-        self._regularize()
+        regularize(self)
 
 
+@declared
 class Scale(Module):
     """y = x * weight + bias, both trained, of shape `size`, and broadcast to x."""
 
-    _lends_output = _lends_grad_input = True
+    size: Sequence[int] = sizes()
 
-    def __init__(self, size: Sequence[int], dtype: DTypeLike = np.float32) -> None:
-        super().__init__(dtype)
-        self.size = _dimensions.sizes("size", size)
+    def _build(self) -> None:
         self.weight, self.grad_weight = self.declare_parameter("weight", self.size, RandomUniform())
         self.bias, self.grad_bias = self.declare_parameter("bias", self.size, RandomUniform())
 

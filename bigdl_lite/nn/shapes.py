@@ -1,21 +1,26 @@
-"""Layers that give a view of their input. Their dimensions and indices count from 1, or back from -1."""
+"""Layers that rearrange their input. Their dimensions and indices count from 1, or back from -1."""
 
 import math
 from collections.abc import Sequence
 
-import numpy as np
-from numpy.typing import DTypeLike
-
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _arguments, _dimensions
+from bigdl_lite.nn import _arguments, _declaration, _dimensions
 from bigdl_lite.nn._activity import Activity
-from bigdl_lite.nn._buffers import shaped_like
+from bigdl_lite.nn._buffers import reshaped, shaped_like
+from bigdl_lite.nn._declaration import (
+    argument,
+    declared,
+    flag,
+    integer,
+    position,
+    sizes,
+)
 from bigdl_lite.nn.module import Module
 
-__all__ = ["Identity", "InferReshape", "Reshape", "Select", "Squeeze", "View"]
+__all__ = ["Identity", "InferReshape", "Narrow", "Reshape", "Reverse", "Select", "Squeeze", "View"]
 
-_UNSET = -(2**31)  # BigDL's INTMIN
+UNSET = -(2**31)  # BigDL's INTMIN
 
 
 class Identity(Module):
@@ -31,11 +36,6 @@ class Identity(Module):
 class _Reshaping(Module):
     """Gives the same elements in the shape that `_shape_for` names. Only a strided input is copied."""
 
-    def __init__(self, dtype: DTypeLike) -> None:
-        super().__init__(dtype)
-        self.declare_buffer("_packed_output")
-        self.declare_buffer("_packed_grad_input")
-
     def _shape_for(self, shape: tuple[int, ...]) -> Sequence[int]:
         raise NotImplementedError
 
@@ -43,19 +43,10 @@ class _Reshaping(Module):
         shape = self._shape_for(_dimensions.shape_of(x))
         if math.prod(shape) != x.n_element():
             raise ValueError(f"cannot give shape {x.shape} the shape {tuple(shape)}")
-        return self._contiguous(x, "_packed_output").view(shape)
+        return reshaped(self.output, x, shape)
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return self._contiguous(grad_output, "_packed_grad_input").view(x.shape)
-
-    def _contiguous(self, tensor: Tensor, buffer: str) -> Tensor:
-        if tensor.is_contiguous():
-            return tensor
-        setattr(self, buffer, shaped_like(getattr(self, buffer), tensor))
-        return _ops.copy(getattr(self, buffer), tensor)
-
-    def _spare(self, given: Activity, buffer: str) -> None:
-        super()._spare(given, f"_packed_{buffer}")
+        return reshaped(self.grad_input, grad_output, x.shape)
 
 
 def _inferred(sizes: Sequence[int], count: int) -> list[int]:
@@ -66,18 +57,17 @@ def _inferred(sizes: Sequence[int], count: int) -> list[int]:
     return [count // known if size == -1 else size for size in sizes]
 
 
+@declared
 class Reshape(_Reshaping):
     """Gives the input the shape `size`, or with `batch_mode` the shape (N, *size).
 
     Left to guess, it sees a batch unless the input has just `size`'s elements and its first size is not 1.
     """
 
-    def __init__(
-        self, size: Sequence[int], batch_mode: bool | None = None, dtype: DTypeLike = np.float32
-    ) -> None:
-        super().__init__(dtype)
-        self.size = _dimensions.sizes("size", size)
-        self.batch_mode = None if batch_mode is None else bool(batch_mode)
+    size: Sequence[int] = sizes()
+    batch_mode: bool | None = argument(
+        lambda _, value: None if value is None else bool(value), "int", default=None
+    )
 
     def _shape_for(self, shape: tuple[int, ...]) -> Sequence[int]:
         batched = self.batch_mode
@@ -86,18 +76,19 @@ class Reshape(_Reshaping):
         return (*shape[:1], *self.size) if batched else self.size
 
 
+@declared
 class View(_Reshaping):
     """Gives the input the shape `sizes`, of which one may be -1, or (N, *sizes) if it holds N > 1 of those.
 
     `num_input_dims` says how many dimensions one sample has; with it, a batch of 1 stays a batch.
     """
 
-    def __init__(self, sizes: Sequence[int], num_input_dims: int = 0, dtype: DTypeLike = np.float32) -> None:
-        super().__init__(dtype)
-        self.sizes = _dimensions.sizes("sizes", sizes, minimum=-1)
+    sizes: Sequence[int] = _declaration.sizes(least=-1)
+    num_input_dims: int = integer(least=0, default=0, scala="", if_absent=0)
+
+    def _build(self) -> None:
         if 0 in self.sizes:
             raise ValueError(f"each of sizes must be positive or -1, but got {self.sizes}")
-        self.num_input_dims = _arguments.integer("num_input_dims", num_input_dims, minimum=0)
 
     def _shape_for(self, shape: tuple[int, ...]) -> Sequence[int]:
         leading = shape[: -self.num_input_dims]
@@ -109,25 +100,29 @@ class View(_Reshaping):
         return (math.prod(leading) * repeats, *sizes) if leading or repeats != 1 else sizes
 
 
+@declared
 class InferReshape(_Reshaping):
     """Gives the input the shape `size`, or with `batch_mode` the shape (N, *size).
 
     One size may be -1, for whatever is left. A 0 at place i stands for `input.shape[i]`, in batch mode too.
     """
 
-    def __init__(self, size: Sequence[int], batch_mode: bool = False, dtype: DTypeLike = np.float32) -> None:
-        super().__init__(dtype)
-        self.size = _dimensions.sizes("size", size, minimum=-1)
-        self.batch_mode = bool(batch_mode)
+    size: Sequence[int] = sizes(least=-1)
+    batch_mode: bool = flag(default=False)
 
     def _shape_for(self, shape: tuple[int, ...]) -> Sequence[int]:
         if 0 in self.size[len(shape) :]:
             raise ValueError("a size of 0 has no dimension of the input to copy")
-        sizes = [size or shape[place] for place, size in enumerate(self.size)]
+        # What a 0 copies cancels out, so an empty batch infers what any other does.
+        copied = {place for place, size in enumerate(self.size) if size == 0}
+        solid = [size or int(place in copied) for place, size in enumerate(shape)]
         batch = shape[:1] if self.batch_mode else ()
-        return (*batch, *_inferred(sizes, math.prod(shape[len(batch) :])))
+        sizes = [size or solid[place] for place, size in enumerate(self.size)]
+        inferred = _inferred(sizes, math.prod(solid[len(batch) :]))
+        return (*batch, *(shape[place] if place in copied else size for place, size in enumerate(inferred)))
 
 
+@declared
 class Squeeze(_Reshaping):
     """Drops dimension `dim` if its size is 1, or with None every dimension of size 1.
 
@@ -135,27 +130,23 @@ class Squeeze(_Reshaping):
     not counted.
     """
 
-    def __init__(self, dim: int | None, num_input_dims: int = _UNSET, dtype: DTypeLike = np.float32) -> None:
-        super().__init__(dtype)
-        self.dim = None if dim is None else _dimensions.position("dim", dim)
-        self.num_input_dims = _arguments.integer("num_input_dims", num_input_dims)
+    dim: int | None = argument(
+        lambda name, value: None if value is None else _arguments.position(name, value), "int"
+    )
+    num_input_dims: int = integer(default=UNSET, scala="")
 
     def _shape_for(self, shape: tuple[int, ...]) -> Sequence[int]:
-        batch = shape[:1] if self.num_input_dims != _UNSET else ()
+        batch = shape[:1] if self.num_input_dims != UNSET else ()
         sample = shape[len(batch) :]
         only = None if self.dim is None else _dimensions.from_zero("dimension", self.dim, len(sample))
         return (*batch, *(size for axis, size in enumerate(sample) if size != 1 or only not in (None, axis)))
 
 
-class Select(Module):
-    """Slice `index` of dimension `dim`, which counts the batch. The output has one dimension fewer."""
+class _Slicing(Module):
+    """Gives the view that `_slice` takes."""
 
-    _lends_grad_input = True
-
-    def __init__(self, dim: int, index: int, dtype: DTypeLike = np.float32) -> None:
-        super().__init__(dtype)
-        self.dim = _dimensions.position("dim", dim)
-        self.index = _dimensions.position("index", index)
+    def _slice(self, tensor: Tensor) -> Tensor:
+        raise NotImplementedError
 
     def update_output(self, x: Tensor) -> Tensor:
         return self._slice(x)
@@ -165,7 +156,50 @@ class Select(Module):
         _ops.copy(self._slice(grad_input), grad_output)
         return grad_input
 
+
+@declared
+class Select(_Slicing):
+    """Slice `index` of dimension `dim`, which counts the batch. The output has one dimension fewer."""
+
+    dim: int = position(scala="dimension")
+    index: int = position()
+
     def _slice(self, tensor: Tensor) -> Tensor:
         shape = _dimensions.shape_of(tensor)
         axis = _dimensions.from_zero("dimension", self.dim, len(shape))
         return tensor.select(axis, _dimensions.from_zero("index", self.index, shape[axis]))
+
+
+@declared
+class Narrow(_Slicing):
+    """`length` slices of `dimension`, which counts the batch, from slice `offset` on.
+
+    A negative `length` ends that far back: -1 takes all the rest.
+    """
+
+    dimension: int = position()
+    offset: int = integer(least=1)
+    length: int = position(default=1)
+
+    def _slice(self, tensor: Tensor) -> Tensor:
+        shape = _dimensions.shape_of(tensor)
+        axis = _dimensions.from_zero("dimension", self.dimension, len(shape))
+        return tensor.narrow(axis, *_dimensions.run(self.offset, self.length, shape[axis]))
+
+
+@declared
+class Reverse(Module):
+    """The slices of `dimension`, which counts the batch, in the opposite order."""
+
+    dimension: int = position(default=1, scala="dim")
+    is_inplace: bool = flag(default=False)
+
+    def update_output(self, x: Tensor) -> Tensor:
+        return self._reverse(self.output, x)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return self._reverse(self.grad_input, grad_output)
+
+    def _reverse(self, buffer: Tensor, tensor: Tensor) -> Tensor:
+        axis = _dimensions.from_zero("dimension", self.dimension, len(_dimensions.shape_of(tensor)))
+        return _ops.copy(shaped_like(buffer, tensor), tensor[(*[slice(None)] * axis, slice(None, None, -1))])

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 
 from bigdl_lite._core import Tensor, get_num_threads, set_num_threads
+from bigdl_lite.nn import _interface
 from bigdl_lite.nn.module import Module
 
 
@@ -48,9 +49,10 @@ class HeldInterrupt:
             self.pending = False
             self._handler(signal.SIGINT, None)
 
-    def __enter__(self) -> None:
+    def __enter__(self) -> "HeldInterrupt":
         if self._handler is not None:
             signal.signal(signal.SIGINT, self._hold)
+        return self
 
     def __exit__(self, *error: object) -> None:
         if self._handler is not None:
@@ -65,8 +67,8 @@ class UndoOnError:
         self._model = model
         self._copies: list[tuple[Module, str, Tensor]] = [
             (module, name, getattr(module, name).empty_instance())
-            for module in model._walk()
-            for name in module._buffer_names(persistent=True)
+            for module in _interface.walk(model)
+            for name in _interface.buffer_names(module, persistent=True)
         ]
 
     def __enter__(self) -> None:

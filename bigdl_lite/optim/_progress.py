@@ -7,6 +7,7 @@ import sys
 import time
 from typing import TYPE_CHECKING, Any
 
+from bigdl_lite.optim._loop import Listener
 from bigdl_lite.optim._run import Run
 
 if TYPE_CHECKING:
@@ -30,40 +31,38 @@ def new_bar(label: str, total: int, unit: str, initial: int = 0) -> tqdm[Any]:
     )
 
 
-class Progress:
-    def __init__(self, run: Run, sample_count: int, shown: bool) -> None:
-        self._run, self._sample_count, self._shown = run, sample_count, shown
+class Progress(Listener):
+    def __init__(self, sample_count: int) -> None:
+        self._sample_count = sample_count
         self._bar: tqdm[Any] | None = None
-        self._begin_line()
 
-    def _begin_line(self) -> None:
-        self._first = self._run.state
-        self._start = time.perf_counter()
+    def before_run(self, run: Run) -> None:
+        self._first, self._start = run.state, time.perf_counter()
 
-    def before_step(self) -> None:
-        if self._bar is None and self._shown and sys.stderr.isatty():
-            state = self._run.state
-            self._bar = new_bar(f"epoch {state.epochs + 1}", self._sample_count, " samples", state.samples)
+    def before_step(self, run: Run) -> None:
+        if self._bar is None and sys.stderr.isatty():
+            self._bar = new_bar(
+                f"epoch {run.state.epochs + 1}", self._sample_count, " samples", run.state.samples
+            )
 
-    def after_step(self) -> None:
-        state = self._run.state
-        if state.samples == 0:
-            self.end_line()
+    def after_step(self, run: Run) -> None:
+        if run.state.samples == 0:
+            self.after_run(run)
+            self.before_run(run)
         elif self._bar is not None:
-            self._bar.set_postfix_str(f"loss {self._run.loss_sum / state.samples:.5g}", refresh=False)
-            self._bar.update(state.samples - self._bar.n)
+            self._bar.set_postfix_str(f"loss {run.loss_sum / run.state.samples:.5g}", refresh=False)
+            self._bar.update(run.state.samples - self._bar.n)
 
-    def end_line(self) -> None:
+    def after_run(self, run: Run) -> None:
         """Report the steps since the last line, if there were any."""
         if self._bar is not None:
             self._bar.close()
             self._bar = None
-        if self._shown and self._run.state.steps > self._first.steps:
-            print(self._line(), file=sys.stderr, flush=True)
-        self._begin_line()
+        if run.state.steps > self._first.steps:
+            print(self._line(run), file=sys.stderr, flush=True)
 
-    def _line(self) -> str:
-        run, state = self._run, self._run.state
+    def _line(self, run: Run) -> str:
+        state = run.state
         share = f" ({state.samples} of {self._sample_count} samples)" if state.samples else ""
         loss = run.loss_sum / state.samples if state.samples else run.epoch_losses[-1]
         figures = [f"step {state.steps}", f"loss {loss:.5g}"]

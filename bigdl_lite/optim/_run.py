@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from array import array
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,11 @@ from bigdl_lite.optim.validation import Validation
 SHUFFLE_SEEDS = 2**32
 
 
+def file_identity(path: Path) -> object:
+    facts = path.stat()
+    return facts.st_ino, facts.st_size, facts.st_mtime_ns
+
+
 @dataclass
 class Run:
     state: TrainingState = field(default_factory=TrainingState)
@@ -24,6 +30,7 @@ class Run:
     losses: array[float] = field(default_factory=lambda: array("d"))
     epoch_losses: array[float] = field(default_factory=lambda: array("d"))
     validations: list[Validation] = field(default_factory=list)
+    own_files: set[object] = field(default_factory=set)  # the checkpoints that it wrote or came from
 
     def order(self, sample_count: int) -> NDArray[np.int64]:
         """The order of the samples in the epoch under way, or in a new one."""

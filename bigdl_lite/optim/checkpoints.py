@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from bigdl_lite import _core
 from bigdl_lite._core import Generator, Tensor
-from bigdl_lite.nn import _arguments
+from bigdl_lite.nn import _arguments, _interface
 from bigdl_lite.nn._inference import EvaluatedResult
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import _archive
@@ -78,16 +78,16 @@ def _find(path: str | os.PathLike[str]) -> Path:
 # ---- What a model holds, by the names in the file ----
 
 
-def _tensors(model: Module) -> Iterator[tuple[str, Module, str]]:
-    for index, module in enumerate(model._walk()):
-        for name in (*module._parameters, *module._buffer_names(persistent=True)):
+def _tensors(modules: list[Module]) -> Iterator[tuple[str, Module, str]]:
+    for index, module in enumerate(modules):
+        for name in _interface.stored_names(module):
             yield f"layers/{index}/{name}", module, name
 
 
-def _generators(model: Module) -> dict[str, Generator]:
+def _generators(modules: list[Module]) -> dict[str, Generator]:
     own = {
         f"generators/{index}/{name.lstrip('_')}": value
-        for index, module in enumerate(model._walk())
+        for index, module in enumerate(modules)
         for name, value in vars(module).items()
         if isinstance(value, Generator)
     }
@@ -107,24 +107,24 @@ def _describe_layer(module: Module) -> dict[str, Any]:
     return {"class": type(module).__name__, "arguments": json.loads(json.dumps(arguments))}
 
 
-def _describe_methods(model: Module, methods: _Methods) -> list[dict[str, Any]]:
-    places = {id(module): index for index, module in enumerate(model._walk())}
+def _describe_methods(listed: list[Module], methods: _Methods) -> list[dict[str, Any]]:
+    places = {id(module): index for index, module in enumerate(listed)}
     return [
         {
             "class": type(method).__name__,
             "history": list(method._history_names()),
-            "layers": [places[id(module)] for module in modules],
+            "layers": [places.get(id(module)) for module in modules],
         }
         for method, modules in methods.items()
     ]
 
 
-def _history_keys(model: Module, methods: _Methods) -> Iterator[tuple[OptimMethod, Tensor, list[str]]]:
+def _history_keys(listed: list[Module], methods: _Methods) -> Iterator[tuple[OptimMethod, Tensor, list[str]]]:
     """Each parameter of each update rule, with the names of its history."""
-    keys = {getattr(module, name): key for key, module, name in _tensors(model)}
+    keys = {getattr(module, name): key for key, module, name in _tensors(listed)}
     for method, modules in methods.items():
         for module in modules:
-            for parameter, _ in module._parameter_pairs():
+            for parameter in filter(keys.__contains__, _interface.weights_of(module)):
                 yield method, parameter, [f"{keys[parameter]}/{name}" for name in method._history_names()]
 
 
@@ -132,15 +132,16 @@ def _history_keys(model: Module, methods: _Methods) -> Iterator[tuple[OptimMetho
 
 
 def _save(path: Path, model: Module, methods: _Methods, run: Run, sample_count: int) -> None:
-    arrays = {key: getattr(module, name).numpy() for key, module, name in _tensors(model)}
-    for method, parameter, keys in _history_keys(model, methods):
+    listed = list(_interface.walk(model))
+    arrays = {key: getattr(module, name).numpy() for key, module, name in _tensors(listed)}
+    for method, parameter, keys in _history_keys(listed, methods):
         arrays.update(zip(keys, map(Tensor.numpy, method._history.get(parameter, [])), strict=False))
-    for key, generator in _generators(model).items():
+    for key, generator in _generators(listed).items():
         arrays[key] = np.frombuffer(generator.__getstate__()[0], np.uint8)
     arrays.update(losses=np.array(run.losses), epoch_losses=np.array(run.epoch_losses))
     header = {
-        "layers": [_describe_layer(module) for module in model._walk()],
-        "methods": _describe_methods(model, methods),
+        "layers": [_describe_layer(module) for module in listed],
+        "methods": _describe_methods(listed, methods),
         "method_steps": [method.steps for method in methods],
         "sample_count": sample_count,
         "samples": run.state.samples,
@@ -219,35 +220,56 @@ class _Checkpoint:
         self._require(subject, found, f"{tensor.dtype} {shape}")
         return self.arrays[key]
 
+    def _listed(self, model: Module) -> list[Module]:
+        """The modules in the file's order. 0.1.0 neither trained nor listed some, which stay as they are."""
+        every, near = (
+            list(_interface.walk(model, of)) for of in (_interface.children, _interface.near_children)
+        )
+        return near if len(near) == len(self.layers) != len(every) else every
+
     def values_for(self, model: Module) -> list[tuple[Tensor, NDArray[Any]]]:
         """The model's tensors, each with its stored value."""
-        modules = list(model._walk())
-        for index, (module, (kind, stored)) in enumerate(zip(modules, self.layers, strict=False)):
+        listed = self._listed(model)
+        for index, (module, (kind, stored)) in enumerate(zip(listed, self.layers, strict=False)):
             self._require(f"layer {index}", kind, type(module).__name__)
             for name, value in _describe_layer(module)["arguments"].items():
                 self._require(f"{name} of layer {index}, a {kind},", stored.get(name, value), value)
-        self._require("the number of layers", len(self.layers), len(modules))
+        self._require("the number of layers", len(self.layers), len(listed))
         values = {}
-        for key, module, name in _tensors(model):
+        for key, module, name in _tensors(listed):
             tensor = getattr(module, name)
-            subject = f"{name} of {module._label()}"
-            values[key] = tensor, self._array_for(key, subject, tensor, may_grow=name in module._buffers)
+            subject = f"{name} of {_interface.label(module)}"
+            values[key] = (
+                tensor,
+                self._array_for(
+                    key, subject, tensor, may_grow=name in _interface.buffer_names(module, persistent=True)
+                ),
+            )
         for key in self.arrays:
             if key.startswith("layers/") and key.count("/") == 2 and key not in values:
                 self._require(key, "present", "missing")
+        first_keys: dict[object, str] = {}
+        for key, (tensor, value) in values.items():
+            first = first_keys.setdefault((tensor._memory[1], tensor.shape, tensor.stride()), key)
+            if (
+                first != key
+                and tensor.n_element()
+                and not np.array_equal(value, values[first][1], equal_nan=True)
+            ):
+                self._require(key, f"apart from {first}", "tied to it")
         return list(values.values())
 
     def restore(self, model: Module, methods: _Methods, sample_count: int) -> Run:
         """Put the model, the update rules and the generators as they were, and return the run."""
-        values = self.values_for(model)
+        values, listed = self.values_for(model), self._listed(model)
         self._require("the number of training samples", self.sample_count, sample_count)
         self._require(
-            "the update rule", [kind for kind, _ in self.methods], _describe_methods(model, methods)
+            "the update rule", [kind for kind, _ in self.methods], _describe_methods(listed, methods)
         )
-        generators = _generators(model)
+        generators = _generators(listed)
         self._require("the list of generators", sorted(self.generators), sorted(generators))
         histories: dict[OptimMethod, dict[Tensor, list[Tensor]]] = {method: {} for method in methods}
-        for method, parameter, keys in _history_keys(model, methods):
+        for method, parameter, keys in _history_keys(listed, methods):
             if any(key in self.arrays for key in keys):  # a parameter that was always frozen has none
                 histories[method][parameter] = [Tensor(self._array_for(key, key, parameter)) for key in keys]
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Op, Tensor
-from bigdl_lite.nn import _arguments
+from bigdl_lite.nn import _arguments, _interface
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim.schedules import Default, LearningRateSchedule
 
@@ -33,7 +33,10 @@ class OptimMethod:
         """Move the model's parameters, unless frozen, by their gradients, which it leaves as they are."""
         if not isinstance(model, Module):
             raise TypeError(f"step needs a model, not {type(model).__name__}")
-        self._update(model._parameter_pairs(trainable_only=True), zero_gradients=False)
+        self._update(
+            [(each.value, each.whole_gradient()) for each in _interface.trainable(model)],
+            zero_gradients=False,
+        )
 
     def clear_history(self) -> None:
         """Forget all steps taken."""

@@ -1,25 +1,25 @@
-"""The training loop."""
+"""The optimizer: a run's settings, which it hands to the training loop."""
 
 from __future__ import annotations
 
 import functools
-import math
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
-import numpy as np
-
-from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _arguments, _inference
+from bigdl_lite.nn import _arguments, _inference, _interface
 from bigdl_lite.nn._samples import LabelledSamples
-from bigdl_lite.nn.containers import Container
 from bigdl_lite.nn.criterion import Criterion
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import _clipping, _guards, checkpoints, triggers
+from bigdl_lite.optim._batches import ShuffledBatches
+from bigdl_lite.optim._checkpointing import Checkpointing, CheckpointPlan
+from bigdl_lite.optim._health import Health
+from bigdl_lite.optim._loop import Batches, Combine, Listener, Loop, Rules, alone
 from bigdl_lite.optim._progress import Progress
-from bigdl_lite.optim._run import Run
+from bigdl_lite.optim._run import Run, file_identity
+from bigdl_lite.optim._validating import Validating
 from bigdl_lite.optim.methods import SGD, OptimMethod
 from bigdl_lite.optim.triggers import MaxEpoch, TrainingState, Trigger
 from bigdl_lite.optim.validation import Top1Accuracy, Validation, ValidationMethod, _checked_criterion
@@ -27,17 +27,10 @@ from bigdl_lite.optim.validation import Top1Accuracy, Validation, ValidationMeth
 __all__ = ["LocalOptimizer", "Optimizer"]
 
 
-class _ValidationPlan(NamedTuple):
-    trigger: Trigger
-    samples: LabelledSamples
-    batch_size: int
-    methods: list[ValidationMethod]
-
-
-class _CheckpointPlan(NamedTuple):
-    trigger: Trigger
-    folder: Path
-    overwrite: bool
+def _count_weights(*modules: Module) -> int:
+    """Tied ones count once."""
+    within = [each for module in modules for each in _interface.walk(module)]
+    return len(_interface.trained(_interface.parameters_of(within)))
 
 
 def _assign_methods(model: Module, optim_method: object) -> dict[OptimMethod, list[Module]]:
@@ -51,14 +44,15 @@ def _assign_methods(model: Module, optim_method: object) -> dict[OptimMethod, li
             f"not {optim_method!r}"
         )
     methods: dict[OptimMethod, list[Module]] = {}
-    owners: dict[Tensor, str] = {}
+    named: dict[str, Module] = {}
     for name, method in by_name.items():
-        modules = [module for module in model._walk() if module.name() == name]
+        modules = [module for module in _interface.walk(model) if module.name() == name]
         if len(modules) != 1:
             raise ValueError(f"optim_method names {name!r}, and the model has {len(modules)} such layers")
-        for parameter, _ in modules[0]._parameter_pairs():
-            if owners.setdefault(parameter, name) != name:
-                raise ValueError(f"optim_method names {owners[parameter]!r} and {name!r}, which overlap")
+        for other, earlier in named.items():
+            if _count_weights(earlier, modules[0]) < _count_weights(earlier) + _count_weights(modules[0]):
+                raise ValueError(f"optim_method names {other!r} and {name!r}, which overlap")
+        named[name] = modules[0]
         methods.setdefault(method, []).extend(modules)
     return methods
 
@@ -86,11 +80,10 @@ class Optimizer:
         self._samples = LabelledSamples("the training set", training_set)
         self._batch_size = _arguments.integer("batch_size", batch_size, minimum=1)
         self._cores = None if cores is None else _arguments.integer("cores", cores, minimum=1)
-        self.set_criterion(criterion)
-        self.set_end_when(MaxEpoch(1) if end_trigger is None else end_trigger)
-        self._validation: _ValidationPlan | None = None
-        self._checkpoint: _CheckpointPlan | None = None
-        self._clips: dict[str, Callable[[Sequence[Tensor]], None]] = {}
+        ends = triggers._checked(MaxEpoch(1) if end_trigger is None else end_trigger)
+        self._rules = Rules(_checked_criterion(criterion), ends)
+        self._validation: Validating | None = None
+        self._checkpoint: CheckpointPlan | None = None
         self._shows_progress = True
         self._run = Run()
 
@@ -115,12 +108,12 @@ class Optimizer:
 
     def set_end_when(self, end_when: Trigger) -> Optimizer:
         """Stop when this trigger is true. It is asked before each step, and counts from the run's start."""
-        self._end_trigger = triggers._checked(end_when)
+        self._rules.ends = triggers._checked(end_when)
         return self
 
     def set_criterion(self, criterion: Criterion) -> Optimizer:
         """Replace the criterion."""
-        self._criterion = _checked_criterion(criterion)
+        self._rules.criterion = _checked_criterion(criterion)
         return self
 
     def set_validation(
@@ -132,7 +125,8 @@ class Optimizer:
         val_method: ValidationMethod | Sequence[ValidationMethod] | None = None,
     ) -> Optimizer:
         """Evaluate the model on this data whenever the trigger is true, by default with Top1Accuracy."""
-        self._validation = _ValidationPlan(
+        self._validation = Validating(
+            self._model,
             triggers._checked(trigger),
             LabelledSamples("the validation set", (X_val, Y_val)),
             _inference.checked_batch_size(batch_size),
@@ -153,26 +147,26 @@ class Optimizer:
         folder.mkdir(parents=True, exist_ok=True)
         if not os.access(folder, os.W_OK | os.X_OK):
             raise PermissionError(f"cannot write checkpoints into {folder}")
-        self._checkpoint = _CheckpointPlan(trigger, folder, bool(isOverWrite))
+        self._checkpoint = CheckpointPlan(trigger, folder, bool(isOverWrite))
         return self
 
     def set_gradclip_const(self, min_value: float, max_value: float) -> Optimizer:
         """Clip each element of the gradients to this range."""
         lowest = _arguments.number("min_value", min_value)
         highest = _arguments.number("max_value", max_value, minimum=lowest)
-        self._clips["values"] = functools.partial(_clipping.clip_values, lowest=lowest, highest=highest)
+        self._rules.clips["values"] = functools.partial(_clipping.clip_values, lowest=lowest, highest=highest)
         return self
 
     def set_gradclip_l2norm(self, clip_norm: float) -> Optimizer:
         """Scale the gradients down whenever their joint L2 norm exceeds `clip_norm`."""
         if _arguments.number("clip_norm", clip_norm) <= 0:
             raise ValueError(f"clip_norm must be above 0, not {clip_norm}")
-        self._clips["norm"] = functools.partial(_clipping.clip_norm, largest=float(clip_norm))
+        self._rules.clips["norm"] = functools.partial(_clipping.clip_norm, largest=float(clip_norm))
         return self
 
     def disable_gradclip(self) -> Optimizer:
         """Undo both kinds of clipping."""
-        self._clips.clear()
+        self._rules.clips.clear()
         return self
 
     def set_progress(self, shown: bool) -> Optimizer:
@@ -226,106 +220,32 @@ class Optimizer:
             self._run = checkpoints._Checkpoint(found).restore(
                 self._model, self._methods, self._samples.count
             )
+            self._run.own_files.add(file_identity(found))
         return found is not None
 
     def optimize(self) -> Module:
         """Train until the end trigger is true, and return the model. A later call goes on from there.
 
-        Ctrl-C finishes the step under way and then raises KeyboardInterrupt. A loss that is NaN or infinite
-        raises FloatingPointError before its step changes the model.
+        Ctrl-C finishes the step under way and then raises KeyboardInterrupt. A loss or a running statistic
+        that is NaN or infinite raises FloatingPointError before its step changes the model.
         """
-        self._check_plans()
-        Container._forget_surveys()  # a list of `modules` may have been edited since
-        progress = Progress(self._run, self._samples.count, self._shows_progress)
-        interrupt = _guards.HeldInterrupt()
-        with interrupt, _guards.thread_count(self._cores), _inference.InMode(self._model, training=True):
-            try:
-                for _ in self._steps(progress):
-                    self._validate()
-                    is_interrupted = interrupt.pending
-                    self._write_checkpoint(in_any_case=is_interrupted)
-                    progress.after_step()
-                    if is_interrupted:
-                        interrupt.release()
-            finally:
-                progress.end_line()
+        if self._validation is None and triggers._needs_score(self._rules.ends):
+            raise ValueError("MaxScore never ends a run without set_validation")
+        loop = self._loop(ShuffledBatches(self._samples, self._batch_size), alone)
+        with _guards.thread_count(self._cores), _inference.reserving_generators():
+            loop.run(self._run)
         return self._model
 
-    def _check_plans(self) -> None:
-        """Refuse at the start what could only go wrong later."""
-        if self._validation is None and triggers._needs_score(self._end_trigger):
-            raise ValueError("MaxScore never ends a run without set_validation")
-        if self._checkpoint is not None and not self._checkpoint.overwrite:
-            last = max(checkpoints._numbered(self._checkpoint.folder), default=0)
-            if last > self.state.steps:
-                raise FileExistsError(
-                    f"{self._checkpoint.folder} already holds a checkpoint of step {last}, and isOverWrite "
-                    "is False: call resume(), or choose another folder"
-                )
-
-    def _steps(self, progress: Progress) -> Iterator[None]:
-        """Take one step each time, until the end trigger is true."""
-        model, run, count = self._model, self._run, self._samples.count
-        groups = {
-            method: [pair for module in modules for pair in module._parameter_pairs(trainable_only=True)]
-            for method, modules in self._methods.items()
-        }
-        gradients = [gradient for pairs in groups.values() for _, gradient in pairs]
-        undo_on_error, order = _guards.UndoOnError(model), None
-        model.zero_grad_parameters()  # from here on, each update zeroes those that it has used
-        while not self._end_trigger(run.state):
-            progress.before_step()
-            done = run.state.samples
-            if order is None or done == 0:
-                order = run.order(count)
-            rows = np.sort(order[done : done + self._batch_size])  # a memory map is then read front to back
-            with undo_on_error:
-                loss = self._compute_gradients(*self._samples.batch(rows))
-            for clip in self._clips.values():
-                clip(gradients)
-            for method, pairs in groups.items():
-                method._update(pairs, zero_gradients=True)
-            run.count_step(loss, len(rows), count)
-            yield
-        self._require_no_nan()
-
-    def _compute_gradients(self, features: Any, targets: Any) -> float:
-        model = self._model
-        x = model._convert(model._convert_input, features)
-        output = model._forward(x)
-        target = _inference.as_target(targets, output)
-        loss = self._criterion.forward(output, target)
-        if not math.isfinite(loss):
-            raise FloatingPointError(
-                f"the loss is {'NaN' if math.isnan(loss) else 'infinite'} at step {self.state.steps + 1} "
-                f"(epoch {self.state.epochs + 1}), which was not taken: look for NaN in the data, "
-                "lower the learning rate, or clip the gradients"
+    def _loop(self, batches: Batches, combine: Combine) -> Loop:
+        model, health = self._model, Health(self._model)
+        listeners: list[Listener] = [self._validation] if self._validation else []
+        if self._checkpoint:
+            listeners.append(
+                Checkpointing(self._checkpoint, model, self._methods, batches.sample_count, health)
             )
-        model._backward_parameters(x, self._criterion.backward(output, target))
-        return loss
-
-    def _require_no_nan(self) -> None:
-        """A gradient can be NaN under a finite loss. The weights that it spoils must not pass unseen."""
-        for module in self._model._walk():
-            for name, parameter, _ in module._own_parameters():
-                if parameter.n_element() and math.isnan(parameter.max()):
-                    raise FloatingPointError(
-                        f"the {name} of {module._label()} holds NaN after step {self.state.steps}"
-                    )
-
-    def _validate(self) -> None:
-        plan = self._validation
-        if plan is not None and plan.trigger(self.state):
-            self._run.count_validation(
-                _inference.score(self._model, plan.samples, plan.batch_size, plan.methods)
-            )
-
-    def _write_checkpoint(self, in_any_case: bool) -> None:
-        plan = self._checkpoint
-        if plan is not None and (plan.trigger(self.state) or in_any_case):
-            self._require_no_nan()
-            path = checkpoints._path_in(plan.folder, self.state.steps, plan.overwrite)
-            checkpoints._save(path, self._model, self._methods, self._run, self._samples.count)
+        if self._shows_progress:
+            listeners.append(Progress(batches.sample_count))
+        return Loop(model, self._methods, self._rules, health, batches, combine, listeners)
 
 
 class LocalOptimizer(Optimizer):

@@ -11,6 +11,7 @@ from bigdl_lite import nn
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn._activity import Activity, describe, tensors_of
 from bigdl_lite.nn._inference import EvaluatedResult
+from bigdl_lite.nn._interface import private_copy
 
 __all__ = ["EvaluatedResult", "Loss", "Top1Accuracy", "Top5Accuracy", "Validation", "ValidationMethod"]
 
@@ -92,5 +93,5 @@ class Loss(ValidationMethod):
 
     def total(self, output: Activity, target: Activity) -> float:
         first = next(tensors_of(output))
-        criterion = nn.ClassNLLCriterion(dtype=first.dtype) if self.cri is None else self.cri
+        criterion = nn.ClassNLLCriterion(dtype=first.dtype) if self.cri is None else private_copy(self.cri)
         return criterion.forward(output, target) * first.size(0)

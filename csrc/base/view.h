@@ -21,6 +21,12 @@ static inline int64_t bdl_count(const bdl_view *view) {
     return count;
 }
 
+/* A float32 or float64 view's element, `offset` elements from its first. */
+static inline double bdl_read_float(const bdl_view *view, int64_t offset) {
+    return view->dtype == BDL_FLOAT32 ? (double)((float *)view->data)[offset]
+                                      : ((double *)view->data)[offset];
+}
+
 bool bdl_same_shape(const bdl_view *a, const bdl_view *b);
 bool bdl_same_elements(const bdl_view *a, const bdl_view *b); /* the same memory in the same order */
 bool bdl_is_contiguous(const bdl_view *view);

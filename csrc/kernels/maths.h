@@ -93,6 +93,8 @@ INLINE vec logistic(vec x) {
     return choose(less(x, splat(0)), decay, splat(1)) / (1 + decay);
 }
 
+INLINE vec hard_logistic(vec x) { return minimum(splat(1), maximum(splat(0), R(0.2) * x + R(0.5))); }
+
 /* ---- Logarithms ---- */
 
 /* log2(x) = high + low + log2(1 + ratio). `high` and `ratio` are exact, and |ratio| < 0.0235. */

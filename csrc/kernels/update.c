@@ -2,26 +2,7 @@
 #include "kernels/update.h"
 
 #include "kernels/map.h"
-
-/* The moments of a weight whose gradient stays 0 decay into subnormal numbers and stick there, and many CPUs
- * take a hundred times as long over those. So an update runs in the CPU mode that reads and writes them as 0,
- * and then gives the thread its own mode back. */
-#if defined(__x86_64__)
-typedef uint32_t float_mode;
-#define FLUSH_SUBNORMALS (1u << 15 | 1u << 6) /* MXCSR's FTZ and DAZ */
-#define GET_MODE(mode) __asm__ volatile("stmxcsr %0" : "=m"(mode))
-#define SET_MODE(mode) __asm__ volatile("ldmxcsr %0" : : "m"(mode) : "memory")
-#elif defined(__aarch64__)
-typedef uint64_t float_mode;
-#define FLUSH_SUBNORMALS (1u << 24) /* FPCR's FZ */
-#define GET_MODE(mode) __asm__ volatile("mrs %0, fpcr" : "=r"(mode))
-#define SET_MODE(mode) __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory")
-#else
-typedef int float_mode;
-#define FLUSH_SUBNORMALS 0
-#define GET_MODE(mode) ((mode) = 0)
-#define SET_MODE(mode) (void)(mode)
-#endif
+#include "kernels/subnormals.h" /* the moments of a weight whose gradient stays 0 would stick there */
 
 enum { WEIGHT, GRADIENT, HISTORY };
 
@@ -36,12 +17,9 @@ INLINE mask is_set(vec flag) { return ~equal(flag, splat(0)); }
     }                                                                                                        \
     void KERNEL(name)(const bdl_span *span) {                                                                \
         SPLAT_SCALARS(k, span, scalars + 1);                                                                 \
-        float_mode own;                                                                                      \
-        GET_MODE(own);                                                                                       \
-        float_mode flushing = own | FLUSH_SUBNORMALS;                                                        \
-        SET_MODE(flushing);                                                                                  \
+        const float_mode own = flush_subnormals();                                                           \
         map_span(span, tensors, tensors, k, name##_formula);                                                 \
-        SET_MODE(own);                                                                                       \
+        restore_mode(own);                                                                                   \
     }                                                                                                        \
     MAP_FORMULA(name##_rule)
 

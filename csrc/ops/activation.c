@@ -1,8 +1,6 @@
 /* The ops of the activations and of Dropout. */
 #include "kernels/activation.h"
 
-#include <math.h>
-
 #include "kernels/softmax.h"
 #include "ops/random.h"
 
@@ -13,6 +11,13 @@ static const bdl_op LEAKY_RELU_BACKWARD = BDL_MAP_OP(leaky_relu_backward, 1, 2, 
 static const bdl_op SIGMOID = BDL_MAP_OP(sigmoid, 1, 1, 0, 400);
 static const bdl_op SIGMOID_BACKWARD = BDL_MAP_OP(sigmoid_backward, 1, 2, 0, 0);
 static const bdl_op TANH_BACKWARD = BDL_MAP_OP(tanh_backward, 1, 2, 0, 0);
+static const bdl_op HARD_SIGMOID = BDL_MAP_OP(hard_sigmoid, 1, 1, 0, 0);
+static const bdl_op HARD_SIGMOID_BACKWARD = BDL_MAP_OP(hard_sigmoid_backward, 1, 2, 0, 0);
+static const bdl_op SOFTSIGN = BDL_MAP_OP(softsign, 1, 1, 0, 200);
+static const bdl_op SOFTSIGN_BACKWARD = BDL_MAP_OP(softsign_backward, 1, 2, 0, 400);
+static const bdl_op SOFTPLUS = BDL_MAP_OP(softplus, 1, 1, 1, 900);
+static const bdl_op SOFTPLUS_BACKWARD = BDL_MAP_OP(softplus_backward, 1, 2, 1, 400);
+static const bdl_op APPLY_NOISE = BDL_MAP_OP(apply_noise, 1, 2, 0, 0);
 
 static bdl_status run_dropout(bdl_call *call) {
     return bdl_run_random_map(call, (bdl_law){BDL_BERNOULLI, call->scalar[0], 0});
@@ -53,7 +58,7 @@ static bdl_status run_lines(bdl_call *call, bdl_line_kernel *kernel) {
     bdl_view *view = call->view;
     const int inputs = call->op->inputs;
     const double dimension = call->scalar[0];
-    if (!(dimension >= 0 && dimension < view->ndim && dimension == floor(dimension)))
+    if (!bdl_is_choice(dimension, view->ndim))
         return bdl_fail(call, BDL_ERROR_VALUE, "shape %s has no dimension %g", bdl_shape_text(view).text,
                         dimension);
     if (!bdl_is_contiguous(view)) return bdl_fail(call, BDL_ERROR_VALUE, "the output must be contiguous");
@@ -98,12 +103,16 @@ static const bdl_op SOFTMAX_BACKWARD = LINE_OP(softmax_backward, 2);
 static const bdl_op LOG_SOFTMAX = LINE_OP(log_softmax, 1);
 static const bdl_op LOG_SOFTMAX_BACKWARD = LINE_OP(log_softmax_backward, 2);
 
-const bdl_op *const bdl_activation_ops[] = {&RELU,    &LEAKY_RELU,  &SIGMOID, &DROPOUT,
-                                            &SOFTMAX, &LOG_SOFTMAX, NULL};
+const bdl_op *const bdl_activation_ops[] = {&RELU,     &LEAKY_RELU, &SIGMOID, &HARD_SIGMOID, &SOFTSIGN,
+                                            &SOFTPLUS, &DROPOUT,    &SOFTMAX, &LOG_SOFTMAX,  NULL};
 const bdl_op *const bdl_activation_training_ops[] = {&RELU_BACKWARD,
                                                      &LEAKY_RELU_BACKWARD,
                                                      &SIGMOID_BACKWARD,
                                                      &TANH_BACKWARD,
+                                                     &HARD_SIGMOID_BACKWARD,
+                                                     &SOFTSIGN_BACKWARD,
+                                                     &SOFTPLUS_BACKWARD,
+                                                     &APPLY_NOISE,
                                                      &SOFTMAX_BACKWARD,
                                                      &LOG_SOFTMAX_BACKWARD,
                                                      NULL};

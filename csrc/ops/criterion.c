@@ -36,18 +36,13 @@ typedef struct {
     double divisor;
 } labelling;
 
-static double read_element(const bdl_view *view, int64_t offset) {
-    return view->dtype == BDL_FLOAT32 ? (double)((float *)view->data)[offset]
-                                      : ((double *)view->data)[offset];
-}
-
 static void write_element(const bdl_view *view, int64_t offset, double value) {
     if (view->dtype == BDL_FLOAT32) ((float *)view->data)[offset] = (float)value;
     else ((double *)view->data)[offset] = value;
 }
 
 static double weight_of(const labelling *batch, int64_t row) {
-    return read_element(&batch->weights, ((int64_t)batch->label[row] - 1) * batch->weights.strides[0]);
+    return bdl_read_float(&batch->weights, ((int64_t)batch->label[row] - 1) * batch->weights.strides[0]);
 }
 
 /* The offset of a row's labelled element, in a view of x's shape. */
@@ -111,7 +106,7 @@ static bdl_status run_class_nll(bdl_call *call) {
     double loss = 0;
     for (int64_t row = 0; row < batch.rows; row++) {
         if (batch.label[row] == PADDING || weight_of(&batch, row) == 0) continue;
-        const double score = read_element(x, labelled(&batch, x, row));
+        const double score = bdl_read_float(x, labelled(&batch, x, row));
         loss -= weight_of(&batch, row) * (call->scalar[IS_LOG] != 0 ? score : log(clipped(score)));
     }
     if (!call->dry) write_element(out, 0, loss / batch.divisor);
@@ -131,7 +126,7 @@ static bdl_status run_class_nll_backward(bdl_call *call) {
     for (int64_t row = 0; row < batch.rows; row++) {
         if (batch.label[row] == PADDING) continue;
         double slope = -weight_of(&batch, row) / batch.divisor;
-        if (call->scalar[IS_LOG] == 0) slope /= clipped(read_element(x, labelled(&batch, x, row)));
+        if (call->scalar[IS_LOG] == 0) slope /= clipped(bdl_read_float(x, labelled(&batch, x, row)));
         write_element(out, labelled(&batch, out, row), slope);
     }
     return BDL_OK;

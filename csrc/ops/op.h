@@ -100,6 +100,11 @@ bdl_status bdl_fail(const bdl_call *call, bdl_status status, const char *format,
 /* For an op with BDL_ANY_TYPES: views [first, first + count) have the call's type, a float. */
 bdl_status bdl_require_floats(const bdl_call *call, int first, int count);
 
+/* Whether a scalar is a whole number from 0 to count - 1. */
+static inline bool bdl_is_choice(double scalar, int count) {
+    return scalar >= 0 && scalar < count && scalar == (int)scalar;
+}
+
 /* Aligned, uninitialised memory for `count` elements of `size` bytes, until the call ends. */
 bdl_status bdl_scratch(bdl_call *call, int64_t count, int64_t size, void **memory);
 

@@ -1,8 +1,10 @@
-"""lenet.py, vae.py and their IDX reader, on the shipped digits enlarged to 28 x 28."""
+"""lenet.py, vae.py, lstm.py and their IDX reader, on the shipped digits enlarged to 28 x 28."""
 
 import gzip
 import re
 import runpy
+import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -97,3 +99,17 @@ def test_bad_files(run, folder, name, content, message):
         (folder / name).write_bytes(content)
     with pytest.raises(SystemExit, match=message):
         run("lenet.py")
+
+
+def test_lstm_learns_and_a_c_program_gives_its_predictions(run, folder):
+    flags = subprocess.check_output(
+        [sys.executable, "-m", "bigdl_lite", "config", "--cflags", "--libs"], text=True
+    )
+    subprocess.run(
+        ["cc", EXAMPLES / "c/predict.c", *shlex.split(flags), "-o", folder / "predict"], check=True
+    )
+    out, _ = run("lstm.py", "--epochs", 8, "--export", folder / "lstm.bdl", "--predictor", folder / "predict")
+    accuracy, difference = re.fullmatch(
+        r"test accuracy: (.*)%\n.* 297 of 297 images\n.*: (.*)\n", out
+    ).groups()
+    assert float(accuracy) > 70 and float(difference) < 1e-4

@@ -125,7 +125,7 @@ def test_the_wrong_weight_file(pair, tmp_path, fixtures):
 
 
 def test_all_lacking_layers_are_named_at_once(fixtures):
-    names = r"ELU, LSTM, LookupTable, Recurrent, SpatialMaxPooling \(NHWC\), TimeDistributed$"
+    names = r"lacks: ELU, SpatialMaxPooling \(NHWC\)$"
     with pytest.raises(ValueError, match=names):
         bl.load(fixtures / "0.13.0/lacking-float.model")
 

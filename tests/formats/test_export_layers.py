@@ -22,7 +22,7 @@ def assert_replays(file, model, x):
     return outputs
 
 
-@pytest.mark.parametrize("layer", LAYERS, ids=lambda layer: layer.kind.__name__)
+@pytest.mark.parametrize("layer", LAYERS, ids=str)
 def test_every_layer_exports_for_any_number_of_rows(layer, dtype, tmp_path, monkeypatch):
     monkeypatch.setattr(_rows, "_LARGEST_BLOCK", 2)
     model = layer.make(dtype)

@@ -8,11 +8,9 @@ from model_files import WRITERS, assert_same_output, predict, weights_of
 
 import bigdl_lite as bl
 from bigdl_lite import nn
-from bigdl_lite.formats._bigdl.catalog import KINDS
-from bigdl_lite.formats._bigdl.classes import KIND_OF
 from bigdl_lite.formats._bigdl.parse import describe
 
-MODELS = ["dense", "image", "sequence", "tables", "graph", "shared", "noise"]
+MODELS = ["dense", "image", "sequence", "tables", "graph", "shared", "noise", "tied", "recurrent"]
 CASES = [
     f"{version}/{model}-{number}"
     for version in WRITERS
@@ -40,17 +38,6 @@ def test_a_file_gives_bigdls_output_also_after_we_save_it(fixtures, case, tmp_pa
 
 
 @pytest.mark.parametrize("version", WRITERS)
-def test_the_fixtures_hold_every_layer(fixtures, version):
-    roots = [describe(fixtures / version / f"{model}-float.model").root for model in MODELS]
-    assert {layer.kind for root in roots for layer in root.walk()} == set(KINDS)
-
-
-def test_the_catalog_holds_every_layer():
-    classes = {cls for cls in vars(nn).values() if isinstance(cls, type) and issubclass(cls, nn.Module)}
-    assert classes - {nn.Module, nn.Container} == set(KIND_OF)
-
-
-@pytest.mark.parametrize("version", WRITERS)
 def test_arguments_that_do_not_show_in_the_output(fixtures, version):
     fc, norm, dropout, *_ = load(fixtures, f"{version}/dense-float").modules
     assert (fc.name(), norm.name()) == ("fc", "norm")
@@ -75,6 +62,13 @@ def test_arguments_that_do_not_show_in_the_output(fixtures, version):
 def test_a_shared_module_is_one_object(fixtures, version):
     first, _, last = load(fixtures, f"{version}/shared-double").modules
     assert first is last
+
+
+@pytest.mark.parametrize("version", WRITERS)
+def test_layers_that_share_a_storage_stay_tied(fixtures, version):
+    first, _, same, turned = load(fixtures, f"{version}/tied-double").modules
+    first.weight[0, 1] = 7
+    assert (same.weight[0, 1], turned.weight[1, 0]) == (7, 7)
 
 
 def test_predict_runs_in_evaluation_mode_and_keeps_the_flag(fixtures):

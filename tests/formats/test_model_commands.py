@@ -52,9 +52,7 @@ def test_info_shows_a_graphs_edges(run):
 def test_info_lists_every_lacking_layer(run):
     text = run("info lacking-float.model")
     assert "Parameters: 69 " in text
-    assert text.endswith(
-        "Lacking: ELU, LSTM, LookupTable, Recurrent, SpatialMaxPooling (NHWC), TimeDistributed"
-    )
+    assert text.endswith("Lacking: ELU, SpatialMaxPooling (NHWC)")
 
 
 def test_info_does_not_pass_control_characters_to_the_terminal(run):

@@ -123,7 +123,7 @@ class OwnRegularizer(nn.L2Regularizer):
 
 def tied():
     model = chain(nn.Linear(2, 2), nn.Linear(2, 2))
-    model.modules[1].weight.set(model.modules[0].weight.t())
+    model.modules[1].weight.set(model.modules[0].weight[::-1])
     return model
 
 
@@ -143,8 +143,10 @@ def resized():
         (lambda: nn.Linear(2, 2, wRegularizer=OwnRegularizer(1)), "its regulariser, a OwnRegularizer"),
         (lambda: nn.TruncatedNormal(seed=2**40), "seed doesn't fit the 32 bits"),
         (lambda: nested(MAX_DEPTH + 1), "nested more than 50 levels"),
-        (tied, "weight is tied to another tensor"),
-        (resized, "bias should be 3 of float32, not 4"),
+        (tied, "tied to a view with a negative stride"),
+        (resized, r"a bias of 3 elements, not shape \(4,\)"),
+        (nn.Recurrent, "it has no cell"),
+        (nn.BiRecurrent, "it has no cell"),
     ],
 )
 def test_what_a_file_cannot_hold_is_refused(paths, tmp_path, make, message):

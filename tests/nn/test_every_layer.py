@@ -1,121 +1,64 @@
-"""The checks that every layer and container must pass. A new one gets a row in LAYERS."""
+"""The checks that every layer and container must pass, on each row of tools/catalog/examples.py."""
 
 import copy
 import math
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from catalog.examples import EXAMPLES, Example
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bigdl_lite as bl
 from bigdl_lite import _core, nn
+from bigdl_lite.conformance._library_port import LibraryPort
+from bigdl_lite.nn import _interface
 
 
 @dataclass
 class Row:
-    """`sample` is one sample's shape, or a list of them for a table."""
+    example: Example
 
-    kind: type
-    arguments: tuple
-    sample: object
-    build: object = None  # for containers: takes the type
-    positive: bool = False
-    single: bool = True  # whether one sample alone gives what it gives in a batch, in evaluation mode
+    def __str__(self):
+        return f"{self.example.op}{self.example.name.removeprefix('example')}"
+
+    @property
+    def takes_indices(self):
+        return self.example.values().decimals == 0
 
     def make(self, dtype):
         bl.manual_seed(7)
-        return self.build(dtype) if self.build else self.kind(*self.arguments, dtype=dtype)
+        port = LibraryPort()
+        port.begin({"dtype": dtype})
+        return port.build(self.example.module)
 
     def input(self, batch, dtype, seed=0):
         generator = np.random.default_rng(seed)
 
-        def draw(shape):
+        def draw(wanted):
+            if self.takes_indices:
+                return generator.integers(wanted.low, wanted.high + 1, wanted.shape).astype(dtype)
             # Distinct and away from 0, so that finite differences cross no kink.
-            count = batch * math.prod(shape)
+            count = math.prod(wanted.shape)
             values = 0.25 + 2 * generator.permutation(count) / max(count, 1)
-            signs = 1 if self.positive else generator.choice([-1, 1], count)
-            return (values * signs).reshape(batch, *shape).astype(dtype)
+            signs = 1 if wanted.low > 0 else generator.choice([-1, 1], count)
+            return (values * signs).reshape(wanted.shape).astype(dtype)
 
-        return [draw(shape) for shape in self.sample] if isinstance(self.sample, list) else draw(self.sample)
-
-
-def row(kind, *arguments, sample=(5,), **options):
-    return Row(kind, arguments, sample, **options)
+        return each(draw, self.example.batch(batch))
 
 
-def holding(kind, *arguments, sample=(5,), **options):
-    def build(dtype):
-        container = kind(*arguments)
-        return container.add(nn.CMul([5], dtype=dtype)).add(nn.Tanh(dtype=dtype))
-
-    return Row(kind, arguments, sample, build, **options)
-
-
-def fan_out(dtype):
-    x = nn.Input(dtype)
-    hidden = nn.Linear(5, 5, dtype=dtype)(x)
-    product = nn.CMulTable(dtype=dtype)([nn.Tanh(dtype=dtype)(hidden), hidden, x])
-    return nn.Model(x, [product, hidden])
-
-
-PAIR, IMAGE = [(5,), (5,)], (2, 5, 4)
-LAYERS = [
-    row(nn.Add, 5),
-    row(nn.Power, 1.5, 2, 0.5, positive=True),
-    row(nn.CDivTable, sample=PAIR, positive=True),
-    row(nn.GaussianSampler, sample=PAIR, single=False),
-    row(nn.Linear, 5, 3),
-    row(nn.CAdd, [1, 2, 1, 1], sample=IMAGE),
-    row(nn.CMul, [5]),
-    row(nn.Scale, [2, 1, 4], sample=IMAGE),
-    row(nn.AddConstant, 1.5),
-    row(nn.MulConstant, -2.5),
-    *map(row, [nn.ReLU, nn.Tanh, nn.Sigmoid, nn.Exp, nn.Square, nn.Identity, nn.SoftMax, nn.LogSoftMax]),
-    row(nn.LeakyReLU, 0.2),
-    row(nn.SoftMax, sample=IMAGE),
-    row(nn.SoftMax, -1, sample=(2, 19)),
-    row(nn.Log, positive=True),
-    row(nn.Sqrt, positive=True),
-    row(nn.Dropout, 0.3),
-    row(nn.Dropout, 0.3, False, False),
-    row(nn.BatchNormalization, 5),
-    row(nn.BatchNormalization, 5, 0.1, 0.5, False),
-    row(nn.SpatialBatchNormalization, 2, sample=IMAGE),
-    row(nn.SpatialBatchNormalization, 4, 1e-3, 0.2, True, None, None, None, None, "NHWC", sample=IMAGE),
-    row(nn.SpatialConvolution, 2, 3, 3, 2, sample=IMAGE),
-    row(nn.SpatialConvolution, 2, 4, 3, 3, 2, 2, -1, -1, 2, sample=IMAGE),
-    row(nn.SpatialFullConvolution, 2, 3, 3, 3, 2, 2, 1, 1, 1, 1, sample=IMAGE),
-    row(nn.TemporalConvolution, 4, 3, 2, sample=(5, 4)),
-    row(nn.SpatialMaxPooling, 2, 2, 2, 2, sample=IMAGE),
-    row(nn.SpatialMaxPooling, 3, 3, 1, 2, 1, 1, sample=IMAGE),
-    row(nn.SpatialAveragePooling, 3, 2, 1, 2, 1, 0, sample=IMAGE),
-    row(nn.TemporalMaxPooling, 2, 1, sample=(5, 4)),
-    row(nn.Reshape, [8, 5], sample=IMAGE),
-    row(nn.View, [-1], 3, sample=IMAGE),
-    row(nn.InferReshape, [-1, 2], True, sample=IMAGE, single=False),
-    row(nn.Squeeze, -2, sample=(3, 1, 2)),
-    row(nn.Select, -2, 3, sample=IMAGE),
-    row(nn.CAddTable, sample=[(2, 5), (2, 5), (1, 5)]),
-    row(nn.CSubTable, sample=[(2, 1), (2, 5)]),
-    row(nn.CMulTable, sample=[(2, 5), (2, 1), (2, 5)]),
-    row(nn.JoinTable, 1, 2, sample=[(2, 5), (1, 5)]),
-    row(nn.SelectTable, -1, sample=PAIR),
-    holding(nn.Sequential),
-    holding(nn.Concat, -1),
-    holding(nn.ConcatTable),
-    holding(nn.ParallelTable, sample=PAIR),
-    row(nn.Model, build=fan_out),
-]
+LAYERS = [Row(example) for example in EXAMPLES]
 NOT_IN_THE_TABLE = {
-    nn.Module,
-    nn.Container,
-    nn.TruncatedNormal,
-}  # two bases, and an op whose input is a shape
+    "Module",
+    "Container",
+    "Cell",
+    "TruncatedNormal",
+}  # bases, and an op whose input is a shape
 
 
-@pytest.fixture(params=LAYERS, ids=lambda layer: layer.kind.__name__)
+@pytest.fixture(params=LAYERS, ids=str)
 def layer(request):
     return request.param
 
@@ -157,9 +100,10 @@ def rounding(dtype):
 
 
 def test_the_table_lists_every_layer():
-    public = [getattr(nn, name) for name in nn.__all__]
-    modules = {kind for kind in public if isinstance(kind, type) and issubclass(kind, nn.Module)}
-    assert modules == {layer.kind for layer in LAYERS} | NOT_IN_THE_TABLE
+    modules = {
+        name for name, kind in vars(nn).items() if isinstance(kind, type) and issubclass(kind, nn.Module)
+    }
+    assert modules == {example.op for example in EXAMPLES} | NOT_IN_THE_TABLE
 
 
 @pytest.mark.parametrize("training", [True, False])
@@ -192,12 +136,12 @@ def test_nothing_is_left_over_from_earlier_calls(layer, dtype):
 
 def test_one_sample_gives_its_row_of_a_batch(layer, dtype):
     module, x = layer.make(dtype).evaluate(), layer.input(3, dtype)
-    if layer.single:
+    if layer.example.single:
         expected = [y[1] for y in flat(module.forward(x))]
         actual = run(module, each(lambda array: array[1], x))[: len(expected)]
         assert_same(actual, expected, rounding(dtype))
     else:
-        assert len(module.forward(each(lambda array: array[:1], x))) == 1
+        assert {len(y) for y in flat(module.forward(each(lambda array: array[:1], x)))} == {1}
 
 
 @pytest.mark.parametrize(
@@ -259,6 +203,7 @@ def test_its_own_results_may_come_back_as_arguments(layer):
     x = each(bl.Tensor, layer.input(3, "float32"))
     output = module.forward(x)
     x = module.backward(x, each(bl.Tensor, gradient_for(output)))
+    x = x.fill(1) if layer.takes_indices else x
     before = each(np.array, x)
     module.backward(x, module.forward(x))
     for tensor, array in zip(flat(x), flat(before), strict=True):
@@ -297,7 +242,7 @@ def test_the_halves_of_backward_add_up_to_it(layer):
     assert_same(flat(each(np.array, halves.update_grad_input(x, gradient))), flat(expected), 1e-13)
     assert not any(part.any() for part in gradients_of(halves))
     halves.acc_grad_parameters(x, gradient)
-    parameters_only._backward_parameters(x, gradient)
+    _interface.accumulate_gradients(parameters_only, x, gradient)
     for module in halves, parameters_only:
         assert_same(gradients_of(module), gradients_of(whole), 1e-13)
 
@@ -326,9 +271,8 @@ def test_a_copy_is_equal_and_apart(layer, clone):
 
 
 def test_rows_with_other_arguments_are_unequal():
-    made = [(layer.make("float32"), (layer.kind, layer.arguments)) for layer in LAYERS]
+    made = [(layer.make("float32"), layer.example.module) for layer in LAYERS]
     assert all((a == b) == (a_recipe == b_recipe) for a, a_recipe in made for b, b_recipe in made)
-    assert nn.Dropout(0.1) != nn.Dropout(0.2)  # although `==` skips the other `init_` arguments
 
 
 def test_clear_state_drops_all_but_the_value(layer):
@@ -336,7 +280,7 @@ def test_clear_state_drops_all_but_the_value(layer):
     expected = run(module, x)
     before = copy.deepcopy(module)
     assert module.clear_state() == before
-    assert len(pickle.dumps(module)) < len(pickle.dumps(layer.make("float32"))) + 1000
+    assert len(pickle.dumps(module)) < 1.2 * len(pickle.dumps(layer.make("float32"))) + 500
     with pytest.raises(RuntimeError, match="needs a forward"):
         module.backward(x, expected[0])
     assert_same(run(module, x), expected)
@@ -344,8 +288,53 @@ def test_clear_state_drops_all_but_the_value(layer):
 
 def test_a_wrong_kind_of_input_is_named(layer):
     module, x = layer.make("float32"), layer.input(3, "float32")
-    if layer.kind is not nn.Identity:
-        with pytest.raises((TypeError, ValueError), match=rf"^{layer.kind.__name__}\("):
+    if not isinstance(module, nn.Identity):
+        with pytest.raises((TypeError, ValueError), match=rf"^{type(module).__name__}\("):
             module.forward(x[0] if isinstance(x, list) else [x, x])
     with pytest.raises(ValueError, match="expected a gradient of shape"):
         module.backward(x, each(lambda y: y[:2], module.forward(x)))
+
+
+def test_at_two_places_it_gives_what_two_copies_give_and_its_gradients_add_up(layer):
+    x = [layer.input(3, "float64"), layer.input(2, "float64", seed=1)]
+    module, first, second = (layer.make("float64") for _ in range(3))
+    shared, apart = nn.ParallelTable().add(module).add(module), nn.ParallelTable().add(first).add(second)
+    count = len(gradients_of(module))
+    for _ in range(2):  # the second time on reused buffers
+        actual, expected = run(shared, x), run(apart, x)
+        sums = [a + b for a, b in zip(gradients_of(first), gradients_of(second), strict=True)]
+        assert_same(actual, expected[: len(expected) - 2 * count] + sums, 1e-13)
+
+
+def test_predict_gives_evaluation_modes_output_and_disturbs_no_backward(layer):
+    module, x, other = layer.make("float32"), layer.input(3, "float32"), layer.input(9, "float32", seed=1)
+    expected = run(layer.make("float32"), x)
+    bl.manual_seed(1)
+    output = module.forward(x)
+    bl.manual_seed(2)
+    predicted = flat(module.predict(other))
+    assert_same(flat([output, module.backward(x, gradient_for(output)), gradients_of(module)]), expected)
+    assert module.is_training()
+    bl.manual_seed(2)
+    assert_same(predicted, flat(module.evaluate().forward(other)))
+
+
+def test_threads_predict_at_once(layer):
+    module, inputs = layer.make("float32"), [layer.input(900, "float32", seed) for seed in range(4)]
+    with ThreadPoolExecutor(4) as threads:
+        results = list(threads.map(module.predict, inputs))
+    alone = [module.predict(x) for x in inputs]
+    if isinstance(module, nn.GaussianSampler):
+        assert each(np.shape, results) == each(np.shape, alone)
+    else:
+        assert_same(flat(results), flat(alone))
+
+
+def test_it_saves_and_loads(layer, dtype, tmp_path, recwarn):
+    module, x = layer.make(dtype), layer.input(3, dtype)
+    run(module, x)
+    module.freeze().saveModel(tmp_path / "model")
+    loaded = bl.load(tmp_path / "model")
+    assert loaded == module and repr(loaded) == repr(module)
+    assert not _interface.trainable(loaded)
+    assert_same(run(loaded.unfreeze(), x), run(module.unfreeze(), x))

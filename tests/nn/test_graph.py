@@ -9,6 +9,7 @@ import bigdl_lite as bl
 from bigdl_lite import nn
 from bigdl_lite.conformance import reference
 from bigdl_lite.conformance.reference import containers as reference_containers
+from bigdl_lite.nn import _interface
 
 X = np.array([[1, 2], [3, 4]], np.float32)
 ONES = np.ones_like(X)
@@ -95,7 +96,7 @@ def test_random_graphs_run_in_the_references_order_and_have_the_right_gradients(
     x = bl.Tensor(X, dtype="float64")
     twin = copy.deepcopy(model)
     model.backward(x, model.forward(x))
-    twin._backward_parameters(x, twin.forward(x))
+    _interface.accumulate_gradients(twin, x, twin.forward(x))
     assert_array_equal(twin.parameter_tensors()[1], model.parameter_tensors()[1])
 
 
@@ -125,14 +126,13 @@ def siamese_by_a_later_add(layer):
 
 
 @pytest.mark.parametrize("build", [siamese_graph, siamese_table, siamese_by_a_later_add])
-def test_a_layer_at_two_places_runs_forward_and_refuses_backward(build):
+def test_a_layer_at_two_places_gets_both_gradients(build):
     layer = nn.CMul([2]).set_name("shared")
     model, weight = build(layer), layer.get_weights()[0]
     assert_allclose(model.forward([X, -X]), [X * weight, -X * weight])
     assert len(model.get_weights()) == 1
-    with pytest.raises(ValueError, match=r"CMul\[shared\].* is used at two places"):
-        model.backward([X, -X], [ONES, ONES])
-    assert layer.grad_weight.tolist() == [0, 0]
+    assert_allclose(model.backward([X, -X], [ONES, 3 * ONES]), [ONES * weight, 3 * ONES * weight], rtol=1e-6)
+    assert_allclose(layer.grad_weight, -2 * X.reshape(-1, 2).sum(0))
 
 
 def test_a_layer_that_feeds_itself_and_changes_the_shape():

@@ -159,10 +159,17 @@ def test_a_second_call_goes_on():
 
 def test_trains_in_training_mode_and_validates_in_evaluation_mode():
     modes = []
-    spy = Spy(lambda count: modes.append(spy.is_training()))
+
+    class Mode(nn.Identity):
+        def update_output(self, x):
+            modes.append(self.is_training())
+            return x
+
+    spy = Mode()
     optimizer = regression(spied(spy).evaluate(), MaxEpoch(2), 10)
     optimizer.set_validation(10, X, Y, EveryEpoch(), optim.Loss(nn.MSECriterion())).optimize()
-    assert [*modes, spy.is_training()] == [True, False, True, False, False]
+    assert modes == [False, True, False, True, False]  # the first is the trial of the validation
+    assert not spy.is_training()
 
 
 def test_cores_last_for_the_run(use_threads):

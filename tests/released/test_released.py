@@ -18,7 +18,9 @@ FIRST = Path(__file__).with_name("0.1.0")
 OUTPUTS = dict(np.load(FIRST / "outputs.npz"))
 
 
-@pytest.mark.parametrize("listing", FIRST.parent.glob("*/names.txt"), ids=lambda path: path.parent.name)
+@pytest.mark.parametrize(
+    "listing", sorted(FIRST.parent.glob("*/names.txt")), ids=lambda path: path.parent.name
+)
 def test_every_released_name_and_signature_is_still_there(listing):
     assert set(listing.read_text().splitlines()) - set(public_names()) == set()
 

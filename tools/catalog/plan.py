@@ -29,11 +29,12 @@ TRAINING = Tolerance(256, 256)  # several updates of a whole network
 
 @dataclass
 class Draw:
-    """A tensor of random two-decimal numbers in [low, high], drawn when the case is recorded."""
+    """A tensor of random rounded numbers in [low, high], drawn when the case is recorded."""
 
     shape: tuple[int, ...]
     low: float = -2
     high: float = 2
+    decimals: int = 2
 
 
 def signed(*shape: int) -> Draw:
@@ -46,6 +47,10 @@ def positive(*shape: int) -> Draw:
 
 def probabilities(*shape: int) -> Draw:
     return Draw(shape, 0.05, 0.95)
+
+
+def indices(*shape: int, highest: int = 4) -> Draw:
+    return Draw(shape, 1, highest, 0)
 
 
 def values(data: Any) -> Any:
@@ -69,6 +74,10 @@ def spec(op: str, **args: Any) -> Json:
 
 def holding(container: Json | str, *layers: Json) -> Json:
     return {**(spec(container) if isinstance(container, str) else container), "layers": list(layers)}
+
+
+def running(cell: Json, container: Json | str = "Recurrent") -> Json:
+    return {**(spec(container) if isinstance(container, str) else container), "cell": cell}
 
 
 def graph(*nodes: tuple[Any, ...], inputs: int = 1, outputs: tuple[int, ...] = (-1,)) -> Json:

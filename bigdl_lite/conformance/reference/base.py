@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -130,6 +133,23 @@ class Layer:
 
     def __call__(self, sources: list[Node]) -> Node:
         return Node(self, sources)
+
+
+def another_use(layer: Layer) -> Layer:
+    """A copy that shares the layer's parameters, and has its own memory of `forward`."""
+    return copy.deepcopy(layer, {id(parameter): parameter for parameter in layer.parameters()})
+
+
+@contextlib.contextmanager
+def one_penalty(layer: Layer) -> Iterator[None]:
+    """However many uses go backward in this block, each regulariser adds its gradient once."""
+    penalties = [(parameter, parameter.regularizer) for parameter in layer.parameters()]
+    for parameter, _ in penalties:
+        parameter.regularizer = None
+    yield
+    for parameter, regularizer in penalties:
+        parameter.regularizer = regularizer
+        parameter.accumulate(np.zeros(parameter.shape))
 
 
 @dataclass(eq=False)

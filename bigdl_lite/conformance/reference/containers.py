@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .base import Layer, Node
+from .base import Layer, Node, another_use, one_penalty
 from .shapes import Identity
 from .tables import split_like
 
@@ -50,6 +50,21 @@ class ParallelTable(_Container):
 
     def backward(self, x: list[Any], g: list[Any]) -> Any:
         return [layer.backward(x[i], g[i]) for i, layer in enumerate(self.layers)]
+
+
+class MapTable(Layer):
+    """The one module takes each entry."""
+
+    def __init__(self, module: Layer) -> None:
+        self.layers.append(module)
+
+    def forward(self, x: list[Any]) -> Any:
+        self.uses = [another_use(self.layers[0]) for _ in x]
+        return [use.forward(x[i]) for i, use in enumerate(self.uses)]
+
+    def backward(self, x: list[Any], g: list[Any]) -> Any:
+        with one_penalty(self):
+            return [use.backward(x[i], g[i]) for i, use in enumerate(self.uses)]
 
 
 class ConcatTable(_Container):

@@ -158,3 +158,49 @@ class ParallelCriterion(Criterion):
 
     def _target(self, target: Any, i: int) -> Any:
         return target if self.repeat_target else target[i]
+
+
+@dataclass
+class TimeDistributedCriterion(Criterion):
+    """The sum or the mean of the criterion over the slices of `dimension`, counted from 1."""
+
+    criterion: Criterion
+    size_average: bool = False
+    dimension: int = 2
+
+    def forward(self, x: Array, target: Array) -> Any:
+        return sum(map(self.criterion.forward, self._steps(x), self._steps(target))) / self._divisor(x)
+
+    def backward(self, x: Array, target: Array) -> Any:
+        gradients = list(map(self.criterion.backward, self._steps(x), self._steps(target)))
+        return np.stack(gradients, self.dimension - 1) / self._divisor(x)
+
+    def _steps(self, x: Array) -> Array:
+        return np.moveaxis(x, self.dimension - 1, 0)
+
+    def _divisor(self, x: Array) -> int:
+        return len(self._steps(x)) if self.size_average else 1
+
+
+@dataclass
+class TimeDistributedMaskCriterion(Criterion):
+    """The mean of ClassNLLCriterion over the labels of (N, T) that aren't `padding_value`."""
+
+    criterion: ClassNLLCriterion
+    padding_value: int = 0
+
+    def forward(self, x: Array, target: Array) -> Any:
+        terms = self._terms(target)
+        return sum(factor * self.criterion.forward(x[rows, t], target[rows, t]) for t, rows, factor in terms)
+
+    def backward(self, x: Array, target: Array) -> Any:
+        grad = np.zeros_like(x)
+        for t, rows, factor in self._terms(target):
+            grad[rows, t] = factor * self.criterion.backward(x[rows, t], target[rows, t])
+        return grad
+
+    def _terms(self, target: Array) -> list[tuple[int, Array, float]]:
+        """Each step, its rows that count, and the factor that turns their loss into a share of the mean."""
+        kept = target != self.padding_value
+        counts = kept.sum(0) if self.criterion.size_average else np.ones(kept.shape[1])
+        return [(t, kept[:, t], counts[t] / max(kept.sum(), 1)) for t in range(kept.shape[1])]

@@ -124,6 +124,39 @@ class Sigmoid(Layer):
         return g * y * (1 - y)
 
 
+class HardSigmoid(Layer):
+    """y = 0.2 * x + 0.5, kept from 0 to 1."""
+
+    def forward(self, x: Array) -> Any:
+        return np.clip(0.2 * x + 0.5, 0, 1)
+
+    def backward(self, x: Array, g: Array) -> Any:
+        return np.where(abs(x) > 2.5, 0, 0.2 * g)
+
+
+class SoftSign(Layer):
+    """y = x / (1 + abs(x))."""
+
+    def forward(self, x: Array) -> Any:
+        return x / (1 + abs(x))
+
+    def backward(self, x: Array, g: Array) -> Any:
+        return g / (1 + abs(x)) ** 2
+
+
+@dataclass
+class SoftPlus(Layer):
+    """y = log(1 + exp(beta * x)) / beta."""
+
+    beta: float = 1
+
+    def forward(self, x: Array) -> Any:
+        return np.logaddexp(0, self.beta * x) / self.beta
+
+    def backward(self, x: Array, g: Array) -> Any:
+        return g * Sigmoid().forward(self.beta * x)
+
+
 def log_softmax(x: Array, axis: int) -> Any:
     """x - log(sum(exp(x))), shifted so that nothing overflows."""
     shifted = x - x.max(axis, keepdims=True)
@@ -140,8 +173,11 @@ class LogSoftMax(Layer):
         return g - np.exp(self.forward(x)) * g.sum(-1, keepdims=True)
 
 
+@dataclass
 class SoftMax(Layer):
-    """y = exp(x) / sum(exp(x)) along C of (C,), (N, C), (C, H, W) or (N, C, H, W)."""
+    """y = exp(x) / sum(exp(x)) along C of (C,), (N, C), (C, H, W) or (N, C, H, W), or the last axis."""
+
+    pos: int = 1
 
     def forward(self, x: Array) -> Any:
         return np.exp(log_softmax(x, self._axis(x)))
@@ -151,4 +187,4 @@ class SoftMax(Layer):
         return y * (g - (g * y).sum(self._axis(x), keepdims=True))
 
     def _axis(self, x: Array) -> int:
-        return 0 if x.ndim % 2 else 1
+        return -1 if self.pos == -1 else 0 if x.ndim % 2 else 1

@@ -23,6 +23,8 @@ _FAN_DIMENSIONS = {
 
 def fans(shape: Shape, variable_format: str) -> list[int]:
     """The fan-in and fan-out of a parameter whose dimensions mean what `variable_format` says."""
+    if variable_format == "DEFAULT":
+        return [math.prod(shape)] * 2
     return [math.prod(shape[d] for d in dimensions) for dimensions in _FAN_DIMENSIONS[variable_format]]
 
 

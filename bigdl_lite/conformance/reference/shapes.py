@@ -81,7 +81,7 @@ class Squeeze(_Reshaping):
     num_input_dims: int = 0
 
     def forward(self, x: Array) -> Any:
-        return squeeze(x, self.dim - 1 + (self.num_input_dims > 0))
+        return squeeze(x, from_zero(self.dim) + (self.dim > 0 and self.num_input_dims > 0))
 
 
 @dataclass
@@ -98,3 +98,43 @@ class Select(Layer):
         grad = np.zeros_like(x)
         np.moveaxis(grad, from_zero(self.dim), 0)[from_zero(self.index)] = g
         return grad
+
+
+def run(offset: int, length: int) -> slice:
+    """`length` things from `offset` on. A length of -1 ends with the last, and -2 with the one before."""
+    return slice(offset - 1, offset - 1 + length if length > 0 else length + 1 or None)
+
+
+@dataclass
+class Narrow(Layer):
+    """A run of slices of `dimension`."""
+
+    dimension: int
+    offset: int
+    length: int = 1
+
+    def _part(self, x: Array) -> Any:
+        axis = from_zero(self.dimension)
+        return np.moveaxis(np.moveaxis(x, axis, 0)[run(self.offset, self.length)], 0, axis)
+
+    def forward(self, x: Array) -> Any:
+        return self._part(x)
+
+    def backward(self, x: Array, g: Array) -> Any:
+        grad = np.zeros_like(x)
+        self._part(grad)[...] = g
+        return grad
+
+
+@dataclass
+class Reverse(Layer):
+    """The slices of `dimension` in the opposite order."""
+
+    dimension: int = 1
+    is_inplace: bool = False
+
+    def forward(self, x: Array) -> Any:
+        return np.flip(x, from_zero(self.dimension))
+
+    def backward(self, x: Array, g: Array) -> Any:
+        return self.forward(g)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .base import Layer, sum_to
-from .shapes import from_zero
+from .shapes import from_zero, run
 from .tensor import Array, divide, paired
 
 
@@ -109,3 +109,47 @@ class SelectTable(Layer):
         grad = zeros_like(x)
         grad[from_zero(self.index)] = g
         return grad
+
+
+@dataclass
+class NarrowTable(Layer):
+    """A run of entries."""
+
+    offset: int
+    length: int = 1
+
+    def forward(self, x: list[Any]) -> Any:
+        return x[run(self.offset, self.length)]
+
+    def backward(self, x: list[Any], g: list[Any]) -> Any:
+        grad = zeros_like(x)
+        grad[run(self.offset, self.length)] = g
+        return grad
+
+
+class FlattenTable(Layer):
+    """All the arrays of a Table of Tables, in one."""
+
+    def forward(self, x: Any) -> Any:
+        return [array for entry in x for array in self.forward(entry)] if isinstance(x, list) else [x]
+
+    def backward(self, x: list[Any], g: list[Array]) -> Any:
+        waiting = list(g)
+
+        def nested_like(entry: Any) -> Any:
+            return list(map(nested_like, entry)) if isinstance(entry, list) else waiting.pop(0)
+
+        return nested_like(x)
+
+
+@dataclass
+class BifurcateSplitTable(Layer):
+    """The two halves along `dimension`, of which the first is rounded down."""
+
+    dimension: int
+
+    def forward(self, x: Array) -> Any:
+        return np.split(x, [x.shape[from_zero(self.dimension)] // 2], from_zero(self.dimension))
+
+    def backward(self, x: Array, g: list[Array]) -> Any:
+        return np.concatenate(g, from_zero(self.dimension))

@@ -1,10 +1,11 @@
 """BigDL's model files.
 
-Reading goes `parse` (file to description), `check`, `build` (description to modules); writing goes
-`capture`, `encode`, `store`. `catalog` says how each layer is stored.
+Reading goes `parse` (file to description), `build` (description to hollow modules), `check`, `load`; writing
+goes `capture`, `encode`, `store`. `catalog` has each layer's `entry`, which its declared arguments make, or
+else one of `quirks` and `recurrent`.
 """
 
-from .build import load
+from .load import load
 from .store import save
 
 __all__ = ["load", "save"]

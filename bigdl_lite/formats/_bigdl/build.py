@@ -1,112 +1,101 @@
-"""Description to live modules."""
+"""Description to modules that have no memory yet, so that a file is checked before anything is allocated."""
 
+import collections
+import contextlib
 import dataclasses
-import warnings
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from numpy.lib.stride_tricks import as_strided
-from numpy.typing import NDArray
+from bigdl_lite import Tensor, nn
+from bigdl_lite.nn import _interface
+from bigdl_lite.nn._interface import camel_case
 
-from bigdl_lite import nn
-from bigdl_lite.nn._state import uninitialized
+from .arguments import read
+from .catalog import ENTRIES, what_we_lack
+from .description import Layer, View
+from .schema import OURS
 
-from .arguments import read_arguments, read_field, read_squeeze
-from .catalog import KINDS, TRAINING_SETTINGS
-from .check import Storages, blaming, checked_storages, tensors_of
-from .classes import CLASSES, regularizer_from
-from .description import Edge, FilePath, Layer, Penalty, View, Wiring
-from .parse import describe
-from .weight_file import PIECE
+# Any module has these, and BigDL saves none of them.
+TRAINING_SETTINGS = {"frozen": False, "scale_w": 1.0, "scale_b": 1.0}
 
 
-def load(path: FilePath, weights: FilePath | None = None) -> nn.Module:
-    """Open a model file. Whatever is wrong with its content, or with the weight file's, is a ValueError."""
-    description = describe(path)
-    with checked_storages(description, path, weights) as storages, uninitialized():
-        model = _Builder(path, storages).module(description.root)
-    for layer in description.root.walk():
-        if layer.attributes.get("stopGradientLayers"):
-            message = (
-                f"{path}: {layer} loses its stop_gradient setting; use freeze to keep layers from training"
-            )
-            warnings.warn(message, stacklevel=3)
-    return model
+class Slot(NamedTuple):
+    """A module's tensor, and where the file has its numbers. Without a view it keeps its starting value."""
+
+    layer: Layer
+    name: str
+    tensor: Tensor
+    view: View | None = None
 
 
-def _copy(view: View, storages: Storages, target: NDArray[Any]) -> None:
-    storage, elements = storages[view.storage], target.reshape(-1)
-    if view.is_contiguous:
-        for start in range(0, view.size, PIECE):
-            stop = min(start + PIECE, view.size)
-            elements[start:stop] = storage[view.offset + start : view.offset + stop]
-    else:
-        run = storage[view.offset : view.offset + view.span]
-        strides = [stride * run.itemsize for stride in view.strides]
-        elements.reshape(view.shape)[...] = as_strided(run, view.shape, strides)
+class Blamed(ValueError):
+    """Its message names the layer already."""
 
 
-def _squeeze(layer: Layer) -> Any:
-    """Ours drops one dimension, or all: several take a chain."""
-    dims, num_input_dims = read_squeeze(layer)
-    steps = [nn.Squeeze(dim, num_input_dims, layer.dtype) for dim in dims]
-    if len(steps) == 1:
-        return steps[0]
-    chain = nn.Sequential(dtype=layer.dtype)
-    for step in steps:
-        chain.add(step)
-    return chain.training(layer.training)
+@contextlib.contextmanager
+def blaming(subject: object) -> Iterator[None]:
+    """Turn what a layer's values cause into a ValueError that names the innermost such layer."""
+    try:
+        yield
+    except Blamed:
+        raise
+    except (ValueError, TypeError, NotImplementedError, OverflowError, MemoryError) as error:
+        raise Blamed(f"{subject}: {error}") from None
 
 
-def _graph(wiring: Wiring, modules: list[nn.Module], layer: Layer) -> Any:
-    nodes: list[Any] = []
+def lacking_layers(root: Layer) -> collections.Counter[str]:
+    """Each layer or option that we don't have, with how often it occurs."""
+    return collections.Counter(filter(None, map(what_we_lack, root.walk())))
 
-    def source_of(edge: Edge) -> Any:
-        if edge.entry is None:
-            return nodes[edge.source]
-        return nn.SelectTable(edge.entry, layer.dtype).training(layer.training)(nodes[edge.source])
 
-    for module, child, edges in zip(modules, layer.children, wiring.edges, strict=True):
-        node = nn.Input() if child.kind == "Input" and not edges else module([*map(source_of, edges)])
-        node.module = module
-        nodes.append(node)
-    return nn.Model([nodes[i] for i in wiring.inputs], [nodes[i] for i in wiring.outputs], dtype=layer.dtype)
+def build(root: Layer, subject: object) -> tuple[nn.Module, list[Slot]]:
+    """The hollow model and its tensors, if we have all the layers and their arguments are in order."""
+    if lacking := lacking_layers(root):
+        raise ValueError(f"{subject} has layers that bigdl_lite lacks: {', '.join(sorted(lacking))}")
+    builder = _Builder(subject)
+    with _interface.hollow():
+        return builder.module(root), list(builder.slots.values())
 
 
 @dataclasses.dataclass
 class _Builder:
-    path: FilePath
-    storages: Storages
+    subject: object
     built: dict[Layer, nn.Module] = dataclasses.field(default_factory=dict)
+    slots: dict[Tensor, Slot] = dataclasses.field(default_factory=dict)
 
-    def module(self, layer: Layer) -> nn.Module:
+    def module(self, layer: Layer) -> Any:
         if layer not in self.built:
-            children = (
-                [self.module(child) for child in layer.children] if KINDS[layer.kind].is_container else []
-            )
-            with blaming(self.path, layer):
-                self.built[layer] = self._new_module(layer, children)
+            with blaming(f"{self.subject}: {layer}"):
+                if layer.kind not in ENTRIES:
+                    raise ValueError("bigdl_lite lacks this layer")
+                self.built[layer] = ENTRIES[layer.kind].build(layer, self)
+                self.adopt(self.built[layer], layer)
         return self.built[layer]
 
-    def _new_module(self, layer: Layer, children: list[nn.Module]) -> Any:
-        if layer.wiring:
-            module = _graph(layer.wiring, children, layer)
-        elif layer.kind == "Squeeze":
-            module = _squeeze(layer)
-        else:
-            arguments = {
-                name: regularizer_from(value) if isinstance(value, Penalty) else value
-                for name, value in read_arguments(layer).items()
-            }
-            module = CLASSES.get(layer.kind, nn.Identity)(**arguments, dtype=layer.dtype)
-            for child in children:
-                module.add(child)
-        for name, view in tensors_of(layer).items():
-            _copy(view, self.storages, getattr(module, name).numpy())
-        module._name, module._serial_number, module._training = (
-            layer.name or None,
-            layer.postfix,
-            layer.training,
-        )
-        for field in TRAINING_SETTINGS:
-            setattr(module, field.argument, read_field(layer.attributes, field))
-        return module
+    def adopt(self, module: nn.Module, layer: Layer) -> None:
+        settings = _interface.settings(module)
+        settings.name, settings.postfix = layer.name or None, layer.postfix
+        for name, default in TRAINING_SETTINGS.items():
+            setattr(settings, name, read(layer.attributes, OURS + name, type(default), default))
+        _interface.set_own_mode(module, layer.training)
+        for slot in _slots(module, layer):
+            if slot.view and slot.view.size != slot.tensor.n_element():
+                raise ValueError(
+                    f"its arguments call for a {slot.name} of {slot.tensor.n_element()} elements, "
+                    f"not shape {slot.view.shape}"
+                )
+            self.slots[slot.tensor] = slot
+
+
+def _slots(module: nn.Module, layer: Layer) -> Iterator[Slot]:
+    own = list(_interface.parameters_of([module]))
+    views = [] if _interface.children(module) else layer.parameters  # those list their layers' again
+    if len(views) != len(own):
+        raise ValueError(f"it needs {len(own)} parameter tensors, and the file gives {len(views)}")
+    for parameter, view in zip(own, views, strict=True):
+        yield Slot(layer, parameter.name, parameter.value, view)
+    for name in _interface.buffer_names(module, persistent=True):
+        if (value := layer.attributes.get(camel_case(name))) is None:
+            raise ValueError(f"its attribute {camel_case(name)} is missing")
+        # Early releases leave it empty until the first batch.
+        yield Slot(layer, name, getattr(module, name), value if isinstance(value, View) else None)

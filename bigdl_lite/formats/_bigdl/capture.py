@@ -1,123 +1,107 @@
 """Live modules to description."""
 
-import dataclasses
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite import nn
+from bigdl_lite import Tensor, _core, nn
+from bigdl_lite.nn import _interface
+from bigdl_lite.nn._interface import camel_case
 
-from .arguments import squeeze_attributes, write_attributes
-from .catalog import BUFFERS, KINDS, TRAINING_SETTINGS, Arguments
-from .classes import KIND_OF, penalty_from
-from .description import Description, Edge, Layer, Penalty, View, Wiring, row_major_strides
+from .build import TRAINING_SETTINGS, blaming, build
+from .catalog import ENTRIES, KIND_OF
+from .description import MAX_DEPTH, Description, Layer, View, overlapping, row_major_strides
 from .encode import VERSION
-from .schema import MAX_INT32
+from .schema import MAX_INT32, OURS
 
 
 def capture(model: nn.Module, fresh_ids: Iterator[int]) -> Description:
     """Describe a model without copying its weights, or raise if a file can't hold it."""
-    storages = _Storages(fresh_ids)
-    layers = {}
-    for module in model._walk():
-        try:
-            layers[id(module)] = _layer(module, storages)
-        except ValueError as error:
-            raise ValueError(f"cannot save {module._label()}: {error}") from None
-    for module in model._walk():
-        layer = layers[id(module)]
-        layer.children = [layers[id(child)] for child in module._children()]
-        if isinstance(module, nn.Model):
-            _wire(module, layer)
-    return Description(layers[id(model)], VERSION, storages.arrays)
+    writer = _Writer(model, fresh_ids)
+    root = writer.layer(model)
+    build(root, "cannot save")  # whatever saves must load
+    for module in writer.layers:
+        for each in ENTRIES[KIND_OF[type(module)]].arguments:
+            if each.scala == "" and (value := getattr(module, each.attribute)) != each.if_absent:
+                message = (
+                    f"{_interface.label(module)}: {each.name}={value} is saved, but BigDL will ignore it"
+                )
+                warnings.warn(message, stacklevel=4)
+    return Description(root, VERSION, writer.arrays)
 
 
-@dataclasses.dataclass
-class _Storages:
-    fresh_ids: Iterator[int]
-    arrays: dict[int, NDArray[Any]] = dataclasses.field(default_factory=dict)
-    addresses: set[int] = dataclasses.field(default_factory=set)
+class _Writer:
+    def __init__(self, model: nn.Module, fresh_ids: Iterator[int]) -> None:
+        self.fresh_ids = fresh_ids
+        self.arrays: dict[int, NDArray[Any]] = {}
+        self.layers: dict[nn.Module, Layer] = {}
+        self._views: dict[Tensor, View] = {}
+        self._depth = 0
+        modules = [each for each in _interface.walk(model) if type(each) in KIND_OF]
+        tensors = dict.fromkeys(
+            getattr(each, name) for each in modules for name in _interface.stored_names(each)
+        )
+        groups = overlapping(tensors, lambda tensor: (0, *_interface.span(tensor)))
+        self._group_of = {tensor: group for group in groups for tensor in group}
 
-    def add_tensor(self, module: nn.Module, name: str, size: int) -> View:
-        array = getattr(module, name).numpy()
-        if array.size != size or array.dtype != module.dtype:
-            raise ValueError(
-                f"its {name} should be {size} of {module.dtype}, not {array.size} of {array.dtype}"
-            )
-        if size > MAX_INT32:
-            raise ValueError(f"its {name} has more than the {MAX_INT32} elements that BigDL allows")
-        if array.ctypes.data in self.addresses:
-            raise ValueError(f"its {name} is tied to another tensor, and loading would part them")
-        self.addresses.add(array.ctypes.data)
-        return self.add(array)
-
-    def add(self, array: NDArray[Any]) -> View:
+    def new_view(self, array: NDArray[Any]) -> View:
+        if array.size > MAX_INT32:
+            raise ValueError(f"it has a tensor of more than the {MAX_INT32} elements that BigDL allows")
         identity = next(self.fresh_ids)
         self.arrays[identity] = array
         return View(identity, 0, array.shape, row_major_strides(array.shape))
 
+    def _view(self, module: nn.Module, name: str) -> View:
+        tensor = getattr(module, name)
+        if tensor.dtype != module.dtype:
+            raise ValueError(f"its {name} should be {module.dtype}, not {tensor.dtype}")
+        if tensor not in self._views:
+            self._store(self._group_of[tensor])
+        return self._views[tensor]
 
-def _layer(module: Any, storages: _Storages) -> Layer:
-    kind = KIND_OF.get(type(module))
-    if kind is None:
-        raise ValueError(
-            "a BigDL file holds only bigdl_lite's own layers; keep this one's get_weights() instead"
-        )
-    layer = Layer(
-        kind, module._name or "", str(module._serial_number), module._training, module.dtype, VERSION
-    )
-    arguments = _arguments(module, kind)
-    layer.attributes = write_attributes(kind, arguments)
-    for field in TRAINING_SETTINGS:
-        if getattr(module, field.argument) != field.default:
-            layer.attributes[field.attribute] = getattr(module, field.argument)
-    for name, size in KINDS[kind].sizes(arguments).items():
-        if name in BUFFERS:
-            layer.attributes[BUFFERS[name]] = storages.add_tensor(module, name, size)
-        else:
-            layer.parameters.append(storages.add_tensor(module, name, size))
-
-    if kind == "Squeeze":
-        layer.attributes.update(squeeze_attributes(module.dim, module.num_input_dims))
-    elif kind == "Scale":
-        _add_parts_of_scale(layer)
-    elif kind.endswith("BatchNormalization"):
-        for name in ("saveMean", "saveStd"):  # BigDL's room for the last batch's statistics
-            layer.attributes[name] = storages.add(np.zeros(module.n_output, module.dtype))
-    for option in ("truncate", "num_input_dims"):
-        if arguments.get(option):
-            warnings.warn(
-                f"{module._label()}: {option}={arguments[option]} is saved, but BigDL will ignore it",
-                stacklevel=5,
+    def _store(self, group: list[Tensor]) -> None:
+        """Tied tensors become views of one storage, which holds nothing but their elements."""
+        if len(group) == 1:
+            self._views[group[0]] = self.new_view(group[0].numpy())
+            return
+        if min(min(tensor.stride()) for tensor in group) < 0:
+            raise ValueError("it is tied to a view with a negative stride, which BigDL's tensors can't have")
+        starts, ends = zip(*map(_interface.span, group), strict=True)
+        size = group[0].dtype.itemsize
+        run = group[0].empty_instance().resize((max(ends) - starts[0]) // size)
+        storage = self.new_view(run.numpy()).storage
+        for tensor, start in zip(group, starts, strict=True):
+            view = self._views[tensor] = View(
+                storage, (start - starts[0]) // size, tensor.shape, tensor.stride()
             )
-    return layer
+            _core.window(run, *view[1:]).copy(tensor)
 
+    def layer(self, module: nn.Module) -> Layer:
+        if module not in self.layers:
+            self._depth += 1
+            with blaming(f"cannot save {_interface.label(module)}"):
+                self.layers[module] = self._new_layer(module)
+            self._depth -= 1
+        return self.layers[module]
 
-def _arguments(module: nn.Module, kind: str) -> Arguments:
-    values = ((field, getattr(module, field.argument)) for field in KINDS[kind].fields)
-    return {
-        field.argument: penalty_from(value) if field.type is Penalty else value for field, value in values
-    }
-
-
-def _add_parts_of_scale(scale: Layer) -> None:
-    """BigDL's Scale is a CMul and a CAdd, and stores both."""
-    arguments = {"size": scale.attributes["size"], "wRegularizer": None, "bRegularizer": None}
-    for kind, view in zip(("CMul", "CAdd"), scale.parameters, strict=True):
-        attributes = write_attributes(kind, arguments)
-        part = dataclasses.replace(scale, kind=kind, name="", attributes=attributes, parameters=[view])
-        scale.attributes[kind.lower()] = part
-
-
-def _wire(model: nn.Model, layer: Layer) -> None:
-    place = {node: index for index, node in enumerate(model.nodes)}
-    edges = [[Edge(place[source]) for source in node.inputs] for node in place]
-    layer.wiring = Wiring(
-        edges, [place[node] for node in model.inputs], [place[node] for node in model.outputs]
-    )
-    for node, child in zip(place, layer.children, strict=True):
-        if isinstance(node, nn.Input):
-            child.kind = "Input"
+    def _new_layer(self, module: nn.Module) -> Layer:
+        if (kind := KIND_OF.get(type(module))) is None:
+            raise ValueError(
+                "a BigDL file holds only bigdl_lite's own layers; keep this one's get_weights() instead"
+            )
+        if self._depth > MAX_DEPTH:
+            raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
+        settings = _interface.settings(module)
+        layer = Layer(
+            kind, settings.name or "", str(settings.postfix), module.is_training(), module.dtype, VERSION
+        )
+        for name, default in TRAINING_SETTINGS.items():
+            if getattr(settings, name) != default:
+                layer.attributes[OURS + name] = getattr(settings, name)
+        layer.parameters = [self._view(module, each.name) for each in _interface.parameters_of([module])]
+        for name in _interface.buffer_names(module, persistent=True):
+            layer.attributes[camel_case(name)] = self._view(module, name)
+        ENTRIES[kind].describe(module, layer, self)
+        return layer

@@ -3,8 +3,8 @@
 import dataclasses
 import math
 import os
-from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .schema import DataType
 
 FilePath: TypeAlias = str | os.PathLike[str]
+_Item = TypeVar("_Item")
 
 MAX_DEPTH = 50
 """Levels of containers. A few more, and the protobuf parser inside BigDL gives up."""
@@ -41,10 +42,9 @@ class View(NamedTuple):
         return 1 + sum((size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True))
 
     @property
-    def is_contiguous(self) -> bool:
-        """Whether the elements follow one another in row-major order."""
-        steps = zip(self.shape, self.strides, row_major_strides(self.shape), strict=True)
-        return all(size == 1 or stride == dense for size, stride, dense in steps)
+    def end(self) -> int:
+        """The offset after its last element."""
+        return self.offset + self.span
 
 
 class Null(NamedTuple):
@@ -99,7 +99,9 @@ class Layer:
     attributes: dict[str, Any] = dataclasses.field(default_factory=dict)
     parameters: list[View] = dataclasses.field(default_factory=list)
     children: list["Layer"] = dataclasses.field(default_factory=list)
+    """The layers within. In one that was read, also those that are attributes, but for its private parts."""
     wiring: Wiring | None = None
+    is_from_bigdl_2: bool = False
 
     def __str__(self) -> str:
         return printable(self.kind) + (f"[{printable(self.name)}]" if self.name else "")
@@ -130,6 +132,19 @@ NULL_TENSOR = Null(DataType.TENSOR)
 def row_major_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     """The strides of a contiguous tensor."""
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def overlapping(items: Iterable[_Item], place: Callable[[_Item], tuple[int, int, int]]) -> list[list[_Item]]:
+    """The items in groups whose memory overlaps. `place` gives an item's storage, start and end."""
+    groups: list[list[_Item]] = []
+    reach: tuple[int, int] | None = None
+    for item in sorted(items, key=place):
+        storage, start, end = place(item)
+        if reach is None or (storage, start) >= reach:
+            groups.append([])
+        groups[-1].append(item)
+        reach = max(reach or (storage, end), (storage, end))
+    return groups
 
 
 def printable(text: str, limit: int = 120) -> str:

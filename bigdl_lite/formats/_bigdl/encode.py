@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,8 @@ from .schema import (
 
 VERSION = "0.13.0"
 
+# The attributes in which BigDL looks for a module that a graph holds twice.
+_CHECKED_PARTS = ("Recurrent.topology", "Recurrent.preTopology", "RecurrentDecoder.topology")
 _SCALARS = {bool: DataType.BOOL, int: DataType.INT32, float: DataType.DOUBLE, str: DataType.STRING}
 _TAGS = {dtype: tag for tag, dtype in TYPE_TAGS.items()}
 
@@ -43,7 +45,9 @@ def encode(description: Description, fresh_ids: Iterator[int], with_weights: boo
     storages = description.storages or {}
     encoder = _Encoder(fresh_ids, next(iter(storages.values()), description.root).dtype)
     message = encoder.module(description.root)
-    if twice := next((layer for layer in encoder.copied if layer.parameters), None):
+    if twice := next(
+        (layer for layer in encoder.copied if layer.parameters or "cell" in layer.attributes), None
+    ):
         warnings.warn(f"{twice} is saved as shared, but BigDL will train a copy for each use", stacklevel=4)
     if with_weights:
         table = message.attributes.add(key=INLINE_STORAGES).value.table
@@ -100,6 +104,7 @@ class _Encoder:
     dtype: np.dtype[Any]
     ids: dict[Layer | View, int] = dataclasses.field(default_factory=dict)
     owners: dict[View, Layer] = dataclasses.field(default_factory=dict)
+    running: set[Layer] = dataclasses.field(default_factory=set)
     copied: list[Layer] = dataclasses.field(default_factory=list)
 
     def id_of(self, item: Layer | View) -> int:
@@ -107,22 +112,32 @@ class _Encoder:
             self.ids[item] = next(self.fresh_ids)
         return self.ids[item]
 
-    def module(self, layer: Layer, depth: int = 1, in_graph: bool = False) -> Message:
+    def module(self, layer: Layer, depth: int = 1, in_graph: bool = False, runs: bool = True) -> Message:
+        """`runs` says whether BigDL counts this place as a use of the layer."""
         if depth > MAX_DEPTH:
             raise ValueError(f"cannot save layers that are nested more than {MAX_DEPTH} levels deep")
         message, attributes = _named_message(layer), {**self._types(layer), **layer.attributes}
-        if in_graph and layer in self.ids:  # BigDL refuses a graph that holds a module twice
-            message.id, attributes[SAME_AS] = next(self.fresh_ids), self.ids[layer]
+        if in_graph and runs and layer in self.running:  # BigDL refuses a graph that holds a module twice
+            message.id, attributes[SAME_AS] = next(self.fresh_ids), self.id_of(layer)
             self.copied.append(layer)
         else:
             message.id = self.id_of(layer)
+        self.running.update([layer] if runs else [])
         inner = _uniquely_named(layer.children) if layer.wiring else layer.children
-        children = [self.module(child, depth + 1, in_graph or bool(layer.wiring)) for child in inner]
+        children = [self.module(child, depth + 1, in_graph or bool(layer.wiring), runs) for child in inner]
         if layer.wiring:
             attributes.update(_connect(children, layer.wiring))
         message.children.extend(child.SerializeToString() for child in children)
+        written: dict[Layer, bytes] = dict(zip(inner, message.children, strict=True))
+
+        def held(key: str, part: Layer) -> bytes:
+            is_run = runs and f"{layer.kind}.{key}" in _CHECKED_PARTS
+            return written.get(part) or bytes(
+                self.module(part, depth + 1, in_graph, is_run).SerializeToString()
+            )
+
         for key, value in attributes.items():
-            self._fill_attribute(message.attributes.add(key=key), value, layer)
+            self._fill_attribute(message.attributes.add(key=key), value, layer, held)
         message.has_parameters = bool(layer.parameters)
         for view in layer.parameters:
             self.fill_tensor(message.parameters.add(), view, layer)
@@ -145,7 +160,9 @@ class _Encoder:
         tensor.id = self.id_of(view)
         tensor.storage.id, tensor.storage.data_type = view.storage, tensor.data_type
 
-    def _fill_attribute(self, entry: Message, value: Any, layer: Layer) -> None:
+    def _fill_attribute(
+        self, entry: Message, value: Any, layer: Layer, held: Callable[[str, Layer], bytes]
+    ) -> None:
         attribute = entry.value
         match value:
             case Null(data_type):
@@ -161,10 +178,11 @@ class _Encoder:
             case DataFormat(code):
                 attribute.data_type, attribute.data_format = DataType.DATA_FORMAT, code
             case Layer():
-                attribute.data_type, attribute.module = (
-                    DataType.MODULE,
-                    self.module(value).SerializeToString(),
-                )
+                attribute.data_type, attribute.module = DataType.MODULE, held(entry.key, value)
+            case tuple():
+                attribute.data_type, attribute.array.size = DataType.ARRAY, len(value)
+                attribute.array.data_type = DataType.MODULE
+                attribute.array.modules.extend(held(entry.key, each) for each in value)
             case list():
                 is_text = any(isinstance(item, str) for item in value)
                 attribute.data_type, attribute.array.size = DataType.ARRAY, len(value)
@@ -173,7 +191,7 @@ class _Encoder:
             case dict():
                 attribute.data_type, attribute.table.name = DataType.TABLE, entry.key.removesuffix("_edges")
                 for key, item in value.items():
-                    self._fill_attribute(attribute.table.entries.add(key=key), item, layer)
+                    self._fill_attribute(attribute.table.entries.add(key=key), item, layer, held)
             case _:
                 attribute.data_type = _SCALARS[type(value)]
                 setattr(attribute, _SCALARS[type(value)].name.lower(), value)

@@ -48,6 +48,7 @@ _WRAPPER = re.compile(
     r"com\.intel\.analytics\.(bigdl\.(dllib\.)?(nn\.keras|nn\.internal|keras|net)|zoo\.pipeline\.api)"
     r"\.(\w+\.)*(?!Internal)\w+"
 )
+_PRIVATE_PARTS = ("cell", "cmul", "cadd")  # of a cell and of Scale, which we make from the arguments
 _GRAPHS = ("Graph", "StaticGraph", "DynamicGraph")
 _SCALARS = (DataType.INT32, DataType.INT64, DataType.FLOAT, DataType.DOUBLE, DataType.STRING, DataType.BOOL)
 
@@ -156,20 +157,20 @@ class _Parser:
             kind, message.name, message.name_postfix, message.training, self.default_dtype, message.version
         )
         entries = {entry.key: entry.value for entry in message.attributes}
-        inner = list(message.children)
-        is_wrapper = len(inner) == 1 and (ONLY_WRAPS in entries or bool(_WRAPPER.fullmatch(message.type)))
-        if not inner and kind != "Scale" and "is_cell_module" not in entries:
-            # Recurrent and its like hold their layers as attributes. A cell's parts are its own affair.
-            inner = [value.module for value in entries.values() if value.module]
-            is_wrapper = len(inner) == 1 and kind == "ops.ModuleToOperation"
-        children = [ModuleMessage.FromString(data) for data in inner]
+        children = [ModuleMessage.FromString(data) for data in message.children]
         predecessors = [list(child.predecessors) for child in children]
         layer.children = [self.layer(child, depth + 1) for child in children]
+        is_wrapper = len(children) == 1 and (ONLY_WRAPS in entries or bool(_WRAPPER.fullmatch(message.type)))
+        held = {} if is_wrapper else self._held_layers(entries, depth)
+        if not children:  # Recurrent and its like hold their layers as attributes
+            shown = (value for key, value in held.items() if key not in _PRIVATE_PARTS)
+            layer.children = list(dict.fromkeys(each for value in shown for each in _as_tuple(value)))
+            is_wrapper = len(layer.children) == 1 and kind == "ops.ModuleToOperation"
         if is_wrapper:
             return _unwrapped(layer)
 
         try:
-            layer.attributes = {key: _value(value) for key, value in entries.items()}
+            layer.attributes = {key: _value(value) for key, value in entries.items()} | held
             tensors = message.parameters if message.has_parameters else (message.weight, message.bias)
             layer.parameters = [view for view in map(_view, tensors) if isinstance(view, View)]
             if kind in _GRAPHS:
@@ -179,9 +180,22 @@ class _Parser:
         tags = layer.attributes.get(OURS + "dtype", layer.attributes.get("module_tags"))
         for tag in tags if isinstance(tags, list) else ():  # where there are two, the last is the output's
             layer.dtype = TYPE_TAGS.get(tag, layer.dtype)
-        if kind == "SoftMax" and ".dllib." in message.type:
-            layer.attributes[OURS + "last_axis"] = True  # as in all of BigDL 2
+        layer.is_from_bigdl_2 = ".dllib." in message.type
         return layer
+
+    def _held_layers(self, entries: dict[str, Message], depth: int) -> dict[str, Layer | tuple[Layer, ...]]:
+        def parsed(data: bytes) -> Layer:
+            return self.layer(ModuleMessage.FromString(data), depth + 1)
+
+        return {
+            key: parsed(value.module) if value.module else tuple(map(parsed, value.array.modules))
+            for key, value in sorted(entries.items())
+            if value.module or value.array.modules
+        }
+
+
+def _as_tuple(value: Layer | tuple[Layer, ...]) -> tuple[Layer, ...]:
+    return value if isinstance(value, tuple) else (value,)
 
 
 def _unwrapped(wrapper: Layer) -> Layer:

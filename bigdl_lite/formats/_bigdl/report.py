@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from .arguments import what_we_lack
-from .check import checked_storages, checked_tensors, lacking_layers
-from .description import Description, FilePath, Layer, printable
+from .build import build, lacking_layers
+from .catalog import what_we_lack
+from .check import checked_storages
+from .description import Description, FilePath, Layer, View, printable
 from .parse import describe
 
 
@@ -15,10 +16,10 @@ def report(path: FilePath, weights: FilePath | None) -> Iterator[str]:
     if lacking:
         place = _place_of_weights(description) + (", not checked" if weights else "")
     elif weights is None and description.storages is None:
-        checked_tensors(root, path)
+        build(root, path)
         place = _place_of_weights(description) + ", not given"
     else:
-        with checked_storages(description, path, weights):
+        with checked_storages(description, build(root, path)[1], path, weights):
             place = _place_of_weights(description) + (", which matches" if weights else "")
 
     rows = [("Layer", "Parameters", ""), *_rows(root, "", "")]
@@ -38,7 +39,14 @@ def _place_of_weights(description: Description) -> str:
 
 def _parameter_count(layer: Layer) -> int:
     """Containers list their layers' parameters again, and layers may be shared: each counts once."""
-    return sum(view.size for view in {view for inner in layer.walk() for view in inner.parameters})
+    return sum(view.size for view in set(_parameters(layer)))
+
+
+def _parameters(layer: Layer) -> Iterator[View]:
+    for inner in layer.walk():
+        yield from inner.parameters
+        if isinstance(graph := inner.attributes.get("cell"), Layer):
+            yield from _parameters(graph)
 
 
 def _rows(layer: Layer, indent: str, wiring_note: str) -> Iterator[tuple[str, str, str]]:

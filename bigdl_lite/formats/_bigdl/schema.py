@@ -85,7 +85,13 @@ _MESSAGES = {
         "15 Array array",
         "16 optional int32 data_format",
     ),
-    "Array": ("1 int32 size", "2 int32 data_type", "3 repeated int32 int32", "7 repeated string string"),
+    "Array": (
+        "1 int32 size",
+        "2 int32 data_type",
+        "3 repeated int32 int32",
+        "7 repeated string string",
+        "13 repeated bytes modules",
+    ),
     "Table": ("1 string name", "2 repeated Entry entries"),
     "Regularizer": ("1 int32 kind", "2 repeated double factors"),
 }

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bigdl_lite._core import Generator, Tensor, _Runner, is_native
+from bigdl_lite._core import Generator, Tensor, _Runner
 from bigdl_lite.formats._atomic import atomic_write
 from bigdl_lite.formats._export._copy import evaluation_copy
 from bigdl_lite.formats._export._file import encode
@@ -13,6 +13,7 @@ from bigdl_lite.formats._export._record import forward, record, require_repeatab
 from bigdl_lite.formats._export._rows import plan_blocks
 from bigdl_lite.formats._export._samples import Samples
 from bigdl_lite.formats._export._trace import Trace
+from bigdl_lite.nn import _interface
 from bigdl_lite.nn._activity import describe, tensors_of
 from bigdl_lite.nn.module import Module
 
@@ -23,12 +24,10 @@ def export(model: Module, example_input: Any, path: str | os.PathLike[str]) -> d
         raise TypeError(f"export needs a module, not {type(model).__name__}")
     os.fspath(path)  # a wrong type fails before the work
     model = evaluation_copy(model)
-    example = (
-        example_input if is_native(example_input) else model._convert(model._convert_input, example_input)
-    )
+    example = _interface.as_input(model, example_input)
     if not all(tensor.n_element() for tensor in tensors_of(example)):
         raise ValueError(f"the example input needs elements, but is {describe(example)}")
-    samples = Samples(example)
+    samples = Samples(example, accepts=lambda x: forward(model, x, 0))
     constants: dict[bytes, bytes] = {}
 
     def record_rows(rows: int) -> Trace:
@@ -54,7 +53,7 @@ def _check(model: Module, runner: _Runner, samples: Samples, rows: int) -> None:
         if len(replayed) != len(computed) or not all(map(_same_values, replayed, computed)):
             require_repeatable(model, samples.draw(rows), x)
             raise ValueError(
-                f"{model._label()}: cannot be exported: C's replay does not give Python's output"
+                f"{_interface.label(model)}: cannot be exported: C's replay does not give Python's output"
             )
 
 

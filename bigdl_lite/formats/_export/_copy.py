@@ -6,6 +6,7 @@ from typing import Any
 
 from bigdl_lite import _core
 from bigdl_lite._core import Tensor
+from bigdl_lite.nn import _interface
 from bigdl_lite.nn.module import Module
 
 
@@ -21,12 +22,14 @@ def evaluation_copy(model: Module) -> Module:
     """Unlike in a plain deep copy, Tensors keep their strides, and views of one storage still share it."""
     memo: dict[int, Any] = {}
     storages: dict[object, Tensor] = {}
-    for module in model._walk():
-        cleared = {"output", "grad_input", *module._buffer_names(persistent=False)}
+    for module in _interface.walk(model):
+        cleared = _interface.buffer_names(module, persistent=False)
         for tensor in _tensors_in([value for name, value in vars(module).items() if name not in cleared]):
             storage = tensor._memory[0]
             if tensor.n_element():
                 if storage not in storages:
                     storages[storage] = _core._whole_storage(tensor).clone()
-                memo[id(tensor)] = _core._same_view(tensor, storages[storage])
+                    if _core.is_weights(tensor):
+                        _core.mark_weights(storages[storage])
+                memo[id(tensor)] = _core.same_window(tensor, _core._whole_storage(tensor), storages[storage])
     return copy.deepcopy(model, memo).evaluate()

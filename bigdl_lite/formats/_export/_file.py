@@ -51,6 +51,8 @@ def _encode_plan(rows: int, trace: Trace, constants: dict[bytes, int]) -> bytes:
             (_WORKSPACE, offsets[view.buffer]) if contents is None else (_CONSTANTS, constants[contents])
         )
         offset = start + max(view.offset * view.dtype.itemsize - view.buffer.skipped, 0)
+        if 0 in view.shape:  # an output that an op does without must not seem to write to the constants
+            area, offset = _WORKSPACE, 0
         return _words(
             area, offset, _DTYPES.index(view.dtype.name), len(view.shape), *view.shape, *view.strides
         )

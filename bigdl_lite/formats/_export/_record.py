@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from bigdl_lite import _core
 from bigdl_lite._core import Generator, Op, Tensor
 from bigdl_lite.formats._export._trace import Buffer, Step, Trace, View
+from bigdl_lite.nn import _interface
 from bigdl_lite.nn._activity import Activity, map_tensors, tensors_of
 from bigdl_lite.nn.module import Module
 
@@ -49,7 +50,7 @@ class _Listener:
 
 def forward(model: Module, x: Activity, seed: int) -> list[Tensor]:
     """The model's outputs, drawn with `Generator(seed)`."""
-    with _listening(_Listener(seed)):
+    with _listening(_Listener(seed)), _interface.forward_only():
         return list(tensors_of(model.forward(map_tensors(Tensor.clone, x))))
 
 
@@ -127,9 +128,9 @@ class _Recorder(_Listener):
         self.signatures: list[Any] = []  # of each step, all that must be the same in every pass
         self.refusal: ValueError | None = None
         self.weights = {
-            getattr(module, name)._memory[0]: f"{name!r} of {module._label()}"
-            for module in model._walk()
-            for name in (*module._parameters, *module._buffer_names(persistent=True))
+            getattr(module, name)._memory[0]: f"{name!r} of {_interface.label(module)}"
+            for module in _interface.walk(model)
+            for name in _interface.stored_names(module)
         }
 
     def refuse(self, reason: str) -> NoReturn:
@@ -200,7 +201,7 @@ class _Recorder(_Listener):
             self.memory_of(tensor).write(tensor)
             self.memory_of(tensor).varies = True
         inputs = self.views(list(tensors_of(x)))
-        with _listening(self):
+        with _listening(self), _interface.forward_only():
             outputs = [tensor.contiguous() for tensor in tensors_of(model.forward(x))]
             self.compare(self.read(outputs))
         if self.refusal:  # the layer caught it

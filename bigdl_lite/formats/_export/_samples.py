@@ -1,25 +1,49 @@
 """Fresh inputs like the user's example, whose own values may be zeros that would show nothing."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn._activity import Activity, map_tensors
 
 
 class Samples:
-    def __init__(self, example: Activity) -> None:
+    """Takes the first kind of values on which `accepts` doesn't raise, since a model may want indices."""
+
+    def __init__(self, example: Activity, accepts: Callable[[Activity], object]) -> None:
         self._example = example
         self._random = np.random.default_rng(0)
+        for values in self._any_numbers, self._small_indices, self._from_zero, self._as_the_example:
+            self._values = values
+            try:
+                accepts(self.draw(0, signed=True))
+                accepts(self.draw())
+                return
+            except ValueError:
+                continue  # a fault of another kind shows again in the recording
 
     def draw(self, rows: int = 0, signed: bool = False) -> Activity:
         """An input of this many rows; 0 keeps the example's shape. Positive values suit log and pow."""
 
         def like(tensor: Tensor) -> Tensor:
             shape = (rows, *tensor.shape[1:]) if rows else tensor.shape
-            if tensor.dtype.kind == "i":
-                values = self._random.uniform(1, 1000, shape)
-            else:
-                values = self._random.normal(0, 1, shape) if signed else self._random.uniform(0.1, 1, shape)
-            return Tensor(values, dtype=tensor.dtype)
+            return Tensor(self._values(tensor, shape, signed), dtype=tensor.dtype)
 
         return map_tensors(like, self._example)
+
+    def _any_numbers(self, tensor: Tensor, shape: tuple[int, ...], signed: bool) -> NDArray[Any]:
+        if tensor.dtype.kind == "i":
+            return self._random.uniform(1, 1000, shape)
+        return self._random.normal(0, 1, shape) if signed else self._random.uniform(0.1, 1, shape)
+
+    def _small_indices(self, tensor: Tensor, shape: tuple[int, ...], signed: bool) -> NDArray[Any]:
+        return self._random.integers(1, 3, shape)
+
+    def _from_zero(self, tensor: Tensor, shape: tuple[int, ...], signed: bool) -> NDArray[Any]:
+        return self._random.integers(0, 2, shape)
+
+    def _as_the_example(self, tensor: Tensor, shape: tuple[int, ...], signed: bool) -> NDArray[Any]:
+        return tensor.numpy()[self._random.integers(0, len(tensor), shape[0])] if shape else tensor.numpy()

@@ -1,0 +1,49 @@
+# Who may write to a layer's buffer, a Tensor or a table: the layer, until its caller has a claim on it.
+
+
+cpdef emptied(value, bint from_pool=False):
+    """Empty Tensors with the same nesting and types."""
+    if not isinstance(value, Tensor):
+        return [emptied(item, from_pool) for item in value] if isinstance(value, (list, tuple)) else value
+    cdef Tensor empty = Tensor.__new__(Tensor)
+    empty.layout.dtype = (<Tensor>value).layout.dtype
+    empty.from_pool = from_pool
+    return empty
+
+
+cdef bint is_still_lent(value) except -1:
+    if not isinstance(value, Tensor):
+        if isinstance(value, list):
+            for item in value:
+                if is_still_lent(item):
+                    return True
+        return False
+    if (<Tensor>value).storage is None or not (<Tensor>value).storage.lent:
+        return False
+    cdef bint lent = not (<Tensor>value).is_exclusive()
+    (<Tensor>value).storage.lent = lent
+    return lent
+
+
+def writable(buffer, given):
+    """The buffer, or an empty one if a caller holds it as an array, or has handed it back within `given`."""
+    if is_still_lent(buffer):
+        return emptied(buffer, True)
+    return emptied(buffer) if overlap(buffer, given) else buffer
+
+
+def is_exclusive(Tensor tensor not None):
+    """Whether nothing else sees the Tensor's memory."""
+    return tensor.is_exclusive()
+
+
+cpdef as_arrays(value, bint may_lend=False, given=None):
+    """Arrays that are the caller's. With `may_lend`, memory that nothing else sees is lent, not copied."""
+    if not isinstance(value, Tensor):
+        return [as_arrays(item, may_lend, given) for item in value]
+    cdef Tensor tensor = <Tensor>value
+    if not (may_lend and tensor.is_exclusive() and not overlap(tensor, given)):
+        tensor = COPY.apply(allocate(tensor.layout.dtype, tensor.layout.ndim, tensor.layout.shape, False, True, True),
+                            tensor)
+    tensor.storage.pooled = tensor.storage.lent = True
+    return tensor.numpy()

@@ -1,0 +1,63 @@
+"""How a layer appears in a file, if its declared arguments say it all."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, Protocol
+
+from numpy.typing import NDArray
+
+from bigdl_lite import nn
+from bigdl_lite.nn import _interface
+
+from .arguments import key_of, read_argument, stored
+from .description import Layer, View
+
+
+class Reader(Protocol):
+    def module(self, layer: Layer) -> Any:
+        """The layer's module, which is one object at all its places."""
+
+    def adopt(self, module: nn.Module, layer: Layer) -> None:
+        """Have a module take the layer's name, settings and tensors."""
+
+
+class Writer(Protocol):
+    def layer(self, module: nn.Module) -> Layer:
+        """The module's description, which is one object at all its places."""
+
+    def new_view(self, array: NDArray[Any]) -> View:
+        """A tensor that is no layer's."""
+
+
+class Entry:
+    """A class with a quirk has a subclass of this, which names it in `serves`."""
+
+    serves: ClassVar[tuple[type, ...]] = ()
+    own_arguments: ClassVar[tuple[str, ...]] = ()
+    """Those that the subclass reads and writes itself."""
+
+    def __init__(self, cls: Any) -> None:
+        self.cls = cls
+        self.arguments = [
+            each for each in _interface.arguments_of(cls) if each.name not in self.own_arguments
+        ]
+        # Our other containers get their modules as arguments.
+        self.has_children = issubclass(cls, nn.Container) and all(
+            each.kind != "module" for each in self.arguments
+        )
+
+    def read_arguments(self, layer: Layer, reader: Reader) -> dict[str, Any]:
+        return {each.name: read_argument(layer.attributes, each, reader.module) for each in self.arguments}
+
+    def build(self, layer: Layer, reader: Reader) -> Any:
+        module = self.cls(**self.read_arguments(layer, reader), dtype=layer.dtype)
+        for child in layer.children if self.has_children else ():
+            module.add(reader.module(child))
+        return module
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        """Fill in the attributes and children. BigDL 0.13 insists on each of Scala's arguments."""
+        for each in self.arguments:
+            layer.attributes[key_of(each)] = stored(each, getattr(module, each.attribute, None), writer.layer)
+        if isinstance(module, nn.Container):
+            layer.children = list(map(writer.layer, module.modules))

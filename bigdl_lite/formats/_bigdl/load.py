@@ -1,0 +1,54 @@
+"""Open a model file: give a hollow model its memory, and the file's numbers."""
+
+import warnings
+
+from bigdl_lite import Tensor, _core, nn
+from bigdl_lite.nn import _interface
+
+from .build import Slot, blaming, build
+from .check import Storages, checked_storages
+from .description import FilePath, View, overlapping
+from .parse import describe
+from .weight_file import PIECE
+
+
+def load(path: FilePath, weights: FilePath | None = None) -> nn.Module:
+    """Whatever is wrong with the file's content, or with the weight file's, is a ValueError."""
+    description = describe(path)
+    model, slots = build(description.root, path)
+    with checked_storages(description, slots, path, weights) as storages:
+        for slot in slots:
+            if slot.view is None:
+                slot.tensor.set(_core.mark_weights(slot.tensor.clone()))
+        stored = [(slot, slot.view) for slot in slots if slot.view]
+        for group in overlapping(stored, lambda each: (each[1].storage, each[1].offset, each[1].end)):
+            with blaming(f"{path}: {group[0][0].layer}"):
+                _fill(group, storages)
+    for each in _interface.parameters_of(_interface.walk(model)):
+        each.gradient.set(_new_weights(each.value, *each.value.shape))
+    for layer in description.root.walk():
+        if layer.attributes.get("stopGradientLayers"):
+            message = (
+                f"{path}: {layer} loses its stop_gradient setting; use freeze to keep layers from training"
+            )
+            warnings.warn(message, stacklevel=3)
+    return model
+
+
+def _new_weights(like: Tensor, *shape: int) -> Tensor:
+    return _core.mark_weights(like.empty_instance().resize(shape))
+
+
+def _fill(group: list[tuple[Slot, View]], storages: Storages) -> None:
+    """Tensors that share memory in the file do so in the model. Any other becomes contiguous."""
+    first, view = group[0]
+    start, end = view.offset, max(view.end for _, view in group)
+    run = _new_weights(first.tensor, end - start)
+    for at in range(start, end, PIECE):
+        stop = min(at + PIECE, end)
+        run.numpy()[at - start : stop - start] = storages[view.storage][at:stop]
+    for slot, view in group:
+        window = _core.window(run, view.offset - start, view.shape, view.strides)
+        slot.tensor.set(
+            _core.mark_weights(window if len(group) > 1 else window.contiguous()).view(slot.tensor.shape)
+        )

@@ -1,0 +1,154 @@
+"""The entries of layers that BigDL stores in a way of their own."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from bigdl_lite import nn
+from bigdl_lite.nn.shapes import UNSET
+
+from .arguments import NULL_ARRAY, key_of, read
+from .description import Edge, Layer, Null, Wiring
+from .entry import Entry, Reader, Writer
+from .schema import OURS, DataType
+
+
+class Graph(Entry):
+    serves = (nn.Model,)
+
+    def build(self, layer: Layer, reader: Reader) -> Any:
+        if layer.wiring is None:
+            raise ValueError("it doesn't list its inputs and outputs")
+        nodes: list[Any] = []
+
+        def source_of(edge: Edge) -> Any:
+            if edge.entry is None:
+                return nodes[edge.source]
+            return nn.SelectTable(edge.entry, dtype=layer.dtype).training(layer.training)(nodes[edge.source])
+
+        for child, edges in zip(layer.children, layer.wiring.edges, strict=True):
+            module = reader.module(child)
+            nodes.append(
+                nn.Input() if child.kind == "Input" and not edges else module([*map(source_of, edges)])
+            )
+            nodes[-1].module = module
+        inputs, outputs = ([nodes[i] for i in places] for places in layer.wiring[1:])
+        return nn.Model(inputs, outputs, dtype=layer.dtype)
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        super().describe(module, layer, writer)
+        place = {node: index for index, node in enumerate(module.nodes)}
+        edges = [[Edge(place[source]) for source in node.inputs] for node in place]
+        layer.wiring = Wiring(
+            edges, *([place[node] for node in ends] for ends in (module.inputs, module.outputs))
+        )
+        for node, child in zip(place, layer.children, strict=True):
+            if isinstance(node, nn.Input):
+                child.kind = "Input"
+
+
+class Reshape(Entry):
+    serves, own_arguments = (nn.Reshape,), ("batch_mode",)
+    modes = (None, False, True)  # by their number
+
+    def read_arguments(self, layer: Layer, reader: Reader) -> dict[str, Any]:
+        if (number := read(layer.attributes, "batchMode", int)) not in range(len(self.modes)):
+            raise ValueError(f"its batchMode is {number}, not 0, 1 or 2")
+        return super().read_arguments(layer, reader) | {"batch_mode": self.modes[number]}
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        super().describe(module, layer, writer)
+        layer.attributes["batchMode"] = self.modes.index(module.batch_mode)
+
+
+class Squeeze(Entry):
+    """BigDL's drops any number of dimensions, and keeps only whether `num_input_dims` was given."""
+
+    serves, own_arguments = (nn.Squeeze,), ("dim", "num_input_dims")
+
+    def build(self, layer: Layer, reader: Reader) -> Any:
+        is_batched = read(layer.attributes, "batchMode", bool)
+        num_input_dims = read(layer.attributes, OURS + "num_input_dims", int, 1 if is_batched else UNSET)
+        dims: list[int | None] = [None]
+        if layer.attributes.get("dims") != NULL_ARRAY:
+            # Up to 0.5, BigDL stored the dimensions with the batch already counted in.
+            counted = is_batched and layer.version.startswith(("0.3.", "0.4.", "0.5."))
+            dims = [dim - counted for dim in read(layer.attributes, "dims", list)]
+        chain = nn.Sequential(dtype=layer.dtype)
+        for dim in dims:
+            chain.add(nn.Squeeze(dim, num_input_dims, dtype=layer.dtype))
+        return chain.modules[0] if len(dims) == 1 else chain.training(layer.training)
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        layer.attributes["dims"] = NULL_ARRAY if module.dim is None else [module.dim]
+        layer.attributes["batchMode"] = module.num_input_dims != UNSET
+        layer.attributes[OURS + "num_input_dims"] = module.num_input_dims
+
+
+class SoftMax(Entry):
+    """All of BigDL 2 normalises the last axis, and none of BigDL 0.13."""
+
+    serves = (nn.SoftMax,)
+
+    def read_arguments(self, layer: Layer, reader: Reader) -> dict[str, Any]:
+        arguments = super().read_arguments(layer, reader)
+        return {"pos": -1} if layer.is_from_bigdl_2 or layer.attributes.get(OURS + "last_axis") else arguments
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        layer.attributes.update({"pos": 1} | ({OURS + "last_axis": True} if module.pos == -1 else {}))
+
+
+class FullConvolution(Entry):
+    """Its integers are one array."""
+
+    serves = (nn.SpatialFullConvolution,)
+
+    def _keys(self) -> list[str]:
+        return [key_of(each) for each in self.arguments if each.kind == "int"]
+
+    def read_arguments(self, layer: Layer, reader: Reader) -> dict[str, Any]:
+        packed, keys = layer.attributes.get("intParams"), self._keys()
+        if not isinstance(packed, list) or len(packed) != len(keys):
+            raise ValueError(f"its attribute intParams is not a list of {len(keys)} integers")
+        unpacked = layer.attributes | dict(zip(keys, packed, strict=True))
+        return super().read_arguments(dataclasses.replace(layer, attributes=unpacked), reader)
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        super().describe(module, layer, writer)
+        layer.attributes["intParams"] = list(map(layer.attributes.pop, self._keys()))
+
+
+class Scale(Entry):
+    """BigDL's is a CMul and a CAdd, and stores both."""
+
+    serves = (nn.Scale,)
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        super().describe(module, layer, writer)
+        parts = ("CMul", "wRegularizer"), ("CAdd", "bRegularizer")
+        for (kind, regularizer), view in zip(parts, layer.parameters, strict=True):
+            attributes = {"size": layer.attributes["size"], regularizer: Null(DataType.REGULARIZER)}
+            part = dataclasses.replace(layer, kind=kind, name="", attributes=attributes, parameters=[view])
+            layer.attributes[kind.lower()] = part
+
+
+class BatchNormalization(Entry):
+    """BigDL wants room for the last batch's statistics."""
+
+    serves = (nn.BatchNormalization, nn.SpatialBatchNormalization)
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        super().describe(module, layer, writer)
+        for name in ("saveMean", "saveStd"):
+            layer.attributes[name] = writer.new_view(np.zeros(module.n_output, module.dtype))
+
+
+class TimeDistributed(Entry):
+    """No container in BigDL."""
+
+    serves = (nn.TimeDistributed,)
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        super().describe(module, layer, writer)
+        layer.children = []

@@ -1,0 +1,109 @@
+"""The entries of cells and of the containers that run them, which BigDL stores as attributes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bigdl_lite import nn
+from bigdl_lite.nn import _interface
+from bigdl_lite.nn.graph import running_order
+
+from .arguments import NULL_MODULE, read
+from .description import Layer
+from .entry import Entry, Reader, Writer
+
+
+def _with_tensors(layer: Layer) -> Iterator[Layer]:
+    """The layers within that have tensors of their own, in the order of BigDL's weights."""
+    children = layer.children
+    if wiring := layer.wiring:
+        order = running_order(wiring.outputs, lambda node: [edge.source for edge in wiring.edges[node]])
+        children = [children[node] for node in order]
+    if not children and layer.views():
+        yield layer
+    for child in children:
+        yield from _with_tensors(child)
+
+
+def _optional(layer: Layer, key: str, reader: Reader) -> Any:
+    return (
+        None
+        if layer.attributes.get(key) == NULL_MODULE
+        else reader.module(read(layer.attributes, key, Layer))
+    )
+
+
+class Cell(Entry):
+    """The file's graph of the cell only supplies the weights: ours has them in the same order."""
+
+    serves = (nn.RnnCell, nn.LSTM, nn.LSTMPeephole, nn.GRU, nn.ConvLSTMPeephole)
+
+    def build(self, layer: Layer, reader: Reader) -> Any:
+        cell = super().build(layer, reader).training(layer.training)
+        ours = [each for each in _interface.walk(cell.step) if _interface.stored_names(each)]
+        theirs = list(dict.fromkeys(_with_tensors(read(layer.attributes, "cell", Layer))))
+        projection = _optional(layer, "preTopology", reader)
+        kinds = [type(each).__name__ for each in ours], [each.kind for each in theirs]
+        if kinds[0] != kinds[1] or type(projection) is not type(cell.projection):
+            raise ValueError("the layers within it are not those that its arguments call for")
+        for module, part in zip(ours, theirs, strict=True):
+            reader.adopt(module, part)
+        cell.projection = projection
+        return cell
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        super().describe(module, layer, writer)
+        _describe_parts(
+            layer, writer.layer(module.step), module.projection and writer.layer(module.projection)
+        )
+
+
+def _describe_parts(cell: Layer, step: Layer, projection: Layer | None) -> None:
+    cell.attributes.update(is_cell_module=True, cell=step, preTopology=projection or NULL_MODULE)
+    cell.attributes["includePreTopology"] = projection is not None
+
+
+class Stack(Entry):
+    serves = (nn.MultiRNNCell,)
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        super().describe(module, layer, writer)
+        chain = Layer("Sequential", "", layer.postfix, layer.training, layer.dtype)  # which BigDL never runs
+        chain.children = list(layer.attributes["cells"])
+        _describe_parts(layer, chain, None)
+
+
+class Recurrent(Entry):
+    serves = (nn.Recurrent, nn.RecurrentDecoder)
+
+    def build(self, layer: Layer, reader: Reader) -> Any:
+        container = self.cls(**self.read_arguments(layer, reader), dtype=layer.dtype)
+        container.add(reader.module(read(layer.attributes, "topology", Layer)))
+        if len(container.modules) > 1:  # Scala can add batch normalisation to it, or a mask
+            container.modules[0] = reader.module(read(layer.attributes, "preTopology", Layer))
+        return container
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        super().describe(module, layer, writer)
+        cell, projections = writer.layer(module.get_cell()), layer.children[:-1]
+        cell.attributes["includePreTopology"] &= not projections
+        layer.attributes.update(
+            topology=cell, preTopology=projections[0] if projections else NULL_MODULE, bnorm=False
+        )
+        layer.children = []
+
+
+class BiRecurrent(Entry):
+    serves = (nn.BiRecurrent,)
+
+    def build(self, layer: Layer, reader: Reader) -> Any:
+        container, whole = super().build(layer, reader), reader.module(read(layer.attributes, "birnn", Layer))
+        if not isinstance(whole, nn.Sequential) or not whole.modules:
+            raise ValueError("its attribute birnn has the wrong type")
+        container.modules, container.merge = [whole], whole.modules[-1]  # 0.4 leaves the default merge out
+        return container
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        if not module.modules:
+            raise ValueError("it has no cell: add one, such as LSTM(4, 3)")
+        super().describe(module, layer, writer)
+        layer.attributes.update(birnn=layer.children[0], bnorm=False)

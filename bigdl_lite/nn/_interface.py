@@ -1,0 +1,110 @@
+"""All that `formats` and `optim` may know of a module beyond its public methods."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from bigdl_lite._core import instances_among, is_native
+from bigdl_lite.nn._activity import Activity
+from bigdl_lite.nn._controls import trainable, weights_of
+from bigdl_lite.nn._declaration import REQUIRED, Argument, arguments_of, camel_case
+from bigdl_lite.nn._errors import converted
+from bigdl_lite.nn._passes import Pass
+from bigdl_lite.nn._replicas import private_copy
+from bigdl_lite.nn._state import (
+    buffer_names,
+    children,
+    hollow,
+    parameters_of,
+    settings,
+    stored_names,
+    walk,
+)
+from bigdl_lite.nn._ties import Trained, span, trained
+from bigdl_lite.nn._value import label
+from bigdl_lite.nn.containers import Container
+from bigdl_lite.nn.module import Module
+
+__all__ = [
+    "REQUIRED",
+    "Argument",
+    "Trained",
+    "accumulate_gradients",
+    "arguments_of",
+    "as_input",
+    "buffer_names",
+    "camel_case",
+    "children",
+    "forward_only",
+    "hollow",
+    "in_training_mode",
+    "is_ours",
+    "label",
+    "near_children",
+    "output_for",
+    "parameters_of",
+    "private_copy",
+    "set_own_mode",
+    "settings",
+    "span",
+    "stored_names",
+    "trainable",
+    "trained",
+    "walk",
+    "weights_of",
+]
+
+
+def as_input(module: Module, value: Any) -> Activity:
+    """Arrays as the Tensors that `forward` would make of them."""
+    return value if is_native(value) else converted(module, module._convert_input, value)
+
+
+def output_for(module: Module, x: Activity) -> Activity:
+    """`forward` as a container runs it, which is past any override of that method."""
+    with Pass(x) as now:
+        return module._forward(x, now)
+
+
+def accumulate_gradients(module: Module, x: Activity, grad_output: Activity) -> None:
+    """`backward`, less the work that only the input's gradient needs."""
+    with Pass((x, grad_output)) as now:
+        module._backward(x, grad_output, now, False, True)
+
+
+@contextlib.contextmanager
+def forward_only() -> Iterator[None]:
+    """No `backward` will follow a `forward` in this block."""
+    with Pass(()) as now:
+        now.predicts = True
+        yield
+
+
+def is_ours(model: Module) -> bool:
+    """Whether no formula within it is a user's."""
+    return all(module._is_ours for module in walk(model))
+
+
+def set_own_mode(module: Module, training: bool) -> None:
+    """Unlike `training`, it leaves the modules within as they are."""
+    module._training = training
+
+
+@contextlib.contextmanager
+def in_training_mode(model: Module) -> Iterator[None]:
+    """Each module gets its own mode back after the block."""
+    switched = [module for module in walk(model) if not module.is_training()]
+    for module in switched:
+        set_own_mode(module, True)
+    try:
+        yield
+    finally:
+        for module in switched:
+            set_own_mode(module, False)
+
+
+def near_children(module: Module) -> list[Module]:
+    """The children that 0.1.0 saw: not those in a container's other attributes, or in lists within lists."""
+    if isinstance(module, Container):
+        return module.modules
+    return instances_among(vars(module), Module, levels=1)

@@ -1,0 +1,75 @@
+"""Embeddings."""
+
+import math
+import sys
+from typing import Any
+
+from bigdl_lite import _ops
+from bigdl_lite._core import Tensor
+from bigdl_lite.nn import _arguments, _dimensions
+from bigdl_lite.nn._buffers import shaped_like
+from bigdl_lite.nn._declaration import argument, declared, flag, integer, number, regularizer
+from bigdl_lite.nn._weighted import regularize
+from bigdl_lite.nn.initialization import RandomNormal
+from bigdl_lite.nn.module import Module
+
+__all__ = ["LookupTable"]
+
+_NO_LIMIT = sys.float_info.max  # BigDL's DOUBLEMAX
+
+
+def _limit(name: str, value: object) -> float:
+    return _NO_LIMIT if value == math.inf else _arguments.number(name, value, minimum=0)
+
+
+@declared
+class LookupTable(Module):
+    """y[...] = weight[x[...] - 1], for x of any shape and type that holds whole numbers from 1 to `n_index`.
+
+    The weight is (n_index, n_output), and starts standard normal. The row `padding_value` gets no gradient,
+    and with `mask_zero` it gives zeros, even if it is 0. A row whose `norm_type`-norm exceeds `max_norm` is
+    scaled down to that when it is looked up: in training mode for good, and otherwise only in y.
+    `should_scale_grad_by_freq` divides a row's gradient by how often x names it. The input's gradient is 0.
+    """
+
+    n_index: int = integer(least=1)
+    n_output: int = integer(least=1)
+    padding_value: float = number(default=0.0)
+    max_norm: float = argument(_limit, "float", default=_NO_LIMIT)
+    norm_type: float = number(default=2.0)
+    should_scale_grad_by_freq: bool = flag(default=False)
+    wRegularizer: Any = regularizer(default=None)
+    mask_zero: bool = flag(default=False, after_dtype=True, if_absent=False)
+
+    def _build(self) -> None:
+        if self.norm_type <= 0:
+            raise ValueError(f"norm_type must be above 0, not {self.norm_type}")
+        if self.mask_zero and not (
+            0 <= self.padding_value <= self.n_index and self.padding_value.is_integer()
+        ):
+            raise ValueError(
+                f"mask_zero needs a padding_value from 0 to {self.n_index}, not {self.padding_value}"
+            )
+        shape = [self.n_index, self.n_output]
+        self.weight, self.grad_weight = self.declare_parameter("weight", shape, RandomNormal(0, 1))
+
+    def _zero_index(self) -> float:
+        return self.padding_value if self.mask_zero else -1
+
+    def update_output(self, x: Tensor) -> Tensor:
+        shape, max_norm = _dimensions.shape_of(x), self.max_norm
+        if self._training and (self.mask_zero or max_norm != _NO_LIMIT):
+            _ops.lookup_limit(self.weight, x, self._zero_index(), max_norm, self.norm_type)
+            max_norm = _NO_LIMIT
+        y = self.output.resize(*shape, self.n_output)
+        return _ops.lookup(y, self.weight, x, self._zero_index(), max_norm, self.norm_type)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        grad_input: Tensor = shaped_like(self.grad_input, x)
+        return grad_input.zero()
+
+    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
+        if self.scale_w != 0:
+            options = self._zero_index(), self.padding_value, self.scale_w, self.should_scale_grad_by_freq
+            _ops.lookup_backward(self.grad_weight, x, grad_output, *options)
+        regularize(self)

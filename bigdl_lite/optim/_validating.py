@@ -1,0 +1,45 @@
+"""Validation while a run goes on."""
+
+from dataclasses import dataclass
+from operator import itemgetter
+
+from bigdl_lite.nn import _inference, _interface
+from bigdl_lite.nn._activity import map_tensors
+from bigdl_lite.nn._samples import LabelledSamples, map_arrays
+from bigdl_lite.nn.module import Module
+from bigdl_lite.optim._loop import Listener
+from bigdl_lite.optim._run import Run
+from bigdl_lite.optim.triggers import Trigger
+from bigdl_lite.optim.validation import ValidationMethod
+
+
+@dataclass
+class Validating(Listener):
+    model: Module
+    trigger: Trigger
+    samples: LabelledSamples
+    batch_size: int
+    methods: list[ValidationMethod]
+
+    def before_run(self, run: Run) -> None:
+        """Try all the labels on one batch's output. A user's method may keep count, so it sits this out."""
+        ours = [
+            method for method in self.methods if type(method).total.__module__ == ValidationMethod.__module__
+        ]
+        parts = _inference.batches(self.model, self.samples.features, self.samples.count, self.batch_size)
+        features, _ = self.samples.batch(parts[0])
+        try:
+            output = _inference.predict_batch(self.model, features, parts[0].stop, trial=True)
+        except Exception:
+            if _interface.is_ours(self.model):
+                raise
+            return  # a user's layer may need a step of training before it can predict
+        for rows in parts if ours else ():
+            shortened = map_tensors(itemgetter(slice(rows.stop - rows.start)), output)
+            target = _inference.as_target(map_arrays(itemgetter(rows), self.samples.targets), output)
+            for method in ours:
+                method.total(shortened, target)
+
+    def after_step(self, run: Run) -> None:
+        if self.trigger(run.state):
+            run.count_validation(_inference.score(self.model, self.samples, self.batch_size, self.methods))

@@ -1,0 +1,323 @@
+"""A layer is not a call: several places, a user's repeated calls, and predictions beside other work."""
+
+import copy
+import pickle
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import bigdl_lite as bl
+from bigdl_lite import Tensor, _core, nn, optim
+
+F64 = {"dtype": "float64"}
+X, OTHER = np.random.default_rng(0).normal(size=(2, 4, 3))
+
+
+def chain(*modules):
+    model = nn.Sequential()
+    for module in modules:
+        model.add(module)
+    return model
+
+
+def tower():
+    return chain(nn.Linear(3, 3, **F64), nn.BatchNormalization(3, **F64), nn.Tanh(**F64), nn.Dropout(**F64))
+
+
+class Undeclared(nn.Module):
+    """y = x ** 3, with a call's state in every place where a user may keep it without telling us."""
+
+    def __init__(self):
+        super().__init__(**F64)
+        self.square, self.parts, self.array = Tensor(**F64), {"x": [Tensor(**F64)]}, np.zeros(1)
+        self.keep = self._keep
+
+    def _keep(self, x):
+        self.total, self.array[0] = x.sum(), x.sum()
+        return self.parts["x"][0].resize_as(x).copy(x)
+
+    def update_output(self, x):
+        return self.output.resize_as(x).cmul(self.square.resize_as(x).cmul(x, x), self.keep(x))
+
+    def update_grad_input(self, x, grad_output):
+        assert self.total == self.array[0] == x.sum() and self.parts["x"][0].equal(x)
+        return self.grad_input.resize_as(x).cmul(self.square, grad_output).mul(3)
+
+
+class InTorchsStyle(nn.Container):
+    """Calls its children's three methods itself, and reads their outputs."""
+
+    def __init__(self):
+        super().__init__(**F64)
+        self.add(nn.Linear(3, 3, **F64))
+        self.last = nn.Sigmoid(**F64)
+
+    def update_output(self, x):
+        self.modules[0].update_output(x)
+        return self.last.update_output(self.modules[0].output)
+
+    def update_grad_input(self, x, grad_output):
+        return self.modules[0].update_grad_input(
+            x, self.last.update_grad_input(self.modules[0].output, grad_output)
+        )
+
+    def acc_grad_parameters(self, x, grad_output):
+        self.modules[0].acc_grad_parameters(x, self.last.grad_input)
+
+
+class WithAFeature(nn.Sequential):
+    """Also reads a layer's output within itself."""
+
+    def __init__(self):
+        super().__init__()
+        self.add(nn.Linear(3, 3, **F64)).add(nn.Tanh(**F64))
+
+    def update_output(self, x):
+        assert super().update_output(x).equal(self.modules[0].output.clone().tanh())
+        return self.modules[1].output
+
+
+@pytest.mark.parametrize("make", [tower, Undeclared, InTorchsStyle, WithAFeature])
+def test_one_layer_at_many_places_has_the_right_gradients(make):
+    layer, x = make(), nn.Input(**F64)
+    branches = nn.ConcatTable().add(layer).add(chain(nn.MulConstant(0.5, **F64), layer, layer))
+    model = nn.Model(x, layer(nn.CMulTable(**F64)(branches(x))))
+    assert nn.check_gradients(model, X / 2) < 1e-6
+    assert len(model.get_weights()) == len(layer.get_weights())
+
+
+@pytest.mark.parametrize("make", [tower, Undeclared, InTorchsStyle, WithAFeature])
+def test_predict_leaves_a_pending_backward_alone(make):
+    results = []
+    for predicts in False, True:
+        bl.manual_seed(1)
+        model = chain(make())
+        model.forward(X)
+        if predicts:
+            assert_array_equal(model.predict(OTHER), copy.deepcopy(model).evaluate().forward(OTHER))
+            model.predict_class(OTHER), model.evaluate((OTHER, OTHER), 3, optim.Loss(nn.MSECriterion()))
+        results.append([model.backward(X, OTHER), *map(np.array, model.parameter_tensors()[1])])
+    np.testing.assert_equal(*results)
+
+
+def test_a_part_of_a_users_layer_may_stand_elsewhere_too():
+    users = InTorchsStyle()
+    for order in 1, -1:
+        assert nn.check_gradients(chain(*[users.last, users, users.modules[0]][::order]), X) < 1e-6
+
+
+def test_further_places_follow_the_layers_settings_and_reuse_their_buffers():
+    layer = nn.CMul([3], nn.L2Regularizer(0.5), **F64)
+    model, x = chain(layer, nn.Dropout(**F64), layer), Tensor(X)
+    model.modules.insert(1, model.modules[1])  # the list is the user's to edit
+    layer.set_weights([np.ones(3)])
+    assert_array_equal(model.evaluate().forward(x), X)
+    model.freeze().backward(x, x)
+    assert not layer.grad_weight.numpy().any()
+    allocations = _core._allocation_count()
+    model.unfreeze().set_scale_w(2).forward(x), model.backward(x, x)
+    assert _core._allocation_count() == allocations
+    assert_allclose(layer.grad_weight, 2 * (2 * (X * X).sum(0) + 0.5))  # and one penalty
+
+
+def test_an_error_names_the_place_and_not_just_the_layer():
+    layer = nn.Linear(3, 2)
+    for call in "forward", "predict":
+        with pytest.raises(ValueError, match=r"Sequential\(\)\[2\] > Linear\(3, 2\)"):
+            getattr(chain(layer, nn.Tanh(), layer), call)(X)
+
+
+class Siamese(nn.Module):
+    """y = f(x) * f(2 * x), by one child f that it calls twice."""
+
+    def __init__(self, child, order, halves, refills):
+        super().__init__(**F64)
+        self.child, self.order, self.halves, self.refills = child, order, halves, refills
+        self.declare_buffer("given")
+
+    def input_for(self, x, call):
+        return (self.given if self.refills else Tensor(**F64)).resize_as(x).copy(x).mul(call + 1)
+
+    def update_output(self, x):
+        self.results = []
+        for call in 0, 1:
+            self.child.forward(self.input_for(x, call))
+            self.results.append(self.child.output.clone())
+        return self.results[0] * self.results[1]
+
+    def each_call(self, method, x, grad_output):
+        return {
+            call: copy.copy(method(self.input_for(x, call), grad_output * self.results[1 - call]))
+            for call in (0, 1)[:: self.order]
+        }
+
+    def update_grad_input(self, x, grad_output):
+        parts = self.each_call(
+            self.child.update_grad_input if self.halves else self.child.backward, x, grad_output
+        )
+        return parts[0] + 2 * parts[1]
+
+    def acc_grad_parameters(self, x, grad_output):
+        if self.halves:
+            self.each_call(self.child.acc_grad_parameters, x, grad_output)
+
+
+@pytest.mark.parametrize("refills", [False, True], ids=["new inputs", "one input"])
+@pytest.mark.parametrize("halves", [False, True], ids=["backward", "halves"])
+@pytest.mark.parametrize("order", [1, -1], ids=["in order", "reversed"])
+@pytest.mark.parametrize("make", [tower, lambda: nn.Tanh(**F64), Undeclared, InTorchsStyle])
+def test_a_users_layer_may_call_one_child_twice(make, order, halves, refills):
+    layer = Siamese(make(), order, halves, refills)
+    assert nn.check_gradients(chain(layer, layer), X / 3) < 1e-6
+    layer.forward(X)
+    assert_array_equal(pickle.loads(pickle.dumps(layer)).backward(X, X), layer.backward(X, X))
+
+
+def test_calls_on_one_input_go_backward_last_first():
+    class TwoMasks(nn.Module):
+        def __init__(self):
+            super().__init__(**F64)
+            self.drop = nn.Dropout(**F64)
+
+        def update_output(self, x):
+            return [self.drop.forward(x), self.drop.forward(x)]
+
+        def update_grad_input(self, x, grad_output):
+            return self.drop.backward(x, grad_output[1]) + self.drop.backward(x, grad_output[0])
+
+    assert nn.check_gradients(TwoMasks(), X) < 1e-6
+
+
+def test_a_backward_that_fits_none_of_the_calls_is_refused():
+    layer = Siamese(tower(), 1, False, False)
+    layer.forward(X)
+    with pytest.raises(ValueError, match="ran several times, but never on the input"):
+        layer.backward(OTHER, X)
+
+
+def test_children_are_found_in_any_attribute():
+    class Holder(nn.Sequential):
+        def __init__(self):
+            super().__init__()
+            self.head, self.blocks = nn.Add(1), {"a": [(nn.Add(2),)]}
+            self.add(nn.Add(3)).add(self.head)
+
+    holder = Holder().evaluate()
+    assert [len(bias) for bias in holder.get_weights()] == [3, 1, 2]
+    assert not holder.blocks["a"][0][0].is_training()
+
+
+def test_copies_with_automatic_names_each_have_an_entry():
+    layer = nn.Linear(2, 2)
+    model = (
+        nn.ConcatTable().add(layer).add(copy.deepcopy(layer).reset()).add(pickle.loads(pickle.dumps(layer)))
+    )
+    table = model.parameters()
+    assert list(table) == [layer.name(), f"{layer.name()}_2", f"{layer.name()}_3"]
+    assert_array_equal(table[f"{layer.name()}_2"]["weight"], model.modules[1].weight)
+
+
+def test_backward_sees_forwards_array_as_it_is_now():
+    """The rule that docs/layers.md gives: an input stays as it is until its `backward`."""
+    model, given = chain(nn.Reshape([3], True, **F64), nn.Square(**F64)), X.copy()
+    model.forward(given.copy())
+    given[:] = 0
+    assert_allclose(model.backward(X, np.ones_like(X)), 2 * X)
+    model.forward(given)
+    given[:] = OTHER
+    assert_allclose(model.backward(X, np.ones_like(X)), 2 * OTHER)
+
+
+@pytest.fixture
+def eager_switching():
+    before = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    yield
+    sys.setswitchinterval(before)
+
+
+def test_threads_predict_on_models_that_share_layers(eager_switching):
+    image = nn.Input(**F64)
+    hidden = chain(tower(), Undeclared(), InTorchsStyle())(image)
+    models = [nn.Model(image, hidden), nn.Model(image, nn.Linear(3, 2, **F64)(hidden))]
+    loss = optim.Loss(nn.MSECriterion())
+
+    def work(seed):
+        model, x = models[seed % 2], np.random.default_rng(seed).normal(size=(3000 + seed, 3))
+        y = model.predict(x, 1000)
+        return y.tobytes(), model.evaluate((x, y + seed), 1000, loss)[0].result
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(work, range(24))) == list(map(work, range(24)))
+
+
+def test_predicting_in_another_thread_changes_no_bit_of_a_run(eager_switching):
+    def train(disturbed):
+        bl.manual_seed(1)
+        heads = nn.ConcatTable().add(nn.Linear(3, 3, **F64)).add(nn.Linear(3, 3, **F64))
+        model, criterion = chain(tower(), heads, nn.GaussianSampler(**F64)), nn.MSECriterion()
+        started, finished, counted = threading.Event(), threading.Event(), threading.Semaphore(0)
+
+        def disturb():
+            started.wait()
+            while not finished.is_set():
+                model.predict(OTHER), model.evaluate((OTHER, X), 2, optim.Loss(criterion))
+                counted.release()
+
+        def ends(state):
+            started.set()
+            assert not disturbed or counted.acquire(timeout=30)
+            return state.steps == 40
+
+        with ThreadPoolExecutor(1) as threads:
+            work = threads.submit(disturb if disturbed else int)
+            try:
+                optim.Optimizer.create(model, (X, OTHER), criterion, ends, 2).set_progress(False).optimize()
+            finally:
+                finished.set()
+            work.result()
+        return model
+
+    assert train(disturbed=True) == train(disturbed=False)
+
+
+class Counting(nn.Identity):
+    def __init__(self, sizes):
+        super().__init__()
+        self.sizes = sizes
+
+    def update_output(self, x):
+        self.sizes.append(len(x))
+        return x
+
+
+@pytest.mark.parametrize(("planes", "expected"), [(1, [128, 12]), (64, [64, 64, 12]), (2048, [4] * 35)])
+def test_the_default_batch_suits_the_model(planes, expected):
+    sizes = []
+    model = chain(
+        nn.SpatialConvolution(1, planes, 1, 1), nn.SpatialMaxPooling(32, 32, 32, 32), Counting(sizes)
+    )
+    assert model.predict(np.zeros((140, 1, 32, 32))).shape == (140, planes, 1, 1)
+    assert sizes == expected
+
+
+DEEP = """
+import resource, numpy as np
+from bigdl_lite import nn
+node = first = nn.Input()
+for _ in range(30):
+    node = nn.CAddTable()([node, nn.Sequential().add(nn.Tanh()).add(nn.MulConstant(0.5))(node)])
+model, x = nn.Model(first, node), np.ones((8, 1 << 19), "f")
+before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+model.predict(x, 8)
+print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 / x.nbytes)
+"""
+
+
+def test_predict_keeps_only_the_activations_that_are_yet_to_be_read():
+    assert float(subprocess.check_output([sys.executable, "-c", DEEP])) < 6  # of 90

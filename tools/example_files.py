@@ -1,0 +1,103 @@
+"""Exchange a model file of each layer's example with the real BigDL.
+
+    python tools/example_files.py record BIGDL_RUN [VERSION ...]   BigDL writes those that the tests lack
+    python tools/example_files.py check BIGDL_RUN [VERSION ...]    BigDL loads ours, and runs them both ways
+
+A fixture that is there stays as it is.
+"""
+
+import argparse
+import contextlib
+import json
+import sys
+import tempfile
+import warnings
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from catalog.examples import EXAMPLES, ONLY_OURS, Example, plan_of
+from model_files import FIXTURES, READERS, WRITERS
+from record_cases import make_request, real_bigdl, tolerance_of
+
+from bigdl_lite.conformance._cases import Json
+from bigdl_lite.conformance._compare import worst_mismatch
+from bigdl_lite.conformance._library_port import LibraryPort
+from bigdl_lite.conformance._process import PortProcess
+
+
+def archive_of(version: str) -> Path:
+    return FIXTURES / f"examples-{version}.zip"
+
+
+def requests() -> Iterator[tuple[str, Example, Json]]:
+    """A file's stem, with its example and request."""
+    for example in EXAMPLES:
+        for dtype in example.recorded_types:
+            yield f"{example.op}-{example.name}-{dtype}", example, make_request(plan_of(example), dtype)
+
+
+def built_by_us(request: Json) -> Any:
+    port = LibraryPort()
+    port.begin(request)
+    return port.layer_with_weights(port.read(request))
+
+
+def record(bigdl: PortProcess, version: str, folder: Path) -> None:
+    """Beside each file go the request, and BigDL's answer with that model in evaluation mode."""
+    with zipfile.ZipFile(archive_of(version), "a", zipfile.ZIP_DEFLATED) as archive:
+        for stem, _, request in requests():
+            if f"{stem}.model" not in archive.namelist():
+                path, step = (
+                    folder / f"{stem}.model",
+                    {"input": request["steps"][0]["input"], "training": False},
+                )
+                request = request | {"steps": [step]}
+                reply = bigdl.ask(request | {"save": str(path)})
+                if path.exists():
+                    archive.write(path, path.name)
+                    archive.writestr(f"{stem}.json", json.dumps({"request": request, "reply": reply}))
+                else:
+                    print(f"BigDL {version} cannot write {stem}: {reply['error']}")
+
+
+def check(bigdl: PortProcess, version: str, folder: Path) -> None:
+    """BigDL must answer from our file as it does from the same model of its own, or else as we do."""
+    count, problems = 0, []
+    for stem, example, request in requests():
+        path = folder / f"{stem}.model"
+        built_by_us(request).saveModel(path)
+        loaded, own = bigdl.ask(request | {"load": str(path)}), bigdl.ask(request)
+        if example.corrected == ONLY_OURS or (example.corrected and "error" in own and "error" in loaded):
+            continue
+        expected = own.get("result") or LibraryPort().answer(request)
+        case = {"request": request, "expected": {"steps": expected["steps"]}}
+        case["tolerance"] = tolerance_of(plan_of(example), request["dtype"])
+        mismatch = "error" not in loaded and worst_mismatch(case, loaded["result"])
+        if problem := loaded.get("error") or (mismatch and mismatch.text):
+            problems.append(f"{stem}: {problem}")
+        count += 1
+    print(*problems, f"BigDL {version} ran {count - len(problems)} of {count} of our files alike", sep="\n")
+    if problems:
+        sys.exit(1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("task", choices=["record", "check"])
+    parser.add_argument("command", metavar="BIGDL_RUN")
+    parser.add_argument("versions", metavar="VERSION", nargs="*")
+    args = parser.parse_args()
+    warnings.filterwarnings("ignore", ".* is saved")
+    task, versions = (record, WRITERS) if args.task == "record" else (check, READERS)
+    for version in args.versions or versions:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            contextlib.closing(real_bigdl(args.command, version)) as bigdl,
+        ):
+            task(bigdl, version, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
