@@ -1,7 +1,7 @@
 # Who may write to a layer's buffer, a Tensor or a table: the layer, until its caller has a claim on it.
 
 
-cpdef emptied(value, bint from_pool=False):
+cdef emptied(value, bint from_pool=False):
     """Empty Tensors with the same nesting and types."""
     if not isinstance(value, Tensor):
         return [emptied(item, from_pool) for item in value] if isinstance(value, (list, tuple)) else value
@@ -9,6 +9,13 @@ cpdef emptied(value, bint from_pool=False):
     empty.layout.dtype = (<Tensor>value).layout.dtype
     empty.from_pool = from_pool
     return empty
+
+
+def empty_buffers(dict attributes not None, bint from_pool=False):
+    """Give a layer's attributes new buffers, in place of those that aren't persistent."""
+    for name, persistent in (<dict?>attributes["_buffers"]).items():
+        if not persistent:
+            attributes[name] = emptied(attributes[name], from_pool)
 
 
 cdef bint is_still_lent(value) except -1:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from numpy.typing import DTypeLike
 
+from bigdl_lite._core import Pass, current_pass
 from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn._errors import note_place
-from bigdl_lite.nn._passes import Pass, current_pass
 from bigdl_lite.nn._replicas import replica
 from bigdl_lite.nn._state import walk
 from bigdl_lite.nn.module import Module

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 from numpy.typing import DTypeLike
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Tensor
+from bigdl_lite._core import Tensor, current_pass
 from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn._activity import Activity, tensors_of
 from bigdl_lite.nn._buffers import add_up, reshaped, shaped_like
-from bigdl_lite.nn._passes import current_pass
 from bigdl_lite.nn._state import walk
 from bigdl_lite.nn.activations import HardSigmoid, ReLU, Sigmoid, Tanh
 from bigdl_lite.nn.containers import Container

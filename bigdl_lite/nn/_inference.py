@@ -13,11 +13,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite._core import Generator, Tensor, _generator_choice, as_arrays
+from bigdl_lite._core import Generator, Pass, Tensor, _generator_choice, as_arrays
 from bigdl_lite.nn import _arguments
 from bigdl_lite.nn._activity import Activity, describe, from_user, map_tensors, tensors_of
 from bigdl_lite.nn._errors import converted
-from bigdl_lite.nn._passes import Pass
 from bigdl_lite.nn._replicas import replica
 from bigdl_lite.nn._samples import LabelledSamples, arrays_of, as_samples, map_arrays
 from bigdl_lite.nn._value import label
@@ -27,6 +26,7 @@ Module: TypeAlias = Any  # which stands on this file
 AUTOMATIC = -1
 _SMALLEST_BATCH, _LARGEST_BATCH = 4, 128
 _ACTIVATION_BYTES = 1 << 24  # that an automatic batch's largest tensor should stay within
+_UNMEASURED_BYTES = 1 << 16  # so little input often takes less time than measuring it would
 
 _training_threads: list[int] = []
 
@@ -60,10 +60,9 @@ def _unless_reserved(generator: Generator) -> Generator:
 class _Prediction(Pass):
     """A pass on replicas, each of which is dropped, with what it computed, as soon as it has run."""
 
-    replicates = True
-
     def run(self, module: Module, arrays: Any, choose: Callable[[Generator], Generator]) -> Activity:
-        x, self.predicts = converted(module, module._convert_input, arrays), True
+        x = converted(module, module._convert_input, arrays)
+        self.predicts = self.replicates = True
         token = _generator_choice.set(choose)
         try:
             with self:
@@ -76,7 +75,7 @@ class _Prediction(Pass):
 
     def forward(self, module: Module, x: Activity) -> Activity:
         output = self.stand_in(module)._forward(x, self)
-        self.last = Pass.last
+        self.last_result = self.last_arguments = None
         return output
 
 
@@ -91,13 +90,10 @@ class _Measurement(_Prediction):
         return super().stand_in(module)
 
     def forward(self, module: Module, x: Activity) -> Activity:
-        self._note(x)
-        return self._note(super().forward(module, x))
-
-    def _note(self, activity: Activity) -> Activity:
-        for tensor in tensors_of(activity):
+        output = super().forward(module, x)
+        for tensor in tensors_of(output):
             self.largest = max(self.largest, math.prod(tensor.shape[1:]) * tensor.dtype.itemsize)
-        return activity
+        return output
 
 
 def _discarded(_: Generator) -> Generator:
@@ -113,9 +109,12 @@ def checked_batch_size(batch_size: object) -> int:
 
 def batches(module: Module, arrays: Any, count: int, batch_size: int) -> list[slice]:
     """Each batch's rows."""
-    if batch_size == AUTOMATIC:
-        measurement = _Measurement(())
-        if count > _SMALLEST_BATCH:
+    if batch_size == AUTOMATIC and count <= _SMALLEST_BATCH:
+        batch_size = _SMALLEST_BATCH
+    elif batch_size == AUTOMATIC:
+        measurement, input_bytes = _Measurement(()), sum(array.nbytes for array in arrays_of(arrays))
+        measurement.largest = max(input_bytes // count, 1)
+        if input_bytes > _UNMEASURED_BYTES or count > _LARGEST_BATCH:
             with contextlib.suppress(Exception):  # any real fault shows in the first batch
                 measurement.run(module, map_arrays(itemgetter(slice(0)), arrays), _discarded)
         batch_size = min(max(_ACTIVATION_BYTES // measurement.largest, _SMALLEST_BATCH), _LARGEST_BATCH)

@@ -4,12 +4,11 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from bigdl_lite._core import instances_among, is_native
+from bigdl_lite._core import Pass, instances_among, is_native
 from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn._controls import trainable, weights_of
 from bigdl_lite.nn._declaration import REQUIRED, Argument, arguments_of, camel_case
 from bigdl_lite.nn._errors import converted
-from bigdl_lite.nn._passes import Pass
 from bigdl_lite.nn._replicas import private_copy
 from bigdl_lite.nn._state import (
     buffer_names,

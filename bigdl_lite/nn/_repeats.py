@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from bigdl_lite._core import Pass
 from bigdl_lite.nn._activity import Activity, tensors_of
-from bigdl_lite.nn._passes import Pass
 from bigdl_lite.nn._replicas import REDIRECTED, forget_call, snapshot
 from bigdl_lite.nn._state import walk
 from bigdl_lite.nn._value import label
@@ -68,3 +68,4 @@ class ChildCalls:
         for module, calls in self._calls.items():
             # The layer may call either half of backward itself, so attributes must take the methods' place.
             vars(module).update({name: partial(calls.redirect, module, name) for name in REDIRECTED})
+            module._is_redirected = True

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from bigdl_lite._core import Tensor, emptied, instances_among, is_weights
+from bigdl_lite._core import Tensor, empty_buffers, instances_among, is_weights
 from bigdl_lite.nn._state import ModuleState, buffer_names, mark_weights_of, settings, walk
 
 _Value = TypeVar("_Value")
@@ -21,20 +21,17 @@ class Replicated:
 
 def forget_call(module: Any, from_pool: bool = False) -> None:
     """Give it new buffers: the old ones may be the caller's input, or an earlier call's state."""
-    attributes = vars(module)
-    for name, persistent in module._buffers.items():
-        if not persistent:
-            attributes[name] = emptied(attributes[name], from_pool)
-    attributes["_input_shapes"] = None
+    empty_buffers(vars(module), from_pool)
+    module._input_shapes = None
     if module._replicas is not None:
-        attributes["_replicas"] = {}
-    forget_redirection(module)
+        module._replicas = {}
+    if module._is_redirected:
+        forget_redirection(module)
 
 
 def forget_redirection(module: Any) -> None:
-    if "_backward" in vars(module):
-        for name in REDIRECTED:
-            delattr(module, name)
+    for name in (*REDIRECTED, "_is_redirected") if module._is_redirected else ():
+        delattr(module, name)
 
 
 def replica(module: Any, predicts: bool = False, earlier: Any = None) -> Any:
@@ -42,17 +39,18 @@ def replica(module: Any, predicts: bool = False, earlier: Any = None) -> Any:
 
     Our containers replicate each child as they come to it. A user's code may reach any, so it gets them all.
     """
-    if module._is_ours:
-        twins, spares = [_shallow(module)], [earlier] if earlier else []
-    else:
-        twins, spares = _deep(module), list(walk(earlier)) if earlier else []
-    spare_of = {settings(each): each for each in spares}
+    twins = (_shallow(module),) if module._is_ours else _deep(module)
     for twin in twins:
-        forget_call(twin, from_pool=predicts and twin._is_ours)
+        forget_call(twin, predicts and twin._is_ours)
         twin._training &= not predicts
-        if spare := spare_of.get(settings(twin)):
-            for name in (*buffer_names(spare, persistent=False), "_replicas"):
-                setattr(twin, name, getattr(spare, name))
+    if earlier is not None:
+        spares = {settings(each): each for each in ((earlier,) if module._is_ours else walk(earlier))}
+        for twin in twins:
+            if spare := spares.get(settings(twin)):
+                vars(twin).update(
+                    {name: getattr(spare, name) for name in buffer_names(spare, persistent=False)}
+                )
+                twin._replicas = spare._replicas
     return twins[0]
 
 

@@ -13,10 +13,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import bigdl_lite
-from bigdl_lite._core import Tensor, writable
+from bigdl_lite._core import Tensor, current_pass, writable
 from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn._buffers import add_up
-from bigdl_lite.nn._passes import current_pass
 from bigdl_lite.nn._value import label
 from bigdl_lite.nn.containers import Container
 from bigdl_lite.nn.module import Module, Node, as_nodes

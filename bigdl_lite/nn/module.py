@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite._core import has_shapes, is_native, shapes, writable
+from bigdl_lite._core import Pass, has_shapes, is_native, shapes, writable
 from bigdl_lite.nn import _inference
 from bigdl_lite.nn._activity import Activity, describe, from_user, tensors_of
 from bigdl_lite.nn._controls import Controls
 from bigdl_lite.nn._errors import converted, locate
-from bigdl_lite.nn._passes import Pass
 from bigdl_lite.nn._repeats import ChildCalls
 from bigdl_lite.nn._replicas import Replicated, forget_redirection
 from bigdl_lite.nn._value import label
@@ -36,6 +35,7 @@ class Module(Controls):
 
     _is_ours: ClassVar[bool] = True  # whether we wrote all its formulas, and so know what they touch
     _keeps_output: ClassVar[bool] = False  # whether one of ours reads `output` in backward
+    _is_redirected = False  # whether backward must choose among several calls
     _replicas: dict[object, Module] | None = None  # by place, in one that runs other layers
 
     def __init_subclass__(cls) -> None:
@@ -123,7 +123,8 @@ class Module(Controls):
 
     def _forward(self, x: Activity, now: Pass) -> Activity:
         try:
-            forget_redirection(self)
+            if self._is_redirected:
+                forget_redirection(self)
             self._input_shapes = None
             self.output = writable(self.output, now.given)
             if self._is_ours:
@@ -136,7 +137,10 @@ class Module(Controls):
             locate(self, error, x)
             raise
         if self._replicas is None or not self._is_ours:
-            now.last = (output if self._is_ours and not self._keeps_output else None, x)
+            now.last_result, now.last_arguments = (
+                output if self._is_ours and not self._keeps_output else None,
+                x,
+            )
         self.output, self._input_shapes = output, shapes(x)
         return output
 
@@ -168,7 +172,7 @@ class Module(Controls):
             locate(self, error, x)
             raise
         if not runs_others:
-            now.last = (grad_input if self._is_ours else None, (x, grad_output))
+            now.last_result, now.last_arguments = grad_input if self._is_ours else None, (x, grad_output)
         if to_input:
             self.grad_input = grad_input
         return self.grad_input

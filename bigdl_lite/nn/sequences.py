@@ -4,12 +4,11 @@ import math
 from typing import Any, NoReturn
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Tensor, writable
+from bigdl_lite._core import Tensor, current_pass, writable
 from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn._activity import Activity, describe
 from bigdl_lite.nn._buffers import reshaped, shaped_like
 from bigdl_lite.nn._declaration import argument, declared, flag, integer, number
-from bigdl_lite.nn._passes import current_pass
 from bigdl_lite.nn._value import label
 from bigdl_lite.nn.containers import Container, checked_module
 from bigdl_lite.nn.module import Module

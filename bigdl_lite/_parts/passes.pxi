@@ -1,0 +1,41 @@
+# A pass is one run through a model, forward or backward, on one thread. Every call of a layer opens or joins one.
+
+from cpython.contextvars cimport PyContextVar_Reset, PyContextVar_Set, get_value
+
+cdef object running_pass = ContextVar("running_pass", default=None)
+current_pass = running_pass.get
+
+
+cdef class Pass:
+    """The block in which a pass runs. Each call from a user's code opens one, within any under way."""
+
+    cdef readonly Pass outer
+    cdef readonly object given  # the callers' Tensors, which no buffer may overwrite
+    cdef readonly set taken  # the layers whose own state serves a call already
+    cdef readonly set penalized  # the layers whose regularisers have applied
+    cdef public bint predicts  # no backward will follow
+    cdef public bint replicates  # it has a `forward` that runs a replica in place of each layer
+    cdef public bint reuses_gradients  # `update_grad_input` has run, so only the parameters' gradients are left
+    cdef public object child_calls  # what a user's layer, whose pass this is, has run
+    cdef public object last_result  # of the last layer, if that has no more use for it
+    cdef public object last_arguments
+    cdef object token
+
+    def __init__(self, given):
+        self.outer, self.taken = get_value(running_pass), set()
+        if self.outer is None:
+            self.given, self.penalized = given, set()
+        else:
+            self.given, self.penalized = (given, self.outer.given), self.outer.penalized
+            self.predicts = self.outer.predicts
+
+    def __enter__(self):
+        self.token = PyContextVar_Set(running_pass, self)
+        return self
+
+    def __exit__(self, kind, error, traceback):
+        PyContextVar_Reset(running_pass, self.token)
+
+    def arrays(self, result):
+        """The pass's result for a NumPy caller, who gets the last layer's own memory where that is safe."""
+        return as_arrays(result, result is self.last_result, self.last_arguments)
