@@ -15,7 +15,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from model_files import unpack_fixtures, weights_of  # type: ignore[import-not-found, unused-ignore]
+from model_files import FIXTURES, unpack_fixtures, weights_of
 
 import bigdl_lite as bl
 from bigdl_lite.formats._bigdl.catalog import ENTRIES
@@ -85,6 +85,7 @@ def make_seeds(folder: Path) -> list[Path]:
         source = case.with_suffix(".model")
         ours = source.with_stem(f"ours-{case.stem}")
         bl.load(source, weights_of(source)).saveModel(ours, weights_of(source) and ours.with_suffix(".bin"))
+    shutil.unpack_archive(FIXTURES / "examples-0.13.0.zip", folder / "examples")
     return sorted(folder.glob("*/*.model"))
 
 

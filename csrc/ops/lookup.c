@@ -26,7 +26,8 @@ static bdl_status check_indices(const bdl_call *call, const lookup *job, int ind
                             job->size, index, i);
         if (index_type == BDL_FLOAT32 && index >= 1 << FLT_MANT_DIG)
             return bdl_fail(call, BDL_ERROR_VALUE,
-                            "float32 rounds indices of 2 ** 24 and more: give them as an integer Tensor");
+                            "float32 rounds indices of 2 ** 24 and more: use float64, or give forward an "
+                            "integer Tensor");
     }
     return BDL_OK;
 }

@@ -22,7 +22,7 @@ def chain(*modules):
 
 
 def nested(levels):
-    model = nn.Linear(2, 2)
+    model = nn.Scale([2])  # a file holds its parts one level further in
     for _ in range(levels - 1):
         model = chain(model)
     return model

@@ -16,6 +16,8 @@ _Item = TypeVar("_Item")
 
 MAX_DEPTH = 50
 """Levels of containers. A few more, and the protobuf parser inside BigDL gives up."""
+MAX_PART_DEPTH = MAX_DEPTH + 1
+"""A layer at the last level may still hold parts in its attributes, as Scale does."""
 
 MAX_DIMENSIONS = 8
 

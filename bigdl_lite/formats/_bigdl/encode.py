@@ -11,6 +11,7 @@ import numpy as np
 from .description import (
     FLOAT32,
     MAX_DEPTH,
+    MAX_PART_DEPTH,
     TYPE_TAGS,
     DataFormat,
     Description,
@@ -112,9 +113,16 @@ class _Encoder:
             self.ids[item] = next(self.fresh_ids)
         return self.ids[item]
 
-    def module(self, layer: Layer, depth: int = 1, in_graph: bool = False, runs: bool = True) -> Message:
+    def module(
+        self,
+        layer: Layer,
+        depth: int = 1,
+        in_graph: bool = False,
+        runs: bool = True,
+        deepest: int = MAX_DEPTH,
+    ) -> Message:
         """`runs` says whether BigDL counts this place as a use of the layer."""
-        if depth > MAX_DEPTH:
+        if depth > deepest:
             raise ValueError(f"cannot save layers that are nested more than {MAX_DEPTH} levels deep")
         message, attributes = _named_message(layer), {**self._types(layer), **layer.attributes}
         if in_graph and runs and layer in self.running:  # BigDL refuses a graph that holds a module twice
@@ -133,7 +141,7 @@ class _Encoder:
         def held(key: str, part: Layer) -> bytes:
             is_run = runs and f"{layer.kind}.{key}" in _CHECKED_PARTS
             return written.get(part) or bytes(
-                self.module(part, depth + 1, in_graph, is_run).SerializeToString()
+                self.module(part, depth + 1, in_graph, is_run, MAX_PART_DEPTH).SerializeToString()
             )
 
         for key, value in attributes.items():

@@ -15,6 +15,7 @@ from .description import (
     FLOAT64,
     MAX_DEPTH,
     MAX_DIMENSIONS,
+    MAX_PART_DEPTH,
     NULL_TENSOR,
     TYPE_TAGS,
     DataFormat,
@@ -136,8 +137,8 @@ class _Parser:
     """For BigDL 0.3, which doesn't record a layer's type."""
     known: dict[object, Layer] = dataclasses.field(default_factory=dict)
 
-    def layer(self, message: Message, depth: int) -> Layer:
-        if depth > MAX_DEPTH:
+    def layer(self, message: Message, depth: int, deepest: int = MAX_DEPTH) -> Layer:
+        if depth > deepest:
             raise ValueError(f"its layers are nested more than {MAX_DEPTH} levels deep")
         if not message.type:
             raise DecodeError
@@ -185,7 +186,7 @@ class _Parser:
 
     def _held_layers(self, entries: dict[str, Message], depth: int) -> dict[str, Layer | tuple[Layer, ...]]:
         def parsed(data: bytes) -> Layer:
-            return self.layer(ModuleMessage.FromString(data), depth + 1)
+            return self.layer(ModuleMessage.FromString(data), depth + 1, MAX_PART_DEPTH)
 
         return {
             key: parsed(value.module) if value.module else tuple(map(parsed, value.array.modules))
