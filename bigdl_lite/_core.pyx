@@ -78,6 +78,7 @@ cdef class Tensor:
     cdef bdl_view layout
     cdef Storage storage
     cdef bint read_only
+    cdef bint belongs_to_layer  # so a copy keeps it tied to that layer's other views of its storage
     cdef bint from_pool  # its first `resize` takes memory from the pool, with any contents
     cdef object __weakref__
 

@@ -11,9 +11,9 @@ cdef emptied(value, bint from_pool=False):
     return empty
 
 
-def empty_buffers(dict attributes not None, bint from_pool=False):
+def empty_buffers(dict attributes not None, dict buffers not None, bint from_pool=False):
     """Give a layer's attributes new buffers, in place of those that aren't persistent."""
-    for name, persistent in (<dict?>attributes["_buffers"]).items():
+    for name, persistent in buffers.items():
         if not persistent:
             attributes[name] = emptied(attributes[name], from_pool)
 

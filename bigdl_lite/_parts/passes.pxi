@@ -16,6 +16,7 @@ cdef class Pass:
     cdef public bint predicts  # no backward will follow
     cdef public bint replicates  # it has a `forward` that runs a replica in place of each layer
     cdef public bint reuses_gradients  # `update_grad_input` has run, so only the parameters' gradients are left
+    cdef public dict stand_ins  # the replicas of a user's layer and its children, while it predicts
     cdef public object child_calls  # what a user's layer, whose pass this is, has run
     cdef public object last_result  # of the last layer, if that has no more use for it
     cdef public object last_arguments
@@ -27,7 +28,7 @@ cdef class Pass:
             self.given, self.penalized = given, set()
         else:
             self.given, self.penalized = (given, self.outer.given), self.outer.penalized
-            self.predicts = self.outer.predicts
+            self.predicts, self.stand_ins = self.outer.predicts, self.outer.stand_ins
 
     def __enter__(self):
         self.token = PyContextVar_Set(running_pass, self)

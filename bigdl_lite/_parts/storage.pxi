@@ -65,7 +65,7 @@ cdef class Storage:
     cdef object owner
     cdef bint pooled  # its memory goes to the pool
     cdef bint lent  # as an array, which its holder may keep
-    cdef bint holds_weights  # which may be tied, so copies keep its views together
+    cdef bint holds_weights  # so replicas share its views
 
     def __dealloc__(self):
         if self.pooled and LARGE_BYTES <= self.block.nbytes <= MOST_POOLED_BYTES:

@@ -2,7 +2,8 @@
 
 
 def mark_weights(Tensor tensor not None):
-    """Note that the Tensor's storage holds a layer's parameters, gradients or statistics, and return the Tensor."""
+    """Note that it is a layer's parameter, gradient or statistic, or the layer's view of one, and return it."""
+    tensor.belongs_to_layer = True
     if tensor.storage is not None:
         tensor.storage.holds_weights = True
     return tensor
@@ -13,7 +14,7 @@ cpdef bint is_weights(Tensor tensor):
 
 
 cdef bint may_be_tied(Tensor tensor):
-    if not is_weights(tensor) or bdl_count(&tensor.layout) == 0:
+    if not tensor.belongs_to_layer or bdl_count(&tensor.layout) == 0:
         return False
     return not (tensor.is_exclusive() and bdl_is_contiguous(&tensor.layout))
 

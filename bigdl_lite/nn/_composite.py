@@ -57,7 +57,7 @@ class Composite(Module):
                 now.taken.update(needed)
                 self._replicas.pop(place, None)
             else:
-                child = self._replicas[place] = replica(child, earlier=self._replicas.get(place))
+                child = self._replicas[place] = replica(child, self._replicas.get(place))
             return child._forward(x, now)
         except Exception as error:
             note_place(error, place)

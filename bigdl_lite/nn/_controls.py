@@ -40,7 +40,12 @@ class Given(InitializationMethod):
 def trainable(*modules: ModuleState) -> list[_ties.Trained]:
     """What an update moves: each parameter within, once, unless it is frozen or has the scale 0."""
     within = dict.fromkeys(each for module in modules for each in walk(module))
-    return _ties.trained(each for each in parameters_of(within) if each.scale != 0)
+    first: dict[object, Tensor] = {}  # an update rule's history is under this one, frozen or not
+    named = [
+        each._replace(value=first.setdefault(_ties.layout(each.value), each.value))
+        for each in parameters_of(within)
+    ]
+    return _ties.trained(each for each in named if each.scale != 0)
 
 
 def weights_of(module: ModuleState) -> list[Tensor]:
@@ -114,6 +119,10 @@ class Controls(ModuleState):
     def set_weights(self, weights: Sequence[ArrayLike | Tensor]) -> None:
         """Copy in arrays like those of `get_weights`. Their shapes may differ by dimensions of size 1."""
         parameters = weights_of(self)
+        if len(weights) != len(parameters):  # tied ones may be listed once, as before the model was saved
+            distinct = list({_ties.layout(each): each for each in parameters}.values())
+            others = distinct, self.parameter_tensors()[0]
+            parameters = next((each for each in others if len(each) == len(weights)), parameters)
         if len(weights) != len(parameters):
             raise ValueError(f"{label(self)} has {len(parameters)} parameters, but got {len(weights)} arrays")
         values = [
@@ -206,11 +215,12 @@ class Controls(ModuleState):
 
     def is_training(self) -> bool:
         """Whether it is in training mode, as a new module is."""
-        return self._training
+        now = _core.current_pass()
+        return (now.stand_ins.get(self, self) if now and now.stand_ins else self)._training
 
     def clear_state(self) -> Self:
         """Drop the output, the input gradient and all that `forward` kept for `backward`."""
-        forget_call(self)
+        forget_call(self, buffers=self._buffers)
         for child in children(self):
             child.clear_state()
         return self

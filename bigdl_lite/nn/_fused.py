@@ -78,8 +78,6 @@ class FusedSteps(Container):
     def _fused_forward(self, cell: Any, x: Tensor, first: Activity) -> tuple[Tensor, Activity]:
         """The output, and the last state."""
         gates: Gates = cell._gates
-        if gates.inputs and x.size(2) != (size := gates.inputs[0].linear.input_size):
-            raise ValueError(f"expected shape (N, T, {size})")
         training = cell.is_training() and not current_pass().predicts
         self._draw_noise(cell, x, training)
         self._shares = self._input_shares(gates, x)
@@ -97,7 +95,7 @@ class FusedSteps(Container):
             if layer in widths:
                 ones = self._ones.resize(1).fill(1).expand(x.size(0), widths[layer])
                 noise[layer] = self._forward_child(f"dropout {place}", layer, ones)
-        drops = bool(noise and gates.inputs)  # or else p is 0
+        drops = bool(noise and gates.inputs)  # or else p is 0, and GRU only draws as in BigDL
         self._input_noise = [noise[path.dropout][:, None] for path in gates.inputs] if drops else []
         self._state_noise.resize((gates.count_gates(), x.size(0), gates.size()) if drops else 0)
         for gate, path in enumerate(gates.states if drops else ()):
@@ -172,8 +170,9 @@ class FusedSteps(Container):
         if not to_input:
             return None
         shares = [share.view(x.shape) for share in shares]
-        for share, noise in zip(shares, self._input_noise or (), strict=False):
-            _ops.apply_noise(share, share, noise)
+        if self._input_noise:  # not in place, since the second half of a backward reads the shares again
+            self._grad_dropped = shaped_like(self._grad_dropped, shares)
+            shares = list(map(_ops.apply_noise, self._grad_dropped, shares, self._input_noise))
         return add_up(self.grad_input, shares)
 
     def _grad_share(self, gate: int, path: Path) -> Tensor:

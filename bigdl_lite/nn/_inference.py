@@ -16,9 +16,11 @@ from numpy.typing import NDArray
 from bigdl_lite._core import Generator, Pass, Tensor, _generator_choice, as_arrays
 from bigdl_lite.nn import _arguments
 from bigdl_lite.nn._activity import Activity, describe, from_user, map_tensors, tensors_of
+from bigdl_lite.nn._copies import Copier
 from bigdl_lite.nn._errors import converted
-from bigdl_lite.nn._replicas import replica
+from bigdl_lite.nn._replicas import forget_call, shallow, snapshots
 from bigdl_lite.nn._samples import LabelledSamples, arrays_of, as_samples, map_arrays
+from bigdl_lite.nn._state import children, settings
 from bigdl_lite.nn._value import label
 
 Module: TypeAlias = Any  # which stands on this file
@@ -66,17 +68,55 @@ class _Prediction(Pass):
         token = _generator_choice.set(choose)
         try:
             with self:
-                return self.forward(module, x) if module._is_ours else self.stand_in(module).forward(x)
+                return self.forward(module, x) if module._is_ours else self.forward_users(module, x, top=True)
         finally:
             _generator_choice.reset(token)
 
-    def stand_in(self, module: Module) -> Module:
-        return replica(module, predicts=True)
-
     def forward(self, module: Module, x: Activity) -> Activity:
-        output = self.stand_in(module)._forward(x, self)
+        if module._is_ours and "update_output" not in module.__dict__:
+            twin = shallow(module)
+            forget_call(twin, True)
+            twin._training = False
+            output = twin._forward(x, self)
+        else:
+            output = self.forward_users(module, x)
         self.last_result = self.last_arguments = None
         return output
+
+    def forward_users(self, module: Module, x: Activity, top: bool = False, borrows: bool = True) -> Activity:
+        copier = Copier(predicts=True, borrows=borrows and not settings(module).writes_large_arrays)
+        twins = snapshots(module, copier)
+        for twin in twins.values():
+            forget_call(twin, twin._is_ours)
+            twin._training = False
+        before = {each: vars(twin).copy() for each, twin in twins.items() if not each._is_ours}
+        given = map_tensors(Tensor.clone, x) if copier.has_borrowed else x  # a second try needs it unchanged
+        try:
+            self.stand_ins = twins
+            output = twins[module].forward(given) if top else twins[module]._forward(given, self)
+        except Exception:
+            if not copier.has_borrowed:
+                raise
+            output = self.forward_users(module, x, top, borrows=False)
+            settings(module).writes_large_arrays = True
+            return output
+        finally:
+            self.stand_ins = None
+        for each, attributes in before.items():
+            _keep_growth(each, twins[each], attributes)
+        return output
+
+
+def _keep_growth(module: Module, twin: Module, before: dict[str, Any]) -> None:
+    """A layer that makes its weights or children in its first call keeps them, if that was a prediction."""
+    if len({*twin._parameters, *twin._buffers, *children(twin)}) > len(
+        {*module._parameters, *module._buffers, *children(module)}
+    ):
+        changed = {
+            name for name, value in vars(twin).items() if name not in before or value is not before[name]
+        }
+        for name in (changed | {"_parameters", "_buffers"}) - {"output", "_input_shapes"}:
+            setattr(module, name, getattr(twin, name))
 
 
 class _Measurement(_Prediction):
@@ -84,10 +124,8 @@ class _Measurement(_Prediction):
 
     largest = 1
 
-    def stand_in(self, module: Module) -> Module:
-        if not module._is_ours:
-            raise ValueError("a user's layer sees only the user's batches")
-        return super().stand_in(module)
+    def forward_users(self, *_: Any, **__: Any) -> Activity:
+        raise ValueError("a user's layer sees only the user's batches")
 
     def forward(self, module: Module, x: Activity) -> Activity:
         output = super().forward(module, x)

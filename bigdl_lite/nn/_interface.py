@@ -7,9 +7,9 @@ from typing import Any
 from bigdl_lite._core import Pass, instances_among, is_native
 from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn._controls import trainable, weights_of
+from bigdl_lite.nn._copies import Copier
 from bigdl_lite.nn._declaration import REQUIRED, Argument, arguments_of, camel_case
 from bigdl_lite.nn._errors import converted
-from bigdl_lite.nn._replicas import private_copy
 from bigdl_lite.nn._state import (
     buffer_names,
     children,
@@ -19,7 +19,7 @@ from bigdl_lite.nn._state import (
     stored_names,
     walk,
 )
-from bigdl_lite.nn._ties import Trained, span, trained
+from bigdl_lite.nn._ties import Trained, overlapping, span, trained
 from bigdl_lite.nn._value import label
 from bigdl_lite.nn.containers import Container
 from bigdl_lite.nn.module import Module
@@ -35,12 +35,14 @@ __all__ = [
     "camel_case",
     "children",
     "forward_only",
+    "has_hidden_state",
     "hollow",
     "in_training_mode",
     "is_ours",
     "label",
     "near_children",
     "output_for",
+    "overlapping",
     "parameters_of",
     "private_copy",
     "set_own_mode",
@@ -52,6 +54,11 @@ __all__ = [
     "walk",
     "weights_of",
 ]
+
+
+def private_copy(criterion: Any) -> Any:
+    """For one more use, which leaves the original's state alone."""
+    return Copier().own(criterion)
 
 
 def as_input(module: Module, value: Any) -> Activity:
@@ -82,6 +89,11 @@ def forward_only() -> Iterator[None]:
 def is_ours(model: Module) -> bool:
     """Whether no formula within it is a user's."""
     return all(module._is_ours for module in walk(model))
+
+
+def has_hidden_state(recurrent: Any) -> bool:
+    """Whether `set_hidden_state` has given it one."""
+    return recurrent._given_state is not None
 
 
 def set_own_mode(module: Module, training: bool) -> None:

@@ -7,16 +7,18 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from bigdl_lite._core import Pass
-from bigdl_lite.nn._activity import Activity, tensors_of
-from bigdl_lite.nn._replicas import REDIRECTED, forget_call, snapshot
+from bigdl_lite._core import Pass, as_arrays
+from bigdl_lite.nn._activity import Activity
+from bigdl_lite.nn._copies import Copier
+from bigdl_lite.nn._replicas import REDIRECTED, forget_call, snapshots
+from bigdl_lite.nn._samples import arrays_of
 from bigdl_lite.nn._state import walk
 from bigdl_lite.nn._value import label
 
 
-def _contents(x: Activity) -> tuple[object, ...]:
+def _contents(arrays: Any) -> tuple[object, ...]:
     """By value, since the caller may refill one Tensor for each call."""
-    return tuple((tensor.shape, tensor.numpy().tobytes()) for tensor in tensors_of(x))
+    return tuple((array.shape, array.tobytes()) for array in arrays_of(arrays))
 
 
 @dataclass
@@ -27,11 +29,17 @@ class _Calls:
     turns: Counter[object] = field(default_factory=Counter)
 
     def redirect(self, module: Any, method: str, x: Activity, *arguments: Any) -> Any:
-        """Calls with equal inputs take turns, the last one first."""
-        key = _contents(x) if len(self.by_input) > 1 else next(iter(self.by_input))
-        if key not in self.by_input:
-            raise ValueError(f"{label(module)} ran several times, but never on the input that backward got")
-        calls = self.by_input[key]
+        """Calls with equal inputs take turns."""
+        if not (calls := self.by_input.get(key := _contents(as_arrays(x)))):
+            raise ValueError(
+                f"{label(module)} never ran on the input that backward got. "
+                "A child that ran several times has only its last call's `output`"
+            )
+        if len(calls) > 1 and len({_contents(as_arrays(call.output)) for call in calls}) > 1:
+            raise ValueError(
+                f"{label(module)} gave different outputs for one input, so backward can't tell its calls "
+                "apart: use a layer for each call, or a ConcatTable"
+            )
         self.turns[method, key] += 1
         call = calls[-self.turns[method, key] % len(calls)]
         result = getattr(call, method)(x, *arguments)
@@ -48,24 +56,24 @@ class ChildCalls:
         self._calls: dict[Any, _Calls] = {}
 
     def forward(self, module: Any, x: Activity, now: Pass) -> Activity:
-        within, contents = list(walk(module)), _contents(x)
+        within, given = list(walk(module)), as_arrays(x)
         if not self._used.isdisjoint(within):
             self._take_snapshots()
             for each in within:
                 forget_call(each)
         self._used.update(within)
         output = module._forward(x, now)
-        self._waiting.append((module, contents))
+        self._waiting.append((module, given))
         if self._calls:
             self._take_snapshots()
         return output
 
     def _take_snapshots(self) -> None:
-        for module, contents in self._waiting:
+        for module, given in self._waiting:
             calls = self._calls.setdefault(module, _Calls())
-            calls.by_input.setdefault(contents, []).append(snapshot(module))
+            calls.by_input.setdefault(_contents(given), []).append(snapshots(module, Copier())[module])
         self._waiting.clear()
         for module, calls in self._calls.items():
             # The layer may call either half of backward itself, so attributes must take the methods' place.
-            vars(module).update({name: partial(calls.redirect, module, name) for name in REDIRECTED})
-            module._is_redirected = True
+            methods = {name: partial(calls.redirect, module, name) for name in REDIRECTED}
+            vars(module).update(methods, _is_redirected=True)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -16,7 +17,7 @@ from bigdl_lite import _core
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _arguments
 from bigdl_lite.nn._activity import Activity
-from bigdl_lite.nn._declaration import Typed
+from bigdl_lite.nn._declaration import Typed, arguments_of
 from bigdl_lite.nn.initialization import InitializationMethod, VariableFormat, Zeros
 
 _serial_numbers = itertools.count(1)
@@ -43,6 +44,7 @@ class Settings:
     frozen: bool = False
     scale_w: float = 1.0
     scale_b: float = 1.0
+    writes_large_arrays: bool = False  # so that a prediction must copy them
 
 
 class Declaration(NamedTuple):
@@ -118,6 +120,11 @@ class ModuleState(Typed):
         mark_weights_of(self)
         return vars(self)
 
+    def __copy__(self: _State) -> _State:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _layer_settings=replace(self._layer_settings))
+        return twin
+
 
 def new_weights(shape: Sequence[int], dtype: np.dtype[Any], value: float = 0) -> Tensor:
     if _hollow.get():
@@ -132,7 +139,17 @@ def settings(module: ModuleState) -> Settings:
 
 def children(module: _State) -> list[_State]:
     """The modules that it holds in attributes, alone or in lists and dicts, each once."""
-    return list(dict.fromkeys(_core.instances_among(vars(module), ModuleState, "_replicas")))
+    attributes = vars(module)
+    if "modules" in attributes and (names := _own_attributes(cast(Any, type(module)))):
+        attributes = {name: attributes.get(name) for name in names}
+    return list(dict.fromkeys(_core.instances_among(attributes, ModuleState, "_replicas")))
+
+
+@functools.lru_cache(256)
+def _own_attributes(container: type) -> list[str]:
+    """What a user has hung on one of our containers, such as a teacher, is no part of it."""
+    is_ours = container.__module__.startswith("bigdl_lite.")
+    return [*(each.name for each in arguments_of(container)), "modules"] if is_ours else []
 
 
 def walk(module: _State, children: Callable[[Any], list[Any]] = children) -> Iterator[_State]:
@@ -168,3 +185,5 @@ def mark_weights_of(module: ModuleState) -> None:
     for name in (*stored_names(module), *(f"grad_{name}" for name in module._parameters)):
         if isinstance(tensor := getattr(module, name), Tensor):
             _core.mark_weights(tensor)
+    for tensor in filter(_core.is_weights, _core.instances_among(vars(module), Tensor, "_replicas")):
+        _core.mark_weights(tensor)  # a view of one

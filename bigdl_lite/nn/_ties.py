@@ -1,12 +1,14 @@
 """Tied parameters, which share memory, get one update from the sum of their gradients."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from bigdl_lite._core import Tensor, overlap, same_window
 from bigdl_lite.nn._state import Parameter
+
+_Item = TypeVar("_Item")
 
 
 class Trained(NamedTuple):
@@ -42,8 +44,25 @@ def span(tensor: Tensor) -> tuple[int, int]:
     return start, end + size
 
 
+def overlapping(items: Iterable[_Item], place: Callable[[_Item], tuple[int, int, int]]) -> list[list[_Item]]:
+    """The items in groups whose memory overlaps. `place` gives an item's storage, start and end."""
+    groups: list[list[_Item]] = []
+    reach: tuple[int, int] | None = None
+    for item in sorted(items, key=place):
+        storage, start, end = place(item)
+        if reach is None or (storage, start) >= reach:
+            groups.append([])
+        groups[-1].append(item)
+        reach = max(reach or (storage, end), (storage, end))
+    return groups
+
+
+def layout(tensor: Tensor) -> tuple[object, ...]:
+    return tensor._memory[1], tensor.shape, tensor.stride()
+
+
 def _same_layout(a: Tensor, b: Tensor) -> bool:
-    return (a._memory[1], a.shape, a.stride()) == (b._memory[1], b.shape, b.stride())
+    return layout(a) == layout(b)
 
 
 def _share_memory(a: Tensor, b: Tensor) -> bool:

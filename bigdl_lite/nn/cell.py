@@ -46,6 +46,8 @@ class Cell(Composite):
         self.hidden_sizes = _arguments.sizes("hidden_sizes", hidden_sizes)
         self.projection = optional_module("projection", projection)
         self.step = optional_module("step", step)
+        if step is None and projection is not None:
+            raise ValueError("a projection needs a step; a cell with its own methods runs its own layers")
         self._adopt_dtype(self.projection or self.step or self)
         self._zero = Tensor(1, dtype=self.dtype)
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from bigdl_lite.nn import activations
@@ -35,7 +36,7 @@ _BY_NAME: dict[str, Callable[..., Module]] = {
     "softmax": activations.SoftMax,
     "softplus": activations.SoftPlus,
     "softsign": activations.SoftSign,
-    "linear": Identity,
+    "linear": partial(activations.MulConstant, 1),  # BigDL's cells don't take an Identity
 }
 
 

@@ -13,7 +13,7 @@ from bigdl_lite._core import Tensor, as_arrays, is_native, writable
 from bigdl_lite.nn import _arguments
 from bigdl_lite.nn._activity import Activity, describe, from_user, tensors_of
 from bigdl_lite.nn._buffers import shaped_like
-from bigdl_lite.nn._replicas import Replicated
+from bigdl_lite.nn._copies import Replicated
 
 if TYPE_CHECKING:
     from typing_extensions import Self

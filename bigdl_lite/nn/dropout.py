@@ -61,7 +61,7 @@ class Dropout(Module):
     def update_output(self, x: Tensor) -> Tensor:
         output: Tensor = self.output.resize_as(x)
         keep = 1 - self.init_p
-        if not self._training:
+        if not self.is_training():
             self._gain = 1 if self.scale else keep
             return _ops.affine(output, x, self._gain, -0.0)
         self._gain, drawn = None, _held_noise.get()

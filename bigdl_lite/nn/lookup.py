@@ -58,7 +58,7 @@ class LookupTable(Module):
 
     def update_output(self, x: Tensor) -> Tensor:
         shape, max_norm = _dimensions.shape_of(x), self.max_norm
-        if self._training and (self.mask_zero or max_norm != _NO_LIMIT):
+        if self.is_training() and (self.mask_zero or max_norm != _NO_LIMIT):
             _ops.lookup_limit(self.weight, x, self._zero_index(), max_norm, self.norm_type)
             max_norm = _NO_LIMIT
         y = self.output.resize(*shape, self.n_output)

@@ -13,9 +13,10 @@ from bigdl_lite._core import Pass, has_shapes, is_native, shapes, writable
 from bigdl_lite.nn import _inference
 from bigdl_lite.nn._activity import Activity, describe, from_user, tensors_of
 from bigdl_lite.nn._controls import Controls
+from bigdl_lite.nn._copies import Replicated
 from bigdl_lite.nn._errors import converted, locate
 from bigdl_lite.nn._repeats import ChildCalls
-from bigdl_lite.nn._replicas import Replicated, forget_redirection
+from bigdl_lite.nn._replicas import forget_redirection
 from bigdl_lite.nn._value import label
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class Module(Controls):
     arrays out, which are the caller's. A list or tuple of arrays or Tensors is a table.
     """
 
-    _is_ours: ClassVar[bool] = True  # whether we wrote all its formulas, and so know what they touch
+    _is_ours: ClassVar[bool] = False  # whether we wrote all its formulas, and so know what they touch
     _keeps_output: ClassVar[bool] = False  # whether one of ours reads `output` in backward
     _is_redirected = False  # whether backward must choose among several calls
     _replicas: dict[object, Module] | None = None  # by place, in one that runs other layers
@@ -63,7 +64,10 @@ class Module(Controls):
         x = input if native else converted(self, self._convert_input, input)
         with Pass(x) as now:
             calls = now.outer and now.outer.child_calls
-            output = calls.forward(self, x, now) if calls else self._forward(x, now)
+            module = (
+                now.stand_ins.get(self, self) if now.stand_ins else self
+            )  # a closure may hold the original
+            output = calls.forward(self, x, now) if calls else module._forward(x, now)
         return output if native else now.arrays(output)
 
     def backward(self, input: Any, grad_output: Any) -> Any:

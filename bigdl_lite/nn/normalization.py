@@ -86,7 +86,7 @@ class BatchNormalization(Weighted):
         """The shape in which one number for each channel broadcasts to x."""
         shape, layout = _dimensions.shape_of(x), self._layout()
         trailing = len(layout) - layout.index("C")
-        rank_fits = len(shape) == len(layout) + 1 or (len(shape) == len(layout) and not self._training)
+        rank_fits = len(shape) == len(layout) + 1 or (len(shape) == len(layout) and not self.is_training())
         if not rank_fits or shape[-trailing] != self.n_output:
             sample = ", ".join(layout).replace("C", str(self.n_output))
             raise ValueError(f"expected shape (N, {sample}), or in evaluation mode one sample")
@@ -94,7 +94,7 @@ class BatchNormalization(Weighted):
 
     def update_output(self, x: Tensor) -> Tensor:
         channels = self._channel_shape(x)
-        self._used_batch = self._training and x.n_element() > 0
+        self._used_batch = self.is_training() and x.n_element() > 0
         if self._used_batch:
             mean, variance = self._measure(x, channels)
         else:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Tensor, as_arrays, shapes
+from bigdl_lite._core import Tensor, as_arrays, current_pass, shapes
 from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn._activity import Activity, describe, from_user, map_tensors, tensors_of
 from bigdl_lite.nn._buffers import add_up, shaped_like
@@ -99,8 +99,9 @@ class Recurrent(FusedSteps):
         self._first_state = shaped_like(self._first_state, initial)
         given = initial if self._given_state is None else self._given_state
         if shapes(given) not in (shapes(initial), map_tensors(lambda each: (1, *each.shape[1:]), initial)):
+            hint = "; predict works in batches, so give it a batch_size" if current_pass().predicts else ""
             raise ValueError(
-                f"expected a hidden state of shape {shapes(initial)}, but {shapes(given)} was set"
+                f"expected a hidden state of shape {shapes(initial)}, but {shapes(given)} was set{hint}"
             )
         for target, source in zip(tensors_of(self._first_state), tensors_of(given), strict=True):
             _ops.copy(target, source)
@@ -118,14 +119,15 @@ class Recurrent(FusedSteps):
     def _compose(self, x: Activity) -> Tensor:
         if len(shape := _dimensions.shape_of(x)) < 3 or shape[1] == 0:
             raise ValueError("expected shape (N, T, features, ...), with T at least 1")
+        cell: Any = self.get_cell()
+        if (fuses := self._fuses()) and shape[2:] != (cell.input_size,):
+            raise ValueError(f"expected shape (N, T, {cell.input_size})")
         first = self._start(x[:, 0])
         if len(self.modules) > 1:
             x = self._forward_child(0, self.modules[0], x)
-        if not self._fuses():
+        if not fuses:
             return self._forward_steps(shape[1], lambda time, _: x[:, time])
-        if len(shape) != 3:
-            raise ValueError("expected shape (N, T, features)")
-        y, self._last_state = self._fused_forward(self.get_cell(), x, first)
+        y, self._last_state = self._fused_forward(cell, x, first)
         return y
 
     def _forward_steps(self, count: int, input_at: Callable[[int, Any], Tensor]) -> Tensor:

@@ -18,12 +18,6 @@ __all__ = ["Bottle", "Masking", "TimeDistributed"]
 _AS_THE_INPUT = 2**31 - 1  # BigDL's INTMAX
 
 
-def _sequence_shape(x: Activity) -> tuple[int, ...]:
-    if len(shape := _dimensions.shape_of(x)) < 2:
-        raise ValueError("expected shape (N, T, ...)")
-    return shape
-
-
 @declared
 class Masking(Module):
     """y = x for x of shape (N, T, ...), but 0 at each step whose elements all equal `mask_value`."""
@@ -31,8 +25,9 @@ class Masking(Module):
     mask_value: float = number()
 
     def update_output(self, x: Tensor) -> Tensor:
-        _sequence_shape(x)
-        return _ops.mask_steps(self.output.resize_as(x), x, x, self.mask_value)
+        if len(_dimensions.shape_of(x)) < 2:
+            raise ValueError("expected shape (N, T, ...)")
+        return _ops.mask_steps(shaped_like(self.output, x), x, x, self.mask_value)
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         return _ops.mask_steps(self.grad_input.resize_as(x), grad_output, x, self.mask_value)
@@ -94,7 +89,9 @@ class TimeDistributed(_Folding):
         self._masked_y, self._masked_gradient = map(self.declare_buffer, ("_masked_y", "_masked_gradient"))
 
     def _leading(self, x: Activity) -> tuple[int, ...]:
-        return _sequence_shape(x)[:2]
+        if len(shape := _dimensions.shape_of(x)) < 3:
+            raise ValueError("expected shape (N, T, features, ...)")
+        return shape[:2]
 
     def _compose(self, x: Activity) -> Activity:
         return self._mask("_masked_y", super()._compose(x), x)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -81,7 +81,8 @@ class Loop:
     health: Health
     batches: Batches
     combine: Combine
-    listeners: Sequence[Listener]
+    listeners: Callable[[], Iterable[Listener]]
+    """Asked at each event, since a trigger may set validation or checkpoints."""
 
     def run(self, run: Run) -> None:
         """Take steps until the end trigger is true."""
@@ -107,7 +108,7 @@ class Loop:
                 self._tell("after_run", run)
 
     def _tell(self, event: str, run: Run) -> None:
-        for listener in self.listeners:
+        for listener in self.listeners():
             getattr(listener, event)(run)
 
     def _compute_gradients(self, run: Run, trained: list[_interface.Trained]) -> Outcome:

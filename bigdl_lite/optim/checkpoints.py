@@ -186,6 +186,19 @@ def _parse_run(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Run:
     return Run(state, seed, float(header["loss_sum"]), losses, epoch_losses, validations)
 
 
+def _first_overwritten(tied: dict[str, tuple[Tensor, NDArray[Any]]]) -> str | None:
+    """The key of a value that wouldn't survive being copied into its tensor with the others."""
+    spans = [_interface.span(tensor) for tensor, _ in tied.values()]
+    start, views = spans[0][0], {}
+    memory = np.empty(max(end for _, end in spans) - start, np.uint8)
+    for key, (tensor, value) in tied.items():
+        if tensor.n_element() and tensor.shape == value.shape:
+            strides = tensor.numpy().strides
+            views[key] = np.ndarray(tensor.shape, tensor.dtype, memory, tensor._memory[1] - start, strides)
+            views[key][...] = value
+    return next((key for key in views if not np.array_equal(views[key], tied[key][1], equal_nan=True)), None)
+
+
 def _copy_in(values: list[tuple[Tensor, NDArray[Any]]]) -> None:
     for tensor, value in values:
         tensor.resize(value.shape).copy(value)
@@ -248,15 +261,9 @@ class _Checkpoint:
         for key in self.arrays:
             if key.startswith("layers/") and key.count("/") == 2 and key not in values:
                 self._require(key, "present", "missing")
-        first_keys: dict[object, str] = {}
-        for key, (tensor, value) in values.items():
-            first = first_keys.setdefault((tensor._memory[1], tensor.shape, tensor.stride()), key)
-            if (
-                first != key
-                and tensor.n_element()
-                and not np.array_equal(value, values[first][1], equal_nan=True)
-            ):
-                self._require(key, f"apart from {first}", "tied to it")
+        for group in _interface.overlapping(values, lambda key: (0, *_interface.span(values[key][0]))):
+            if len(group) > 1 and (lost := _first_overwritten({key: values[key] for key in group})):
+                self._require(lost, "a tensor of its own", "tied to another")
         return list(values.values())
 
     def restore(self, model: Module, methods: _Methods, sample_count: int) -> Run:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -238,13 +238,16 @@ class Optimizer:
 
     def _loop(self, batches: Batches, combine: Combine) -> Loop:
         model, health = self._model, Health(self._model)
-        listeners: list[Listener] = [self._validation] if self._validation else []
-        if self._checkpoint:
-            listeners.append(
-                Checkpointing(self._checkpoint, model, self._methods, batches.sample_count, health)
-            )
-        if self._shows_progress:
-            listeners.append(Progress(batches.sample_count))
+        progress = Progress(batches.sample_count) if self._shows_progress else None
+
+        checkpointing: Checkpointing | None = None
+
+        def listeners() -> Iterable[Listener]:
+            nonlocal checkpointing
+            if (plan := self._checkpoint) and not (checkpointing and checkpointing.plan is plan):
+                checkpointing = Checkpointing(plan, model, self._methods, batches.sample_count, health)
+            return filter(None, [self._validation, checkpointing, progress])
+
         return Loop(model, self._methods, self._rules, health, batches, combine, listeners)
 
 

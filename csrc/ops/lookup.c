@@ -145,16 +145,21 @@ static bdl_status run_lookup_backward(bdl_call *call) {
     return BDL_OK;
 }
 
+static double number_at(const bdl_view *x, int64_t i) {
+    if (bdl_is_float(x->dtype)) return bdl_read_float(x, i);
+    return x->dtype == BDL_INT32 ? ((const int32_t *)x->data)[i] : (double)((const int64_t *)x->data)[i];
+}
+
 static void mask_some_steps(void *argument, int64_t begin, int64_t end, int worker) {
     (void)worker;
     const bdl_call *call = argument;
     const bdl_view *out = &call->view[0], *values = &call->view[1], *x = &call->view[2];
     const int64_t steps = x->shape[0] * x->shape[1], width = bdl_count(x) / steps;
     const int64_t bytes = bdl_count(out) / steps * bdl_item_size(call->dtype);
-    const double masked = call->dtype == BDL_FLOAT32 ? (float)call->scalar[0] : call->scalar[0];
+    const double masked = x->dtype == BDL_FLOAT32 ? (float)call->scalar[0] : call->scalar[0];
     for (int64_t step = begin; step < end; step++) {
         int64_t i = 0;
-        while (i < width && bdl_read_float(x, step * width + i) == masked) i++;
+        while (i < width && number_at(x, step * width + i) == masked) i++;
         if (i == width) memset((char *)out->data + step * bytes, 0, (size_t)bytes);
         else memcpy((char *)out->data + step * bytes, (const char *)values->data + step * bytes, (size_t)bytes);
     }
@@ -167,6 +172,7 @@ static bdl_status run_mask_steps(bdl_call *call) {
         !bdl_same_shape(out, values) || !bdl_is_contiguous(out))
         return bdl_fail(call, BDL_ERROR_VALUE, "needs a contiguous (N, T, ...) and two more, but got %s, %s and %s",
                         bdl_shape_text(out).text, bdl_shape_text(values).text, bdl_shape_text(x).text);
+    if (out->dtype != values->dtype) return bdl_require_floats(call, 0, 2);
     if (bdl_count(out) == 0) return BDL_OK;
     BDL_TRY(bdl_pack(call, values));
     BDL_TRY(bdl_pack(call, x));
@@ -185,8 +191,7 @@ static bdl_status run_mask_steps(bdl_call *call) {
 static const bdl_op LOOKUP = LOOKUP_OP(lookup, 2, 3);
 static const bdl_op LOOKUP_LIMIT = LOOKUP_OP(lookup_limit, 1, 3);
 static const bdl_op LOOKUP_BACKWARD = LOOKUP_OP(lookup_backward, 2, 4);
-static const bdl_op MASK_STEPS = {
-    .name = "mask_steps", .outputs = 1, .inputs = 2, .scalars = 1, .run = run_mask_steps};
+static const bdl_op MASK_STEPS = LOOKUP_OP(mask_steps, 2, 1);
 
 const bdl_op *const bdl_lookup_ops[] = {&LOOKUP, &MASK_STEPS, NULL};
 const bdl_op *const bdl_lookup_training_ops[] = {&LOOKUP_LIMIT, &LOOKUP_BACKWARD, NULL};

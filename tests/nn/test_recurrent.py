@@ -187,7 +187,7 @@ def test_one_cell_serves_two_containers():
         ("BiRecurrent().forward(X)", ValueError, "has no cell"),
         ("Recurrent().add(GRU(4, 2)).forward(X[0])", ValueError, r"expected shape \(N, T, features"),
         ("Recurrent().add(GRU(4, 2)).forward(X[:, :0])", ValueError, "T at least 1"),
-        ("Recurrent().add(GRU(3, 2)).forward(X)", ValueError, r"Linear\(3, 6\): expected shape"),
+        ("Recurrent().add(GRU(3, 2)).forward(X)", ValueError, r"expected shape \(N, T, 3\)"),
         ("Recurrent().add(GRU(3, 2, 0.5)).forward(X)", ValueError, r"expected shape"),
         ("Recurrent().add(GRU(4, 2)).get_hidden_state()", RuntimeError, "needs a forward"),
         ("RecurrentDecoder(2).add(GRU(4, 2)).forward(X[0])", ValueError, "each y is the next input"),
@@ -319,3 +319,38 @@ def test_an_integer_tensor_as_the_example_gives_an_integer_input(integers, tmp_p
     model, words = nn.LookupTable(9, 4, max_norm=1.0), Tensor(sentences()[0], dtype=integers)
     bl.export(model, words[:1], tmp_path / "model")
     assert_array_equal(_core._Runner((tmp_path / "model").read_bytes()).run([words])[0], model.predict(words))
+
+
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
+def test_the_second_half_of_backward_leaves_the_first_ones_result(kind):
+    model, x = nn.Recurrent().add(kind(4, 4, 0.3, **F64)), Tensor(X)
+    model.forward(x)
+    expected = model.backward(x, x).clone()
+    grad_input = model.update_grad_input(x, x)
+    model.acc_grad_parameters(x, x)
+    assert grad_input.equal(expected)
+
+
+def test_masks_take_integers():
+    words = Tensor([[[2], [0], [1]]], dtype="int64")
+    table = nn.LookupTable(3, 4, mask_zero=True)
+    y = nn.TimeDistributed(nn.Sequential().add(table).add(nn.AddConstant(1)), mask_zero=True).forward(words)
+    assert y.numpy().any(axis=(0, 2, 3)).tolist() == [True, False, True]
+    assert nn.Masking(2).forward(words).tolist() == [[[0], [0], [1]]]
+
+
+@pytest.mark.parametrize(
+    ("attempt", "cause"),
+    [
+        (lambda: nn.TimeDistributed(nn.SoftMax()).forward(X[0]), r"expected shape \(N, T, features"),
+        (lambda: nn.Cell([4], projection=nn.Linear(4, 4)), "a projection needs a step"),
+    ],
+)
+def test_usual_mistakes_are_named(attempt, cause):
+    with pytest.raises(ValueError, match=cause):
+        attempt()
+
+
+def test_saving_warns_of_a_hidden_state(tmp_path):
+    with pytest.warns(UserWarning, match="doesn't hold the hidden state"):
+        nn.Recurrent().add(nn.GRU(4, 3)).set_hidden_state(np.ones((1, 3))).saveModel(tmp_path / "m")

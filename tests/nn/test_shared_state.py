@@ -6,6 +6,8 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -49,6 +51,28 @@ class Undeclared(nn.Module):
         return self.grad_input.resize_as(x).cmul(self.square, grad_output).mul(3)
 
 
+class Memo:
+    slope = None
+
+
+class InPlainPython(nn.Module):
+    """y = tanh(x), with arrays kept in containers that start without any."""
+
+    def __init__(self):
+        super().__init__(**F64)
+        self.saved, self.slots, self.memo, self.context = {}, [None], Memo(), SimpleNamespace()
+
+    def update_output(self, x):
+        y = self.saved["y"] = self.slots[0] = self.context.y = np.tanh(x.numpy())
+        self.memo.slope = 1 - y * y
+        return Tensor(self.saved["y"])
+
+    def update_grad_input(self, x, grad_output):
+        assert self.saved["y"] is self.slots[0] is self.context.y
+        assert_array_equal(self.context.y, np.tanh(x.numpy()))
+        return grad_output * Tensor(self.memo.slope)
+
+
 class InTorchsStyle(nn.Container):
     """Calls its children's three methods itself, and reads their outputs."""
 
@@ -82,7 +106,7 @@ class WithAFeature(nn.Sequential):
         return self.modules[1].output
 
 
-@pytest.mark.parametrize("make", [tower, Undeclared, InTorchsStyle, WithAFeature])
+@pytest.mark.parametrize("make", [tower, Undeclared, InPlainPython, InTorchsStyle, WithAFeature])
 def test_one_layer_at_many_places_has_the_right_gradients(make):
     layer, x = make(), nn.Input(**F64)
     branches = nn.ConcatTable().add(layer).add(chain(nn.MulConstant(0.5, **F64), layer, layer))
@@ -91,7 +115,7 @@ def test_one_layer_at_many_places_has_the_right_gradients(make):
     assert len(model.get_weights()) == len(layer.get_weights())
 
 
-@pytest.mark.parametrize("make", [tower, Undeclared, InTorchsStyle, WithAFeature])
+@pytest.mark.parametrize("make", [tower, Undeclared, InPlainPython, InTorchsStyle, WithAFeature])
 def test_predict_leaves_a_pending_backward_alone(make):
     results = []
     for predicts in False, True:
@@ -178,7 +202,7 @@ def test_a_users_layer_may_call_one_child_twice(make, order, halves, refills):
     assert_array_equal(pickle.loads(pickle.dumps(layer)).backward(X, X), layer.backward(X, X))
 
 
-def test_calls_on_one_input_go_backward_last_first():
+def test_calls_on_one_input_with_different_outputs_are_refused():
     class TwoMasks(nn.Module):
         def __init__(self):
             super().__init__(**F64)
@@ -190,14 +214,109 @@ def test_calls_on_one_input_go_backward_last_first():
         def update_grad_input(self, x, grad_output):
             return self.drop.backward(x, grad_output[1]) + self.drop.backward(x, grad_output[0])
 
-    assert nn.check_gradients(TwoMasks(), X) < 1e-6
+    layer = TwoMasks()
+    with pytest.raises(ValueError, match="different outputs for one input"):
+        layer.backward(np.ones(100), layer.forward(np.ones(100)))
+    assert nn.check_gradients(layer.evaluate(), X) < 1e-6
 
 
 def test_a_backward_that_fits_none_of_the_calls_is_refused():
     layer = Siamese(tower(), 1, False, False)
     layer.forward(X)
-    with pytest.raises(ValueError, match="ran several times, but never on the input"):
+    with pytest.raises(ValueError, match="never ran on the input"):
         layer.backward(OTHER, X)
+
+
+class Calling(nn.Module):
+    """A user's layer, from functions of the layer and its arguments."""
+
+    def __init__(self, forward, backward=None, **attributes):
+        super().__init__(**F64)
+        vars(self).update(attributes, compute=forward, differentiate=backward)
+
+    def update_output(self, x):
+        return self.compute(self, x)
+
+    def update_grad_input(self, x, grad_output):
+        return self.differentiate(self, x, grad_output)
+
+
+def test_a_twice_calling_layer_may_be_called_twice():
+    inner = Siamese(nn.Tanh(**F64), 1, False, False)
+    assert nn.check_gradients(Siamese(inner, -1, False, False), X / 3) < 1e-6
+
+
+def test_a_repeated_childs_last_output_is_not_taken_for_an_earlier_one():
+    layer = Calling(
+        lambda self, x: self.tanh.forward(self.linear.forward(self.tanh.forward(x))),
+        lambda self, x, g: self.linear.backward(self.tanh.output, g),
+        tanh=nn.Tanh(**F64),
+        linear=nn.Linear(3, 3, **F64),
+    )
+    with pytest.raises(ValueError, match="only its last call's `output`"):
+        layer.backward(X, layer.forward(X))
+
+
+@pytest.mark.parametrize("way", ["closure", "partial", "hook"])
+def test_predict_is_in_evaluation_mode_however_a_child_is_reached(way):
+    child = tower()
+    expected = copy.deepcopy(child).evaluate().forward(X)
+    if way == "hook":
+        for layer in child.modules:
+            layer.update_output = lambda x, original=layer.update_output: original(x)
+        model = child
+    else:
+        run = partial(child.forward) if way == "partial" else lambda x: child.forward(x)
+        model = Calling(lambda self, x: self.run(x), child=child, run=run)
+    assert_array_equal(model.predict(X), expected)
+    assert not child.modules[1].running_mean.numpy().any() and child.is_training()
+
+
+def test_a_users_buffer_keeps_its_contents_in_a_replica():
+    layer = Calling(lambda self, x: x * self.mask)
+    layer.declare_buffer("mask", Tensor([1, 0, 2], **F64))
+    assert_array_equal(layer.predict(X), X * [1, 0, 2])
+    assert_array_equal(chain(layer, layer).forward(X), X * [1, 0, 4])
+
+
+def test_what_a_layer_makes_in_a_first_prediction_stays():
+    def lazily(self, x):
+        if self.inner is None:
+            self.inner = nn.Linear(x.size(1), 2, **F64)
+            self.declare_parameter("weight", [2], nn.RandomUniform())
+        return self.inner.forward(x) * self.weight
+
+    model = chain(Calling(lazily, inner=None))
+    assert_array_equal(model.predict(X), model.clear_state().forward(X))
+    assert len(model.get_weights()) == 3
+
+
+@pytest.mark.parametrize("kind", [np.array, Tensor])
+def test_predict_copies_a_large_array_only_for_a_layer_that_writes_to_it(kind):
+    def reads(self, x):
+        assert np.shares_memory(self.table, table)
+        return x
+
+    def writes(self, x):
+        self.table[0] = x.mul(2).sum()
+        return x * float(self.table[0])
+
+    table = kind(np.zeros(100_000))
+    assert_array_equal(Calling(reads, table=table).predict(X), X)
+    assert_allclose(Calling(writes, table=table).predict(X.copy()), 4 * X * X.sum())
+    assert table[0] == 0
+
+
+def test_a_shallow_copy_has_the_same_weights_and_settings_of_its_own():
+    layer = nn.Linear(2, 2).set_name("first")
+    twin = copy.copy(layer).set_name("second").freeze()
+    assert twin.weight is layer.weight and (layer.name(), layer.scale_w, twin.scale_w) == ("first", 1, 0)
+
+
+def test_a_model_hung_on_one_of_our_containers_is_no_part_of_it():
+    model = tower()
+    model.teacher = tower()
+    assert len(model.get_weights()) == 4
 
 
 def test_children_are_found_in_any_attribute():
@@ -243,7 +362,7 @@ def eager_switching():
 
 def test_threads_predict_on_models_that_share_layers(eager_switching):
     image = nn.Input(**F64)
-    hidden = chain(tower(), Undeclared(), InTorchsStyle())(image)
+    hidden = chain(tower(), Undeclared(), InPlainPython(), InTorchsStyle())(image)
     models = [nn.Model(image, hidden), nn.Model(image, nn.Linear(3, 2, **F64)(hidden))]
     loss = optim.Loss(nn.MSECriterion())
 

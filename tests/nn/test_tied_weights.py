@@ -133,10 +133,11 @@ def test_a_resumed_run_has_the_same_bits(tie, tmp_path):
     assert resumed.optimize() == whole
 
 
-def test_a_checkpoint_of_separate_weights_does_not_fit_tied_ones(tmp_path):
+@pytest.mark.parametrize("tie", [with_set, transposed])
+def test_a_checkpoint_of_separate_weights_does_not_fit_tied_ones(tie, tmp_path):
     start(tied(lambda a, b: None, 3), 1).set_checkpoint(optim.EveryEpoch(), tmp_path).optimize()
-    with pytest.raises(ValueError, match="apart from layers/1/weight in the checkpoint, but tied to it here"):
-        optim.load_checkpoint(tied(with_set, 3), tmp_path)
+    with pytest.raises(ValueError, match="a tensor of its own in the checkpoint, but tied to another here"):
+        optim.load_checkpoint(tied(tie, 3), tmp_path)
 
 
 @pytest.mark.parametrize("how", COPIES)
@@ -175,3 +176,28 @@ def test_ties_that_cannot_have_one_update_are_refused():
 
 def test_a_view_that_is_no_weight_is_copied_by_its_own_elements():
     assert len(pickle.dumps(bl.Tensor(100_000)[:2])) < 1000
+
+
+@pytest.mark.parametrize("tie", [with_set, with_assignment])
+def test_set_weights_takes_either_list_of_a_tied_model(tie, tmp_path):
+    model = tied(tie, 3)
+    model.saveModel(tmp_path / "m")
+    for listed in model.get_weights(), model.parameter_tensors()[0]:
+        loaded = bl.load(tmp_path / "m")
+        loaded.set_weights([np.array(each) + 1 for each in listed])
+        assert_allclose(loaded.get_weights()[0], model.get_weights()[0] + 1)
+
+
+def test_freezing_either_tied_layer_keeps_the_momentum():
+    def weight_after_freezing(index):
+        model, method = tied(with_set_of_the_weight), optim.SGD(0.01, momentum=0.9)
+        for _ in range(2):
+            method.step(by_hand(model, nn.MSECriterion(), ONE, 0 * ONE))
+            model.flattened_layers()[index].freeze()
+        return model.get_weights()[0]
+
+    assert weight_after_freezing(-2) == weight_after_freezing(-1)
+
+
+def test_a_view_of_a_weight_is_pickled_by_its_own_elements():
+    assert len(pickle.dumps(nn.Linear(100, 100).weight[0])) < 1000

@@ -198,7 +198,7 @@ def test_a_listener_hears_each_event():
 
     optimizer = start(steps=2)
     loop = optimizer._loop(Shard(X, slice(None)), alone)
-    loop.listeners = [Noting()]
+    loop.listeners = lambda: [Noting()]
     loop.run(optimizer._run)
     assert heard == [
         "before_run 0",
@@ -208,3 +208,16 @@ def test_a_listener_hears_each_event():
         "after_step 2",
         "after_run 2",
     ]
+
+
+def test_a_trigger_may_set_validation_and_checkpoints(tmp_path):
+    def ends(state):
+        if state.steps == 1:
+            optimizer.set_validation(2, x, x, optim.SeveralIteration(1), optim.Loss(nn.MSECriterion()))
+            optimizer.set_checkpoint(optim.SeveralIteration(1), tmp_path)
+        return state.steps == 3
+
+    x = np.ones((4, 2))
+    optimizer = optim.Optimizer.create(nn.Linear(2, 2), (x, x), nn.MSECriterion(), ends, 2)
+    optimizer.set_progress(False).optimize()
+    assert len(optimizer.validation_history) == 2 and (tmp_path / "checkpoint.npz").exists()

@@ -12,7 +12,7 @@ from bigdl_lite.nn._interface import camel_case
 
 from .build import TRAINING_SETTINGS, blaming, build
 from .catalog import ENTRIES, KIND_OF
-from .description import MAX_DEPTH, Description, Layer, View, overlapping, row_major_strides
+from .description import MAX_DEPTH, Description, Layer, View, row_major_strides
 from .encode import VERSION
 from .schema import MAX_INT32, OURS
 
@@ -43,7 +43,7 @@ class _Writer:
         tensors = dict.fromkeys(
             getattr(each, name) for each in modules for name in _interface.stored_names(each)
         )
-        groups = overlapping(tensors, lambda tensor: (0, *_interface.span(tensor)))
+        groups = _interface.overlapping(tensors, lambda tensor: (0, *_interface.span(tensor)))
         self._group_of = {tensor: group for group in groups for tensor in group}
 
     def new_view(self, array: NDArray[Any]) -> View:
@@ -89,7 +89,8 @@ class _Writer:
     def _new_layer(self, module: nn.Module) -> Layer:
         if (kind := KIND_OF.get(type(module))) is None:
             raise ValueError(
-                "a BigDL file holds only bigdl_lite's own layers; keep this one's get_weights() instead"
+                "a BigDL file holds only bigdl_lite's own layers that BigDL has too; "
+                "keep this one's get_weights() instead"
             )
         if self._depth > MAX_DEPTH:
             raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")

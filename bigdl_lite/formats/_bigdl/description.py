@@ -3,8 +3,8 @@
 import dataclasses
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from collections.abc import Iterator
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from .schema import DataType
 
 FilePath: TypeAlias = str | os.PathLike[str]
-_Item = TypeVar("_Item")
 
 MAX_DEPTH = 50
 """Levels of containers. A few more, and the protobuf parser inside BigDL gives up."""
@@ -134,19 +133,6 @@ NULL_TENSOR = Null(DataType.TENSOR)
 def row_major_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     """The strides of a contiguous tensor."""
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-
-
-def overlapping(items: Iterable[_Item], place: Callable[[_Item], tuple[int, int, int]]) -> list[list[_Item]]:
-    """The items in groups whose memory overlaps. `place` gives an item's storage, start and end."""
-    groups: list[list[_Item]] = []
-    reach: tuple[int, int] | None = None
-    for item in sorted(items, key=place):
-        storage, start, end = place(item)
-        if reach is None or (storage, start) >= reach:
-            groups.append([])
-        groups[-1].append(item)
-        reach = max(reach or (storage, end), (storage, end))
-    return groups
 
 
 def printable(text: str, limit: int = 120) -> str:

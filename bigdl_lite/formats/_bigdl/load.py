@@ -4,10 +4,11 @@ import warnings
 
 from bigdl_lite import Tensor, _core, nn
 from bigdl_lite.nn import _interface
+from bigdl_lite.nn._interface import overlapping
 
 from .build import Slot, blaming, build
 from .check import Storages, checked_storages
-from .description import FilePath, View, overlapping
+from .description import FilePath, View
 from .parse import describe
 from .weight_file import PIECE
 

@@ -1,5 +1,6 @@
 """The entries of cells and of the containers that run them, which BigDL stores as attributes."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -84,6 +85,9 @@ class Recurrent(Entry):
 
     def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
         super().describe(module, layer, writer)
+        if _interface.has_hidden_state(module):
+            name = _interface.label(module)
+            warnings.warn(f"a model file doesn't hold the hidden state that {name} was given", stacklevel=2)
         cell, projections = writer.layer(module.get_cell()), layer.children[:-1]
         cell.attributes["includePreTopology"] &= not projections
         layer.attributes.update(
