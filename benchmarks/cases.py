@@ -63,3 +63,36 @@ def starting_weights(shapes: list[tuple[int, ...]]) -> list[NDArray[np.float32]]
     """Small random values that every contender starts from."""
     rng = np.random.default_rng(0)
     return [rng.uniform(-0.05, 0.05, shape).astype(np.float32) for shape in shapes]
+
+
+# ---- benchmarks.real_networks ----
+
+SAMPLES = {
+    "ResNet-50": (3, 224, 224),
+    "ResNet-20": (3, 32, 32),
+    "MobileNet": (3, 224, 224),
+    "VGG-16": (3, 32, 32),
+    "Inception": (3, 224, 224),
+    "TextCNN": (500, 200),
+    "LSTM": (28, 28),
+    "GRU": (200, 200),
+}
+PREDICTIONS = [
+    ("ResNet-50", 1),
+    ("ResNet-50", 8),
+    ("MobileNet", 1),
+    ("VGG-16", 32),
+    ("Inception", 1),
+    ("LSTM", 1),
+]
+STEPS = [("ResNet-20", 64), ("VGG-16", 32), ("ResNet-50", 4), ("TextCNN", 32), ("LSTM", 64), ("GRU", 32)]
+LEARNING_RATE, MOMENTUM = 1e-4, 0.9  # so slow that the one batch is never learnt, and gradients stay usual
+
+
+def features(network: str, rows: int | str) -> NDArray[np.float32]:
+    return np.random.default_rng(0).standard_normal((int(rows), *SAMPLES[network]), np.float32)
+
+
+def labels(rows: int | str) -> NDArray[np.int64]:
+    """From 0."""
+    return np.arange(int(rows)) % 10

@@ -6,6 +6,8 @@ result, or null if it lacks the case. To `time` it answers with the microseconds
 
 import json
 import math
+import os
+import re
 import signal
 import statistics
 import subprocess
@@ -13,6 +15,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -84,8 +87,8 @@ class Contender:
         return json.loads(answer)
 
 
-def python_contender(module: str) -> list[str]:
-    return [sys.executable, "-m", f"benchmarks.contenders.{module}"]
+def python_contender(module: str, *arguments: str) -> list[str]:
+    return [sys.executable, "-m", f"benchmarks.contenders.{module}", *arguments]
 
 
 @contextmanager
@@ -113,6 +116,20 @@ def race(
             raise RuntimeError(f"{name} disagrees on {case}: {digests[name]}, not {expected}")
     times = [{name: field[name].ask("time") for name in entered} for _ in range(rounds)]
     return {name: statistics.median(one_round[name] for one_round in times) for name in entered}
+
+
+def peak_mebibytes(contender: Contender) -> float:
+    status = Path(f"/proc/{contender.process.pid}/status").read_text()
+    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
+
+
+def compile_library(source: Path, folder: str | Path, *flags: str) -> str:
+    """The path of a shared library, built from one C file."""
+    library = os.path.join(folder, f"{source.stem}.so")
+    subprocess.run(
+        [os.environ.get("CC", "cc"), "-O3", "-shared", "-fPIC", *flags, "-o", library, source], check=True
+    )
+    return library
 
 
 def figure(number: float | None) -> str:

@@ -1,12 +1,10 @@
 """Matrix products beside OpenBLAS, and training and prediction beside PyTorch."""
 
-import re
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 from benchmarks.cases import FASHION_MNIST
-from benchmarks.harness import Contender, contenders, figure, print_table, python_contender, race
+from benchmarks.harness import contenders, figure, peak_mebibytes, print_table, python_contender, race
 
 COMMANDS = {"bigdl_lite": python_contender("our_networks"), "PyTorch": python_contender("torch_networks")}
 EPOCHS = {"lenet": "LeNet epoch", "vae": "dense VAE epoch"}
@@ -23,13 +21,6 @@ def products() -> Iterator[list[str]]:
                     *map(figure, times.values()),
                     f"{times['NumPy'] / times['bigdl_lite']:.2f}",
                 ]
-
-
-def peak_mebibytes(contender: Contender) -> float:
-    return (
-        int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{contender.process.pid}/status").read_text())[0])
-        / 1024
-    )
 
 
 def comparison(label: str, ours: float, theirs: float) -> list[str]:

@@ -1,8 +1,6 @@
 """The streaming limit of each case, with plain or non-temporal stores, whichever is quicker."""
 
 import ctypes
-import os
-import subprocess
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -10,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.cases import CASES
-from benchmarks.harness import Step, microseconds, serve
+from benchmarks.harness import Step, compile_library, microseconds, serve
 
 SMALLEST = 1 << 20  # elements; below this, memory is not the limit
 
@@ -41,7 +39,7 @@ def prepare(library: ctypes.CDLL, case: str, height: str, width: str, dtype: str
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        flags = ["-O3", "-march=native", "-fopenmp", "-shared", "-fPIC", "-o", f"{folder}/streaming.so"]
-        subprocess.run([os.environ.get("CC", "cc"), *flags, Path(__file__).with_suffix(".c")], check=True)
-        loaded = ctypes.CDLL(f"{folder}/streaming.so")
+        loaded = ctypes.CDLL(
+            compile_library(Path(__file__).with_suffix(".c"), folder, "-march=native", "-fopenmp")
+        )
     serve(partial(prepare, loaded))
