@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import importlib
 import os
-from types import ModuleType
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from bigdl_lite._core import (
     Generator,
     Tensor,
+    _Runner,
     build_info,
     from_dlpack,
     from_numpy,
@@ -22,10 +23,14 @@ if TYPE_CHECKING:
     from bigdl_lite import datasets as datasets
     from bigdl_lite import nn as nn
     from bigdl_lite import optim as optim
+    from bigdl_lite.formats._predictor import Predictor
+
+    _Names = Sequence[str] | str | None
 
 __version__: str = build_info()["version"]
 __all__ = [
     "Generator",
+    "Predictor",
     "Tensor",
     "build_info",
     "export",
@@ -51,14 +56,36 @@ def load(path: str | os.PathLike[str], weights: str | os.PathLike[str] | None = 
     return _bigdl.load(path, weights)
 
 
-def export(model: nn.Module, example_input: Any, path: str | os.PathLike[str]) -> None:
-    """Write the model's evaluation-mode forward pass to a file that the C library runs."""
-    from bigdl_lite.formats import _export
+def export(
+    model: nn.Module,
+    example_input: Any,
+    path: str | os.PathLike[str],
+    *,
+    input_names: _Names = None,
+    output_names: _Names = None,
+) -> None:
+    """Write the model's evaluation-mode forward pass to a file that the C library runs, to the same bits."""
+    os.fspath(path)  # a wrong type fails before the work
+    _predictor(model, example_input, input_names, output_names, improves=False).save(path)
 
-    _export.export(model, example_input, path)
+
+def compile(
+    model: nn.Module, example_input: Any, *, input_names: _Names = None, output_names: _Names = None
+) -> Predictor:
+    """The model's evaluation-mode forward pass, made quicker in ways that may change the rounding."""
+    return _predictor(model, example_input, input_names, output_names, improves=True)
 
 
-def __getattr__(name: str) -> ModuleType:
+def _predictor(model: nn.Module, example: Any, inputs: _Names, outputs: _Names, improves: bool) -> Predictor:
+    from bigdl_lite._plan.build import build
+    from bigdl_lite.formats._predictor import Predictor
+
+    return Predictor(_Runner(build(model, example, inputs, outputs, improves)))
+
+
+def __getattr__(name: str) -> Any:
+    if name == "Predictor":
+        return importlib.import_module(f"{__name__}.formats._predictor").Predictor
     if name in ("datasets", "nn", "optim"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

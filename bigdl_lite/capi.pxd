@@ -124,6 +124,8 @@ cdef extern from "bigdl_lite.h" nogil:
     void bdl_model_free(bdl_model *model)
     int bdl_model_input_count(const bdl_model *model)
     int bdl_model_output_count(const bdl_model *model)
+    const char *bdl_model_input_name(const bdl_model *model, int index)
+    const char *bdl_model_output_name(const bdl_model *model, int index)
     bint bdl_model_has_fixed_shape(const bdl_model *model)
     bint bdl_model_needs_generator(const bdl_model *model)
     bdl_view bdl_model_input(const bdl_model *model, int index, int64_t rows, void *data)

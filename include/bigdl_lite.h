@@ -230,7 +230,8 @@ BDL_API bdl_status bdl_truncated_normal(bdl_context *context, const bdl_view *ou
                                         double stddev, bdl_generator *generator);
 
 /* ---- Exported models ----
- * A file from `bigdl-lite export` or bigdl_lite.export. Tables of inputs or outputs are listed depth first. */
+ * A file from `bigdl-lite export`, bigdl_lite.export or a Predictor's `save`.
+ * Tables of inputs or outputs are listed depth first. */
 
 /* It never changes once loaded, so any number of threads may run it, each with its own workspace. */
 typedef struct bdl_model bdl_model;
@@ -247,6 +248,11 @@ BDL_API int bdl_model_input_count(const bdl_model *model);
 BDL_API int bdl_model_output_count(const bdl_model *model);
 BDL_API int bdl_model_has_fixed_shape(const bdl_model *model);
 BDL_API int bdl_model_needs_generator(const bdl_model *model);
+
+/* In UTF-8, and valid until the model is freed. NULL for a bad index. Where the file has no names, they are
+ * "input" and "output" or, if there are several, "input_0", "input_1" and so on. */
+BDL_API const char *bdl_model_input_name(const bdl_model *model, int index);
+BDL_API const char *bdl_model_output_name(const bdl_model *model, int index);
 
 /* A row-major view of `data` with the type and shape of an input or output. `data` may be NULL, to learn
  * those first. A fixed shape ignores `rows`. A bad index gives a view that every operation refuses. */

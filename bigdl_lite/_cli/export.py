@@ -5,6 +5,7 @@ import os
 import re
 
 import bigdl_lite
+from bigdl_lite._cli._plans import describe_ports
 
 
 def _shape(text: str) -> tuple[int, ...]:
@@ -27,26 +28,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="an example input's shape, rows first, such as 1,28,28; repeat the option for a table of inputs",
     )
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the file to write")
+    parser.add_argument(
+        "--compile", action="store_true", help="make it quicker, in ways that may change the rounding"
+    )
+    for kind in "input", "output":
+        parser.add_argument(f"--{kind}-name", action="append", metavar="NAME", help=f"once for each {kind}")
 
 
 def run(args: argparse.Namespace) -> int:
-    from bigdl_lite.formats import _export
-
     for source in filter(None, (args.model, args.weights)):
         if os.path.exists(args.output) and os.path.samefile(source, args.output):
             raise ValueError(f"the output would replace {source}; give -o another name")
     model = bigdl_lite.load(args.model, args.weights)
     # "1 28 28" arrives as three parts.
     table = [bigdl_lite.Tensor(dtype=model.dtype).resize(sum(parts, ())) for parts in args.input_shape]
-    rows, trace = next(
-        iter(_export.export(model, table if len(table) > 1 else table[0], args.output).items())
+    example = table if len(table) > 1 else table[0]
+    predictor = bigdl_lite._predictor(
+        model, example, args.input_name, args.output_name, improves=args.compile
     )
-
-    print(f"wrote {args.output}")
-    for kind, views in (("input", trace.inputs), ("output", trace.outputs)):
-        for index, view in enumerate(views):
-            sizes = ("rows", *view.shape[1:]) if rows else view.shape
-            print(f"{kind} {index}: {view.dtype} ({', '.join(map(str, sizes))})")
-    if not rows:
-        print("the shape is fixed: the model does not treat the first dimension as independent rows")
+    predictor.save(args.output)
+    print(f"wrote {args.output}", *describe_ports(predictor, args.input_name or args.output_name), sep="\n")
     return 0

@@ -1,4 +1,4 @@
-"""Run a BigDL model on the samples in a .npy file, and save its output.
+"""Run a BigDL model file, or an exported one, on the samples in a .npy file, and save its output.
 
 The first dimension counts the samples. They pass a batch at a time, so they may exceed memory.
 """
@@ -9,11 +9,14 @@ import math
 import os
 import sys
 import tokenize
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from bigdl_lite._cli._plans import open_if_plan
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +44,9 @@ def _open_samples(path: str) -> NDArray[Any]:
     return array
 
 
-def _predictions(model: Any, inputs: list[NDArray[Any]], batch_size: int) -> Iterator[list[NDArray[Any]]]:
+def _predictions(
+    predict: Callable[[Any], Any], inputs: list[NDArray[Any]], batch_size: int
+) -> Iterator[list[NDArray[Any]]]:
     """Each batch's outputs, with a progress bar if the work is long."""
     from tqdm import tqdm
 
@@ -51,7 +56,7 @@ def _predictions(model: Any, inputs: list[NDArray[Any]], batch_size: int) -> Ite
     with tqdm(total=len(inputs[0]), unit=" samples", delay=1, mininterval=interval) as progress:
         for start in range(0, len(inputs[0]), batch_size):
             batch = [array[start : start + batch_size] for array in inputs]
-            yield list(arrays_of(model.predict(batch if len(batch) > 1 else batch[0], batch_size)))
+            yield list(arrays_of(predict(batch if len(batch) > 1 else batch[0])))
             progress.update(len(batch[0]))
 
 
@@ -73,12 +78,15 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError(f"--batch-size must be at least 1, not {args.batch_size}")
     _check_outputs(args)
     inputs, count = as_samples("the input", [_open_samples(path) for path in args.inputs])
-    model = load(args.model, args.weights).evaluate()
+    plan = open_if_plan(args.model, args.weights)
+    predict = (
+        plan.predict if plan else partial(load(args.model, args.weights).predict, batch_size=args.batch_size)
+    )
 
     shapes: list[tuple[int, ...]] = []
     with contextlib.ExitStack() as stack:
         files = [stack.enter_context(atomic_write(path)) for path in args.output]
-        for outputs in _predictions(model, inputs, args.batch_size):
+        for outputs in _predictions(predict, inputs, args.batch_size):
             if len(outputs) != len(files):
                 raise ValueError(f"the model has {len(outputs)} outputs: give -o once for each")
             if not shapes:

@@ -48,7 +48,8 @@ def _set_recorder(recorder):
 
     It gets `allocated(tensor, zeroed)` for new storage, `called(name, outputs, inputs, scalars, generator)`
     before each op, and `escaped(tensor, how)` when values or memory go to Python. `generator` is None unless
-    the op draws, which it then does from the generator that `called` returns.
+    the op draws, which it then does from the generator that `called` returns. If that returns NotImplemented, the
+    call is only checked.
     """
     if recorder is None:
         recorders.pop(get_ident(), None)
@@ -78,6 +79,10 @@ cdef class Op:
         if self.op == NULL:
             raise LookupError(f"there is no op named {name!r}")
 
+    @property
+    def is_elementwise(self):
+        return self.op.flags & BDL_ELEMENTWISE != 0
+
     def __call__(self, *arguments, Generator generator=None):
         cdef int i, operands = self.op.outputs + self.op.inputs
         cdef PyObject *tensors[BDL_MAX_OPERANDS]
@@ -101,7 +106,7 @@ cdef class Op:
         self.run(tensors, scalars, None)
         return out
 
-    cdef Generator record(self, recorder, PyObject **tensors, const double *scalars, Generator generator):
+    cdef record(self, recorder, PyObject **tensors, const double *scalars, Generator generator):
         operands = [(<Tensor>tensors[i]).alias() for i in range(self.op.outputs + self.op.inputs)]
         return recorder.called(self.op.name.decode(), operands[:self.op.outputs], operands[self.op.outputs:],
                                [scalars[i] for i in range(self.op.scalars)], generator)
@@ -115,7 +120,9 @@ cdef class Op:
                 generator = choose(generator)
         recorder = current_recorder()
         if recorder is not None:
-            generator = self.record(recorder, tensors, scalars, generator)
+            if (answer := self.record(recorder, tensors, scalars, generator)) is NotImplemented:
+                return self.only_check(tensors, scalars)
+            generator = answer
         if generator is None:
             return self.invoke(tensors, scalars, NULL)
         if generator.state.stream == BDL_STREAM_FAST:
@@ -123,18 +130,30 @@ cdef class Op:
         with twister_lock:
             return self.invoke(tensors, scalars, &generator.state)
 
+    cdef int only_check(self, PyObject **tensors, const double *scalars) except -1:
+        cdef const bdl_view *views[BDL_MAX_OPERANDS]
+        cdef size_t scratch
+        self.find_views(views, tensors)
+        return check(bdl_dry_run(NULL, self.op, views, scalars, &scratch), NULL)
+
+    cdef int64_t find_views(self, const bdl_view **views, PyObject **tensors) except -1:
+        """Returns how many elements they have."""
+        cdef int64_t elements = 0
+        cdef int i
+        for i in range(self.op.outputs + self.op.inputs):
+            if i < self.op.outputs and (<Tensor>tensors[i]).read_only:
+                raise ValueError(f"{self.op.name.decode()}: cannot write to a read-only tensor")
+            views[i] = &(<Tensor>tensors[i]).layout
+            elements += bdl_count(views[i])
+        return elements
+
     cdef int invoke(self, PyObject **tensors, const double *scalars, bdl_generator *generator) except -1:
         cdef int i, operands = self.op.outputs + self.op.inputs
         cdef const bdl_view *views[BDL_MAX_OPERANDS]
         cdef bdl_view pinned_views[BDL_MAX_OPERANDS]
         cdef PyObject *pinned[BDL_MAX_OPERANDS]
-        cdef int64_t elements = 0
+        cdef int64_t elements = self.find_views(views, tensors)
         cdef bdl_status status
-        for i in range(operands):
-            if i < self.op.outputs and (<Tensor>tensors[i]).read_only:
-                raise ValueError(f"{self.op.name.decode()}: cannot write to a read-only tensor")
-            views[i] = &(<Tensor>tensors[i]).layout
-            elements += bdl_count(views[i])
         cdef bdl_context *context = take_context()
         if elements < RELEASE_GIL_ELEMENTS:
             status = bdl_invoke(context, self.op, views, scalars, generator)

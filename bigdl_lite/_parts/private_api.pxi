@@ -5,6 +5,7 @@ cdef extern from "ops/op.h" nogil:
         BDL_MAX_OPERANDS
         BDL_MAX_SCALARS
         BDL_DRAWS
+        BDL_ELEMENTWISE
 
     ctypedef struct bdl_op:
         const char *name
@@ -15,6 +16,39 @@ cdef extern from "ops/op.h" nogil:
     const bdl_op *bdl_find_forward_op(const char *name)
     bdl_status bdl_invoke(bdl_context *context, const bdl_op *op, const bdl_view **view, const double *scalar,
                           bdl_generator *generator)
+    bdl_status bdl_dry_run(bdl_context *context, const bdl_op *op, const bdl_view **view, const double *scalar,
+                           size_t *scratch_bytes)
+
+cdef extern from "model/model.h" nogil:
+    ctypedef struct bdl_file_header:
+        int64_t version, size
+
+    ctypedef struct bdl_operand:
+        bdl_view view
+
+    ctypedef struct bdl_step:
+        const bdl_op *op
+        bdl_operand *operand
+        const char *layer
+
+    ctypedef struct bdl_plan:
+        int64_t rows, workspace_bytes, steps
+        bdl_operand *port
+        bdl_step *step
+
+    ctypedef struct loaded_model "bdl_model":
+        char *file
+        int64_t plans
+        int inputs, outputs
+        bdl_plan *plan
+        const char **name
+        const char *nesting
+
+    unsigned long long bdl_file_checksum(const void *file, size_t size)
+    bdl_status bdl_model_borrow(bdl_context *context, bdl_model **model, void *bytes, size_t size)
+    bdl_status bdl_model_run_timed(bdl_context *context, const bdl_model *model, const bdl_view *outputs,
+                                   int output_count, const bdl_view *inputs, int input_count, void *workspace,
+                                   size_t workspace_size, bdl_generator *generator, int64_t *nanoseconds)
 
 cdef extern from "base/view.h" nogil:
     const int64_t BDL_MAX_SIZE

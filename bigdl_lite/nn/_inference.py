@@ -175,6 +175,11 @@ def as_target(arrays: Any, output: Activity) -> Activity:
     return from_user(arrays, next(tensors_of(output)).dtype)
 
 
+def predicted(module: Module, x: Any) -> Activity:
+    """`forward` in evaluation mode, which leaves no state."""
+    return _Prediction(()).run(module, x, _unless_reserved)
+
+
 def predict_batch(module: Module, arrays: Any, count: int, trial: bool = False) -> Activity:
     """The output for `count` samples, with a row for each. A `trial` leaves no trace in any random stream."""
 
@@ -217,15 +222,17 @@ def predict(module: Module, features: Any, batch_size: int = -1) -> Any:
 
 def predict_class(module: Module, features: Any, batch_size: int = -1) -> NDArray[np.int64]:
     """Each sample's highest-scoring class, counted from 1."""
-    scores = predict(module, features, batch_size)
+    return classes_of(predict(module, features, batch_size), label(module))
+
+
+def classes_of(scores: Any, source: str) -> NDArray[np.int64]:
     if isinstance(scores, list) or scores.ndim != 2:
         raise ValueError(
-            f"predict_class needs scores of shape (samples, classes), but {label(module)} "
-            f"gave {describe(scores)}"
+            f"predict_class needs scores of shape (samples, classes), but {source} gave {describe(scores)}"
         )
     if scores.shape[1] == 1:
         raise ValueError(
-            f"{label(module)} gives one score a sample, so every class would be 1: "
+            f"{source} gives one score a sample, so every class would be 1: "
             "compare predict's result with a threshold instead"
         )
     if np.isnan(scores).any():

@@ -10,6 +10,8 @@ from bigdl_lite.nn._controls import trainable, weights_of
 from bigdl_lite.nn._copies import Copier
 from bigdl_lite.nn._declaration import REQUIRED, Argument, arguments_of, camel_case
 from bigdl_lite.nn._errors import converted
+from bigdl_lite.nn._inference import predicted
+from bigdl_lite.nn._replicas import snapshots
 from bigdl_lite.nn._state import (
     buffer_names,
     children,
@@ -44,6 +46,7 @@ __all__ = [
     "output_for",
     "overlapping",
     "parameters_of",
+    "predicted",
     "private_copy",
     "set_own_mode",
     "settings",
@@ -53,12 +56,19 @@ __all__ = [
     "trained",
     "walk",
     "weights_of",
+    "whole_replica",
 ]
 
 
 def private_copy(criterion: Any) -> Any:
     """For one more use, which leaves the original's state alone."""
     return Copier().own(criterion)
+
+
+def whole_replica(model: Module) -> Module:
+    """The same weights and settings, in layers with state and modes of their own."""
+    twin: Module = snapshots(model, Copier())[model]
+    return twin.clear_state()
 
 
 def as_input(module: Module, value: Any) -> Activity:

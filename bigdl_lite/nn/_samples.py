@@ -21,12 +21,12 @@ def arrays_of(arrays: Any) -> Iterator[NDArray[Any]]:
         yield arrays
 
 
-def _as_arrays(name: str, value: object) -> Any:
+def as_arrays(name: str, value: object, least: int = 1) -> Any:
     """Arrays in lists, with no copy of what is an array already: a memory map stays on disk."""
     if isinstance(value, list | tuple) and is_table(value):
-        return [_as_arrays(name, item) for item in value]
+        return [as_arrays(name, item, least) for item in value]
     array = np.asarray(value)
-    if array.ndim == 0:
+    if array.ndim < least:
         raise TypeError(f"{name} must be an array of samples or a list of such, not {type(value).__name__}")
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
@@ -35,7 +35,7 @@ def _as_arrays(name: str, value: object) -> Any:
 
 def as_samples(name: str, value: object) -> tuple[Any, int]:
     """The array or table of arrays, and the number of samples in it."""
-    arrays = _as_arrays(name, value)
+    arrays = as_arrays(name, value)
     if not isinstance(arrays, list):
         return arrays, len(arrays)
     counts = sorted({len(array) for array in arrays_of(arrays)})

@@ -1,4 +1,4 @@
-"""Batch normalisation."""
+"""Normalisation over a batch, and over neighbouring channels."""
 
 from __future__ import annotations
 
@@ -21,11 +21,12 @@ from bigdl_lite.nn._declaration import (
 from bigdl_lite.nn._state import new_weights
 from bigdl_lite.nn._weighted import Weighted
 from bigdl_lite.nn.initialization import RandomUniform, VariableFormat, Zeros
+from bigdl_lite.nn.module import Module
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-__all__ = ["BatchNormalization", "SpatialBatchNormalization"]
+__all__ = ["BatchNormalization", "SpatialBatchNormalization", "SpatialCrossMapLRN"]
 
 
 @declared
@@ -159,3 +160,46 @@ class SpatialBatchNormalization(BatchNormalization):
 
     def _layout(self) -> str:
         return self.data_format[1:]
+
+
+@declared
+class SpatialCrossMapLRN(Module):
+    """y = x / (k + alpha * the mean of x ** 2 over the `size` nearest channels) ** beta, for (N, C, H, W).
+
+    `size` is odd, and channels beyond the edge count as 0. `data_format="NHWC"` takes (N, H, W, C).
+    """
+
+    size: int = integer(least=1, default=5)
+    alpha: float = number(default=1.0)
+    beta: float = number(default=0.75)
+    k: float = number(default=1.0)
+    data_format: str = layout("NCHW", "NHWC", default="NCHW", scala="format")
+
+    def _build(self) -> None:
+        if self.size % 2 == 0:
+            raise ValueError(f"size must be odd, not {self.size}")
+        self._squares, self._shares = map(self.declare_buffer, ("_squares", "_shares"))
+
+    def _neighbour_sums(self, out: Tensor, a: Tensor, b: Tensor) -> Tensor:
+        images = [out.resize_as(a), a, b]
+        if self.data_format == "NHWC":
+            images = [image.transpose(1, 3).transpose(2, 3) for image in images]
+        _ops.neighbour_sums(*images, self.size // 2)
+        return out
+
+    def _factor(self, out: Tensor) -> Tensor:
+        return _ops.power(
+            out.resize_as(self._squares), self._squares, -self.beta, self.alpha / self.size, self.k
+        )
+
+    def update_output(self, x: Tensor) -> Tensor:
+        if len(_dimensions.shape_of(x)) != 4:
+            raise ValueError(f"expected shape ({', '.join(self.data_format)})")
+        self._neighbour_sums(self._squares, x, x)
+        return _ops.cmul(self.output, self._factor(self.output), x)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        shares, options = self._shares.resize_as(x), (-self.beta, self.alpha / self.size, self.k)
+        _ops.power_backward(shares, self._squares, grad_output, *options)
+        grad_input = self._neighbour_sums(self.grad_input, shares, x).cmul(x).mul(2)
+        return _ops.addcmul(grad_input, grad_input, self._factor(shares), grad_output, 1)

@@ -100,3 +100,33 @@ void KERNEL(centered_sums)(const bdl_centered_sums *job, int64_t begin, int64_t 
         for (; begin < end; begin += BDL_CHANNEL_STRIP)
             sum_across(job, begin, bdl_smaller(end - begin, BDL_CHANNEL_STRIP));
 }
+
+static void sum_adjacent_neighbours(const bdl_neighbour_sums *job) {
+    const int64_t channels = job->channels, reach = job->reach;
+    real *terms = job->scratch;
+    memset(terms, 0, (size_t)(channels + 2 * reach + LANES) * sizeof(real));
+    for (int64_t start = 0; start < job->count * channels; start += channels) {
+        const real *a = (const real *)job->a + start, *b = (const real *)job->b + start;
+        for (int64_t c = 0, lanes; (lanes = bdl_smaller(channels - c, LANES)) > 0; c += LANES)
+            store(terms + reach + c, load_lanes(a + c, lanes) * load_lanes(b + c, lanes));
+        for (int64_t c = 0, lanes; (lanes = bdl_smaller(channels - c, LANES)) > 0; c += LANES) {
+            vec sum = splat(0);
+            for (int64_t d = 0; d <= 2 * reach; d++) sum += load(terms + c + d);
+            store_lanes((real *)job->out + start + c, sum, lanes);
+        }
+    }
+}
+
+void KERNEL(neighbour_sums)(const bdl_neighbour_sums *job) {
+    const int64_t apart = job->apart, count = job->count;
+    if (apart == 1) sum_adjacent_neighbours(job);
+    for (int64_t c = 0; apart > 1 && c < job->channels; c++) {
+        const int64_t first = bdl_larger(c - job->reach, 0) * apart, last = bdl_smaller(c + job->reach, job->channels - 1) * apart;
+        for (int64_t i = 0, lanes; (lanes = bdl_smaller(count - i, LANES)) > 0; i += LANES) {
+            const real *a = (const real *)job->a + i, *b = (const real *)job->b + i;
+            vec sum = splat(0);
+            for (int64_t at = first; at <= last; at += apart) sum += load_lanes(a + at, lanes) * load_lanes(b + at, lanes);
+            store_lanes((real *)job->out + c * apart + i, sum, lanes);
+        }
+    }
+}

@@ -34,3 +34,14 @@ enum { BDL_CHANNEL_STRIP = 256 };
 
 typedef void bdl_centered_sums_kernel(const bdl_centered_sums *job, int64_t first_channel, int64_t end);
 BDL_DECLARE_KERNEL(bdl_centered_sums_kernel, centered_sums);
+
+/* out[c] = the sum of a[c + d] * b[c + d] over the d within `reach` of 0, for `channels` that are `apart`
+ * elements apart. It does `count` adjacent such lines or, if `apart` is 1, `count` that follow one another. */
+typedef struct {
+    void *out, *scratch; /* of channels + 2 * reach elements, and a cache line more */
+    const void *a, *b;
+    int64_t channels, apart, reach, count;
+} bdl_neighbour_sums;
+
+typedef void bdl_neighbour_kernel(const bdl_neighbour_sums *job);
+BDL_DECLARE_KERNEL(bdl_neighbour_kernel, neighbour_sums);

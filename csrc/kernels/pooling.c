@@ -4,29 +4,15 @@
 
 #include "kernels/lanes.h"
 
-/* The part of a window that lies in the image. */
-INLINE bdl_range extent(const bdl_axis *axis, int64_t window) {
-    const int64_t start = window * axis->stride - axis->before;
-    return (bdl_range){bdl_larger(start, 0), bdl_smaller(start + axis->kernel, axis->size)};
-}
-
-/* How many windows, from this one, share a vector. One that the image's edge cuts goes alone. */
-INLINE int64_t windows_alike(const bdl_axis *axis, int64_t window) {
-    const int64_t start = window * axis->stride - axis->before, room = axis->size - axis->kernel - start;
-    if (start < 0 || room < 0) return 1;
-    return bdl_smaller(bdl_smaller(bdl_strides_in(axis, room) + 1, axis->count - window), LANES);
-}
-
 #define EACH_VECTOR(x, lanes, size) \
     for (int64_t x = 0, lanes; (lanes = bdl_smaller((size) - x, LANES)) > 0; x += LANES)
 #define EACH_RUN_OF_WINDOWS(window, lanes, axis) \
-    for (int64_t window = 0, lanes; window < (axis)->count && (lanes = windows_alike(axis, window)); \
+    for (int64_t window = 0, lanes; window < (axis)->count && (lanes = bdl_smaller(bdl_windows_alike(axis, window), LANES)); \
          window += lanes)
 
 /* ---- Maximum ---- */
 
 INLINE mask beats(vec x, vec best) { return ~less_equal(x, best) & equal(best, best); }
-INLINE vec larger(vec best, vec x) { return choose(equal(x, x), maximum(x, best), x); }
 
 INLINE bool halves(const bdl_axis *axis) {
     return axis->kernel == 2 && axis->stride == 2 && axis->before == 0 && axis->count == axis->size / 2;
@@ -86,7 +72,7 @@ INLINE void max_of_windows(const bdl_pooling *p, int64_t first, int64_t height, 
         if (backward) store_lanes(column_row + x, row, lanes);
     }
     EACH_RUN_OF_WINDOWS(window, lanes, across) {
-        const bdl_range columns = extent(across, window);
+        const bdl_range columns = bdl_extent(across, window);
         vec best = splat(-INFINITY), row = splat(INFINITY), column = splat(0);
         for (int64_t x = columns.begin; x < columns.end; x++) {
             const vec candidate = load_every(column_best + x, step, lanes);
@@ -118,7 +104,7 @@ INLINE void max_pool(const bdl_pooling *p, const bool backward) {
     real *pooled = p->pooled;
     for (int64_t plane = 0; plane < p->planes; plane++) {
         for (int64_t window = 0; window < p->down.count; window++, pooled += p->across.count) {
-            const bdl_range rows = extent(&p->down, window);
+            const bdl_range rows = bdl_extent(&p->down, window);
             max_of_windows(p, plane * area + rows.begin * width, rows.end - rows.begin, pooled, backward);
         }
     }
@@ -129,17 +115,9 @@ void KERNEL(max_pool_backward)(const bdl_pooling *p) { max_pool(p, true); }
 
 /* ---- Average ---- */
 
-/* What a window's sum is divided by, along one axis. */
-INLINE double divisor(const bdl_pooling *p, const bdl_axis *axis, int64_t window) {
-    const bdl_range inside = extent(axis, window);
-    const int64_t to_the_end = axis->before + axis->size + axis->after - window * axis->stride;
-    const int64_t counted =
-        p->counts_padding ? bdl_smaller(to_the_end, axis->kernel) : inside.end - inside.begin;
-    return p->divides ? (double)counted : (double)counted / (double)axis->kernel;
-}
-
 INLINE vec averaged(const bdl_pooling *p, vec sum, int64_t down, int64_t across) {
-    return sum / (real)(divisor(p, &p->down, down) * divisor(p, &p->across, across));
+    return sum / (real)(bdl_divisor(&p->down, down, p->counts_padding, p->divides) *
+                        bdl_divisor(&p->across, across, p->counts_padding, p->divides));
 }
 
 void KERNEL(average_pool)(const bdl_pooling *p) {
@@ -148,7 +126,7 @@ void KERNEL(average_pool)(const bdl_pooling *p) {
     real *pooled = p->pooled, *column_sums = p->scratch;
     for (int64_t plane = 0; plane < p->planes; plane++, image += down->size * across->size) {
         for (int64_t i = 0; i < down->count; i++, pooled += across->count) {
-            const bdl_range rows = extent(down, i);
+            const bdl_range rows = bdl_extent(down, i);
             EACH_VECTOR(x, lanes, across->size) {
                 vec sum = splat(0);
                 for (int64_t y = rows.begin; y < rows.end; y++)
@@ -156,7 +134,7 @@ void KERNEL(average_pool)(const bdl_pooling *p) {
                 store_lanes(column_sums + x, sum, lanes);
             }
             EACH_RUN_OF_WINDOWS(window, lanes, across) {
-                const bdl_range columns = extent(across, window);
+                const bdl_range columns = bdl_extent(across, window);
                 vec sum = splat(0);
                 for (int64_t x = columns.begin; x < columns.end; x++)
                     sum += load_every(column_sums + x, across->stride, lanes);
@@ -175,13 +153,13 @@ void KERNEL(average_pool_backward)(const bdl_pooling *p) {
         for (int64_t i = 0; i < down->count; i++, pooled += across->count) {
             memset(column_shares, 0, (size_t)across->size * sizeof(real));
             EACH_RUN_OF_WINDOWS(window, lanes, across) {
-                const bdl_range columns = extent(across, window);
+                const bdl_range columns = bdl_extent(across, window);
                 const vec share = averaged(p, load_lanes(pooled + window, lanes), i, window);
                 for (int64_t x = columns.begin; x < columns.end; x++)
                     for (int64_t lane = 0; lane < lanes; lane++)
                         column_shares[x + lane * across->stride] += share[lane];
             }
-            const bdl_range rows = extent(down, i);
+            const bdl_range rows = bdl_extent(down, i);
             for (int64_t y = rows.begin; y < rows.end; y++)
                 for (int64_t x = 0; x < across->size; x++)
                     grad_image[y * across->size + x] += column_shares[x];

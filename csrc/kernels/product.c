@@ -45,14 +45,6 @@ typedef void tile_function(const bdl_product *p, int64_t row, int64_t column, in
         if (lanes == LANES) multiply_tile(p, row, column, rows, vectors, LANES);                             \
         else multiply_tile(p, row, column, rows, vectors, lanes & (LANES - 1));                              \
     }
-#define NAME_TILE(rows, vectors) tile_##rows##_##vectors,
-#define EACH_HEIGHT(DO, vectors) \
-    DO(1, vectors) DO(2, vectors) DO(3, vectors) DO(4, vectors) DO(5, vectors) DO(6, vectors)
-#if TILE_VECTORS == 4
-#define EACH_TILE(DO) EACH_HEIGHT(DO, 1) EACH_HEIGHT(DO, 2) EACH_HEIGHT(DO, 3) EACH_HEIGHT(DO, 4)
-#else
-#define EACH_TILE(DO) EACH_HEIGHT(DO, 1) EACH_HEIGHT(DO, 2)
-#endif
 
 EACH_TILE(DEFINE_TILE)
 static tile_function *const TILES[] = {EACH_TILE(NAME_TILE)};

@@ -113,6 +113,7 @@ INLINE void store(void *to, vec value) { memcpy(to, &value, sizeof value); }
 
 INLINE mask first_lanes(int64_t n) { return less((vec){LANE_NUMBERS}, splat((real)n)); }
 INLINE mask is_nan(vec x) { return ~equal(x, x); }
+INLINE vec larger(vec best, vec x) { return choose(equal(x, x), maximum(x, best), x); } /* keeps NaN */
 INLINE vec absolute(vec x) { return (vec)((uvec)x & ~SIGN_BIT); }
 INLINE vec flip_sign_by(vec x, vec sign) { return (vec)((uvec)x ^ ((uvec)sign & SIGN_BIT)); }
 

@@ -20,6 +20,16 @@
 #define EACH(i, count, most) UNROLL for (int i = 0; i < (most); i++) if (i >= (count)) continue; else
 #define EACH_ROW(i) EACH(i, rows, BDL_TILE_ROWS)
 
+/* For a table of functions tile_ROWS_VECTORS, by width and then by height. */
+#define NAME_TILE(rows, vectors) tile_##rows##_##vectors,
+#define EACH_HEIGHT(DO, vectors) \
+    DO(1, vectors) DO(2, vectors) DO(3, vectors) DO(4, vectors) DO(5, vectors) DO(6, vectors)
+#if TILE_VECTORS == 4
+#define EACH_TILE(DO) EACH_HEIGHT(DO, 1) EACH_HEIGHT(DO, 2) EACH_HEIGHT(DO, 3) EACH_HEIGHT(DO, 4)
+#else
+#define EACH_TILE(DO) EACH_HEIGHT(DO, 1) EACH_HEIGHT(DO, 2)
+#endif
+
 /* How much of what is `left` to take next. The last two pieces share evenly, since a thin tile is slow. */
 INLINE int64_t next_piece(int64_t left, int64_t most) {
     return left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;

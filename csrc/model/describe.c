@@ -6,6 +6,14 @@ int bdl_model_output_count(const bdl_model *model) { return model ? model->outpu
 int bdl_model_has_fixed_shape(const bdl_model *model) { return model && model->plan->rows == 0; }
 int bdl_model_needs_generator(const bdl_model *model) { return model && model->draws; }
 
+const char *bdl_model_input_name(const bdl_model *model, int index) {
+    return index >= 0 && index < bdl_model_input_count(model) ? model->name[index] : NULL;
+}
+
+const char *bdl_model_output_name(const bdl_model *model, int index) {
+    return index >= 0 && index < bdl_model_output_count(model) ? model->name[model->inputs + index] : NULL;
+}
+
 static bdl_view port_view(const bdl_model *model, int port, int64_t rows, void *data) {
     bdl_view view = model->plan->port[port].view;
     if (!bdl_model_has_fixed_shape(model)) view.shape[0] = rows;

@@ -1,11 +1,13 @@
 /* Gets a file into memory, and makes sure that it is ours, whole and undamaged. */
 #define _POSIX_C_SOURCE 200809L
+#define _DEFAULT_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -25,23 +27,35 @@ uint64_t bdl_file_checksum(const void *file, size_t size) {
     return sum;
 }
 
-/* Judges a file of `size` bytes by its header, and only then takes memory for it. */
+/* A run reads all the weights, and small pages would make it wait for their addresses. */
+static void *allocate_file(size_t size) {
+    enum { HUGE_PAGE = 1 << 21 };
+    const size_t unit = size < 2 * HUGE_PAGE ? BDL_ALIGNMENT : HUGE_PAGE;
+    void *file = aligned_alloc(unit, (size + unit - 1) / unit * unit);
+#ifdef MADV_HUGEPAGE
+    if (file && unit == HUGE_PAGE) madvise(file, size, MADV_HUGEPAGE);
+#endif
+    return file;
+}
+
+/* Judges a file of `size` bytes by its header, and only then takes memory for it, unless some is `lent`. */
 static bdl_status begin_model(bdl_context *context, bdl_model **model, const bdl_file_header *header,
-                              size_t size) {
+                              size_t size, void *lent) {
     if (memcmp(header->magic, MAGIC, sizeof header->magic) != 0)
         return bdl_report(context, BDL_ERROR_FORMAT,
                           "not an exported model; `bigdl-lite export` makes one from a BigDL model file");
     if (size < sizeof *header) return bdl_report(context, BDL_ERROR_FORMAT, "the file ends in its header");
-    if (header->version != BDL_FORMAT_VERSION)
+    if (header->version < 1 || header->version > BDL_FORMAT_VERSION)
         return bdl_report(context, BDL_ERROR_FORMAT,
-                          "the file has format version %" PRId64 ", and this library reads version %d",
+                          "the file has format version %" PRId64 ", and this library reads 1 to %d",
                           header->version, BDL_FORMAT_VERSION);
     if ((uint64_t)header->size != size)
         return bdl_report(context, BDL_ERROR_FORMAT, "the file has %zu bytes, but was written with %" PRId64,
                           size, header->size);
     if (!(*model = calloc(1, sizeof **model)) ||
-        !((*model)->file = aligned_alloc(BDL_ALIGNMENT, bdl_aligned_size(size))))
+        !((*model)->file = lent ? lent : allocate_file(size)))
         return bdl_report(context, BDL_ERROR_MEMORY, "could not get %zu bytes for the model", size);
+    (*model)->borrows_file = lent;
     return BDL_OK;
 }
 
@@ -79,16 +93,16 @@ static bdl_status load_file(bdl_context *context, bdl_model **model, int file) {
     const size_t size = (size_t)facts.st_size;
     bdl_file_header header = {0};
     BDL_TRY(read_start(context, file, &header, size < sizeof header ? size : sizeof header));
-    BDL_TRY(begin_model(context, model, &header, size));
+    BDL_TRY(begin_model(context, model, &header, size, NULL));
     BDL_TRY(read_start(context, file, (*model)->file, size));
     return finish_model(context, *model, &header);
 }
 
-static bdl_status load_bytes(bdl_context *context, bdl_model **model, const void *bytes, size_t size) {
+static bdl_status load_bytes(bdl_context *context, bdl_model **model, const void *bytes, size_t size, void *lent) {
     bdl_file_header header = {0};
     memcpy(&header, bytes, size < sizeof header ? size : sizeof header);
-    BDL_TRY(begin_model(context, model, &header, size));
-    memcpy((*model)->file, bytes, size);
+    BDL_TRY(begin_model(context, model, &header, size, lent));
+    if (!lent) memcpy((*model)->file, bytes, size);
     return finish_model(context, *model, &header);
 }
 
@@ -117,7 +131,12 @@ bdl_status bdl_model_load_memory(bdl_context *context, bdl_model **model, const 
     if (model) *model = NULL;
     if (!model || !bytes)
         return bdl_report(context, BDL_ERROR_VALUE, "model_load_memory: an argument is NULL");
-    return conclude(context, model, load_bytes(context, model, bytes, size), "model_load_memory");
+    return conclude(context, model, load_bytes(context, model, bytes, size, NULL), "model_load_memory");
+}
+
+bdl_status bdl_model_borrow(bdl_context *context, bdl_model **model, void *bytes, size_t size) {
+    *model = NULL;
+    return conclude(context, model, load_bytes(context, model, bytes, size, bytes), "the plan");
 }
 
 void bdl_model_free(bdl_model *model) {
@@ -128,6 +147,7 @@ void bdl_model_free(bdl_model *model) {
         free(plan->port);
     }
     free(model->plan);
-    free(model->file);
+    free(model->name);
+    if (!model->borrows_file) free(model->file);
     free(model);
 }

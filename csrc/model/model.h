@@ -3,7 +3,7 @@
 
 #include "ops/op.h"
 
-enum { BDL_FORMAT_VERSION = 1 };
+enum { BDL_FORMAT_VERSION = 2 };
 
 /* The first bytes of a file. */
 typedef struct {
@@ -26,6 +26,7 @@ typedef struct {
     const bdl_op *op;
     bdl_operand *operand;
     double scalar[BDL_MAX_SCALARS];
+    const char *layer;
 } bdl_step;
 
 typedef struct {
@@ -39,8 +40,10 @@ struct bdl_model {
     char *file; /* aligned; the constants stay in it */
     int64_t constant_bytes, plans;
     int inputs, outputs;
-    bool draws;
-    bdl_plan *plan; /* by rising row count */
+    bool draws, borrows_file;
+    bdl_plan *plan;      /* by rising row count */
+    const char **name;   /* of each input, then of each output */
+    const char *nesting; /* of the outputs' tables, for Python */
 };
 
 static inline bdl_view bdl_place(const bdl_model *model, const bdl_operand *operand, char *workspace) {
@@ -58,3 +61,11 @@ uint64_t bdl_file_checksum(const void *file, size_t size);
 
 /* Fills in the plans from model->file, whose header has been checked. bdl_model_free cleans up a failure. */
 bdl_status bdl_parse_model(bdl_context *context, bdl_model *model);
+
+/* bdl_model_load_memory without the copy. The bytes are aligned, and outlast the model unchanged. */
+bdl_status bdl_model_borrow(bdl_context *context, bdl_model **model, void *bytes, size_t size);
+
+/* bdl_model_run, which adds each step's time to `nanoseconds`, unless NULL. That lists all plans' steps. */
+bdl_status bdl_model_run_timed(bdl_context *context, const bdl_model *model, const bdl_view *outputs,
+                               int output_count, const bdl_view *inputs, int input_count, void *workspace,
+                               size_t workspace_size, bdl_generator *generator, int64_t *nanoseconds);

@@ -1,5 +1,6 @@
 /* Reads the plans of a file that anyone may have written: every count, name and view is checked. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -136,6 +137,37 @@ static bdl_status read_plan(reader *from, bdl_plan *plan) {
     return BDL_OK;
 }
 
+/* Version 1 has no texts. */
+static bdl_status read_text(reader *from, const char **text, const char *otherwise) {
+    const char *file = from->model->file, *start = file + from->position;
+    *text = otherwise;
+    if (((const bdl_file_header *)file)->version == 1) return BDL_OK;
+    const char *end = memchr(start, '\0', (size_t)bytes_left(from));
+    if (!end) return refuse(from, "the file", "ends within its names");
+    from->position = end + 1 - file;
+    if (*start) *text = start;
+    return BDL_OK;
+}
+
+static bdl_status read_texts(reader *from) {
+    enum { PLAIN_NAME = 24 };
+    bdl_model *model = from->model;
+    const int ports = model->inputs + model->outputs;
+    if (!(model->name = calloc((size_t)ports, sizeof *model->name + PLAIN_NAME))) return out_of_memory(from);
+    for (int i = 0; i < ports; i++) {
+        const bool is_input = i < model->inputs;
+        char *plain = (char *)(model->name + ports) + i * PLAIN_NAME;
+        snprintf(plain, PLAIN_NAME, (is_input ? model->inputs : model->outputs) > 1 ? "%s_%d" : "%s",
+                 is_input ? "input" : "output", is_input ? i : i - model->inputs);
+        BDL_TRY(read_text(from, &model->name[i], plain));
+    }
+    BDL_TRY(read_text(from, &model->nesting, ""));
+    for (bdl_plan *plan = model->plan; plan < model->plan + model->plans; plan++)
+        for (int64_t i = 0; i < plan->steps; i++) BDL_TRY(read_text(from, &plan->step[i].layer, ""));
+    from->position += -from->position & (WORD - 1);
+    return BDL_OK;
+}
+
 bdl_status bdl_parse_model(bdl_context *context, bdl_model *model) {
     reader from = {context, model, offsetof(bdl_file_header, constant_bytes),
                    ((const bdl_file_header *)model->file)->size};
@@ -150,5 +182,6 @@ bdl_status bdl_parse_model(bdl_context *context, bdl_model *model) {
     from.position += model->constant_bytes;
     if (!(model->plan = calloc((size_t)model->plans, sizeof *model->plan))) return out_of_memory(&from);
     for (int64_t i = 0; i < model->plans; i++) BDL_TRY(read_plan(&from, &model->plan[i]));
+    BDL_TRY(read_texts(&from));
     return bytes_left(&from) ? refuse(&from, "the last plan", "ends before the file does") : BDL_OK;
 }

@@ -1,4 +1,5 @@
 /* Replays a model's plans. The workspace holds a plan's tensors, and after them the running op's scratch. */
+#include "base/threads.h"
 #include "model/model.h"
 
 typedef struct {
@@ -40,7 +41,7 @@ typedef struct {
     const bdl_view *outputs, *inputs;
     bdl_generator *generator;
     bdl_view workspace; /* its aligned part, as float32 */
-    int64_t rows;
+    int64_t rows, *nanoseconds;
 } run;
 
 #define REFUSE(run, status, ...) bdl_report((run)->context, status, "model_run: " __VA_ARGS__)
@@ -100,9 +101,14 @@ static bdl_status run_plan(const run *run, const bdl_plan *plan, int64_t first_r
         BDL_TRY(bdl_copy(run->context, &to, &from));
     }
     placed_views placed;
-    for (const bdl_step *step = plan->step; step < plan->step + plan->steps; step++)
+    int64_t *time = run->nanoseconds;
+    for (const bdl_plan *earlier = model->plan; time && earlier < plan; earlier++) time += earlier->steps;
+    for (const bdl_step *step = plan->step; step < plan->step + plan->steps; step++) {
+        const int64_t start = time ? bdl_nanoseconds() : 0;
         BDL_TRY(bdl_invoke(run->context, step->op, place_step(&placed, model, step, workspace), step->scalar,
                            run->generator));
+        if (time) *time++ += bdl_nanoseconds() - start + 1; /* a step that ran has some time */
+    }
     for (int i = 0; i < model->outputs; i++) {
         bdl_view to = block_of(&run->outputs[i], plan, first_row);
         bdl_view from = bdl_place(model, &plan->port[model->inputs + i], workspace);
@@ -132,11 +138,18 @@ static bdl_view aligned_part(void *memory, size_t size) {
 bdl_status bdl_model_run(bdl_context *context, const bdl_model *model, const bdl_view *outputs,
                          int output_count, const bdl_view *inputs, int input_count, void *workspace,
                          size_t workspace_size, bdl_generator *generator) {
+    return bdl_model_run_timed(context, model, outputs, output_count, inputs, input_count, workspace, workspace_size, generator, NULL);
+}
+
+bdl_status bdl_model_run_timed(bdl_context *context, const bdl_model *model, const bdl_view *outputs,
+                               int output_count, const bdl_view *inputs, int input_count, void *workspace,
+                               size_t workspace_size, bdl_generator *generator, int64_t *nanoseconds) {
     run run = {.context = bdl_resolve(context),
                .model = model,
                .outputs = outputs,
                .inputs = inputs,
-               .generator = generator};
+               .generator = generator,
+               .nanoseconds = nanoseconds};
     if (!model || !outputs || !inputs || !workspace)
         return REFUSE(&run, BDL_ERROR_VALUE, "the model, the outputs, the inputs or the workspace is NULL");
     if (input_count != model->inputs || output_count != model->outputs)

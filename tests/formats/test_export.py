@@ -6,7 +6,6 @@ import pytest
 
 import bigdl_lite as bl
 from bigdl_lite import _core, nn
-from bigdl_lite.formats import _export
 
 
 class Layer(nn.Module):
@@ -85,10 +84,10 @@ def test_weights_are_stored_once_and_tensors_share_the_workspace(export, path):
     model = nn.Sequential()
     for _ in range(20):
         model.add(nn.Add(10_000))
-    plans = _export.export(model, np.zeros((1, 10_000)), path)
-    assert len(plans) > 3
+    runner = export(model, np.zeros((1, 10_000)))
+    assert len(runner.row_counts()) > 3
     assert path.stat().st_size < 1.05 * 20 * 40_000
-    assert _core._Runner(path.read_bytes()).workspace_size() <= 2 * max(plans) * 40_000 + 64
+    assert runner.workspace_size() <= 2 * max(runner.row_counts()) * 40_000 + 64
 
 
 def test_the_file_holds_only_what_a_view_shows(export, path):
@@ -99,9 +98,9 @@ def test_the_file_holds_only_what_a_view_shows(export, path):
     assert path.stat().st_size < 10_000 and np.float32(1234.5).tobytes() not in path.read_bytes()
 
 
-def test_a_buffer_that_is_overwritten_is_not_zeroed_first(path):
-    plans = _export.export(mlp(), np.zeros((1, 4)), path)
-    assert [len(plan.steps) for plan in plans.values()] == [3] * 8
+def test_a_buffer_that_is_overwritten_is_not_zeroed_first(export):
+    ops = [op for _, _, op, _ in export(mlp(), np.zeros((1, 4))).steps()]
+    assert ops == ["linear", "power", "linear"] * 8
 
 
 @pytest.mark.parametrize("stream", ["fast", "bigdl"])

@@ -50,7 +50,7 @@ BAD_FILES = [
     (file(plan())[:20], "ends in its header"),
     (file(plan())[:-8], "has 496 bytes, but was written with 504"),
     (file(plan()).replace(struct.pack("<f", 20), struct.pack("<f", 21)), "checksum"),
-    (file(plan(), version=2), "format version 2, and this library reads version 1"),
+    (file(plan(), version=3), "format version 3, and this library reads"),
     (file(plan(), constant_bytes=2**40), "constants' size is out of range"),
     (file(plan(), inputs=-1), "number of inputs"),
     (file(plan_count=0), "number of plans"),

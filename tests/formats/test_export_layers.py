@@ -8,7 +8,7 @@ from nn.test_every_layer import LAYERS, each, flat
 
 import bigdl_lite as bl
 from bigdl_lite import _core, nn
-from bigdl_lite.formats._export import _rows
+from bigdl_lite._plan import rows
 
 FIXTURES = Path(__file__).parents[1] / "c" / "fixtures"
 
@@ -24,11 +24,19 @@ def assert_replays(file, model, x):
 
 @pytest.mark.parametrize("layer", LAYERS, ids=str)
 def test_every_layer_exports_for_any_number_of_rows(layer, dtype, tmp_path, monkeypatch):
-    monkeypatch.setattr(_rows, "_LARGEST_BLOCK", 2)
+    monkeypatch.setattr(rows, "_LARGEST_BLOCK", 2)
     model = layer.make(dtype)
     model.forward(layer.input(4, dtype))  # leaves training's state behind
     bl.export(model, layer.input(1, dtype), tmp_path / "layer.bdl")
     assert_replays(tmp_path / "layer.bdl", model, layer.input(7, dtype))
+
+
+@pytest.mark.parametrize("layer", LAYERS, ids=str)
+def test_every_layer_compiles(layer, tmp_path, monkeypatch):
+    monkeypatch.setattr(rows, "_LARGEST_BLOCK", 2)
+    model = layer.make("float32")
+    bl.compile(model, layer.input(1, "float32")).save(tmp_path / "layer.bdl")
+    assert_replays(tmp_path / "layer.bdl", model, layer.input(7, "float32"))
 
 
 def chain(*layers):

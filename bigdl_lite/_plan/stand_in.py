@@ -18,7 +18,12 @@ def _tensors_in(value: object) -> Iterator[Tensor]:
             yield from _tensors_in(item)
 
 
-def evaluation_copy(model: Module) -> Module:
+def stand_in(model: Module) -> Module:
+    """In evaluation mode. Our layers leave their weights alone there, and so can share them."""
+    return (_interface.whole_replica(model) if _interface.is_ours(model) else _deep_copy(model)).evaluate()
+
+
+def _deep_copy(model: Module) -> Module:
     """Unlike in a plain deep copy, Tensors keep their strides, and views of one storage still share it."""
     memo: dict[int, Any] = {}
     storages: dict[object, Tensor] = {}
@@ -32,4 +37,4 @@ def evaluation_copy(model: Module) -> Module:
                     if _core.is_weights(tensor):
                         _core.mark_weights(storages[storage])
                 memo[id(tensor)] = _core.same_window(tensor, _core._whole_storage(tensor), storages[storage])
-    return copy.deepcopy(model, memo).evaluate()
+    return copy.deepcopy(model, memo)

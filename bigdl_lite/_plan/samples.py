@@ -1,5 +1,6 @@
 """Fresh inputs like the user's example, whose own values may be zeros that would show nothing."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -11,19 +12,24 @@ from bigdl_lite.nn._activity import Activity, map_tensors
 
 
 class Samples:
-    """Takes the first kind of values on which `accepts` doesn't raise, since a model may want indices."""
-
-    def __init__(self, example: Activity, accepts: Callable[[Activity], object]) -> None:
+    def __init__(self, example: Activity) -> None:
         self._example = example
         self._random = np.random.default_rng(0)
+        self._values = self._any_numbers
+
+    def suit(self, accepts: Callable[[Activity], object], rows: int) -> None:
+        """Take the first kind of values on which `accepts` doesn't raise, since a model may want indices."""
         for values in self._any_numbers, self._small_indices, self._from_zero, self._as_the_example:
             self._values = values
-            try:
-                accepts(self.draw(0, signed=True))
-                accepts(self.draw())
+            with contextlib.suppress(ValueError):  # a fault of another kind shows again in the trials
+                accepts(self.draw(rows, signed=True))
+                accepts(self.draw(rows))
                 return
-            except ValueError:
-                continue  # a fault of another kind shows again in the recording
+
+    def zeros(self, rows: int) -> Activity:
+        return map_tensors(
+            lambda tensor: tensor.empty_instance().resize(rows, *tensor.shape[1:]), self._example
+        )
 
     def draw(self, rows: int = 0, signed: bool = False) -> Activity:
         """An input of this many rows; 0 keeps the example's shape. Positive values suit log and pow."""

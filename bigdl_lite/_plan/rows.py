@@ -9,53 +9,77 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite._core import Tensor, _Runner
-from bigdl_lite.formats._export._file import encode, lay_out
-from bigdl_lite.formats._export._samples import Samples
-from bigdl_lite.formats._export._trace import Trace, View
+from bigdl_lite._plan.samples import Samples
+from bigdl_lite._plan.trace import Trace, View
+from bigdl_lite._plan.workspace import lay_out
 from bigdl_lite.nn._activity import tensors_of
 
+TRIAL_ROWS = 3
 _LARGEST_BLOCK = 128
 _CACHE_BYTES = 1 << 21
 
 
-def plan_blocks(example: Trace, record: Callable[[int], Trace], samples: Samples) -> dict[int, Trace] | None:
-    """Traces for 1, 2, 4 ... rows, or None if the rows aren't independent."""
+def record_blocks(
+    example: Trace, record: Callable[[int], Trace]
+) -> tuple[dict[int, Trace], dict[int, Trace]]:
+    """Traces for 1, 2, 4 ... rows, and the same with those to try. Both are empty if the shapes forbid."""
     if not all(view.shape and view.shape[0] == example.inputs[0].shape[0] for view in example.inputs):
-        return None
+        return {}, {}
     # A block's tensors should stay in the cache, unless reading the weights again would cost more.
-    weights = {buffer.contents for _, buffer in example.uses() if buffer.contents}
-    budget = max(_CACHE_BYTES, sum(map(len, weights)))
+    weights = {view.buffer.constant for _, view in example.uses()}
+    budget = max(_CACHE_BYTES, sum(constant.nbytes for constant in weights if constant))
     try:
         blocks, rows = {1: record(1)}, 1
         while rows < _LARGEST_BLOCK and 2 * lay_out(blocks[rows])[1] <= budget:
             rows *= 2
             blocks[rows] = record(rows)
-        traces = {3: record(3), example.inputs[0].shape[0]: example} | blocks
+        traces = {TRIAL_ROWS: record(TRIAL_ROWS), example.inputs[0].shape[0]: example} | blocks
     except Exception:  # the model takes the example, so whatever it raises here is about the row count
-        return None
+        return {}, {}
 
-    traces[1] = blocks[1] = _with_row_dimension(blocks[1], traces[3])
+    traces[1] = blocks[1] = _with_row_dimension(blocks[1], traces[TRIAL_ROWS])
     for rows, trace in traces.items():
-        expected = [(view.dtype, (rows, *view.shape[1:])) for view in traces[3].outputs]
+        expected = [(view.dtype, (rows, *view.shape[1:])) for view in traces[TRIAL_ROWS].outputs]
         if [(view.dtype, view.shape) for view in trace.outputs] != expected:
-            return None
+            return {}, {}
         if trace.draw_count() != rows * traces[1].draw_count():
-            return None
-    runner = _Runner(encode({rows: trace.without_noise() for rows, trace in traces.items()}))
-    trials = [(rows, signed) for rows in traces if rows > 1 for signed in (False, True)]
-    return blocks if all(_keeps_rows_apart(runner, samples, *trial) for trial in trials) else None
+            return {}, {}
+    return blocks, traces
 
 
 def _with_row_dimension(single: Trace, several: Trace) -> Trace:
     """Layers such as Squeeze and View drop the first dimension when there is one row."""
     outputs = list(single.outputs)
     for index, (view, model) in enumerate(zip(single.outputs, several.outputs, strict=False)):
-        if math.prod(view.shape) == math.prod(model.shape[1:]):
+        if view.size == math.prod(model.shape[1:]):
             outputs[index] = View.contiguous(view.buffer, view.dtype, (1, *model.shape[1:]), view.offset)
     return replace(single, outputs=outputs)
 
 
-def _keeps_rows_apart(runner: _Runner, samples: Samples, rows: int, signed: bool) -> bool:
+def unlike_the_trial(traces: dict[int, Trace]) -> list[int]:
+    """Row counts above 1 that the trial doesn't speak for: more than their sizes differ from its trace."""
+
+    def numbers(trace: Trace) -> tuple[list[object], NDArray[Any]]:
+        places: dict[object, int] = {}
+        views = [view for _, view in trace.uses()]
+        outline: list[object] = [(step.op, repr(step.scalars)) for step in trace.steps]
+        outline += [
+            (view.buffer.constant or places.setdefault(view.buffer, len(places)), len(view.shape))
+            for view in views
+        ]
+        return outline, np.array(
+            [number for view in views for number in (view.offset, *view.shape, *view.strides)]
+        )
+
+    def is_alike(rows: int) -> bool:
+        own_outline, own = numbers(traces[rows])
+        return own_outline == outline and bool(((own == tried) | (own * TRIAL_ROWS == tried * rows)).all())
+
+    outline, tried = numbers(traces[TRIAL_ROWS])
+    return [rows for rows in traces if rows > 1 and not is_alike(rows)]
+
+
+def keeps_rows_apart(runner: _Runner, samples: Samples, rows: int, signed: bool = True) -> bool:
     def run(inputs: list[Tensor]) -> list[NDArray[Any]]:
         return [output.numpy() for output in runner.run(inputs)]
 
@@ -73,9 +97,18 @@ def _keeps_rows_apart(runner: _Runner, samples: Samples, rows: int, signed: bool
     # Nor may its place or the row count matter, though they can change the rounding.
     chosen = np.linspace(0, rows - 1, min(rows, _LARGEST_BLOCK)).astype(int)
     alone = [run([x[row : row + 1] for x in inputs]) for row in chosen]
-    return all(
+    if not all(
         _close(output[chosen], np.concatenate(parts)) for output, *parts in zip(together, *alone, strict=True)
+    ):
+        return False
+    return (
+        not signed or all(map(_is_telling, together)) or keeps_rows_apart(runner, samples, rows, signed=False)
     )
+
+
+def _is_telling(output: NDArray[Any]) -> bool:
+    """A logarithm makes NaN of negative inputs, and ReLU makes zeros. Either could hide a fault."""
+    return bool(np.isfinite(output).all() and output.all())
 
 
 def _close(a: NDArray[Any], b: NDArray[Any]) -> bool:

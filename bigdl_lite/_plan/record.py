@@ -1,16 +1,15 @@
 """Watches one forward pass through the core's recorder hook, and refuses what would replay wrongly."""
 
 import contextlib
+import sys
 from collections.abc import Iterator
+from types import FrameType
 from typing import Any, NoReturn
 
-import numpy as np
-from numpy.lib.stride_tricks import as_strided
-from numpy.typing import NDArray
-
 from bigdl_lite import _core
-from bigdl_lite._core import Generator, Op, Tensor
-from bigdl_lite.formats._export._trace import Buffer, Step, Trace, View
+from bigdl_lite._core import Generator, Tensor
+from bigdl_lite._plan.memory import Memory
+from bigdl_lite._plan.trace import Constant, Constants, Step, Trace, View, reads_output
 from bigdl_lite.nn import _interface
 from bigdl_lite.nn._activity import Activity, map_tensors, tensors_of
 from bigdl_lite.nn.module import Module
@@ -44,86 +43,39 @@ class _Listener:
         inputs: list[Tensor],
         scalars: list[float],
         generator: Generator | None,
-    ) -> Generator | None:
+    ) -> object:
         return generator and self.generator
 
 
 def forward(model: Module, x: Activity, seed: int) -> list[Tensor]:
     """The model's outputs, drawn with `Generator(seed)`."""
     with _listening(_Listener(seed)), _interface.forward_only():
-        return list(tensors_of(model.forward(map_tensors(Tensor.clone, x))))
-
-
-def _overwrites(name: str, outputs: list[Tensor], inputs: list[Tensor], scalars: list[float]) -> bool:
-    """Whether the call ignores what its outputs held, as addmm does only with beta 0. Found by trying."""
-    results = []
-    for filling in (0, -1):  # all bits set is NaN
-        trial = [np.full(out.shape, filling, f"i{out.dtype.itemsize}").view(out.dtype) for out in outputs]
-        Op(name)(*map(_core.from_numpy, trial), *inputs, *scalars, generator=Generator(0))
-        results.append(trial)
-    return all(map(np.array_equal, *results))
-
-
-class _Memory:
-    """What the pass has done to one storage so far."""
-
-    def __init__(self, whole: Tensor, initial: bytes | None) -> None:
-        self.whole = whole
-        self.initial = initial  # None for zeros
-        self.buffer = Buffer(whole.n_element() * whole.dtype.itemsize)
-        self.written = np.zeros(whole.n_element(), np.bool_)
-        self.needed = np.zeros(whole.n_element(), np.bool_)  # where the initial contents may be read
-        self.varies = False  # from run to run
-
-    def view(self, tensor: Tensor) -> View:
-        offset = (tensor._memory[1] - self.whole._memory[1]) // tensor.dtype.itemsize
-        return View(
-            self.buffer, offset if tensor.n_element() else 0, tensor.dtype, tensor.shape, tensor.stride()
+        x = map_tensors(Tensor.clone, x)
+        # A user's layer runs on its own state, where any that it keeps will show.
+        return list(
+            tensors_of(_interface.predicted(model, x) if _interface.is_ours(model) else model.forward(x))
         )
 
-    def _flags(self, flags: NDArray[np.bool_], tensor: Tensor) -> NDArray[np.bool_]:
-        return as_strided(flags[self.view(tensor).offset :], tensor.shape, tensor.stride())
 
-    def read(self, tensor: Tensor) -> bytes | None:
-        """Notes a read, and gives the contents from before the pass if it sees any."""
-        if self._flags(self.written, tensor).all():
-            return None
-        self._flags(self.needed, tensor)[...] = True
-        return self.initial
-
-    def write(self, tensor: Tensor) -> None:
-        self._flags(self.written, tensor)[...] = True
-
-    def settle(self) -> list[Step]:
-        """Makes this a constant, or else gives the steps that must come before its first use."""
-        if self.initial is None:
-            return [Step("fill", [self.view(self.whole)], [], [0.0])] if self.needed.any() else []
-        if not self.written.any():
-            self.buffer.skipped, self.buffer.contents = self._needed_part(self.initial)
-        elif self.needed.any():
-            skipped, contents = self._needed_part(self.initial)
-            size = self.whole.dtype.itemsize
-            target = self.view(self.whole[skipped // size : (skipped + len(contents)) // size])
-            source = target._replace(buffer=Buffer(self.buffer.nbytes, contents, skipped))
-            return [Step("copy", [target], [source], [])]
-        return []
-
-    def _needed_part(self, initial: bytes) -> tuple[int, bytes]:
-        """A constant may be a small view of the user's data set, whose rest must stay out of the file."""
-        if self.needed.all():
-            return 0, initial
-        size, places = self.whole.dtype.itemsize, np.flatnonzero(self.needed)
-        start, end = (int(places[0]), int(places[-1]) + 1) if len(places) else (0, 0)
-        elements = np.frombuffer(initial, f"u{size}")[start:end] * self.needed[start:end]
-        return start * size, elements.tobytes()
+def _running_layer() -> str:
+    frame: FrameType | None = sys._getframe(2)
+    while frame and not isinstance(frame.f_locals.get("self"), Module):
+        frame = frame.f_back
+    return _interface.label(frame.f_locals["self"]) if frame else ""
 
 
 class _Recorder(_Listener):
-    def __init__(self, model: Module, constants: dict[bytes, bytes], expected: list[Any] | None) -> None:
+    """Unless it `computes`, an op that the input reaches is only checked: no layer may look at its result."""
+
+    def __init__(
+        self, model: Module, constants: Constants, computes: bool, expected: list[Any] | None = None
+    ) -> None:
         super().__init__(0)
+        self.computes = computes
+        self.trusts_weights = _interface.is_ours(model)  # to stay as they are, so that it needn't copy them
         self.constants = constants
         self.expected = expected
-        self.memories: dict[object, _Memory] = {}
+        self.memories: dict[object, Memory] = {}
         self.steps: list[Step] = []
         self.signatures: list[Any] = []  # of each step, all that must be the same in every pass
         self.refusal: ValueError | None = None
@@ -138,20 +90,24 @@ class _Recorder(_Listener):
         self.refusal = ValueError(f"cannot be exported: {reason}")
         raise self.refusal
 
-    def memory_of(self, tensor: Tensor) -> _Memory:
+    def memory_of(self, tensor: Tensor) -> Memory:
         storage = tensor._memory[0]
         if storage not in self.memories:
             whole = _core._whole_storage(tensor)
             with _listening(None, afterwards=self):
-                contents = whole.numpy().tobytes()
-            self.memories[storage] = _Memory(whole, self.constants.setdefault(contents, contents))
+                array = whole.numpy()
+            if self.trusts_weights and storage in self.weights:
+                constant = self.constants.setdefault(storage, Constant(array.nbytes, lambda: array))
+            else:
+                constant = self.constants.of_bytes(array.tobytes())
+            self.memories[storage] = Memory(whole, constant)
         return self.memories[storage]
 
-    def read(self, tensors: list[Tensor]) -> list[bytes | None]:
+    def read(self, tensors: list[Tensor]) -> list[Constant | None]:
         return [self.memory_of(tensor).read(tensor) for tensor in tensors]
 
     def allocated(self, tensor: Tensor, zeroed: bool) -> None:
-        self.memories[tensor._memory[0]] = _Memory(_core._whole_storage(tensor), None)
+        self.memories[tensor._memory[0]] = Memory(_core._whole_storage(tensor), None)
 
     def escaped(self, tensor: Tensor, how: str) -> None:
         if self.memory_of(tensor).varies:
@@ -164,7 +120,7 @@ class _Recorder(_Listener):
         inputs: list[Tensor],
         scalars: list[float],
         generator: Generator | None,
-    ) -> Generator | None:
+    ) -> object:
         if not _core._is_forward_op(name):
             self.refuse(f"it calls {name}, an op for training that the C runner leaves out")
         if generator not in (None, _core._default_generator):
@@ -174,8 +130,7 @@ class _Recorder(_Listener):
                 self.refuse(
                     f"it writes to {self.weights[output._memory[0]]}, and a loaded model never changes"
                 )
-        with _listening(None, afterwards=self):
-            sources = inputs if _overwrites(name, outputs, inputs, scalars) else inputs + outputs
+        sources = inputs + outputs if reads_output(name, scalars) else inputs
         self.compare((name, list(map(repr, scalars)), self.read(sources)))
 
         draws = generator is not None
@@ -183,7 +138,11 @@ class _Recorder(_Listener):
         for output in filter(Tensor.n_element, outputs):
             self.memory_of(output).write(output)
             self.memory_of(output).varies |= varies
-        self.steps.append(Step(name, self.views(outputs), self.views(inputs), scalars, draws))
+        self.steps.append(
+            Step(name, self.views(outputs), self.views(inputs), scalars, draws, _running_layer())
+        )
+        if not self.computes and any(self.memory_of(output).varies for output in outputs):
+            return NotImplemented
         return super().called(name, outputs, inputs, scalars, generator)
 
     def compare(self, signature: Any) -> None:
@@ -207,7 +166,7 @@ class _Recorder(_Listener):
         if self.refusal:  # the layer caught it
             raise self.refusal
 
-        waiting = {memory.buffer: memory.settle() for memory in self.memories.values()}
+        waiting = {memory.buffer: memory.settle(self.constants) for memory in self.memories.values()}
         steps: list[Step] = []
         for step in self.steps:
             steps += [first for view in step.operands for first in waiting.pop(view.buffer, [])]
@@ -216,13 +175,13 @@ class _Recorder(_Listener):
         return Trace(inputs, self.views(outputs), steps).without_dead_steps()
 
 
-def record(model: Module, x: Activity, constants: dict[bytes, bytes]) -> Trace:
-    """One forward pass from cleared buffers. `constants` lets several traces share one copy of each."""
-    return _Recorder(model.clear_state(), constants, None).run(model, x)
+def record(model: Module, x: Activity, constants: Constants) -> Trace:
+    """One forward pass from cleared buffers."""
+    return _Recorder(model.clear_state(), constants, computes=False).run(model, x)
 
 
 def require_repeatable(model: Module, first: Activity, second: Activity) -> None:
     """Raises from within the first layer whose work differs between two passes, if there is one."""
-    earlier = _Recorder(model.clear_state(), {}, None)
+    earlier = _Recorder(model.clear_state(), Constants(), computes=True)
     earlier.run(model, first)
-    _Recorder(model, earlier.constants, earlier.signatures).run(model, second)
+    _Recorder(model, earlier.constants, True, earlier.signatures).run(model, second)

@@ -1,0 +1,33 @@
+"""What the commands share for exported files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import bigdl_lite
+
+if TYPE_CHECKING:
+    from bigdl_lite import Predictor
+
+
+def open_if_plan(path: str, weights: str | None) -> Predictor | None:
+    """None for a file of any other kind."""
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        if file.read(8) != b"BDLMODEL":
+            return None
+    if weights:
+        raise ValueError(f"{path} is an exported model, which holds its weights: leave out --weights")
+    predictor: Predictor = bigdl_lite.Predictor.load(path)
+    return predictor
+
+
+def describe_ports(predictor: Predictor, with_names: bool) -> Iterator[str]:
+    for kind, ports in ("input", predictor.inputs), ("output", predictor.outputs):
+        for index, port in enumerate(ports):
+            yield f"{kind} {index}: {port}" + (f', named "{port.name}"' if with_names else "")
+    if predictor.inputs[0].shape[:1] != (None,):
+        yield "the shape is fixed: the model does not treat the first dimension as independent rows"

@@ -1,0 +1,75 @@
+"""From a model to its file: record, try the recordings, and perhaps improve them."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bigdl_lite._core import Generator, Tensor, _Runner
+from bigdl_lite._plan import passes, ports, rows
+from bigdl_lite._plan.file import encode
+from bigdl_lite._plan.record import forward, record, require_repeatable
+from bigdl_lite._plan.samples import Samples
+from bigdl_lite._plan.stand_in import stand_in
+from bigdl_lite._plan.trace import Constants, Trace
+from bigdl_lite.nn import _interface
+from bigdl_lite.nn._activity import Activity, describe, tensors_of
+from bigdl_lite.nn.module import Module
+
+Names = Sequence[str] | str | None
+
+
+def build(
+    model: Module, example_input: Any, input_names: Names, output_names: Names, improves: bool
+) -> Tensor:
+    """The file's words."""
+    if not isinstance(model, Module):
+        raise TypeError(f"{'compile' if improves else 'export'} needs a module, not {type(model).__name__}")
+    model, constants = stand_in(model), Constants()
+    example = _interface.as_input(model, example_input)
+    if not all(tensor.n_element() for tensor in tensors_of(example)):
+        raise ValueError(f"the example input needs elements, but is {describe(example)}")
+    fixed = record(model, example, constants)
+    names = ports.names(model, "input", len(fixed.inputs), input_names)
+    names += ports.names(model, "output", len(fixed.outputs), output_names)
+    nesting = ports.nesting(model.output)
+    plans = tried_plans(model, example, fixed, constants)
+    if improves:
+        plans = {count: passes.improve(trace, constants) for count, trace in plans.items()}
+    return encode(plans, names, nesting)
+
+
+def tried_plans(model: Module, example: Activity, fixed: Trace, constants: Constants) -> dict[int, Trace]:
+    """By row count. A fixed shape has one plan, for 0."""
+    samples = Samples(example)
+    blocks, traces = rows.record_blocks(fixed, lambda count: record(model, samples.zeros(count), constants))
+    samples.suit(functools.partial(forward, model, seed=0), 1 if blocks else 0)
+    if blocks:
+        unlike = rows.unlike_the_trial(traces)
+        runner = _Runner(encode({count: trace.without_noise() for count, trace in traces.items()}))
+        if all(rows.keeps_rows_apart(runner, samples, count) for count in [rows.TRIAL_ROWS, *unlike]):
+            runner = _Runner(encode(traces)) if fixed.draw_count() else runner
+            for count in 1, *unlike:
+                _check(model, runner, samples, count)
+            return blocks
+        del runner
+    _check(model, _Runner(encode({0: fixed})), samples, 0)
+    return {0: fixed}
+
+
+def _check(model: Module, runner: _Runner, samples: Samples, count: int) -> None:
+    """The C runner must give Python's bits, call after call."""
+    for seed, signed in enumerate((False, True)):
+        x = samples.draw(count, signed)
+        replayed = runner.run(list(tensors_of(x)), Generator(seed))
+        computed = forward(model, x, seed)
+        if len(replayed) != len(computed) or not all(map(_same_values, replayed, computed)):
+            require_repeatable(model, samples.draw(count), x)
+            raise ValueError(
+                f"{_interface.label(model)}: cannot be exported: C's replay does not give Python's output"
+            )
+
+
+def _same_values(a: Tensor, b: Tensor) -> bool:
+    return a.dtype == b.dtype and np.array_equal(a.numpy().ravel(), b.numpy().ravel(), equal_nan=True)

@@ -1,0 +1,98 @@
+"""Makes one step of a convolution or a Linear and what follows it.
+
+Scales and shifts of its channels, as batch normalisation's, go into the weights. A sum with another tensor
+and a ReLU happen as it stores its results.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bigdl_lite._plan.passes.product import Product
+from bigdl_lite._plan.trace import Constants, Step, Trace, View
+
+
+def fuse_products(trace: Trace, constants: Constants) -> Trace:
+    writes, reads = trace.accesses()
+    steps = dict(enumerate(trace.steps))
+    for first, step in enumerate(trace.steps):
+        if not (product := Product.of(step)):
+            continue
+        time = first
+        while writes[product.y.buffer] == [time] and len(later := reads[product.y.buffer]) == 1:
+            # The product moves to its follower's place, so what it reads must stay as it is till then.
+            changes = any(
+                time < each < later[0] for view in product.sources() for each in writes[view.buffer]
+            )
+            if changes or later[0] not in steps or not _absorb(product, steps[later[0]]):
+                break
+            del steps[time]
+            time = later[0]
+        steps[time] = product.as_step(constants)
+    return replace(trace, steps=list(steps.values()))
+
+
+def _absorb(product: Product, step: Step) -> bool:
+    """Whether the product now does this step's work too."""
+    y, output = product.y, step.outputs[0]
+    result = next(view for view in step.sources if view.buffer is y.buffer)
+    others = [view for view in step.inputs if view is not result]
+    is_whole = all(view.fills_buffer() and view.is_contiguous() for view in (result, output))
+    if product.rectifies or not is_whole or not y.fills_buffer() or result.shape != output.shape:
+        return False
+    if not product.addend and (terms := _channel_terms(step, result, others, y)):
+        product.scale_and_shift(*terms)
+    elif step.op == "relu" and product.can_finish():
+        product.rectifies = True
+    elif step.op == "add" and product.can_finish() and not product.addend and _is_like(others[0], output):
+        product.addend = y._replace(buffer=others[0].buffer, offset=others[0].offset + y.offset)
+    else:
+        return False
+    product.y = y._replace(buffer=output.buffer)
+    product.layers.append(step.layer)
+    return True
+
+
+def _is_like(view: View, output: View) -> bool:
+    return view.shape == output.shape and view.is_contiguous()
+
+
+def _channel_terms(step: Step, result: View, others: list[View], y: View) -> tuple[Any, Any] | None:
+    """The step as result * scale + shift, with a number for each channel or one for all."""
+    if step.op == "add_bias" and result.shape == (y.shape[0], y.shape[1]):
+        others = [
+            View.contiguous(view.buffer, view.dtype, (view.size,), view.offset)
+            if view.is_contiguous()
+            else view
+            for view in others
+        ]
+    given = [_by_channel(view, result, y) for view in others]
+    if any(each is None for each in given):
+        return None
+    terms: list[Any] = given
+    match step.op, step.inputs[:1] == [result]:
+        case "batch_norm", True:
+            scale, shift = terms[1], terms[2] - terms[0] * terms[1]
+        case "scale_shift", True:
+            scale, shift = terms
+        case "affine", True:
+            scale, shift = (np.float64(y.dtype.type(scalar)) for scalar in step.scalars)
+        case "cmul", _:
+            scale, shift = terms[0], 0.0
+        case ("add", _) | ("add_bias", True):
+            scale, shift = 1.0, terms[0]
+        case _:
+            return None
+    return (scale, shift) if np.isfinite(scale).all() and np.isfinite(shift).all() else None
+
+
+def _by_channel(view: View, result: View, y: View) -> NDArray[np.float64] | None:
+    """A constant's values, if it broadcasts to the result along all but the product's channels."""
+    if not view.buffer.constant or len(view.shape) > len(result.shape):
+        return None
+    sizes = zip(view.shape[::-1], result.shape[::-1], result.strides[::-1], strict=False)
+    varying = [each for each in sizes if each[0] != 1]
+    fits = varying in ([], [(y.shape[1], y.shape[1], y.strides[1])])
+    return view.values().astype(np.float64).ravel() if fits else None

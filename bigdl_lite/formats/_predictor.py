@@ -1,0 +1,159 @@
+"""Runs a plan from Python, by the runner that C programs use."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bigdl_lite import _core
+from bigdl_lite._core import Tensor, _Runner
+from bigdl_lite.formats._atomic import atomic_write
+from bigdl_lite.nn._inference import classes_of
+from bigdl_lite.nn._samples import arrays_of, as_arrays
+
+
+class Port(NamedTuple):
+    """An input or output. Its shape starts with None, for any number of rows, unless it is fixed."""
+
+    name: str
+    dtype: np.dtype[Any]
+    shape: tuple[int | None, ...]
+
+    def __str__(self) -> str:
+        sizes = ", ".join("rows" if size is None else str(size) for size in self.shape)
+        return f"{self.dtype} ({sizes})"
+
+
+class StepTime(NamedTuple):
+    """A step's layers, its op, its first output's shape, and the seconds that it took."""
+
+    layer: str
+    op: str
+    shape: tuple[int, ...]
+    seconds: float
+
+
+class Predictor:
+    """A model's forward pass, with a snapshot of its weights. Make one with `compile`, or with `load`.
+
+    Any number of threads may use it at once, and it releases the GIL.
+    """
+
+    def __init__(self, runner: _Runner) -> None:
+        if not isinstance(runner, _Runner):
+            raise TypeError(
+                "make a Predictor with bigdl_lite.compile(model, example) or Predictor.load(path)"
+            )
+        self._runner, self._block = runner, runner.row_counts()[-1]
+        self._inputs, self._outputs = (
+            tuple(
+                Port(name, dtype, (None, *shape[1:]) if self._block else shape)
+                for name, dtype, shape in ports
+            )
+            for ports in runner.ports()
+        )
+        count = len(self._outputs)
+        try:
+            self._nesting = json.loads(runner.nesting() or str(list(range(count)) if count > 1 else 0))
+            _nested(self._nesting, list(range(count)))
+        except (ValueError, TypeError, IndexError, RecursionError):
+            raise ValueError("the file is damaged: its table of outputs is unreadable") from None
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Predictor:
+        """Open a file that `save` or `export` wrote."""
+        return Predictor(_Runner(os.fsdecode(path)))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file for `load`, and for C programs."""
+        with atomic_write(path) as file:
+            file.write(self._runner.contents())
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        """Each input's `name`, `dtype` and `shape`, with tables listed depth first."""
+        return self._inputs
+
+    @property
+    def outputs(self) -> tuple[Port, ...]:
+        """Each output's, likewise."""
+        return self._outputs
+
+    def predict(self, features: Any) -> Any:
+        """The output for an array of samples, a list of such arrays, or a dict of them by input name."""
+        arrays = self._checked(features)
+        if not self._block or len(arrays[0]) <= self._block:
+            return _nested(
+                self._nesting,
+                [each.numpy() for each in self._runner.run(self._tensors(arrays), checks=False)],
+            )
+        # A block at a time, so that Ctrl-C is heard, and converting the type takes little memory.
+        count = len(arrays[0])
+        results = [np.empty((count, *port.shape[1:]), port.dtype) for port in self._outputs]  # type: ignore[type-var]
+        for start in range(0, count, self._block):
+            rows = slice(start, start + self._block)
+            parts = self._runner.run(self._tensors([array[rows] for array in arrays]), checks=False)
+            for result, part in zip(results, parts, strict=True):
+                result[rows] = part
+        return _nested(self._nesting, results)
+
+    def predict_class(self, features: Any) -> NDArray[np.int64]:
+        """Each sample's highest-scoring class, counted from 1."""
+        return classes_of(self.predict(features), "the predictor")
+
+    def profile(self, features: Any, runs: int = 10) -> list[StepTime]:
+        """The steps that `predict` takes for these samples, each with its median time over so many runs."""
+        if not isinstance(runs, int) or runs < 1:
+            raise ValueError(f"runs must be a whole number above 0, not {runs!r}")
+        tensors, steps = self._tensors(self._checked(features)), self._runner.steps()
+        nanoseconds = Tensor(runs, len(steps), dtype="int64")
+        for run in range(runs):
+            self._runner.run(tensors, checks=False, nanoseconds=nanoseconds[run])
+        medians = np.median(nanoseconds, axis=0).tolist()
+        return [StepTime(*step[1:], time / 1e9) for step, time in zip(steps, medians, strict=True) if time]
+
+    def _checked(self, features: Any) -> list[NDArray[Any]]:
+        if isinstance(features, Mapping):
+            if set(features) != set(names := [port.name for port in self._inputs]):
+                raise ValueError(f"the inputs are named {names}, not {list(features)}")
+            arrays = [as_arrays(name, np.asarray(features[name]), least=0) for name in names]
+        else:
+            arrays = list(arrays_of(as_arrays("features", features, least=0)))
+        if len(arrays) != len(self._inputs):
+            raise ValueError(
+                f"expected {len(self._inputs)} array(s), one for each input, but got {len(arrays)}"
+            )
+        for port, array in zip(self._inputs, arrays, strict=True):
+            if array.shape != (
+                (*arrays[0].shape[:1], *port.shape[1:]) if self._block else port.shape
+            ) or array.ndim != len(port.shape):
+                raise ValueError(
+                    f"{port.name} must be {port}, with as many rows as any other input, "
+                    f"but has shape {array.shape}"
+                )
+        return arrays
+
+    def _tensors(self, arrays: list[NDArray[Any]]) -> list[Tensor]:
+        return [_core.as_tensor(array, port.dtype) for port, array in zip(self._inputs, arrays, strict=True)]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_bytes, (bytes(self._runner.contents()),)
+
+    def __repr__(self) -> str:
+        inputs, outputs = (
+            ", ".join(f"{port.name}: {port}" for port in ports) for ports in (self._inputs, self._outputs)
+        )
+        return f"Predictor({inputs} -> {outputs})"
+
+
+def _from_bytes(contents: bytes) -> Predictor:
+    return Predictor(_Runner(contents))
+
+
+def _nested(nesting: Any, items: list[Any]) -> Any:
+    return [_nested(each, items) for each in nesting] if isinstance(nesting, list) else items[nesting]
