@@ -8,8 +8,8 @@ import mpmath as mp
 
 mp.mp.prec = 240
 Real = Any  # mpmath has no type annotations
-TABLE_SIZE = 32
-LOG_RANGE = mp.mpf("0.0235")  # the largest |m * inverse - 1| that log_inverses leaves
+FINE, COARSE = 32, 8  # entries in a table
+LOG_RANGES = {FINE: "0.0235", COARSE: "0.094"}  # the largest |m * inverse - 1| that log_inverses leaves
 TANH_RANGE = mp.mpf("0.625")
 
 
@@ -39,6 +39,7 @@ class Format:
 
 FLOAT32 = Format(24, 8, "f", {"exp2": 3, "log2": 4, "log": 3, "log_tail": 3, "tanh": 5, "sin": 5, "cos": 4})
 FLOAT64 = Format(53, 11, "", {"exp2": 6, "log2": 9, "log": 8, "log_tail": 9, "tanh": 12, "sin": 9, "cos": 8})
+COARSE_TERMS = {"exp2": 4, "log2": 6, "log": 6}
 
 
 def fit(function: Callable[[Real], Real], low: Real, high: Real, terms: int) -> list[Real]:
@@ -46,35 +47,45 @@ def fit(function: Callable[[Real], Real], low: Real, high: Real, terms: int) -> 
     return list(mp.chebyfit(function, [low, high * (1 + mp.mpf(2) ** -30)], terms))[::-1]
 
 
-def log_inverses() -> Iterator[Real]:
+def log_inverses(size: int) -> Iterator[Real]:
     """1 / (centre of each slice of [0.75, 1.5)), in so few bits that m * inverse - 1 is exact."""
-    for index in range(TABLE_SIZE):
-        below_one = index < TABLE_SIZE // 2
-        centre = 1 + mp.mpf(index - TABLE_SIZE // 2) / (64 if below_one else 32)
-        steps = 32 if below_one else 64
+    for index in range(size):
+        below_one = index < size // 2
+        centre = 1 + mp.mpf(index - size // 2) / (2 * size if below_one else size)
+        steps = size if below_one else 2 * size
         yield mp.nint(steps / centre) / steps
 
 
-def constants(form: Format) -> dict[str, list[Real]]:
-    terms, r = form.terms, LOG_RANGE
-    powers = [form.split(mp.mpf(2) ** (mp.mpf(i) / TABLE_SIZE)) for i in range(TABLE_SIZE)]
-    logs = [-mp.log(inverse, 2) for inverse in log_inverses()]
+def tables(form: Format, size: int, terms: dict[str, int]) -> dict[str, list[Real]]:
+    """With the series for what they leave."""
+    r = mp.mpf(LOG_RANGES[size])
+    powers = [form.split(mp.mpf(2) ** (mp.mpf(i) / size)) for i in range(size)]
+    logs = [-mp.log(inverse, 2) for inverse in log_inverses(size)]
     grid = 2 ** (form.bits - form.exponent_bits - 1)  # so that adding any exponent is exact
     log_highs = [mp.nint(value * grid) / grid for value in logs]
     bias = 2 ** (form.exponent_bits - 1) - 1
-    step, quarter = mp.mpf(1) / (2 * TABLE_SIZE), mp.mpf(1) / 4
+    step = mp.mpf(1) / (2 * size)
     return {
-        "LN_2": form.split(mp.log(2)),
-        "LOG2_E": form.split(1 / mp.log(2)),
         "EXP2_HIGH": [high for high, _ in powers],
         "EXP2_LOW": [low for _, low in powers],
         "EXP2_SERIES": fit(lambda f: (2**f - 1) / f, -step, step, terms["exp2"]),
-        "LOG_INVERSE": list(log_inverses()),
+        "LOG_INVERSE": list(log_inverses(size)),
         # Less what the exponent's and the slice's bits add when they are read as one number.
-        "LOG2_HIGH": [high - bias - mp.mpf(index) / TABLE_SIZE for index, high in enumerate(log_highs)],
+        "LOG2_HIGH": [high - bias - mp.mpf(index) / size for index, high in enumerate(log_highs)],
         "LOG2_LOW": [value - high for value, high in zip(logs, log_highs, strict=True)],
         "LOG2_SERIES": fit(lambda x: mp.log(1 + x, 2) / x, -r, r, terms["log2"]),
         "LOG_SERIES": fit(lambda x: (mp.log1p(x) - x) / x**2, -r, r, terms["log"]),
+    }
+
+
+def constants(form: Format) -> dict[str, list[Real]]:
+    terms, r, quarter = form.terms, mp.mpf(LOG_RANGES[FINE]), mp.mpf(1) / 4
+    coarse = tables(form, COARSE, COARSE_TERMS) if form is FLOAT32 else {}
+    return {
+        "LN_2": form.split(mp.log(2)),
+        "LOG2_E": form.split(1 / mp.log(2)),
+        **tables(form, FINE, terms),
+        **{f"COARSE_{name}": values for name, values in coarse.items()},
         "LOG_TAIL_SERIES": fit(lambda x: (mp.log1p(x) - x + x * x / 2) / x**3, -r, r, terms["log_tail"]),
         "TANH_SERIES": fit(lambda s: (mp.tanh(s**0.5) / s**0.5 - 1) / s, 0, TANH_RANGE**2, terms["tanh"]),
         "SINPI_SERIES": fit(lambda s: mp.sinpi(s**0.5) / s**0.5, 0, quarter, terms["sin"]),

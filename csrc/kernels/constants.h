@@ -57,6 +57,35 @@ static const real LOG2_SERIES[] = {
 static const real LOG_SERIES[] = {
     -0x1.p-1f, 0x1.556b0ep-2f, -0x1.00121ap-2f,
 };
+static const real COARSE_EXP2_HIGH[] = {
+    0x1.p+0f, 0x1.172b84p+0f, 0x1.306fep+0f, 0x1.4bfdaep+0f, 0x1.6a09e6p+0f, 0x1.8ace54p+0f,
+    0x1.ae89fap+0f, 0x1.d5818ep+0f,
+};
+static const real COARSE_EXP2_LOW[] = {
+    0x0.p+0f, -0x1.c15742p-27f, 0x1.4636e2p-25f, -0x1.593abcp-25f, 0x1.9fcef4p-26f, 0x1.15506ep-27f,
+    -0x1.a94b14p-26f, -0x1.822dbcp-27f,
+};
+static const real COARSE_EXP2_SERIES[] = {
+    0x1.62e43p-1f, 0x1.ebfbep-3f, 0x1.c6bb7ap-5f, 0x1.3b2fc4p-7f,
+};
+static const real COARSE_LOG_INVERSE[] = {
+    0x1.6p+0f, 0x1.4p+0f, 0x1.2p+0f, 0x1.2p+0f, 0x1.p+0f, 0x1.cp-1f,
+    0x1.ap-1f, 0x1.8p-1f,
+};
+static const real COARSE_LOG2_HIGH[] = {
+    -0x1.fdd678p+6f, -0x1.fdc9a8p+6f, -0x1.fdaep+6f, -0x1.fe2ep+6f, -0x1.fep+6f, -0x1.fdbab8p+6f,
+    -0x1.fdcd4p+6f, -0x1.fdd7p+6f,
+};
+static const real COARSE_LOG2_LOW[] = {
+    0x1.60fe68p-17f, 0x1.ed0cbap-20f, -0x1.a39fbep-19f, -0x1.a39fbep-19f, 0x0.p+0f, -0x1.9fd502p-17f,
+    -0x1.1c8f12p-22f, -0x1.a39fbep-20f,
+};
+static const real COARSE_LOG2_SERIES[] = {
+    0x1.715476p+0f, -0x1.715476p-1f, 0x1.ec6e38p-2f, -0x1.71525ep-2f, 0x1.2a486ep-2f, -0x1.f15fcep-3f,
+};
+static const real COARSE_LOG_SERIES[] = {
+    -0x1.p-1f, 0x1.555556p-2f, -0x1.fffd18p-3f, 0x1.999704p-3f, -0x1.58c0e8p-3f, 0x1.279cb8p-3f,
+};
 static const real LOG_TAIL_SERIES[] = {
     0x1.555556p-2f, -0x1.00121ap-2f, 0x1.99b8a2p-3f,
 };

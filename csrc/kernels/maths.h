@@ -8,7 +8,19 @@
 
 #include "kernels/constants.h"
 
-#define TABLE_BITS 5
+/* Tables have 2 ** bits entries. The quick ones are coarse where only those fit one lookup, and then take
+ * longer series. A large exponent, which magnifies a logarithm's error, always needs the fine ones. */
+#define FINE_BITS 5
+#ifdef HAS_LOOKUP8
+#define QUICK_BITS 3
+#define QUICK(name) COARSE_##name
+#define LOOKUP(bits, name, index) ((bits) == FINE_BITS ? lookup32(name, index) : lookup8(COARSE_##name, index))
+#else
+#define QUICK_BITS FINE_BITS
+#define QUICK(name) name
+#define LOOKUP(bits, name, index) lookup32(name, index)
+#endif
+
 #define ONE_BITS ((unsigned_bits)EXPONENT_BIAS << MANTISSA_BITS)
 #define TWO_TO(exponent) ((real)((uint64_t)1 << (exponent)))
 
@@ -51,12 +63,12 @@ INLINE split_vec exact_sum(vec a, vec b) {
 /* 2 ** (a * b + rest), where `estimate` is that exponent to a real's precision. If `moderate`, it is below 8192
  * in size. */
 INLINE vec exp2_of_product(vec a, vec b, vec rest, vec estimate, bool moderate) {
-    const real rounder = ROUNDER / (1 << TABLE_BITS);
+    const real rounder = ROUNDER / (1 << QUICK_BITS);
     vec rounded = estimate + rounder;
     uvec steps = (uvec)rounded;
     vec nearest = rounded - rounder, fraction = exact_mul_add(a, b, -nearest) + rest;
-    vec high = lookup32(EXP2_HIGH, steps);
-    vec mantissa = high + mul_add(high * fraction, SERIES(fraction, EXP2_SERIES), lookup32(EXP2_LOW, steps));
+    vec high = LOOKUP(QUICK_BITS, EXP2_HIGH, steps);
+    vec mantissa = high + mul_add(high * fraction, SERIES(fraction, QUICK(EXP2_SERIES)), LOOKUP(QUICK_BITS, EXP2_LOW, steps));
     const real far = EXPONENT_BIAS + MANTISSA_BITS + 8;
 #ifdef HAS_SCALING
     vec result = times_two_to_floor(mantissa, nearest);
@@ -64,10 +76,10 @@ INLINE vec exp2_of_product(vec a, vec b, vec rest, vec estimate, bool moderate) 
 #else
     (void)moderate;
     if (!UNLIKELY(any(~less(absolute(estimate), splat(EXPONENT_BIAS - 2)))))
-        return (vec)((uvec)mantissa + (steps >> TABLE_BITS << MANTISSA_BITS));
+        return (vec)((uvec)mantissa + (steps >> QUICK_BITS << MANTISSA_BITS));
 
     /* Scale in two halves, so that the last product alone overflows or rounds to a subnormal. */
-    ivec exponent = (ivec)(steps - (uvec)splat(rounder)) >> TABLE_BITS, half = exponent >> 1;
+    ivec exponent = (ivec)(steps - (uvec)splat(rounder)) >> QUICK_BITS, half = exponent >> 1;
     vec result = mantissa * (vec)(ONE_BITS + ((uvec)half << MANTISSA_BITS)) *
                  (vec)(ONE_BITS + ((uvec)(exponent - half) << MANTISSA_BITS));
 #endif
@@ -97,7 +109,7 @@ INLINE vec hard_logistic(vec x) { return minimum(splat(1), maximum(splat(0), R(0
 
 /* ---- Logarithms ---- */
 
-/* log2(x) = high + low + log2(1 + ratio). `high` and `ratio` are exact, and |ratio| < 0.0235. */
+/* log2(x) = high + low + log2(1 + ratio). `high` and `ratio` are exact, and |ratio| < 0.0235, or 0.094 if coarse. */
 typedef struct {
     vec high, low, ratio;
 } reduced_log;
@@ -110,19 +122,19 @@ INLINE vec small_integers_as_reals(uvec n) {
 #endif
 }
 
-INLINE reduced_log reduce_normal_log(vec x) {
+INLINE reduced_log reduce_normal_log(vec x, const int bits) {
     /* Mantissas run from half a table step below 0.75, so that 1 is the centre of a slice. */
-    const unsigned_bits start = ONE_BITS - ((unsigned_bits)33 << (MANTISSA_BITS - TABLE_BITS - 1));
-    uvec offset = (uvec)x + (ONE_BITS - start), slice = offset >> (MANTISSA_BITS - TABLE_BITS);
+    const unsigned_bits start = ONE_BITS - ((unsigned_bits)((1 << bits) + 1) << (MANTISSA_BITS - bits - 1));
+    uvec offset = (uvec)x + (ONE_BITS - start), slice = offset >> (MANTISSA_BITS - bits);
     vec mantissa = (vec)((offset & (((unsigned_bits)1 << MANTISSA_BITS) - 1)) + start);
-    vec high = mul_add(small_integers_as_reals(slice), splat(1 / TWO_TO(TABLE_BITS)), lookup32(LOG2_HIGH, slice));
-    return (reduced_log){high, lookup32(LOG2_LOW, slice),
-                         exact_mul_add(mantissa, lookup32(LOG_INVERSE, slice), splat(-1))};
+    vec high = mul_add(small_integers_as_reals(slice), splat(1 / TWO_TO(bits)), LOOKUP(bits, LOG2_HIGH, slice));
+    return (reduced_log){high, LOOKUP(bits, LOG2_LOW, slice),
+                         exact_mul_add(mantissa, LOOKUP(bits, LOG_INVERSE, slice), splat(-1))};
 }
 
-INLINE reduced_log reduce_any_log(vec x) {
+INLINE reduced_log reduce_any_log(vec x, const int bits) {
     mask subnormal = less(x, splat(SMALLEST_NORMAL));
-    reduced_log reduced = reduce_normal_log(choose(subnormal, x * TWO_TO(MANTISSA_BITS), x));
+    reduced_log reduced = reduce_normal_log(choose(subnormal, x * TWO_TO(MANTISSA_BITS), x), bits);
     reduced.high = choose(subnormal, reduced.high - MANTISSA_BITS, reduced.high);
     return reduced;
 }
@@ -137,13 +149,13 @@ INLINE bool all_positive_normal(vec x) {
 
 INLINE vec natural_log_of(reduced_log x) {
     vec small = mul_add(x.high, splat(LN_2[1]), x.low * LN_2[0]);
-    small = mul_add(x.ratio * x.ratio, SERIES(x.ratio, LOG_SERIES), small);
+    small = mul_add(x.ratio * x.ratio, SERIES(x.ratio, QUICK(LOG_SERIES)), small);
     return exact_mul_add(x.high, splat(LN_2[0]), x.ratio + small);
 }
 
 INLINE vec logarithm(vec x) {
-    if (!UNLIKELY(!all_positive_normal(x))) return natural_log_of(reduce_normal_log(x));
-    vec result = choose(less(x, splat(INFINITY)), natural_log_of(reduce_any_log(x)), x);
+    if (!UNLIKELY(!all_positive_normal(x))) return natural_log_of(reduce_normal_log(x, QUICK_BITS));
+    vec result = choose(less(x, splat(INFINITY)), natural_log_of(reduce_any_log(x, QUICK_BITS)), x);
     result = choose(equal(x, splat(0)), splat(-INFINITY), result);
     return choose(less(x, splat(0)), splat(NAN), result);
 }
@@ -155,7 +167,7 @@ INLINE vec logarithm(vec x) {
 #define SMALL_EXPONENT 4
 
 INLINE split_vec short_log2(reduced_log x) {
-    return (split_vec){x.high, mul_add(x.ratio, SERIES(x.ratio, LOG2_SERIES), x.low)};
+    return (split_vec){x.high, mul_add(x.ratio, SERIES(x.ratio, QUICK(LOG2_SERIES)), x.low)};
 }
 
 INLINE split_vec long_log2(reduced_log x) {
@@ -182,9 +194,10 @@ INLINE begun_power begin_positive_power(reduced_log x, split_vec p, bool small_e
 
 /* `minus_one_to_p` is 1, -1 or NaN. */
 INLINE begun_power begin_power(vec x, split_vec p, vec minus_one_to_p, bool small_exponent) {
-    if (!UNLIKELY(!all_positive_normal(x))) return begin_positive_power(reduce_normal_log(x), p, small_exponent);
+    const int bits = small_exponent ? QUICK_BITS : FINE_BITS;
+    if (!UNLIKELY(!all_positive_normal(x))) return begin_positive_power(reduce_normal_log(x, bits), p, small_exponent);
     vec size = absolute(x), zero = splat(0), infinity = splat(INFINITY);
-    begun_power power = begin_positive_power(reduce_any_log(size), p, small_exponent);
+    begun_power power = begin_positive_power(reduce_any_log(size, bits), p, small_exponent);
     mask ordinary = less(zero, size) & less(size, infinity);
     vec factor = choose(ordinary, splat(1), choose(less(p.high, zero), 1 / size, size));
     factor = choose(less(minus_one_to_p, zero), flip_sign_by(factor, x), factor);

@@ -60,7 +60,7 @@ static void normals(vec *out, int vectors, uint64_t seed, uint64_t counter, uint
     philox(out, vectors, seed, counter, attempt);
     for (int i = 0; i < vectors / 2; i++) {
         vec *first = out + first_half(i);
-        *first = -2 * natural_log_of(reduce_normal_log(positive_unit(*first)));
+        *first = -2 * natural_log_of(reduce_normal_log(positive_unit(*first), QUICK_BITS));
     }
     for (int i = 0; i < vectors / 2; i++) {
         vec *first = out + first_half(i), *second = first + HALF_GROUP;

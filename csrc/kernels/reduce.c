@@ -95,16 +95,15 @@ INLINE void sum_along_rows(const bdl_span *span, int64_t first, int rows, bool c
     }
 }
 
+INLINE void add_wide(double *sums, wide_vec x) { store(sums, (vec)((wide_vec)load(sums) + x)); }
+
 INLINE void add_to_doubles(double *sums, vec x) {
-    wide_vec wide[LANES / WIDE_LANES];
-    memcpy(wide, sums, sizeof wide);
 #if BDL_BITS == 32
-    wide[0] += widen_low(x);
-    wide[1] += widen_high(x);
+    add_wide(sums, widen_low(x));
+    add_wide(sums + WIDE_LANES, widen_high(x));
 #else
-    wide[0] += x;
+    add_wide(sums, x);
 #endif
-    memcpy(sums, wide, sizeof wide);
 }
 
 /* Each column goes into one sum. */
@@ -125,6 +124,20 @@ INLINE void sum_across_rows(const bdl_span *span, int64_t first, int rows, bool 
     }
 }
 
+enum { STRIP_VECTORS = 8, STRIP = STRIP_VECTORS * LANES, SHORT_ROW = 2048 / sizeof(real) };
+
+/* The same for short rows of whole strips, each with one weight. A strip's sums stay in registers for longer. */
+static void sum_strips(const bdl_span *span, int64_t first) {
+    for (int64_t column = 0; column < span->count; column += STRIP) {
+        vec partial[STRIP_VECTORS] = {{0}};
+        for (int64_t row = first; row < first + VECTORS_BEFORE_WIDENING; row++) {
+            const real *x = output_row(span, 1, row) + column, weight = *output_row(span, 2, row);
+            UNROLL for (int v = 0; v < STRIP_VECTORS; v++) partial[v] = mul_add(load(x + v * LANES), splat(weight), partial[v]);
+        }
+        UNROLL for (int v = 0; v < STRIP_VECTORS; v++) add_to_doubles(sums_row(span, first, false) + column + v * LANES, partial[v]);
+    }
+}
+
 INLINE void accumulate(const bdl_span *span, bool copies) {
     const int sums = copies, x = copies + 1, weight = copies + 2;
     const bool plain_x = !(span->repeated >> x & 1), one_weight = span->repeated >> weight & 1;
@@ -139,6 +152,8 @@ INLINE void accumulate(const bdl_span *span, bool copies) {
         for (; row < rows; row++) sum_along_rows(span, row, 1, copies, ANY_WEIGHT);
     } else {
         const int group = copies ? ROWS_INTO_ONE / 2 : ROWS_INTO_ONE; /* as many runs as the cache has ways */
+        if (!copies && plain_x && one_weight && !span->row_stride[sums] && span->count <= SHORT_ROW && span->count % STRIP == 0)
+            for (; row + VECTORS_BEFORE_WIDENING <= rows; row += VECTORS_BEFORE_WIDENING) sum_strips(span, row);
         for (; span->row_stride[sums] == 0 && row + group <= rows; row += group) {
             if (plain_x && one_weight) sum_across_rows(span, row, group, copies, ONE_FOR_EACH_ROW);
             else sum_across_rows(span, row, group, copies, ANY_WEIGHT);

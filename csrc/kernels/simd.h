@@ -127,6 +127,7 @@ INLINE void store_lanes(void *to, vec value, int64_t lanes) {
     else store_first(to, value, lanes);
 }
 
+#if VECTOR_BYTES != 32 /* AVX2 can't zip whole vectors in one instruction, and has its own */
 INLINE void transpose_lanes(vec rows[LANES]) {
     UNROLL for (int width = 1; width < LANES; width *= 2) {
         vec zipped[LANES];
@@ -137,6 +138,7 @@ INLINE void transpose_lanes(vec rows[LANES]) {
         UNROLL for (int i = 0; i < LANES; i++) rows[i] = zipped[i];
     }
 }
+#endif
 
 /* Adds x's lanes to a running sum in double, in no particular lane. */
 INLINE wide_vec add_widened(wide_vec total, vec x) {

@@ -36,6 +36,25 @@ INLINE void store_first(void *to, vec value, int64_t n) {
 
 INLINE void store_streaming(void *to, vec value) { TYPED(_mm256_stream)(to, value); }
 
+/* Zips within each half of the vectors, and then exchanges halves. */
+INLINE void transpose_lanes(vec rows[LANES]) {
+    enum { HALF = LANES / 2 };
+    UNROLL for (int width = 1; width < HALF; width *= 2) {
+        vec zipped[LANES];
+        UNROLL for (int i = 0; i < LANES; i += 2) {
+            const int first = i / HALF * HALF + i % HALF / 2;
+            zipped[i] = TYPED(_mm256_unpacklo)(rows[first], rows[first + HALF / 2]);
+            zipped[i + 1] = TYPED(_mm256_unpackhi)(rows[first], rows[first + HALF / 2]);
+        }
+        UNROLL for (int i = 0; i < LANES; i++) rows[i] = zipped[i];
+    }
+    UNROLL for (int i = 0; i < HALF; i++) {
+        const vec upper = rows[i], lower = rows[i + HALF];
+        rows[i] = TYPED(_mm256_permute2f128)(upper, lower, 0x20);
+        rows[i + HALF] = TYPED(_mm256_permute2f128)(upper, lower, 0x31);
+    }
+}
+
 /* No gather instruction: microcode mitigations make it very slow on many CPUs. */
 INLINE vec lookup32(const real *table, uvec index) {
 #if BDL_BITS == 32
@@ -48,6 +67,11 @@ INLINE vec lookup32(const real *table, uvec index) {
     return (vec){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
 #endif
 }
+
+#if BDL_BITS == 32
+#define HAS_LOOKUP8 1 /* one instruction, where lookup32 takes nine */
+INLINE vec lookup8(const real *table, uvec index) { return _mm256_permutevar8x32_ps(load(table), (__m256i)index); }
+#endif
 
 INLINE word_vec multiply_low_words(word_vec a, word_vec b) {
     return (word_vec)_mm256_mul_epu32((__m256i)a, (__m256i)b);

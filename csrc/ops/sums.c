@@ -16,7 +16,7 @@ enum {
     ROWS_PER_PARTIAL = 256,
     MOST_PARTIALS = 32,
     MOST_BLOCKS = 64,
-    SUM_COST = 40,
+    SUM_COST = 20,
 };
 
 static const float NARROW_ONE = 1;
