@@ -87,7 +87,7 @@ class SpatialConvolution(Weighted):
         if not self.propagate_back:
             return grad_input.zero()
         _, windows = self._geometry(x)
-        return _ops.convolve_transposed(grad_input, grad_output, self.weight, self._no_bias, *windows)
+        return _ops.convolve_input_gradient(grad_input, grad_output, self.weight, *windows)
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         if self.scale_w != 0:
@@ -213,7 +213,7 @@ class TemporalConvolution(Weighted):
         if not self.propagate_back:
             return grad_input.zero()
         images, filters = map(_as_image, (grad_input, grad_output)), self._as_filters(self.weight)
-        _ops.convolve_transposed(*images, filters, self._no_bias, *self._frame_windows())
+        _ops.convolve_input_gradient(*images, filters, *self._frame_windows())
         return grad_input
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:

@@ -16,15 +16,17 @@ typedef struct {
 
 #define EACH_VECTOR(v) EACH(v, vectors, TILE_VECTORS)
 #define EACH_SUM EACH_ROW(i) EACH_VECTOR(v)
-#define ADD_TERM(k, line)                                                                                    \
+#define ADD_TERM(line)                                                                                       \
     do {                                                                                                     \
         vec weights[TILE_VECTORS];                                                                           \
         EACH_VECTOR(v) weights[v] = load((line) + (LINE_VECTORS == 1 ? v * stride : v * LANES));             \
         EACH_SUM sum[i][v] = mul_add(splat(a[i][k]), weights[v], sum[i][v]);                                 \
+        k += step;                                                                                           \
+        __asm__("" : "+r"(k)); /* or GCC would keep a pointer for each term, and spill them */               \
     } while (0)
 
 INLINE void multiply_tile(const bdl_panel_product *p, const tile *t, const int rows, const int vectors) {
-    const int64_t stride = p->panel_stride, run = p->run, pace = t->pace * UNROLLED;
+    const int64_t stride = p->panel_stride, run = p->run, step = p->step, pace = t->pace * UNROLLED;
     const bdl_finish *f = &p->finish;
     real *a[BDL_TILE_ROWS], *line = (real *)p->panels + t->column / LINE * stride + t->column % LINE;
     const char *ahead = t->ahead;
@@ -38,12 +40,12 @@ INLINE void multiply_tile(const bdl_panel_product *p, const tile *t, const int r
     }
     for (int64_t r = 0; r < p->runs; r++) {
         int64_t k = p->run_offsets[r];
-        const int64_t end = k + run;
-        for (; k + UNROLLED <= end; k += UNROLLED, line = settled(line + UNROLLED * LINE), ahead += pace) {
+        const real *const end = line + run * LINE, *const whole = line + run / UNROLLED * UNROLLED * LINE;
+        for (; line != whole; line = settled(line + UNROLLED * LINE), ahead += pace) {
             __builtin_prefetch(ahead, 0, 2);
-            UNROLL for (int u = 0; u < UNROLLED; u++) ADD_TERM(k + u, line + u * LINE);
+            UNROLL for (int u = 0; u < UNROLLED; u++) ADD_TERM(line + u * LINE);
         }
-        for (; UNROLLED > 1 && k < end; k++, line += LINE) ADD_TERM(k, line);
+        for (; UNROLLED > 1 && line != end; line += LINE) ADD_TERM(line);
     }
 
     const bdl_finish own = *f; /* which no store can change */

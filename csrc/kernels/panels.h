@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     int64_t rows, columns;
     bdl_rows a;
-    int64_t runs, run;          /* a row's terms lie in `runs` runs of `run` adjacent elements, */
+    int64_t runs, run, step;    /* a row's terms lie in `runs` runs of `run` elements, `step` apart, */
     const int64_t *run_offsets; /* which start this far from the row's start */
     const void *panels;
     int64_t panel_stride;

@@ -42,7 +42,7 @@ INLINE void zero_run(real *to, int64_t count) {
 
 /* Stores are whole vectors. What one spills is overwritten later: by the next pixel, or by the padding. */
 void KERNEL(stage)(const bdl_staging *s) {
-    const int64_t planes = s->planes, line = s->line * planes, left = s->left * planes, run = s->width * planes;
+    const int64_t planes = s->planes, pitch = s->pitch, line = s->line * pitch, left = s->left * pitch, run = s->width * pitch;
     const int64_t above = bdl_smaller(bdl_larger(-s->top, 0), s->rows), first = s->top + above;
     const int64_t rows = bdl_larger(bdl_smaller(s->top + s->rows, s->height) - first, 0);
     const int64_t pixel_stride = s->from.pixel_stride, plane_stride = s->from.plane_stride;
@@ -50,14 +50,14 @@ void KERNEL(stage)(const bdl_staging *s) {
     real *to = (real *)s->to + above * line;
     if (plane_stride != 1) {
         for (int64_t plane = (planes - 1) / LANES * LANES; rows && plane >= 0; plane -= LANES)
-            scatter_transposed((cursor){to + left + plane, s->width, planes, line, 0}, from + plane * plane_stride,
+            scatter_transposed((cursor){to + left + plane, s->width, pitch, line, 0}, from + plane * plane_stride,
                                plane_stride, bdl_smaller(planes - plane, LANES), rows * s->width);
     } else {
         for (int64_t y = 0; y < rows; y++, from += s->width * pixel_stride) {
-            if (pixel_stride == planes) copy_run(to + y * line + left, from, run);
+            if (pixel_stride == planes && pitch == planes) copy_run(to + y * line + left, from, run);
             else
                 for (int64_t x = 0; x < s->width; x++)
-                    copy_run(to + y * line + left + x * planes, from + x * pixel_stride, planes);
+                    copy_run(to + y * line + left + x * pitch, from + x * pixel_stride, planes);
         }
     }
     zero_run(s->to, above * line);
@@ -91,10 +91,10 @@ static void pack_lanes(real *to, const real *from, int64_t lanes, const bdl_filt
     }
 }
 
-void KERNEL(pack_filters)(void *panels, const bdl_filters *f) {
+void KERNEL(pack_filters)(void *panels, int64_t panel_stride, const bdl_filters *f) {
     const int64_t depth = f->shape[1] * f->shape[2] * f->shape[3];
     for (int64_t filter = 0; filter < bdl_round_up(f->shape[0], LINE); filter += LANES) {
-        real *to = (real *)panels + filter / LINE * depth * LINE + filter % LINE;
+        real *to = (real *)panels + filter / LINE * panel_stride + filter % LINE;
         if (filter < f->shape[0])
             pack_lanes(to, (const real *)f->data + filter * f->strides[0], bdl_smaller(f->shape[0] - filter, LANES), f);
         else

@@ -16,6 +16,7 @@ typedef struct {
     bdl_pixels from;
     int64_t planes, height, width;
     int64_t top, rows, left, line;
+    int64_t pitch; /* between the new pixels: `planes`, or at least their whole vectors */
 } bdl_staging;
 
 typedef void bdl_staging_kernel(const bdl_staging *staging);
@@ -28,5 +29,5 @@ typedef struct {
 } bdl_filters;
 
 /* Makes panels of them, whose terms go by kernel row, then by column, then by plane. Missing filters are 0. */
-typedef void bdl_filter_kernel(void *panels, const bdl_filters *filters);
+typedef void bdl_filter_kernel(void *panels, int64_t panel_stride, const bdl_filters *filters);
 BDL_DECLARE_KERNEL(bdl_filter_kernel, pack_filters);

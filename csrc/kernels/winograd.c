@@ -8,7 +8,7 @@
 #define A 0.6875
 #define B 1.5
 
-enum { MOST = 6, LINE = BDL_PANEL_BYTES / sizeof(real) };
+enum { MOST = BDL_LONGEST_SIDE, LINE = BDL_PANEL_BYTES / sizeof(real) };
 
 #define EACH_OF(i, count) EACH(i, count, MOST)
 
@@ -100,26 +100,33 @@ void KERNEL(transform_pixels)(const bdl_transform *t, const void *staged, int64_
     else pixels(t, staged, line, 6);
 }
 
-INLINE void filters(const bdl_transform *t, const real *panels, int64_t panel_stride, int64_t tap_stride,
-                    const int side, const int kernel) {
-    const int64_t step = t->points.point_stride, count = t->planes * LINE, down = kernel * tap_stride;
+/* Calls an inline function with constants for the side and the kernel's size. */
+#define WITH_SIZES(t, function, ...)                                                                         \
+    switch (10 * (t)->side + (t)->kernel) {                                                                  \
+    case 42: function(t, __VA_ARGS__, 4, 2); break;                                                          \
+    case 43: function(t, __VA_ARGS__, 4, 3); break;                                                          \
+    case 62: function(t, __VA_ARGS__, 6, 2); break;                                                          \
+    case 63: function(t, __VA_ARGS__, 6, 3); break;                                                          \
+    case 64: function(t, __VA_ARGS__, 6, 4); break;                                                          \
+    default: function(t, __VA_ARGS__, 6, 5);                                                                 \
+    }
+
+INLINE void filters(const bdl_transform *t, const bdl_kernels *k, const int side, const int kernel) {
+    const int64_t step = t->points.point_stride, count = t->planes * LINE, down = k->down, across = k->across;
     for (int64_t panel = 0; panel < t->count; panel++)
-        for (int64_t at = 0; at < count; at += LANES) {
-            const real *from = panels + panel * panel_stride + at;
+        for (uint64_t at = 0; at < (uint64_t)count; at += LANES) {
+            const real *from = (real *)k->data + panel * k->panel_stride + at / LINE * k->plane_stride + at % LINE;
             real *to = (real *)t->points.data + panel * t->points.stride + at;
-            TRANSFORM(kernel, side, take(&from, i < kernel - 1 ? down : tap_stride - i * down),
+            TRANSFORM(kernel, side, take(&from, i < kernel - 1 ? down : across - i * down),
                       evaluate(out, in, kernel, side), put(&to, out[j], step));
         }
 }
 
-void KERNEL(transform_filters)(const bdl_transform *t, const void *panels, int64_t panel_stride, int64_t tap_stride) {
-    if (t->side == 4) filters(t, panels, panel_stride, tap_stride, 4, 3);
-    else if (t->kernel == 3) filters(t, panels, panel_stride, tap_stride, 6, 3);
-    else filters(t, panels, panel_stride, tap_stride, 6, 5);
-}
+void KERNEL(transform_filters)(const bdl_transform *t, const bdl_kernels *kernels) { WITH_SIZES(t, filters, kernels) }
 
 INLINE void sums(const bdl_transform *t, const bdl_finish *finish, int64_t height, int64_t width, const int side,
-                 const int outputs) {
+                 const int kernel) {
+    const int outputs = side - kernel + 1;
     const bdl_finish f = *finish;
     const vec floor = floor_of(&f);
     const int64_t step = t->points.point_stride, down = side * step;
@@ -144,7 +151,5 @@ INLINE void sums(const bdl_transform *t, const bdl_finish *finish, int64_t heigh
 }
 
 void KERNEL(transform_sums)(const bdl_transform *t, const bdl_finish *finish, int64_t height, int64_t width) {
-    if (t->side == 4) sums(t, finish, height, width, 4, 2);
-    else if (t->kernel == 3) sums(t, finish, height, width, 6, 4);
-    else sums(t, finish, height, width, 6, 2);
+    WITH_SIZES(t, sums, finish, height, width)
 }

@@ -2,11 +2,13 @@
  *
  * A square of `side` x `side` pixels and a square kernel each become values at as many points. Their products,
  * summed over the planes, give `side - kernel + 1` rows and columns of the output: with side 6 and kernel 3,
- * by a quarter of the multiplications. The side is 6 for a kernel of 3 or 5, or else 4 for a kernel of 3.
+ * by a quarter of the multiplications. The side is 6 for a kernel of 2 to 5, or 4 for one of 2 or 3.
  * Everything is channels-last, and strides count elements. */
 #pragma once
 
 #include "kernels/panels.h"
+
+enum { BDL_LONGEST_SIDE = 6 };
 
 /* Values at the points: each point has a matrix of its own. */
 typedef struct {
@@ -25,9 +27,13 @@ typedef struct {
 typedef void bdl_pixel_transform(const bdl_transform *transform, const void *staged, int64_t line);
 BDL_DECLARE_KERNEL(bdl_pixel_transform, transform_pixels);
 
-/* From panels, in which one kernel element's planes are `tap_stride` before the next one's. */
-typedef void bdl_filter_transform(const bdl_transform *transform, const void *panels, int64_t panel_stride,
-                                  int64_t tap_stride);
+/* Lines of a panel, with their distances from panel to panel, from plane to plane, and within a kernel. */
+typedef struct {
+    const void *data;
+    int64_t panel_stride, plane_stride, down, across;
+} bdl_kernels;
+
+typedef void bdl_filter_transform(const bdl_transform *transform, const bdl_kernels *kernels);
 BDL_DECLARE_KERNEL(bdl_filter_transform, transform_filters);
 
 /* From the sums to `height` rows of `width` pixels, whose `planes` are the filters. */

@@ -3,14 +3,15 @@
  * Both are (y; x, weight, bias, addend; windows, rectifies, reassociates), with images of shape (N, C, H, W).
  * An empty bias or addend stands for none, and the addend may be y itself. */
 #include "ops/channelwise.h"
+#include "ops/convolution.h"
 #include "ops/product.h"
 #include "ops/windows.h"
 
 enum { Y, X, WEIGHT, BIAS, ADDEND };
 
-static bdl_status read_task(bdl_call *call, bdl_filtering *task) {
+static bdl_status read_task(bdl_call *call, bdl_convolution *task) {
     bdl_view *view = call->view;
-    *task = (bdl_filtering){.rectifies = call->scalar[BDL_WINDOW_SCALARS] != 0, .reassociates = call->scalar[BDL_WINDOW_SCALARS + 1] != 0};
+    *task = (bdl_convolution){.rectifies = call->scalar[BDL_WINDOW_SCALARS] != 0, .reassociates = call->scalar[BDL_WINDOW_SCALARS + 1] != 0};
     BDL_TRY(bdl_read_windows(call, &view[X], &view[Y], false, &task->down, &task->across));
     if (view[X].ndim != 4 || view[X].shape[0] != view[Y].shape[0] || view[X].shape[1] == 0 ||
         (bdl_count(&view[ADDEND]) && !bdl_same_shape(&view[ADDEND], &view[Y])))
@@ -33,18 +34,18 @@ static bdl_status require_weight(const bdl_call *call, int ndim, const int64_t *
 
 /* The weight is in panels: (groups, panels, kernel height, kernel width, planes, a panel's line). */
 static bdl_status run_convolve_panels(bdl_call *call) {
-    bdl_filtering task;
+    bdl_convolution task;
     BDL_TRY(read_task(call, &task));
     const int64_t groups = task.weight.ndim ? bdl_larger(task.weight.shape[0], 1) : 1;
     const int64_t planes = task.x.shape[1], filters = task.y.shape[1], line = BDL_PANEL_BYTES / bdl_item_size(call->dtype);
     const int64_t shape[] = {groups, bdl_divide_up(filters / groups, line), task.down.kernel, task.across.kernel, planes / groups, line};
     BDL_TRY(require_weight(call, planes % groups || filters % groups ? -1 : 6, shape));
-    return bdl_count(&task.y) ? bdl_filter(call, &task) : BDL_OK;
+    return bdl_count(&task.y) ? bdl_filter(call, task) : BDL_OK;
 }
 
 /* Each plane has one filter. The weight is (kernel height, kernel width, planes). */
 static bdl_status run_convolve_channels(bdl_call *call) {
-    bdl_filtering task;
+    bdl_convolution task;
     BDL_TRY(read_task(call, &task));
     const int64_t shape[] = {task.down.kernel, task.across.kernel, task.x.shape[1]};
     BDL_TRY(require_weight(call, task.x.shape[1] == task.y.shape[1] ? 3 : -1, shape));

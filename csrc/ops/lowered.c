@@ -1,14 +1,11 @@
-/* Convolution, its transpose and its weight's gradient: the three products of
- *   image   (N, groups * planes, H, W)
- *   maps    (N, groups * filters, windows down, windows across)
- *   weight  (groups, filters, planes, kernel height, kernel width)
- * where N may be left out. A full convolution is the same three with the roles exchanged.
+/* The products of ops/convolution.h, with vectors along the pixels.
  *
  * Each works on pieces of the image that fit the cache once lowered (kernels/lowering.h). Cuts that affect
  * the order of a sum depend on the shapes alone, so the threads don't change the bits. */
 #include <string.h>
 
 #include "kernels/lowering.h"
+#include "ops/convolution.h"
 #include "ops/product.h"
 #include "ops/windows.h"
 
@@ -94,21 +91,13 @@ static void find_piece(piece *p, const convolution *c, int worker, int64_t batch
                                      : (bdl_rows){p->maps.sheets, bdl_sheet_length(&p->maps), NULL};
 }
 
-/* Takes the lowest digit, in this base, off a block's number. */
-static int64_t take_digit(int64_t *number, int64_t base) {
-    if (base == 1) return 0;
-    const int64_t digit = *number % base;
-    *number /= base;
-    return digit;
-}
-
 static void convolve_pieces(void *argument, int64_t begin, int64_t end, int worker) {
     const convolution *c = argument;
     const int64_t depth = c->planes * c->taps;
     piece p = {0};
     for (int64_t block = begin; block < end; block++) {
         int64_t batch = block;
-        const int64_t band = take_digit(&batch, c->bands), group = take_digit(&batch, c->groups);
+        const int64_t band = bdl_take_digit(&batch, c->bands), group = bdl_take_digit(&batch, c->groups);
         find_piece(&p, c, worker, batch, group, band, 0);
         c->lower(&p.image);
         c->multiply(&(bdl_product){.rows = c->filters,
@@ -131,7 +120,7 @@ static void spread_pieces(void *argument, int64_t begin, int64_t end, int worker
     piece p = {0};
     for (int64_t block = begin; block < end; block++) {
         int64_t batch = block;
-        const int64_t slice = take_digit(&batch, c->slices), group = take_digit(&batch, c->groups);
+        const int64_t slice = bdl_take_digit(&batch, c->slices), group = bdl_take_digit(&batch, c->groups);
         find_piece(&p, c, worker, batch, group, 0, slice);
         if (p.image.samples > 1) c->lower(&p.maps);
         for (int64_t i = 0; i < c->filters; i++) filter_offsets[i] = i * p.filters.stride;
@@ -158,7 +147,7 @@ static void correlate_pieces(void *argument, int64_t begin, int64_t end, int wor
     piece p = {0};
     for (int64_t block = begin; block < end; block++) {
         int64_t partial = block;
-        const int64_t slice = take_digit(&partial, c->slices), group = take_digit(&partial, c->groups);
+        const int64_t slice = bdl_take_digit(&partial, c->slices), group = bdl_take_digit(&partial, c->groups);
         const int64_t first = c->batches * partial / c->partials,
                       last = c->batches * (partial + 1) / c->partials;
         char *sums = c->weight + c->item_size * ((partial * c->groups + group) * c->filters * depth +
@@ -181,26 +170,19 @@ static void correlate_pieces(void *argument, int64_t begin, int64_t end, int wor
 
 /* ---- Planning ---- */
 
-/* Checks the shapes and packs the image and the maps. The piece is then one whole sample. */
-static bdl_status read_operands(bdl_call *call, convolution *c, bdl_view *image, bdl_view *maps,
-                                const bdl_view *weight) {
-    *c = (convolution){.item_size = bdl_item_size(call->dtype),
+/* Packs the images. The piece is then one whole sample. */
+static bdl_status read_operands(bdl_call *call, convolution *c, bdl_convolution *task) {
+    *c = (convolution){.piece = {.down = task->down, .across = task->across},
+ .bias = task->bias,
+ .item_size = bdl_item_size(call->dtype),
                        .lower = BDL_KERNEL(call, lower),
                        .fold = BDL_KERNEL(call, fold),
                        .multiply = BDL_KERNEL(call, multiply),
                        .multiply_transposed = BDL_KERNEL(call, multiply_transposed)};
-    bdl_axis *down = &c->piece.down, *across = &c->piece.across;
-    BDL_TRY(bdl_read_windows(call, image, maps, false, down, across));
-    const int batched = image->ndim == 4;
-    const int64_t *shape = weight->shape;
-    if (image->ndim != 3 + batched || (batched && image->shape[0] != maps->shape[0]) || weight->ndim != 5 ||
-        bdl_count(weight) == 0 || shape[0] * shape[1] != maps->shape[batched] ||
-        shape[0] * shape[2] != image->shape[batched] || shape[3] != down->kernel ||
-        shape[4] != across->kernel)
-        return bdl_fail(call, BDL_ERROR_VALUE, "a weight of shape %s doesn't lead from shape %s to shape %s",
-                        bdl_shape_text(weight).text, bdl_shape_text(image).text, bdl_shape_text(maps).text);
-    c->samples = batched ? image->shape[0] : 1;
-    if (c->samples == 0) return BDL_OK;
+    const bdl_axis *down = &task->down, *across = &task->across;
+    const int64_t *shape = task->weight.shape;
+    bdl_view *image = &task->x, *maps = &task->y;
+    c->samples = image->shape[0];
     c->groups = shape[0];
     c->filters = shape[1];
     c->planes = c->piece.planes = shape[2];
@@ -256,15 +238,12 @@ static bdl_status take_scratch(bdl_call *call, convolution *c) {
     return bdl_scratch(call, bdl_workers(call, c->nanoseconds), c->scratch_bytes, (void **)&c->scratch);
 }
 
-/* ---- The ops ---- */
+/* ---- The products ---- */
 
-/* (maps; image, weight, bias; windows) */
-static bdl_status run_convolve(bdl_call *call) {
-    bdl_view output = call->view[0], *maps = &call->view[0], *weight = &call->view[2];
+bdl_status bdl_convolve_lowered(bdl_call *call, bdl_convolution task) {
+    bdl_view output = task.y, *maps = &task.y, *weight = &task.weight;
     convolution c;
-    BDL_TRY(read_operands(call, &c, &call->view[1], maps, weight));
-    BDL_TRY(bdl_read_bias(call, &call->view[3], maps->shape[maps->ndim - 3], (const void **)&c.bias));
-    if (c.samples == 0) return BDL_OK;
+    BDL_TRY(read_operands(call, &c, &task));
     BDL_TRY(bdl_pack(call, weight));
     c.weight = weight->data;
     if (c.windows < WIDE_ENOUGH) join_samples(&c, 3 * WIDE_ENOUGH);
@@ -275,13 +254,10 @@ static bdl_status run_convolve(bdl_call *call) {
     return BDL_OK;
 }
 
-/* (image; maps, weight, bias; windows) */
-static bdl_status run_convolve_transposed(bdl_call *call) {
-    bdl_view output = call->view[0], *image = &call->view[0], *weight = &call->view[2];
+bdl_status bdl_spread_lowered(bdl_call *call, bdl_convolution task) {
+    bdl_view output = task.x, *image = &task.x, *weight = &task.weight;
     convolution c;
-    BDL_TRY(read_operands(call, &c, image, &call->view[1], weight));
-    BDL_TRY(bdl_read_bias(call, &call->view[3], image->shape[image->ndim - 3], (const void **)&c.bias));
-    if (c.samples == 0) return BDL_OK;
+    BDL_TRY(read_operands(call, &c, &task));
     BDL_TRY(bdl_pack(call, weight));
     const int64_t depth = c.planes * c.taps;
     bdl_view by_tap = {
@@ -296,12 +272,10 @@ static bdl_status run_convolve_transposed(bdl_call *call) {
     return BDL_OK;
 }
 
-/* (grad_weight; image, maps; windows, scale): adds the gradient, times the scale */
-static bdl_status run_convolve_weight_gradient(bdl_call *call) {
-    const bdl_view *gradient = &call->view[0];
+bdl_status bdl_correlate_lowered(bdl_call *call, bdl_convolution task, double scale) {
+    const bdl_view *gradient = &task.weight;
     convolution c;
-    BDL_TRY(read_operands(call, &c, &call->view[1], &call->view[2], gradient));
-    if (c.samples == 0) return BDL_OK;
+    BDL_TRY(read_operands(call, &c, &task));
     join_samples(&c, LONG_ENOUGH);
     cut_planes(&c);
     BDL_TRY(take_scratch(call, &c));
@@ -316,13 +290,6 @@ static bdl_status run_convolve_weight_gradient(bdl_call *call) {
     BDL_TRY(bdl_plan_summation(call, &total, gradient, &partials, NULL, NULL));
     c.weight = partials.data;
     bdl_parallel(call, c.partials * c.groups * c.slices, c.nanoseconds, correlate_pieces, &c);
-    bdl_run_summation(call, &total, 1, call->scalar[BDL_WINDOW_SCALARS]);
+    bdl_run_summation(call, &total, 1, scale);
     return BDL_OK;
 }
-
-static const bdl_op CONVOLVE = BDL_WINDOW_OP(convolve, 3, 0);
-static const bdl_op CONVOLVE_TRANSPOSED = BDL_WINDOW_OP(convolve_transposed, 3, 0);
-static const bdl_op WEIGHT_GRADIENT = BDL_WINDOW_OP(convolve_weight_gradient, 2, 1);
-
-const bdl_op *const bdl_convolution_ops[] = {&CONVOLVE, &CONVOLVE_TRANSPOSED, NULL};
-const bdl_op *const bdl_convolution_training_ops[] = {&WEIGHT_GRADIENT, NULL};

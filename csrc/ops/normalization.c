@@ -2,7 +2,7 @@
 #include "kernels/normalization.h"
 
 #include "kernels/sizes.h"
-#include "ops/filtering.h"
+#include "ops/images.h"
 #include "ops/windows.h"
 
 static const bdl_op SCALE_SHIFT = BDL_MAP_OP(scale_shift, 1, 3, 0, 0);
