@@ -126,9 +126,10 @@ def peak_mebibytes(contender: Contender) -> float:
 def compile_library(source: Path, folder: str | Path, *flags: str) -> str:
     """The path of a shared library, built from one C file."""
     library = os.path.join(folder, f"{source.stem}.so")
+    command = [os.environ.get("CC", "cc"), "-O3", "-shared", "-fPIC", *flags, "-o", library, str(source)]
     subprocess.run(
-        [os.environ.get("CC", "cc"), "-O3", "-shared", "-fPIC", *flags, "-o", library, source], check=True
-    )
+        command, check=True, env=os.environ | {"LD_PRELOAD": ""}
+    )  # GCC can't bear benchmarks.avx2's
     return library
 
 

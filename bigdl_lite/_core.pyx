@@ -45,6 +45,7 @@ include "_parts/arithmetic.pxi"
 include "_parts/tables.pxi"
 include "_parts/buffers.pxi"
 include "_parts/passes.pxi"
+include "_parts/modules.pxi"
 include "_parts/attributes.pxi"
 include "_parts/ties.pxi"
 include "_parts/settings.pxi"
@@ -55,9 +56,13 @@ cdef Tensor allocate(int code, int ndim, const int64_t *shape, bint zeroed, bint
                      bint pooled=False):
     cdef Tensor tensor = Tensor.__new__(Tensor)
     tensor.layout = plan_layout(code, ndim, shape)
-    tensor.storage = new_storage(bdl_count(&tensor.layout) * bdl_item_size(code), zeroed, pooled)
-    tensor.layout.data = tensor.storage.block.data
+    cdef int64_t nbytes = bdl_count(&tensor.layout) * bdl_item_size(code)
     recorder = current_recorder()
+    if recorder is not None and zeroed and nbytes >= LARGE_BYTES:  # a recording writes to few of its buffers
+        tensor.storage = mapped_storage(nbytes)
+    else:
+        tensor.storage = new_storage(nbytes, zeroed, pooled)
+    tensor.layout.data = tensor.storage.block.data
     if recorder is not None and written_by_ops:
         recorder.allocated(tensor.alias(), zeroed)
     return tensor

@@ -32,11 +32,22 @@ cdef bint is_still_lent(value) except -1:
     return lent
 
 
-def writable(buffer, given):
+cpdef writable(buffer, given):
     """The buffer, or an empty one if a caller holds it as an array, or has handed it back within `given`."""
     if is_still_lent(buffer):
         return emptied(buffer, True)
     return emptied(buffer) if overlap(buffer, given) else buffer
+
+
+cdef without_large(value):
+    """The same nesting, in which each large Tensor is an empty one that will take its memory from the pool."""
+    if not isinstance(value, Tensor):
+        return [without_large(item) for item in value] if isinstance(value, (list, tuple)) else value
+    cdef Storage storage = (<Tensor>value).storage
+    if storage is None or storage.block.nbytes < DROPPED_BYTES:
+        return value
+    storage.pooled = storage.owner is None
+    return emptied(value, True)
 
 
 def is_exclusive(Tensor tensor not None):

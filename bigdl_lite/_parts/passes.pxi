@@ -16,6 +16,7 @@ cdef class Pass:
     cdef public bint predicts  # no backward will follow
     cdef public bint replicates  # it has a `forward` that runs a replica in place of each layer
     cdef public bint reuses_gradients  # `update_grad_input` has run, so only the parameters' gradients are left
+    cdef public bint drops_gradients  # nobody will ask a layer for its `grad_input` afterwards
     cdef public dict stand_ins  # the replicas of a user's layer and its children, while it predicts
     cdef public object child_calls  # what a user's layer, whose pass this is, has run
     cdef public object last_result  # of the last layer, if that has no more use for it
@@ -23,20 +24,34 @@ cdef class Pass:
     cdef object token
 
     def __init__(self, given):
+        self.join(given)
+
+    def __enter__(self):
+        return self.open()
+
+    def __exit__(self, kind, error, traceback):
+        self.close()
+
+    @cython.final
+    cdef Pass join(self, given):
         self.outer, self.taken = get_value(running_pass), set()
         if self.outer is None:
             self.given, self.penalized = given, set()
         else:
             self.given, self.penalized = (given, self.outer.given), self.outer.penalized
             self.predicts, self.stand_ins = self.outer.predicts, self.outer.stand_ins
+        return self
 
-    def __enter__(self):
+    @cython.final
+    cdef Pass open(self):
         self.token = PyContextVar_Set(running_pass, self)
         return self
 
-    def __exit__(self, kind, error, traceback):
-        PyContextVar_Reset(running_pass, self.token)
+    @cython.final
+    cdef int close(self) except -1:
+        return 0 if self.token is None else PyContextVar_Reset(running_pass, self.token)
 
-    def arrays(self, result):
+    @cython.final
+    cdef arrays(self, result):
         """The pass's result for a NumPy caller, who gets the last layer's own memory where that is safe."""
         return as_arrays(result, result is self.last_result, self.last_arguments)

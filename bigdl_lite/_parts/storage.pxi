@@ -17,6 +17,7 @@ cdef extern from *:
 cdef enum:
     ALIGNMENT = 64
     LARGE_BYTES = 1 << 16
+    DROPPED_BYTES = 1 << 18  # a smaller gradient is cheaper to keep than to take from the pool
     HUGE_PAGE_BYTES = 1 << 21
     STAGGER_BYTES = 576  # large buffers start at different offsets in a page, against 4 KiB aliasing
     STAGGER_STEPS = 7
@@ -63,12 +64,13 @@ cdef class Storage:
 
     cdef Block block
     cdef object owner
+    cdef object pages  # the mapping that holds its memory, if the block has no allocation
     cdef bint pooled  # its memory goes to the pool
     cdef bint lent  # as an array, which its holder may keep
     cdef bint holds_weights  # so replicas share its views
 
     def __dealloc__(self):
-        if self.pooled and LARGE_BYTES <= self.block.nbytes <= MOST_POOLED_BYTES:
+        if self.pooled and self.pages is None and LARGE_BYTES <= self.block.nbytes <= MOST_POOLED_BYTES:
             return_to_pool(self.block)
         else:
             free(self.block.allocation)
@@ -100,6 +102,16 @@ cdef Storage new_storage(int64_t nbytes, bint zeroed, bint pooled=False):
         ask_for_huge_pages(start, size)
     allocations += 1
     storage.block = Block(start, start + offset + (ALIGNMENT - <uintptr_t>start % ALIGNMENT), nbytes)
+    return storage
+
+
+cdef Storage mapped_storage(int64_t nbytes):
+    """Zeros that take no memory until they are written. calloc would clear what it recycles."""
+    import mmap
+
+    cdef Storage storage = Storage.__new__(Storage)
+    storage.pages = np.frombuffer(mmap.mmap(-1, nbytes, access=mmap.ACCESS_COPY), np.uint8)
+    storage.block = Block(NULL, (<cnp.ndarray>storage.pages).data, nbytes)
     return storage
 
 

@@ -1,7 +1,7 @@
 # What every module call does with its Tensor or table. These run so often that they are compiled.
 
 
-def shapes(value):
+cpdef shapes(value):
     """A Tensor's shape, or a list of shapes for a table."""
     if isinstance(value, Tensor):
         return shape_of(&(<Tensor>value).layout)
@@ -64,3 +64,13 @@ def as_tensor(data, dtype):
     if isinstance(data, cnp.ndarray) and is_shareable(data) and code_of((<cnp.ndarray>data).descr) == code:
         return share_array(data)
     return copy_numbers(data, code)
+
+
+def unpack_table(activity, *names):
+    """The table's Tensors, which must be one for each name."""
+    if isinstance(activity, Tensor) or len(activity) != len(names):
+        raise ValueError(f"expected a table [{', '.join(names)}]: a list of {len(names)} arrays or Tensors")
+    for item in activity:
+        if not isinstance(item, Tensor):
+            raise ValueError(f"expected a table [{', '.join(names)}] of tensors, but it holds another table")
+    return activity

@@ -1,5 +1,6 @@
 """What a recorded pass does to one storage."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,10 @@ class _Marks:
 
     def __init__(self, count: int) -> None:
         self.count, self.is_full, self.is_empty = count, False, True
-        self.flags = np.zeros(count, np.bool_)  # takes no memory until it is written
+
+    @cached_property
+    def flags(self) -> NDArray[np.bool_]:
+        return np.zeros(self.count, np.bool_)
 
     def _of(self, view: View) -> NDArray[Any]:
         return as_strided(self.flags[view.offset :], view.shape, view.strides)
@@ -75,9 +79,9 @@ class Memory:
 
     def _needed_part(self, initial: Constant, constants: Constants) -> tuple[int, Constant]:
         """A constant may be a small view of the user's data set, whose rest must stay out of the file."""
-        flags, size = self._needed.flags, self.whole.dtype.itemsize
-        if self._needed.is_full or flags.all():
+        if self._needed.is_full or self._needed.flags.all():
             return 0, initial
+        flags, size = self._needed.flags, self.whole.dtype.itemsize
         start, end = int(flags.argmax()), len(flags) - int(flags[::-1].argmax())
         elements = initial.read().view(f"u{size}")[start:end] * flags[start:end]
         return start * size, constants.of_bytes(elements.tobytes())

@@ -7,6 +7,7 @@ import numpy as np
 
 from bigdl_lite import _core
 from bigdl_lite._core import Tensor
+from bigdl_lite._core import unpack_table as unpack_table
 
 # Each layer narrows it to a Tensor or a list in its own signatures, which a union would forbid.
 Activity: TypeAlias = Any
@@ -46,16 +47,6 @@ def from_user(value: object, dtype: np.dtype[Any]) -> Activity:
     if isinstance(value, _SEQUENCES) and is_table(value):
         return [from_user(item, dtype) for item in value]
     return _core.as_tensor(value, dtype)
-
-
-def unpack_table(activity: Activity, *names: str) -> list[Tensor]:
-    """The table's Tensors, which must be one for each name."""
-    if isinstance(activity, Tensor) or len(activity) != len(names):
-        raise ValueError(f"expected a table [{', '.join(names)}]: a list of {len(names)} arrays or Tensors")
-    for item in activity:
-        if not isinstance(item, Tensor):
-            raise ValueError(f"expected a table [{', '.join(names)}] of tensors, but it holds another table")
-    return activity  # type: ignore[no-any-return]
 
 
 def joint_shape(entries: list[Tensor]) -> tuple[int, ...]:

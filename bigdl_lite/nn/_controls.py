@@ -59,7 +59,8 @@ def _redraw(module: ModuleState, declarations: dict[str, Declaration]) -> None:
     module._parameters = declarations
     for each in parameters_of([module]):
         each.value.copy(drawn[each.name])
-        each.gradient.zero()
+        if each.gradient.numpy().any():  # zeros cost no memory until they are written
+            each.gradient.zero()
 
 
 def _set_within(

@@ -17,7 +17,6 @@ from bigdl_lite._core import Generator, Pass, Tensor, _generator_choice, as_arra
 from bigdl_lite.nn import _arguments
 from bigdl_lite.nn._activity import Activity, describe, from_user, map_tensors, tensors_of
 from bigdl_lite.nn._copies import Copier
-from bigdl_lite.nn._errors import converted
 from bigdl_lite.nn._replicas import forget_call, shallow, snapshots
 from bigdl_lite.nn._samples import LabelledSamples, arrays_of, as_samples, map_arrays
 from bigdl_lite.nn._state import children, settings
@@ -63,7 +62,7 @@ class _Prediction(Pass):
     """A pass on replicas, each of which is dropped, with what it computed, as soon as it has run."""
 
     def run(self, module: Module, arrays: Any, choose: Callable[[Generator], Generator]) -> Activity:
-        x = converted(module, module._convert_input, arrays)
+        x = module._converted_input(arrays)
         self.predicts = self.replicates = True
         token = _generator_choice.set(choose)
         try:

@@ -9,7 +9,6 @@ from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn._controls import trainable, weights_of
 from bigdl_lite.nn._copies import Copier
 from bigdl_lite.nn._declaration import REQUIRED, Argument, arguments_of, camel_case
-from bigdl_lite.nn._errors import converted
 from bigdl_lite.nn._inference import predicted
 from bigdl_lite.nn._replicas import snapshots
 from bigdl_lite.nn._state import (
@@ -73,7 +72,7 @@ def whole_replica(model: Module) -> Module:
 
 def as_input(module: Module, value: Any) -> Activity:
     """Arrays as the Tensors that `forward` would make of them."""
-    return value if is_native(value) else converted(module, module._convert_input, value)
+    return value if is_native(value) else module._converted_input(value)
 
 
 def output_for(module: Module, x: Activity) -> Activity:
@@ -83,8 +82,9 @@ def output_for(module: Module, x: Activity) -> Activity:
 
 
 def accumulate_gradients(module: Module, x: Activity, grad_output: Activity) -> None:
-    """`backward`, less the work that only the input's gradient needs."""
+    """`backward`, less the work that only the input's gradient needs. Layers keep no large `grad_input`."""
     with Pass((x, grad_output)) as now:
+        now.drops_gradients = True
         module._backward(x, grad_output, now, False, True)
 
 

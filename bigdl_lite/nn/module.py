@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite._core import Pass, has_shapes, is_native, shapes, writable
+from bigdl_lite import _core
+from bigdl_lite._core import Pass, is_native
 from bigdl_lite.nn import _inference
 from bigdl_lite.nn._activity import Activity, describe, from_user, tensors_of
 from bigdl_lite.nn._controls import Controls
@@ -60,26 +61,11 @@ class Module(Controls):
 
     def forward(self, input: Any) -> Any:
         """The output for this input."""
-        native = is_native(input)
-        x = input if native else converted(self, self._convert_input, input)
-        with Pass(x) as now:
-            calls = now.outer and now.outer.child_calls
-            module = (
-                now.stand_ins.get(self, self) if now.stand_ins else self
-            )  # a closure may hold the original
-            output = calls.forward(self, x, now) if calls else module._forward(x, now)
-        return output if native else now.arrays(output)
+        return _core.forward(self, input)
 
     def backward(self, input: Any, grad_output: Any) -> Any:
         """The input's gradient, for the last `forward`. The parameters' gradients accumulate."""
-        native = is_native(input)
-        x = input if native else converted(self, self._convert_input, input)
-        if not is_native(grad_output):
-            dtype = next(tensors_of(self.output), self).dtype
-            native, grad_output = False, converted(self, lambda value: from_user(value, dtype), grad_output)
-        with Pass((x, grad_output)) as now:
-            grad_input = self._backward(x, grad_output, now, True, True)
-        return grad_input if native else now.arrays(grad_input)
+        return _core.backward(self, input, grad_output)
 
     def __call__(self, x: Any = None) -> Node:
         """A graph node that feeds this layer from a node, or from a list of nodes."""
@@ -123,63 +109,30 @@ class Module(Controls):
 
         _bigdl.save(self, modelPath, weightPath, over_write)
 
-    # ---- One way forward and one way back: Tensors only, checked, and with errors that say where ----
+    # ---- The way through a module, and what it calls: see _parts/modules.pxi ----
 
-    def _forward(self, x: Activity, now: Pass) -> Activity:
-        try:
-            if self._is_redirected:
-                forget_redirection(self)
-            self._input_shapes = None
-            self.output = writable(self.output, now.given)
-            if self._is_ours:
-                output = self.update_output(x) if self._replicas is None else self._compose(x)
-            else:
-                with Pass(()) as inner:
-                    inner.child_calls = None if now.predicts else ChildCalls()
-                    output = _require_native("update_output", self.update_output(x))
-        except Exception as error:
-            locate(self, error, x)
-            raise
-        if self._replicas is None or not self._is_ours:
-            now.last_result, now.last_arguments = (
-                output if self._is_ours and not self._keeps_output else None,
-                x,
+    _forward, _backward = _core.forward_within, _core.backward_within
+    _locate, _forget_redirection = locate, forget_redirection
+
+    def _converted_input(self, value: Any) -> Activity:
+        return converted(self, self._convert_input, value)
+
+    def _converted_gradient(self, value: Any) -> Activity:
+        dtype = next(tensors_of(self.output), self).dtype
+        return converted(self, lambda given: from_user(given, dtype), value)
+
+    def _users_output(self, x: Activity, now: Pass) -> Activity:
+        with Pass(()) as inner:
+            inner.child_calls = None if now.predicts else ChildCalls()
+            return _require_native("update_output", self.update_output(x))
+
+    def _users_gradient(
+        self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool
+    ) -> Activity:
+        with Pass(()):
+            return _require_native(
+                "update_grad_input", Module._differentiate(self, x, grad_output, to_input, to_weights)
             )
-        self.output, self._input_shapes = output, shapes(x)
-        return output
-
-    def _backward(
-        self, x: Activity, grad_output: Activity, now: Pass, to_input: bool, to_weights: bool
-    ) -> Any:
-        """The flags say which gradients are wanted. Without `to_input`, it gives the last one."""
-        try:
-            if self._input_shapes is None:
-                raise RuntimeError("backward needs a forward before it")
-            if not has_shapes(x, self._input_shapes):
-                raise ValueError(f"backward needs the last forward's input, of shape {self._input_shapes}")
-            if not has_shapes(grad_output, self.output):
-                raise ValueError(
-                    f"expected a gradient of shape {shapes(self.output)}, but got {shapes(grad_output)}"
-                )
-            runs_others = self._is_ours and self._replicas is not None
-            if not runs_others:  # a user's `acc_grad_parameters` may count on its `update_grad_input`
-                to_input = (to_input or not self._is_ours) and not now.reuses_gradients
-            if to_input:
-                self.grad_input = writable(self.grad_input, now.given)
-            if self._is_ours:
-                grad_input = self._differentiate(x, grad_output, to_input, to_weights)
-            else:
-                with Pass(()):
-                    grad_input = Module._differentiate(self, x, grad_output, to_input, to_weights)
-                _require_native("update_grad_input", grad_input)
-        except Exception as error:
-            locate(self, error, x)
-            raise
-        if not runs_others:
-            now.last_result, now.last_arguments = grad_input if self._is_ours else None, (x, grad_output)
-        if to_input:
-            self.grad_input = grad_input
-        return self.grad_input
 
     def _compose(self, x: Activity) -> Activity:
         """`update_output` of one that runs other layers."""
