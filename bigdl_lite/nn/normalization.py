@@ -55,12 +55,11 @@ class BatchNormalization(Weighted):
             self._declare_unless_given("weight", shape, RandomUniform(0, 1), VariableFormat.ONE_D)
             self._declare_unless_given("bias", shape, Zeros(), VariableFormat.ONE_D)
         self._take_given(lacking="needs affine=True")
-        self._one, self._zero = Tensor([1], dtype=self.dtype), Tensor([0], dtype=self.dtype)
+        self._one, self._zero = (Tensor([value], dtype=self.dtype).expand(shape) for value in (1, 0))
         self._used_batch = False  # whether the last forward used the batch's statistics
         self._mean = self.declare_buffer("_mean")
         self._inverse = self.declare_buffer("_inverse")  # 1 / deviation
         self._factor = self.declare_buffer("_factor")  # weight / deviation
-        self._zeros = self.declare_buffer("_zeros")
         self._sum = self.declare_buffer("_sum")
         self._product = self.declare_buffer("_product")
 
@@ -96,36 +95,22 @@ class BatchNormalization(Weighted):
     def update_output(self, x: Tensor) -> Tensor:
         channels = self._channel_shape(x)
         self._used_batch = self.is_training() and x.n_element() > 0
+        y, mean, variance = self.output.resize_as(x), self.running_mean.view(channels), self.running_var
+        weight, bias = (self._one, self._zero) if self.bias is None else (self.weight, self.bias)
         if self._used_batch:
-            mean, variance = self._measure(x, channels)
-        else:
-            mean, variance = self.running_mean.view(channels), self.running_var
-        weight, bias = (
-            (self._one, self._zero) if self.bias is None else (self.weight, self.bias.view(channels))
-        )
+            mean, variance = self._mean.resize(channels), self._product.resize(channels)
+            _ops.normalize_batch(y, mean, variance, x, weight, bias, x.dim() - len(channels), self.eps)
+            self._follow(mean, variance, x.n_element() // self.n_output)
         inverse, factor = self._inverse.resize(channels), self._factor.resize(channels)
         _ops.batch_norm_factors(inverse, factor, variance, weight, self.eps)
-        return _ops.batch_norm(self.output.resize_as(x), x, mean, factor, bias)
+        return y if self._used_batch else _ops.batch_norm(y, x, mean, factor, bias.view(channels))
 
-    def _measure(self, x: Tensor, channels: tuple[int, ...]) -> tuple[Tensor, Tensor]:
-        """The batch's mean and variance, which the running ones then follow."""
-        count, share = x.n_element() // self.n_output, self.momentum
-        mean = _ops.sum_to(self._mean.resize(channels), x, 0, 1 / count)
-        shift, variance = self._centered_sums(x, mean, x, mean)
-        _ops.batch_norm_moments(mean, variance, mean, shift, variance, 1 / count)
+    def _follow(self, mean: Tensor, variance: Tensor, count: int) -> None:
+        share = self.momentum
         _ops.moving_average(self.running_mean, self.running_mean, mean, 1 - share, share)
         if count > 1:  # one value says nothing of the spread
             unbiased = share * count / (count - 1)
             _ops.moving_average(self.running_var, self.running_var, variance, 1 - share, unbiased)
-        return mean, variance
-
-    def _centered_sums(
-        self, a: Tensor, a_center: Tensor, b: Tensor, b_center: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """Each channel's sums of a - a_center, and of that times b - b_center."""
-        first, second = self._sum.resize_as(b_center), self._product.resize_as(b_center)
-        _ops.centered_sums(first, second, a, a_center, b, b_center.contiguous(), b.dim() - b_center.dim())
-        return first, second
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         return self._differentiate(x, grad_output, True, False)
@@ -134,22 +119,17 @@ class BatchNormalization(Weighted):
         self._differentiate(x, grad_output, False, True)
 
     def _differentiate(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Tensor:
-        mean = self._mean if self._used_batch else self.running_mean.view(self._factor.shape)
-        total, product = self._centered_sums(grad_output, self._zeros.resize_as(mean).zero(), x, mean)
+        grad_input: Tensor = self.grad_input.resize_as(x) if to_input else self.grad_input
+        factor, mean = self._factor, self._mean if self._used_batch else self.running_mean
+        total, product = self._sum.resize_as(factor), self._product.resize_as(factor)
+        through_batch = grad_input if to_input and self._used_batch else x.empty_instance()
+        given = grad_output, x, mean, self._inverse, factor
+        _ops.normalize_batch_backward(through_batch, total, product, *given, x.dim() - factor.dim())
         if to_weights and self.affine and self.scale_w:
             _ops.addcmul(self.grad_weight, self.grad_weight, product, self._inverse, self.scale_w)
         if to_weights and self.grad_bias is not None and self.scale_b:
             _ops.add_scaled(self.grad_bias, self.grad_bias, total, self.scale_b)
-        grad_input: Tensor = self.grad_input
-        if not to_input:
-            return grad_input
-        if not self._used_batch:
-            return _ops.cmul(grad_input.resize_as(x), grad_output, self._factor)
-        per_channel, share = (
-            (mean, self._inverse, self._factor, total, product),
-            self.n_output / x.n_element(),
-        )
-        return _ops.batch_norm_backward(grad_input.resize_as(x), grad_output, x, *per_channel, share)
+        return _ops.cmul(grad_input, grad_output, factor) if to_input and not self._used_batch else grad_input
 
 
 @declared

@@ -3,10 +3,11 @@
 #include <stdatomic.h>
 
 #define MILLISECOND ((int64_t)1000000)
-#define MOST_CREDIT (12 * MILLISECOND) /* a team with a good record may be late now and then */
-#define TRIAL_CREDIT (1 * MILLISECOND) /* enough to wake sleeping threads */
-#define SHORTEST_REST (30 * MILLISECOND)
-#define LONGEST_REST (1000 * MILLISECOND)
+#define MOST_CREDIT (40 * MILLISECOND) /* a team with a good record may be late now and then */
+/* Enough to wake sleeping threads. One may wake on its caller's core, and wait there for a time slice or two. */
+#define TRIAL_CREDIT (20 * MILLISECOND)
+#define SHORTEST_REST (200 * MILLISECOND)
+#define LONGEST_REST (2000 * MILLISECOND)
 
 /* One record for the process, as its threads share the cores. Racing updates lose an entry at worst. */
 static _Atomic int64_t credit = MOST_CREDIT, next_rest = SHORTEST_REST, rest_until;

@@ -24,14 +24,16 @@ void KERNEL(copy_every_other)(const bdl_span *span) {
 INLINE void transpose_square(int64_t rows, int64_t columns, real *to, int64_t to_stride, const real *from,
                              int64_t from_stride, bool stream) {
     vec square[LANES];
-    UNROLL for (int j = 0; j < LANES; j++)
-        square[j] = j < columns ? load_lanes(from + j * from_stride, rows) : splat(0);
-    UNROLL for (int j = 0; j < LANES; j++)
-        if (stream) __builtin_prefetch((const void *)((uintptr_t)(from + j * from_stride) + 128), 0, 2);
+    UNROLL for (int j = 0; j < LANES; j++) {
+        square[j] = j < columns ? load_lanes(from, rows) : splat(0);
+        if (stream) __builtin_prefetch((const void *)((uintptr_t)from + 128), 0, 2);
+        from = stepped(from, from_stride);
+    }
     transpose_lanes(square);
     UNROLL for (int i = 0; i < LANES; i++) {
-        if (stream) store_streaming(to + i * to_stride, square[i]);
-        else if (i < rows) store_lanes(to + i * to_stride, square[i], columns);
+        if (stream) store_streaming(to, square[i]);
+        else if (i < rows) store_lanes(to, square[i], columns);
+        to = stepped(to, to_stride);
     }
 }
 
@@ -45,9 +47,9 @@ void KERNEL(transpose)(int64_t rows, int64_t columns, void *to, int64_t to_strid
             const real *origin = (const real *)from + j * from_stride + i;
             int64_t height = rows - i < LANES ? rows - i : LANES;
             int64_t width = columns - j < LANES ? columns - j : LANES;
-            if (height == LANES && width == LANES)
-                transpose_square(LANES, LANES, target, to_stride, origin, from_stride, stream);
-            else transpose_square(height, width, target, to_stride, origin, from_stride, false);
+            if (height < LANES || width < LANES) transpose_square(height, width, target, to_stride, origin, from_stride, false);
+            else if (stream) transpose_square(LANES, LANES, target, to_stride, origin, from_stride, true);
+            else transpose_square(LANES, LANES, target, to_stride, origin, from_stride, false);
         }
     }
 }

@@ -15,13 +15,8 @@ MAP_KERNEL(batch_norm_factors, 2, 2, 1) {
 /* The mean comes off first: folded into the bias, a large one would swamp the result's digits. */
 MAP_KERNEL(batch_norm, 1, 4, 0) { out[0] = mul_add(in[0] - in[1], in[2], in[3]); }
 
-/* A sum's rounding leaves the first mean a little off, which a channel that hardly varies would magnify. */
-MAP_KERNEL(batch_norm_moments, 2, 3, 1) {
-    vec rough_mean = in[0], shift = k[0] * in[1], squares = k[0] * in[2];
-    out[0] = rough_mean + shift;
-    out[1] = choose(less(squares, splat(INFINITY)), maximum(splat(0), squares - shift * shift), squares);
-}
-
+/* (grad_x; grad_y, x, mean, 1 / deviation, factor, total, product), with 1 / the number of terms in a sum */
+static bdl_span_kernel KERNEL(batch_norm_backward);
 MAP_KERNEL(batch_norm_backward, 1, 7, 1) {
     vec gradient = in[0], centered = in[1] - in[2], inverse = in[3], factor = in[4], sum = in[5],
         product = in[6];
@@ -36,69 +31,112 @@ typedef struct {
     vec first, second;
 } term_pair;
 
-INLINE term_pair centered_terms(const bdl_centered_sums *job, int64_t at, int64_t lanes, vec a_center,
-                                vec b_center) {
-    vec a = load_lanes((const real *)job->a + at, lanes) - a_center;
-    return (term_pair){a, a * (load_lanes((const real *)job->b + at, lanes) - b_center)};
+/* Some channels: one if its elements lie in runs, or else up to BDL_CHANNEL_STRIP that lie side by side. */
+typedef struct {
+    const bdl_batch_norm *job;
+    int64_t channel, count;
+    double first[BDL_CHANNEL_STRIP], second[BDL_CHANNEL_STRIP];
+} strip;
+
+/* Terms of a - a_center, and of that times b - b_center. */
+typedef struct {
+    const real *a, *a_center, *b, *b_center; /* the centres start at the strip's first channel */
+} operands;
+
+static const real ZEROS[BDL_CHANNEL_STRIP];
+
+INLINE term_pair centered_terms(const operands *o, int64_t at, int64_t lanes, vec a_center, vec b_center) {
+    vec a = load_lanes(o->a + at, lanes) - a_center;
+    return (term_pair){a, a * (load_lanes(o->b + at, lanes) - b_center)};
 }
 
-/* A channel's elements lie in runs. */
-static void sum_along(const bdl_centered_sums *job, int64_t channel) {
-    const vec a_center = splat(((const real *)job->a_center)[channel]);
-    const vec b_center = splat(((const real *)job->b_center)[channel]);
-    const int64_t rest = job->run % LANES, whole = job->run - rest;
+static void sum_along(strip *s, operands o) {
+    const bdl_batch_norm *job = s->job;
+    const vec a_center = splat(*o.a_center), b_center = splat(*o.b_center);
+    const int64_t rest = job->run % LANES, whole = job->run - rest, apart = job->channels * job->run;
     wide_vec first = {0}, second = {0};
-    for (int64_t row = 0; row < job->rows; row++) {
-        const int64_t start = (row * job->channels + channel) * job->run;
+    for (int64_t row = 0, start = s->channel * job->run; row < job->rows; row++, start += apart) {
         for (int64_t i = 0; i < whole;) {
             term_pair sum = {{0}, {0}};
-            for (const int64_t end = bdl_smaller(whole, i + VECTORS_BEFORE_WIDENING * LANES); i < end;
-                 i += LANES) {
-                const term_pair terms = centered_terms(job, start + i, LANES, a_center, b_center);
+            for (const int64_t end = bdl_smaller(whole, i + VECTORS_BEFORE_WIDENING * LANES); i < end; i += LANES) {
+                const term_pair terms = centered_terms(&o, start + i, LANES, a_center, b_center);
                 sum.first += terms.first, sum.second += terms.second;
             }
             first = add_widened(first, sum.first), second = add_widened(second, sum.second);
         }
         if (rest) {
-            const term_pair terms = centered_terms(job, start + whole, rest, a_center, b_center);
+            const term_pair terms = centered_terms(&o, start + whole, rest, a_center, b_center);
             first = add_widened(first, choose(first_lanes(rest), terms.first, splat(0)));
             second = add_widened(second, choose(first_lanes(rest), terms.second, splat(0)));
         }
     }
-    ((real *)job->first)[channel] = (real)sum_wide_lanes(first);
-    ((real *)job->second)[channel] = (real)sum_wide_lanes(second);
+    *s->first = sum_wide_lanes(first), *s->second = sum_wide_lanes(second);
 }
 
-/* Up to BDL_CHANNEL_STRIP channels lie side by side. */
-static void sum_across(const bdl_centered_sums *job, int64_t channel, int64_t count) {
-    double first[BDL_CHANNEL_STRIP] = {0}, second[BDL_CHANNEL_STRIP] = {0};
+static void sum_across(strip *s, operands o) {
+    const bdl_batch_norm *job = s->job;
+    memset(s->first, 0, sizeof s->first), memset(s->second, 0, sizeof s->second);
     for (int64_t top = 0; top < job->rows; top += VECTORS_BEFORE_WIDENING) {
-        for (int64_t i = 0; i < count; i += LANES) {
-            const int64_t lanes = bdl_smaller(count - i, LANES);
-            const vec a_center = load_lanes((const real *)job->a_center + channel + i, lanes);
-            const vec b_center = load_lanes((const real *)job->b_center + channel + i, lanes);
+        for (int64_t i = 0; i < s->count; i += LANES) {
+            const int64_t lanes = bdl_smaller(s->count - i, LANES);
+            const vec a_center = load_lanes(o.a_center + i, lanes), b_center = load_lanes(o.b_center + i, lanes);
             term_pair sum = {{0}, {0}};
             for (int64_t row = top; row < bdl_smaller(job->rows, top + VECTORS_BEFORE_WIDENING); row++) {
-                const term_pair terms =
-                    centered_terms(job, row * job->channels + channel + i, lanes, a_center, b_center);
+                const term_pair terms = centered_terms(&o, row * job->channels + s->channel + i, lanes, a_center, b_center);
                 sum.first += terms.first, sum.second += terms.second;
             }
             for (int lane = 0; lane < LANES; lane++)
-                first[i + lane] += sum.first[lane], second[i + lane] += sum.second[lane];
+                s->first[i + lane] += sum.first[lane], s->second[i + lane] += sum.second[lane];
         }
-    }
-    for (int64_t i = 0; i < count; i++) {
-        ((real *)job->first)[channel + i] = (real)first[i];
-        ((real *)job->second)[channel + i] = (real)second[i];
     }
 }
 
-void KERNEL(centered_sums)(const bdl_centered_sums *job, int64_t begin, int64_t end) {
-    if (job->run != 1)
-        for (; begin < end; begin++) sum_along(job, begin);
-    else
-        for (; begin < end; begin += BDL_CHANNEL_STRIP)
-            sum_across(job, begin, bdl_smaller(end - begin, BDL_CHANNEL_STRIP));
+static void sum_terms(strip *s, operands o) { (s->job->run == 1 ? sum_across : sum_along)(s, o); }
+
+static bool next_strip(strip *s, int64_t end) {
+    s->channel += s->count;
+    return (s->count = bdl_smaller(end - s->channel, s->job->run == 1 ? BDL_CHANNEL_STRIP : 1)) > 0;
+}
+
+/* The first `large` operands are like x. The rest start at the strip's first channel. */
+static void map_strip(const strip *s, bdl_span_kernel *kernel, int large, int count, const void *const *data, double scalar) {
+    const bdl_batch_norm *job = s->job;
+    bdl_span span = {job->rows, s->count * job->run, .repeated = job->run == 1 ? 0 : ~0u << large, .scalar = &scalar};
+    for (int i = 0; i < count; i++) {
+        span.data[i] = (char *)((const real *)data[i] + (i < large ? s->channel * job->run : 0));
+        span.row_stride[i] = i < large ? job->channels * job->run * (int64_t)sizeof(real) : 0;
+    }
+    kernel(&span);
+}
+
+#define OF_STRIP(field) ((real *)job->field + s.channel)
+
+void KERNEL(normalize_batch)(const bdl_batch_norm *job, int64_t begin, int64_t end) {
+    const double share = 1 / ((double)job->rows * (double)job->run);
+    for (strip s = {job, begin, 0, {0}, {0}}; next_strip(&s, end);) {
+        real *mean = OF_STRIP(mean), *variance = OF_STRIP(variance), factor[BDL_CHANNEL_STRIP];
+        sum_terms(&s, (operands){job->x, ZEROS, job->x, ZEROS});
+        for (int64_t i = 0; i < s.count; i++) mean[i] = (real)(share * s.first[i]);
+        /* Rounding leaves that mean a little off, which a channel that hardly varies would magnify. */
+        sum_terms(&s, (operands){job->x, mean, job->x, mean});
+        for (int64_t i = 0; i < s.count; i++) {
+            const double shift = share * s.first[i], squares = share * s.second[i];
+            mean[i] = (real)(mean[i] + shift);
+            variance[i] = (real)(squares < INFINITY ? fmax(squares - shift * shift, 0) : squares);
+            factor[i] = OF_STRIP(weight)[i] * (1 / square_root(splat(variance[i] + (real)job->eps))[0]);
+        }
+        map_strip(&s, KERNEL(batch_norm), 2, 5, (const void *[]){job->y, job->x, mean, factor, OF_STRIP(bias)}, 0);
+    }
+}
+
+void KERNEL(normalize_batch_backward)(const bdl_batch_norm *job, int64_t begin, int64_t end) {
+    for (strip s = {job, begin, 0, {0}, {0}}; next_strip(&s, end);) {
+        real *total = OF_STRIP(total), *product = OF_STRIP(product);
+        sum_terms(&s, (operands){job->grad_y, ZEROS, job->x, OF_STRIP(mean)});
+        for (int64_t i = 0; i < s.count; i++) total[i] = (real)s.first[i], product[i] = (real)s.second[i];
+        const void *data[] = {job->grad_x, job->grad_y, job->x, OF_STRIP(mean), OF_STRIP(inverse), OF_STRIP(factor), total, product};
+        if (job->grad_x) map_strip(&s, KERNEL(batch_norm_backward), 3, 8, data, 1 / ((double)job->rows * (double)job->run));
+    }
 }
 
 static void sum_adjacent_neighbours(const bdl_neighbour_sums *job) {

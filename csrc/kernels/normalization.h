@@ -11,29 +11,33 @@ BDL_DECLARE_KERNEL(bdl_span_kernel, batch_norm_factors);
 /* (y; x, mean, factor, bias) */
 BDL_DECLARE_KERNEL(bdl_span_kernel, batch_norm);
 
-/* (mean, variance; a rough mean, sum of x less that, sum of its squares), with the scalar (1 / the number of
- * terms in each sum) */
-BDL_DECLARE_KERNEL(bdl_span_kernel, batch_norm_moments);
-
-/* (grad_x; grad_y, x, mean, 1 / deviation, factor, sum of grad_y, sum of grad_y * (x - mean)), with that
- * scalar too */
-BDL_DECLARE_KERNEL(bdl_span_kernel, batch_norm_backward);
-
 /* (average; average, value), with the scalars (the average's share, the value's) */
 BDL_DECLARE_KERNEL(bdl_span_kernel, moving_average);
 
-/* For each channel, first = sum of (a - a_center), and second = sum of (a - a_center) * (b - b_center).
- * a and b are contiguous, of shape (rows, channels, run). The others have a number for each channel. */
+/* x and its like are contiguous, of shape (rows, channels, run). The others have a number for each channel.
+ * A kernel finishes a few channels before it starts the next, so that its later passes find them in the cache. */
 typedef struct {
     int64_t rows, channels, run;
-    void *first, *second;
-    const void *a, *a_center, *b, *b_center;
-} bdl_centered_sums;
+    const void *x;
+    void *mean;
+    union {
+        struct { /* Forward finds the mean and the biased variance too. */
+            void *y, *variance;
+            const void *weight, *bias;
+            double eps;
+        };
+        struct { /* Backward gives the sums of grad_y, and of that times x - mean. grad_x may be NULL. */
+            void *grad_x, *total, *product;
+            const void *grad_y, *inverse, *factor;
+        };
+    };
+} bdl_batch_norm;
 
 enum { BDL_CHANNEL_STRIP = 256 };
 
-typedef void bdl_centered_sums_kernel(const bdl_centered_sums *job, int64_t first_channel, int64_t end);
-BDL_DECLARE_KERNEL(bdl_centered_sums_kernel, centered_sums);
+typedef void bdl_batch_norm_kernel(const bdl_batch_norm *job, int64_t first_channel, int64_t end);
+BDL_DECLARE_KERNEL(bdl_batch_norm_kernel, normalize_batch);
+BDL_DECLARE_KERNEL(bdl_batch_norm_kernel, normalize_batch_backward);
 
 /* out[c] = the sum of a[c + d] * b[c + d] over the d within `reach` of 0, for `channels` that are `apart`
  * elements apart. It does `count` adjacent such lines or, if `apart` is 1, `count` that follow one another. */

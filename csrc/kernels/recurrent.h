@@ -22,14 +22,15 @@ typedef struct {
     const void *grad_y; /* (N, T, H) */
     const void *first_h, *first_c; /* (N, H) */
     const void *noise; /* (G, N, H), or NULL: dropout's factors on the state that each gate sees */
-    void *panels;      /* G * H * stride elements */
+    const void *weight; /* (G * H, H) */
+    void *panels;      /* G * H * stride elements, or NULL to forward a single row */
     int64_t *offsets;  /* H of them */
 } bdl_recurrence;
 
 enum { BDL_RECURRENT_PLANES = 8, BDL_RECURRENT_PADDING_BYTES = 256 };
 
 /* Lays a gate's (H, H) block of the weight out in `panels`, for forward or for backward. */
-typedef void bdl_gate_packing_kernel(const bdl_recurrence *job, const void *weight, int gate, bool backward);
+typedef void bdl_gate_packing_kernel(const bdl_recurrence *job, int gate, bool backward);
 BDL_DECLARE_KERNEL(bdl_gate_packing_kernel, pack_gate);
 
 /* `scratch` holds BDL_RECURRENT_PLANES * rows * stride elements. */

@@ -76,6 +76,13 @@ INLINE vec load(const void *from) {
 
 INLINE void store(void *to, vec value) { memcpy(to, &value, sizeof value); }
 
+/* Stepping a pointer by this keeps GCC from holding an offset for each step, which it would spill. */
+INLINE real *stepped(const real *pointer, int64_t step) {
+    uintptr_t address = (uintptr_t)pointer + (uintptr_t)step * sizeof(real);
+    __asm__("" : "+r"(address));
+    return (real *)address;
+}
+
 #if VECTOR_BYTES == 64
 #include "kernels/simd_avx512.h"
 #elif VECTOR_BYTES == 32

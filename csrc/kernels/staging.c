@@ -14,12 +14,21 @@ typedef struct {
 
 INLINE void scatter_square(cursor *c, const real *from, int64_t lane_stride, int64_t lanes, int64_t count) {
     vec square[LANES];
-    UNROLL for (int j = 0; j < LANES; j++) square[j] = j < lanes ? load_lanes(from + j * lane_stride, count) : splat(0);
+    UNROLL for (int j = 0; j < LANES; j++, from = stepped(from, lane_stride))
+        square[j] = j < lanes ? load_lanes(from, count) : splat(0);
     transpose_lanes(square);
+    real *to = c->to + c->at * c->step;
+    if (c->at + count < c->inner) {
+        UNROLL for (int i = 0; i < LANES; i++, to = stepped(to, c->step))
+            if (i < count) store(to, square[i]);
+        c->at += count;
+        return;
+    }
     UNROLL for (int i = 0; i < LANES; i++) {
         if (i >= count) break;
-        store(c->to + c->at * c->step, square[i]);
-        if (++c->at == c->inner) c->at = 0, c->to += c->stride;
+        store(to, square[i]);
+        to = stepped(to, c->step);
+        if (++c->at == c->inner) c->at = 0, to = c->to = stepped(c->to, c->stride);
     }
 }
 
@@ -73,7 +82,7 @@ static void pack_lanes(real *to, const real *from, int64_t lanes, const bdl_filt
     const int64_t planes = f->shape[1], height = f->shape[2], width = f->shape[3], taps = height * width;
     const int64_t *stride = f->strides, tap_step = width > 1 ? stride[3] : height > 1 ? stride[2] : 1;
     const bool taps_in_a_row = height == 1 || stride[2] == width * tap_step;
-    if (stride[0] != 1 && taps_in_a_row && tap_step == 1 && stride[1] == taps) {
+    if (stride[0] != 1 && taps > 1 && taps_in_a_row && tap_step == 1 && stride[1] == taps) {
         scatter_transposed((cursor){to, taps, planes * LINE, LINE, 0}, from, stride[0], lanes, planes * taps);
     } else if (stride[0] != 1 && taps_in_a_row && tap_step == -1) { /* turned round, for a transposed convolution */
         for (int64_t plane = 0; plane < planes; plane++)

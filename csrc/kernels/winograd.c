@@ -72,16 +72,15 @@ INLINE void combine(vec *to, const vec *m, const int count, const int side) {
         }                                                                                                    \
     } while (0)
 
-/* Stepping a pointer keeps GCC from holding an offset for each point, which it would spill. */
 INLINE vec take(const real **from, int64_t step) {
     const vec value = load(*from);
-    *from = settled((real *)*from + step);
+    *from = stepped(*from, step);
     return value;
 }
 
 INLINE void put(real **to, vec value, int64_t step) {
     store(*to, value);
-    *to = settled(*to + step);
+    *to = stepped(*to, step);
 }
 
 INLINE void pixels(const bdl_transform *t, const real *staged, int64_t line, const int side) {

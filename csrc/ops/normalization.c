@@ -8,48 +8,75 @@
 static const bdl_op SCALE_SHIFT = BDL_MAP_OP(scale_shift, 1, 3, 0, 0);
 static const bdl_op BATCH_NORM_FACTORS = BDL_MAP_OP(batch_norm_factors, 2, 2, 1, 600);
 static const bdl_op BATCH_NORM = BDL_MAP_OP(batch_norm, 1, 4, 0, 0);
-static const bdl_op BATCH_NORM_MOMENTS = BDL_MAP_OP(batch_norm_moments, 2, 3, 1, 0);
-static const bdl_op BATCH_NORM_BACKWARD = BDL_MAP_OP(batch_norm_backward, 1, 7, 1, 0);
 static const bdl_op MOVING_AVERAGE = BDL_MAP_OP(moving_average, 1, 2, 2, 0);
 
 typedef struct {
-    bdl_centered_sums sums;
-    bdl_centered_sums_kernel *kernel;
+    bdl_batch_norm all;
+    bdl_batch_norm_kernel *kernel;
     int64_t block; /* channels */
-} centering;
+} normalizing;
 
-static void sum_channels(void *argument, int64_t begin, int64_t end, int worker) {
+static void normalize_channels(void *argument, int64_t begin, int64_t end, int worker) {
     (void)worker;
-    const centering *job = argument;
-    job->kernel(&job->sums, begin * job->block, bdl_smaller(end * job->block, job->sums.channels));
+    const normalizing *job = argument;
+    job->kernel(&job->all, begin * job->block, bdl_smaller(end * job->block, job->all.channels));
 }
 
-/* (first, second; a, a_center, b, b_center; the channels' dimension, from 0) */
-static bdl_status run_centered_sums(bdl_call *call) {
-    enum { FIRST, SECOND, A, A_CENTER, B, B_CENTER, OPERANDS, COST = 40 };
-    bdl_view *view = call->view;
-    if (!bdl_is_choice(call->scalar[0], view[A].ndim) || !bdl_same_shape(&view[A], &view[B]))
-        return bdl_fail(call, BDL_ERROR_VALUE, "shapes %s and %s must be the same, and have a dimension %g",
-                        bdl_shape_text(&view[A]).text, bdl_shape_text(&view[B]).text, call->scalar[0]);
+/* Checks and packs the operands. Bit i of `large` says that operand i is like x, and not a number a channel.
+ * The first scalar is the channels' dimension, from 0. */
+static bdl_status read_batch(bdl_call *call, bdl_batch_norm *all, const bdl_view *x, unsigned large) {
+    if (!bdl_is_choice(call->scalar[0], x->ndim))
+        return bdl_fail(call, BDL_ERROR_VALUE, "shape %s has no dimension %g", bdl_shape_text(x).text, call->scalar[0]);
     const int axis = (int)call->scalar[0];
-    bdl_centered_sums sums = {.rows = 1, .channels = view[A].shape[axis], .run = 1};
-    for (int d = 0; d < view[A].ndim; d++)
-        if (d != axis) *(d < axis ? &sums.rows : &sums.run) *= view[A].shape[d];
-    for (int i = 0; i < OPERANDS; i++) {
-        if (i != A && i != B && (bdl_count(&view[i]) != sums.channels || !bdl_is_contiguous(&view[i])))
-            return bdl_fail(call, BDL_ERROR_VALUE, "operand %d must be one run, with a number a channel", i);
-        BDL_TRY(bdl_pack(call, &view[i]));
+    *all = (bdl_batch_norm){.rows = 1, .channels = x->shape[axis], .run = 1};
+    for (int d = 0; d < x->ndim; d++)
+        if (d != axis) *(d < axis ? &all->rows : &all->run) *= x->shape[d];
+    for (int i = 0; i < call->op->outputs + call->op->inputs; i++) {
+        bdl_view *view = &call->view[i];
+        if (i == 0 && bdl_count(view) == 0) continue; /* not wanted */
+        if (large >> i & 1 ? !bdl_same_shape(view, x) : bdl_count(view) != all->channels)
+            return bdl_fail(call, BDL_ERROR_VALUE, "operand %d must have shape %s, or else a number a channel", i, bdl_shape_text(x).text);
+        if (i < call->op->outputs && i > 0 && !bdl_is_contiguous(view))
+            return bdl_fail(call, BDL_ERROR_VALUE, "operand %d must be contiguous", i);
+        BDL_TRY(bdl_pack(call, view));
     }
-    sums.first = view[FIRST].data, sums.a = view[A].data, sums.a_center = view[A_CENTER].data;
-    sums.second = view[SECOND].data, sums.b = view[B].data, sums.b_center = view[B_CENTER].data;
-    centering job = {sums, BDL_KERNEL(call, centered_sums), sums.run == 1 ? BDL_CHANNEL_STRIP / 4 : 1};
-    bdl_parallel(call, bdl_divide_up(sums.channels, job.block),
-                 bdl_estimate(call, bdl_count(&view[A]), 2, COST), sum_channels, &job);
+    all->x = x->data;
     return BDL_OK;
 }
 
-static const bdl_op CENTERED_SUMS = {
-    .name = "centered_sums", .outputs = 2, .inputs = 4, .scalars = 1, .run = run_centered_sums};
+static void normalize(bdl_call *call, bdl_batch_norm_kernel *kernel, const bdl_batch_norm *all) {
+    enum { COST = 100 };
+    normalizing job = {*all, kernel, all->run == 1 ? BDL_CHANNEL_STRIP / 4 : 1};
+    const double nanoseconds = bdl_estimate(call, all->rows * all->channels * all->run, 3, COST);
+    bdl_parallel(call, bdl_divide_up(all->channels, job.block), nanoseconds, normalize_channels, &job);
+}
+
+/* (y, mean, variance; x, weight, bias; the channels' dimension, eps) */
+static bdl_status run_normalize_batch(bdl_call *call) {
+    const bdl_view *view = call->view, output = *view;
+    bdl_batch_norm all;
+    BDL_TRY(read_batch(call, &all, &view[3], 1 << 0 | 1 << 3));
+    all.y = view[0].data, all.mean = view[1].data, all.variance = view[2].data;
+    all.weight = view[4].data, all.bias = view[5].data, all.eps = call->scalar[1];
+    if (bdl_count(view)) normalize(call, BDL_KERNEL(call, normalize_batch), &all);
+    bdl_deliver(call, &output, view);
+    return BDL_OK;
+}
+
+/* (grad_x or nothing, total, product; grad_y, x, mean, 1 / deviation, factor; the channels' dimension) */
+static bdl_status run_normalize_batch_backward(bdl_call *call) {
+    const bdl_view *view = call->view, output = *view;
+    bdl_batch_norm all;
+    BDL_TRY(read_batch(call, &all, &view[4], 1 << 0 | 1 << 3 | 1 << 4));
+    all.grad_x = bdl_count(view) ? view[0].data : NULL, all.total = view[1].data, all.product = view[2].data;
+    all.grad_y = view[3].data, all.mean = view[5].data, all.inverse = view[6].data, all.factor = view[7].data;
+    normalize(call, BDL_KERNEL(call, normalize_batch_backward), &all);
+    bdl_deliver(call, &output, view);
+    return BDL_OK;
+}
+
+static const bdl_op NORMALIZE_BATCH = {.name = "normalize_batch", .outputs = 3, .inputs = 3, .scalars = 2, .run = run_normalize_batch};
+static const bdl_op NORMALIZE_BATCH_BACKWARD = {.name = "normalize_batch_backward", .outputs = 3, .inputs = 5, .scalars = 1, .run = run_normalize_batch_backward};
 
 typedef struct {
     bdl_neighbour_sums sums;
@@ -96,5 +123,4 @@ static bdl_status run_neighbour_sums(bdl_call *call) {
 static const bdl_op NEIGHBOUR_SUMS = {.name = "neighbour_sums", .outputs = 1, .inputs = 2, .scalars = 1, .run = run_neighbour_sums};
 
 const bdl_op *const bdl_normalization_ops[] = {&SCALE_SHIFT, &BATCH_NORM_FACTORS, &BATCH_NORM, &NEIGHBOUR_SUMS, NULL};
-const bdl_op *const bdl_normalization_training_ops[] = {&CENTERED_SUMS, &BATCH_NORM_MOMENTS,
-                                                        &BATCH_NORM_BACKWARD, &MOVING_AVERAGE, NULL};
+const bdl_op *const bdl_normalization_training_ops[] = {&NORMALIZE_BATCH, &NORMALIZE_BATCH_BACKWARD, &MOVING_AVERAGE, NULL};

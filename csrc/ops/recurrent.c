@@ -10,7 +10,6 @@ typedef struct {
     bdl_recurrence whole;
     bdl_gate_packing_kernel *pack;
     bdl_recurrent_kernel *kernel;
-    const void *weight;
     bool backward;
     int64_t block_rows, scratch_bytes;
     char *scratch;
@@ -25,7 +24,7 @@ static void pack_gates(void *argument, int64_t begin, int64_t end, int worker) {
     (void)worker;
     const recursion *job = argument;
     for (int64_t gate = begin; gate < end; gate++)
-        job->pack(&job->whole, job->weight, (int)gate, job->backward);
+        job->pack(&job->whole, (int)gate, job->backward);
 }
 
 static void run_blocks(void *argument, int64_t begin, int64_t end, int worker) {
@@ -70,7 +69,7 @@ static bdl_status read_operands(bdl_call *call, recursion *job, places at) {
     BDL_TRY(take(call, at.cells, gates == BDL_LSTM, 3, states, &whole->cells));
     BDL_TRY(take(call, at.activated, job->backward, 3, all_gates, &whole->activated));
     BDL_TRY(take(call, at.sums, true, 3, all_gates, &whole->sums));
-    BDL_TRY(take(call, at.weight, true, 2, (int64_t[]){gates * h, h}, (void **)&job->weight));
+    BDL_TRY(take(call, at.weight, true, 2, (int64_t[]){gates * h, h}, (void **)&whole->weight));
     BDL_TRY(take(call, at.first_h, true, 2, noise + 1, (void **)&whole->first_h));
     BDL_TRY(take(call, at.first_c, gates == BDL_LSTM, 2, noise + 1, (void **)&whole->first_c));
     return take(call, at.noise, false, 3, noise, (void **)&whole->noise);
@@ -90,11 +89,12 @@ static bdl_status run_recursion(bdl_call *call, recursion *job) {
     whole->stride = (bdl_round_up(h * size, BDL_RECURRENT_PADDING_BYTES) + BDL_ALIGNMENT) / size;
     job->scratch_bytes = BDL_RECURRENT_PLANES * job->block_rows * whole->stride * size;
     BDL_TRY(bdl_scratch(call, workers, job->scratch_bytes, (void **)&job->scratch));
-    BDL_TRY(bdl_scratch(call, whole->gates * h, whole->stride * size, &whole->panels));
-    BDL_TRY(bdl_scratch(call, h, sizeof *whole->offsets, (void **)&whole->offsets));
-    job->pack = BDL_KERNEL(call, pack_gate);
-    bdl_parallel(call, whole->gates, whole->rows > 1 ? bdl_estimate(call, weights, 2, 0) : 0, pack_gates,
-                 job);
+    if (whole->rows > 1 || job->backward) {
+        BDL_TRY(bdl_scratch(call, whole->gates * h, whole->stride * size, &whole->panels));
+        BDL_TRY(bdl_scratch(call, h, sizeof *whole->offsets, (void **)&whole->offsets));
+        job->pack = BDL_KERNEL(call, pack_gate);
+        bdl_parallel(call, whole->gates, whole->rows > 1 ? bdl_estimate(call, weights, 2, 0) : 0, pack_gates, job);
+    }
     bdl_parallel(call, bdl_divide_up(whole->rows, job->block_rows), nanoseconds, run_blocks, job);
     return BDL_OK;
 }

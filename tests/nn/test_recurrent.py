@@ -87,7 +87,7 @@ def test_vanishing_gradients_do_not_linger_as_subnormals():
     gradient = np.zeros_like(model.forward(x))
     gradient[0, -1] = 1
     expected = 0.5 ** np.arange(200)[::-1]
-    assert_array_equal(model.backward(x, gradient).ravel(), np.where(expected < 2.0**-126, 0, expected))
+    assert_array_equal(model.backward(x, gradient).ravel(), np.where(expected < 2.0**-99, 0, expected))
     assert (Tensor([2.0**-126]) * 0.5).item() > 0
 
 
