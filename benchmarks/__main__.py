@@ -2,6 +2,14 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
-for name in ("operations", "overheads", "neighbours", "networks", "c_inference"):
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+import bigdl_lite as bl
+
+RUNS = ["real_networks", "plans", "operations", "overheads", "neighbours", "networks", "c_inference"]
+AGAIN_ON_AVX2 = ["avx2 real_networks", "avx2 operations --dtypes float32", "avx2 networks"]
+
+can_hold = bl.build_info()["isa"] == "avx512" and "cpuid_fault" in Path("/proc/cpuinfo").read_text()
+for run in RUNS + AGAIN_ON_AVX2 * can_hold:
+    print(f"\n## {run}", flush=True)
+    subprocess.run([sys.executable, "-m", *f"benchmarks.{run}".split()], check=True)

@@ -118,8 +118,8 @@ def race(
     return {name: statistics.median(one_round[name] for one_round in times) for name in entered}
 
 
-def peak_mebibytes(contender: Contender) -> float:
-    status = Path(f"/proc/{contender.process.pid}/status").read_text()
+def peak_mebibytes(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
     return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
 
 

@@ -37,7 +37,9 @@ def networks() -> Iterator[list[str]]:
         with contenders(COMMANDS) as field:
             times = race(field, case, tolerance=0.03, rounds=3)  # the mean losses, after different shuffles
             yield comparison(f"{label}, s", *(time / 1e6 for time in times.values()))
-            yield comparison(f"{label}, peak MiB", *map(peak_mebibytes, field.values()))
+            yield comparison(
+                f"{label}, peak MiB", *(peak_mebibytes(each.process.pid) for each in field.values())
+            )
 
 
 def main() -> None:

@@ -49,7 +49,7 @@ def measure(work: str, network: str, rows: int, rounds: int) -> Result:
         subprocess.run(translate if is_step else [*translate, str(rows)], check=True)
     with contenders(commands(work)) as field:
         times = race(field, f"{work} {network} {rows}", tolerance=1e-4, rounds=rounds)
-        mebibytes = {name: peak_mebibytes(contender) for name, contender in field.items()}
+        mebibytes = {name: peak_mebibytes(contender.process.pid) for name, contender in field.items()}
     if times[LAST] < times[TORCH]:
         times[TORCH], mebibytes[TORCH] = times[LAST], mebibytes[LAST]
     operations = rows * int((FOLDER / f"{network}.operations").read_text().split()[is_step])

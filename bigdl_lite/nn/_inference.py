@@ -155,6 +155,8 @@ def batches(module: Module, arrays: Any, count: int, batch_size: int) -> list[sl
             with contextlib.suppress(Exception):  # any real fault shows in the first batch
                 measurement.run(module, map_arrays(itemgetter(slice(0)), arrays), _discarded)
         batch_size = min(max(_ACTIVATION_BYTES // measurement.largest, _SMALLEST_BATCH), _LARGEST_BATCH)
+        if batch_size < _LARGEST_BATCH:  # each batch reads all the weights, so none should be short
+            batch_size = math.ceil(count / math.ceil(count / batch_size))
     return [slice(start, min(start + batch_size, count)) for start in range(0, count, batch_size)]
 
 

@@ -47,7 +47,8 @@ void KERNEL(transpose)(int64_t rows, int64_t columns, void *to, int64_t to_strid
             const real *origin = (const real *)from + j * from_stride + i;
             int64_t height = rows - i < LANES ? rows - i : LANES;
             int64_t width = columns - j < LANES ? columns - j : LANES;
-            if (height < LANES || width < LANES) transpose_square(height, width, target, to_stride, origin, from_stride, false);
+            if (height < LANES || width < LANES)
+                transpose_square(height, width, target, to_stride, origin, from_stride, false);
             else if (stream) transpose_square(LANES, LANES, target, to_stride, origin, from_stride, true);
             else transpose_square(LANES, LANES, target, to_stride, origin, from_stride, false);
         }

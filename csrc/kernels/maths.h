@@ -68,7 +68,8 @@ INLINE vec exp2_of_product(vec a, vec b, vec rest, vec estimate, bool moderate) 
     uvec steps = (uvec)rounded;
     vec nearest = rounded - rounder, fraction = exact_mul_add(a, b, -nearest) + rest;
     vec high = LOOKUP(QUICK_BITS, EXP2_HIGH, steps);
-    vec mantissa = high + mul_add(high * fraction, SERIES(fraction, QUICK(EXP2_SERIES)), LOOKUP(QUICK_BITS, EXP2_LOW, steps));
+    vec mantissa = high + mul_add(high * fraction, SERIES(fraction, QUICK(EXP2_SERIES)),
+                                  LOOKUP(QUICK_BITS, EXP2_LOW, steps));
     const real far = EXPONENT_BIAS + MANTISSA_BITS + 8;
 #ifdef HAS_SCALING
     vec result = times_two_to_floor(mantissa, nearest);
@@ -109,7 +110,8 @@ INLINE vec hard_logistic(vec x) { return minimum(splat(1), maximum(splat(0), R(0
 
 /* ---- Logarithms ---- */
 
-/* log2(x) = high + low + log2(1 + ratio). `high` and `ratio` are exact, and |ratio| < 0.0235, or 0.094 if coarse. */
+/* log2(x) = high + low + log2(1 + ratio). `high` and `ratio` are exact, and |ratio| < 0.0235, or 0.094 if
+ * coarse. */
 typedef struct {
     vec high, low, ratio;
 } reduced_log;
@@ -195,7 +197,8 @@ INLINE begun_power begin_positive_power(reduced_log x, split_vec p, bool small_e
 /* `minus_one_to_p` is 1, -1 or NaN. */
 INLINE begun_power begin_power(vec x, split_vec p, vec minus_one_to_p, bool small_exponent) {
     const int bits = small_exponent ? QUICK_BITS : FINE_BITS;
-    if (!UNLIKELY(!all_positive_normal(x))) return begin_positive_power(reduce_normal_log(x, bits), p, small_exponent);
+    if (!UNLIKELY(!all_positive_normal(x)))
+        return begin_positive_power(reduce_normal_log(x, bits), p, small_exponent);
     vec size = absolute(x), zero = splat(0), infinity = splat(INFINITY);
     begun_power power = begin_positive_power(reduce_any_log(size, bits), p, small_exponent);
     mask ordinary = less(zero, size) & less(size, infinity);

@@ -58,7 +58,8 @@ static void sum_along(strip *s, operands o) {
     for (int64_t row = 0, start = s->channel * job->run; row < job->rows; row++, start += apart) {
         for (int64_t i = 0; i < whole;) {
             term_pair sum = {{0}, {0}};
-            for (const int64_t end = bdl_smaller(whole, i + VECTORS_BEFORE_WIDENING * LANES); i < end; i += LANES) {
+            for (const int64_t end = bdl_smaller(whole, i + VECTORS_BEFORE_WIDENING * LANES); i < end;
+                 i += LANES) {
                 const term_pair terms = centered_terms(&o, start + i, LANES, a_center, b_center);
                 sum.first += terms.first, sum.second += terms.second;
             }
@@ -79,10 +80,12 @@ static void sum_across(strip *s, operands o) {
     for (int64_t top = 0; top < job->rows; top += VECTORS_BEFORE_WIDENING) {
         for (int64_t i = 0; i < s->count; i += LANES) {
             const int64_t lanes = bdl_smaller(s->count - i, LANES);
-            const vec a_center = load_lanes(o.a_center + i, lanes), b_center = load_lanes(o.b_center + i, lanes);
+            const vec a_center = load_lanes(o.a_center + i, lanes);
+            const vec b_center = load_lanes(o.b_center + i, lanes);
             term_pair sum = {{0}, {0}};
             for (int64_t row = top; row < bdl_smaller(job->rows, top + VECTORS_BEFORE_WIDENING); row++) {
-                const term_pair terms = centered_terms(&o, row * job->channels + s->channel + i, lanes, a_center, b_center);
+                const term_pair terms =
+                    centered_terms(&o, row * job->channels + s->channel + i, lanes, a_center, b_center);
                 sum.first += terms.first, sum.second += terms.second;
             }
             for (int lane = 0; lane < LANES; lane++)
@@ -99,9 +102,11 @@ static bool next_strip(strip *s, int64_t end) {
 }
 
 /* The first `large` operands are like x. The rest start at the strip's first channel. */
-static void map_strip(const strip *s, bdl_span_kernel *kernel, int large, int count, const void *const *data, double scalar) {
+static void map_strip(const strip *s, bdl_span_kernel *kernel, int large, int count, const void *const *data,
+                      double scalar) {
     const bdl_batch_norm *job = s->job;
-    bdl_span span = {job->rows, s->count * job->run, .repeated = job->run == 1 ? 0 : ~0u << large, .scalar = &scalar};
+    bdl_span span = {job->rows, s->count * job->run, .repeated = job->run == 1 ? 0 : ~0u << large,
+                     .scalar = &scalar};
     for (int i = 0; i < count; i++) {
         span.data[i] = (char *)((const real *)data[i] + (i < large ? s->channel * job->run : 0));
         span.row_stride[i] = i < large ? job->channels * job->run * (int64_t)sizeof(real) : 0;
@@ -125,7 +130,8 @@ void KERNEL(normalize_batch)(const bdl_batch_norm *job, int64_t begin, int64_t e
             variance[i] = (real)(squares < INFINITY ? fmax(squares - shift * shift, 0) : squares);
             factor[i] = OF_STRIP(weight)[i] * (1 / square_root(splat(variance[i] + (real)job->eps))[0]);
         }
-        map_strip(&s, KERNEL(batch_norm), 2, 5, (const void *[]){job->y, job->x, mean, factor, OF_STRIP(bias)}, 0);
+        map_strip(&s, KERNEL(batch_norm), 2, 5,
+                  (const void *[]){job->y, job->x, mean, factor, OF_STRIP(bias)}, 0);
     }
 }
 
@@ -134,8 +140,11 @@ void KERNEL(normalize_batch_backward)(const bdl_batch_norm *job, int64_t begin, 
         real *total = OF_STRIP(total), *product = OF_STRIP(product);
         sum_terms(&s, (operands){job->grad_y, ZEROS, job->x, OF_STRIP(mean)});
         for (int64_t i = 0; i < s.count; i++) total[i] = (real)s.first[i], product[i] = (real)s.second[i];
-        const void *data[] = {job->grad_x, job->grad_y, job->x, OF_STRIP(mean), OF_STRIP(inverse), OF_STRIP(factor), total, product};
-        if (job->grad_x) map_strip(&s, KERNEL(batch_norm_backward), 3, 8, data, 1 / ((double)job->rows * (double)job->run));
+        const void *data[] = {job->grad_x,       job->grad_y,      job->x, OF_STRIP(mean),
+                              OF_STRIP(inverse), OF_STRIP(factor), total,  product};
+        if (job->grad_x)
+            map_strip(&s, KERNEL(batch_norm_backward), 3, 8, data,
+                      1 / ((double)job->rows * (double)job->run));
     }
 }
 
@@ -159,11 +168,13 @@ void KERNEL(neighbour_sums)(const bdl_neighbour_sums *job) {
     const int64_t apart = job->apart, count = job->count;
     if (apart == 1) sum_adjacent_neighbours(job);
     for (int64_t c = 0; apart > 1 && c < job->channels; c++) {
-        const int64_t first = bdl_larger(c - job->reach, 0) * apart, last = bdl_smaller(c + job->reach, job->channels - 1) * apart;
+        const int64_t first = bdl_larger(c - job->reach, 0) * apart;
+        const int64_t last = bdl_smaller(c + job->reach, job->channels - 1) * apart;
         for (int64_t i = 0, lanes; (lanes = bdl_smaller(count - i, LANES)) > 0; i += LANES) {
             const real *a = (const real *)job->a + i, *b = (const real *)job->b + i;
             vec sum = splat(0);
-            for (int64_t at = first; at <= last; at += apart) sum += load_lanes(a + at, lanes) * load_lanes(b + at, lanes);
+            for (int64_t at = first; at <= last; at += apart)
+                sum += load_lanes(a + at, lanes) * load_lanes(b + at, lanes);
             store_lanes((real *)job->out + c * apart + i, sum, lanes);
         }
     }

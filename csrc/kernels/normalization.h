@@ -15,7 +15,8 @@ BDL_DECLARE_KERNEL(bdl_span_kernel, batch_norm);
 BDL_DECLARE_KERNEL(bdl_span_kernel, moving_average);
 
 /* x and its like are contiguous, of shape (rows, channels, run). The others have a number for each channel.
- * A kernel finishes a few channels before it starts the next, so that its later passes find them in the cache. */
+ * A kernel finishes a few channels before it starts the next, so that its later passes find them in the
+ * cache. */
 typedef struct {
     int64_t rows, channels, run;
     const void *x;

@@ -5,7 +5,7 @@
 enum {
     LINE = BDL_PANEL_BYTES / sizeof(real),
     LINE_VECTORS = LINE / LANES,
-    UNROLLED = TILE_VECTORS == 2 ? 4 : 1, /* a narrow tile's step is too short to carry the loop's instructions */
+    UNROLLED = TILE_VECTORS == 2 ? 4 : 1, /* a narrow tile's step is too short to carry the loop */
 };
 
 typedef struct {
@@ -74,17 +74,21 @@ static tile_function *const TILES[] = {EACH_TILE(NAME_TILE)};
 
 void KERNEL(multiply_panels)(const bdl_panel_product *p) {
     /* The tiles take turns at the upcoming panels, each at its own part of one. */
-    const uint32_t tiles = (uint32_t)(bdl_divide_up(p->rows, BDL_TILE_ROWS) * bdl_divide_up(p->columns, PANEL_COLUMNS));
-    const uint32_t parts = p->upcoming_panels ? tiles / (uint32_t)p->upcoming_panels : 0;
-    const int64_t pace = parts ? (BDL_PANEL_BYTES + parts - 1) / parts : BDL_PANEL_BYTES, depth = p->runs * p->run;
+    const uint32_t tiles =
+        (uint32_t)(bdl_divide_up(p->rows, BDL_TILE_ROWS) * bdl_divide_up(p->columns, PANEL_COLUMNS));
+    const uint32_t parts = p->upcoming.panels ? tiles / (uint32_t)p->upcoming.panels : 0;
+    const int64_t pace = parts ? (BDL_PANEL_BYTES + parts - 1) / parts : BDL_PANEL_BYTES;
+    const int64_t depth = p->runs * p->run;
     int64_t panel = 0, done = 0;
     for (tile t = {0}; t.column < p->columns; t.column += PANEL_COLUMNS) {
-        const int64_t columns = bdl_smaller(p->columns - t.column, PANEL_COLUMNS), vectors = bdl_divide_up(columns, LANES);
+        const int64_t columns = bdl_smaller(p->columns - t.column, PANEL_COLUMNS);
+        const int64_t vectors = bdl_divide_up(columns, LANES);
         t.last_lanes = columns - (vectors - 1) * LANES;
         for (int64_t rows = t.row = 0; t.row < p->rows; t.row += rows) {
             t.ahead = p->panels, t.pace = 0;
-            if (panel < p->upcoming_panels) {
-                t.ahead = (const char *)((const real *)p->upcoming + panel * p->upcoming_stride) + done * depth;
+            if (panel < p->upcoming.panels) {
+                t.ahead = (const char *)((const real *)p->upcoming.data + panel * p->upcoming.stride) +
+                          done * depth;
                 t.pace = bdl_smaller(pace, BDL_PANEL_BYTES - done);
                 if ((done += t.pace) == BDL_PANEL_BYTES) panel++, done = 0;
             }

@@ -16,6 +16,13 @@ typedef struct {
     bool rectifies;
 } bdl_finish;
 
+/* Panels of the same size as a product's own, which it fetches into the cache meanwhile.
+ * They need not exist. */
+typedef struct {
+    const void *data;
+    int64_t panels, stride;
+} bdl_upcoming;
+
 /* An element's bits depend on its own row and column alone. Strides and offsets count elements. */
 typedef struct {
     int64_t rows, columns;
@@ -25,8 +32,7 @@ typedef struct {
     const void *panels;
     int64_t panel_stride;
     bdl_finish finish;
-    const void *upcoming; /* so many panels of the same size, which it fetches into the cache meanwhile */
-    int64_t upcoming_panels, upcoming_stride;
+    bdl_upcoming upcoming;
 } bdl_panel_product;
 
 typedef void bdl_panel_kernel(const bdl_panel_product *product);

@@ -6,8 +6,9 @@
 
 #define EACH_VECTOR(x, lanes, size) \
     for (int64_t x = 0, lanes; (lanes = bdl_smaller((size) - x, LANES)) > 0; x += LANES)
-#define EACH_RUN_OF_WINDOWS(window, lanes, axis) \
-    for (int64_t window = 0, lanes; window < (axis)->count && (lanes = bdl_smaller(bdl_windows_alike(axis, window), LANES)); \
+#define EACH_RUN_OF_WINDOWS(window, lanes, axis)                                                             \
+    for (int64_t window = 0, lanes;                                                                          \
+         window < (axis)->count && (lanes = bdl_smaller(bdl_windows_alike(axis, window), LANES));            \
          window += lanes)
 
 /* ---- Maximum ---- */

@@ -83,12 +83,15 @@ static void add_dot_products(const bdl_recurrence job, real *out, const real *st
         for (int first = 0; first < LANES; first += TOGETHER) {
             const real *row[TOGETHER];
             vec sum[TOGETHER] = {{0}};
-            UNROLL for (int i = 0; i < TOGETHER; i++) row[i] = weight + bdl_smaller(unit + first + i, size - 1) * size;
+            UNROLL for (int i = 0; i < TOGETHER; i++)
+                row[i] = weight + bdl_smaller(unit + first + i, size - 1) * size;
             for (int64_t k = 0; k < whole; k += LANES)
-                UNROLL for (int i = 0; i < TOGETHER; i++) sum[i] = mul_add(load(row[i] + k), load(state + k), sum[i]);
+                UNROLL for (int i = 0; i < TOGETHER; i++)
+                    sum[i] = mul_add(load(row[i] + k), load(state + k), sum[i]);
             if (whole < size)
                 UNROLL for (int i = 0; i < TOGETHER; i++)
-                    sum[i] = mul_add(load_first(row[i] + whole, size - whole), load_first(state + whole, size - whole), sum[i]);
+                    sum[i] = mul_add(load_first(row[i] + whole, size - whole),
+                                     load_first(state + whole, size - whole), sum[i]);
             UNROLL for (int i = 0; i < TOGETHER; i++) dots[first + i] = sum[i];
         }
         UNROLL for (int count = LANES / 2; count; count /= 2)
@@ -193,8 +196,10 @@ void KERNEL(recur)(const bdl_recurrence *job, int64_t first_row, int64_t rows, v
 static void close_gate(const block b, int gate, real *grad_state) {
     /* The products that read these keep subnormals, and so must not meet any. */
     const vec negligible = splat(SMALLEST_NORMAL * TWO_TO(MANTISSA_BITS + 4));
-    EACH_VECTOR(b)
-    store_lanes(OF_GATE(b, sums, gate), choose(less(absolute(GATE(gate)), negligible), splat(0), GATE(gate)), lanes);
+    EACH_VECTOR(b) {
+        const vec kept = choose(less(absolute(GATE(gate)), negligible), splat(0), GATE(gate));
+        store_lanes(OF_GATE(b, sums, gate), kept, lanes);
+    }
     const bool masks = b.job.noise;
     multiply_by_gate(b, masks ? b.masked : grad_state, b.gate[gate], gate, !masks);
     if (masks)

@@ -126,15 +126,17 @@ INLINE void sum_across_rows(const bdl_span *span, int64_t first, int rows, bool 
 
 enum { STRIP_VECTORS = 8, STRIP = STRIP_VECTORS * LANES, SHORT_ROW = 2048 / sizeof(real) };
 
-/* The same for short rows of whole strips, each with one weight. A strip's sums stay in registers for longer. */
+/* The same for short rows of whole strips, each with one weight. A strip's sums stay in registers. */
 static void sum_strips(const bdl_span *span, int64_t first) {
     for (int64_t column = 0; column < span->count; column += STRIP) {
         vec partial[STRIP_VECTORS] = {{0}};
         for (int64_t row = first; row < first + VECTORS_BEFORE_WIDENING; row++) {
             const real *x = output_row(span, 1, row) + column, weight = *output_row(span, 2, row);
-            UNROLL for (int v = 0; v < STRIP_VECTORS; v++) partial[v] = mul_add(load(x + v * LANES), splat(weight), partial[v]);
+            UNROLL for (int v = 0; v < STRIP_VECTORS; v++)
+                partial[v] = mul_add(load(x + v * LANES), splat(weight), partial[v]);
         }
-        UNROLL for (int v = 0; v < STRIP_VECTORS; v++) add_to_doubles(sums_row(span, first, false) + column + v * LANES, partial[v]);
+        UNROLL for (int v = 0; v < STRIP_VECTORS; v++)
+            add_to_doubles(sums_row(span, first, false) + column + v * LANES, partial[v]);
     }
 }
 
@@ -152,7 +154,8 @@ INLINE void accumulate(const bdl_span *span, bool copies) {
         for (; row < rows; row++) sum_along_rows(span, row, 1, copies, ANY_WEIGHT);
     } else {
         const int group = copies ? ROWS_INTO_ONE / 2 : ROWS_INTO_ONE; /* as many runs as the cache has ways */
-        if (!copies && plain_x && one_weight && !span->row_stride[sums] && span->count <= SHORT_ROW && span->count % STRIP == 0)
+        if (!copies && plain_x && one_weight && !span->row_stride[sums] && span->count <= SHORT_ROW &&
+            span->count % STRIP == 0)
             for (; row + VECTORS_BEFORE_WIDENING <= rows; row += VECTORS_BEFORE_WIDENING) sum_strips(span, row);
         for (; span->row_stride[sums] == 0 && row + group <= rows; row += group) {
             if (plain_x && one_weight) sum_across_rows(span, row, group, copies, ONE_FOR_EACH_ROW);

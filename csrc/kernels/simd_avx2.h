@@ -70,7 +70,9 @@ INLINE vec lookup32(const real *table, uvec index) {
 
 #if BDL_BITS == 32
 #define HAS_LOOKUP8 1 /* one instruction, where lookup32 takes nine */
-INLINE vec lookup8(const real *table, uvec index) { return _mm256_permutevar8x32_ps(load(table), (__m256i)index); }
+INLINE vec lookup8(const real *table, uvec index) {
+    return _mm256_permutevar8x32_ps(load(table), (__m256i)index);
+}
 #endif
 
 INLINE word_vec multiply_low_words(word_vec a, word_vec b) {

@@ -36,7 +36,8 @@ INLINE void scatter_square(cursor *c, const real *from, int64_t lane_stride, int
 static void scatter_transposed(cursor c, const real *from, int64_t lane_stride, int64_t lanes, int64_t count) {
     for (; count >= LANES && lanes == LANES; count -= LANES, from += LANES)
         scatter_square(&c, from, lane_stride, LANES, LANES);
-    for (; count > 0; count -= LANES, from += LANES) scatter_square(&c, from, lane_stride, lanes, bdl_smaller(count, LANES));
+    for (; count > 0; count -= LANES, from += LANES)
+        scatter_square(&c, from, lane_stride, lanes, bdl_smaller(count, LANES));
 }
 
 INLINE void copy_run(real *to, const real *from, int64_t count) {
@@ -51,7 +52,8 @@ INLINE void zero_run(real *to, int64_t count) {
 
 /* Stores are whole vectors. What one spills is overwritten later: by the next pixel, or by the padding. */
 void KERNEL(stage)(const bdl_staging *s) {
-    const int64_t planes = s->planes, pitch = s->pitch, line = s->line * pitch, left = s->left * pitch, run = s->width * pitch;
+    const int64_t planes = s->planes, pitch = s->pitch, line = s->line * pitch, left = s->left * pitch;
+    const int64_t run = s->width * pitch;
     const int64_t above = bdl_smaller(bdl_larger(-s->top, 0), s->rows), first = s->top + above;
     const int64_t rows = bdl_larger(bdl_smaller(s->top + s->rows, s->height) - first, 0);
     const int64_t pixel_stride = s->from.pixel_stride, plane_stride = s->from.plane_stride;
@@ -59,8 +61,9 @@ void KERNEL(stage)(const bdl_staging *s) {
     real *to = (real *)s->to + above * line;
     if (plane_stride != 1) {
         for (int64_t plane = (planes - 1) / LANES * LANES; rows && plane >= 0; plane -= LANES)
-            scatter_transposed((cursor){to + left + plane, s->width, pitch, line, 0}, from + plane * plane_stride,
-                               plane_stride, bdl_smaller(planes - plane, LANES), rows * s->width);
+            scatter_transposed((cursor){to + left + plane, s->width, pitch, line, 0},
+                               from + plane * plane_stride, plane_stride, bdl_smaller(planes - plane, LANES),
+                               rows * s->width);
     } else {
         for (int64_t y = 0; y < rows; y++, from += s->width * pixel_stride) {
             if (pixel_stride == planes && pitch == planes) copy_run(to + y * line + left, from, run);
@@ -84,7 +87,7 @@ static void pack_lanes(real *to, const real *from, int64_t lanes, const bdl_filt
     const bool taps_in_a_row = height == 1 || stride[2] == width * tap_step;
     if (stride[0] != 1 && taps > 1 && taps_in_a_row && tap_step == 1 && stride[1] == taps) {
         scatter_transposed((cursor){to, taps, planes * LINE, LINE, 0}, from, stride[0], lanes, planes * taps);
-    } else if (stride[0] != 1 && taps_in_a_row && tap_step == -1) { /* turned round, for a transposed convolution */
+    } else if (stride[0] != 1 && taps_in_a_row && tap_step == -1) { /* turned round, for a transpose */
         for (int64_t plane = 0; plane < planes; plane++)
             scatter_transposed((cursor){to + ((taps - 1) * planes + plane) * LINE, taps, -planes * LINE, 0, 0},
                                from + plane * stride[1] - (taps - 1), stride[0], lanes, taps);
@@ -105,7 +108,8 @@ void KERNEL(pack_filters)(void *panels, int64_t panel_stride, const bdl_filters 
     for (int64_t filter = 0; filter < bdl_round_up(f->shape[0], LINE); filter += LANES) {
         real *to = (real *)panels + filter / LINE * panel_stride + filter % LINE;
         if (filter < f->shape[0])
-            pack_lanes(to, (const real *)f->data + filter * f->strides[0], bdl_smaller(f->shape[0] - filter, LANES), f);
+            pack_lanes(to, (const real *)f->data + filter * f->strides[0],
+                       bdl_smaller(f->shape[0] - filter, LANES), f);
         else
             for (int64_t k = 0; k < depth; k++) store(to + k * LINE, splat(0));
     }

@@ -12,7 +12,9 @@ enum { MOST = BDL_LONGEST_SIDE, LINE = BDL_PANEL_BYTES / sizeof(real) };
 
 #define EACH_OF(i, count) EACH(i, count, MOST)
 
-INLINE vec plus(vec x, double factor, vec y) { return factor == 1 ? x + y : mul_add(splat((real)factor), y, x); }
+INLINE vec plus(vec x, double factor, vec y) {
+    return factor == 1 ? x + y : mul_add(splat((real)factor), y, x);
+}
 
 /* The pixels' side of the product. */
 INLINE void spread(vec *to, const vec *d, const int side) {
@@ -56,7 +58,8 @@ INLINE void combine(vec *to, const vec *m, const int count, const int side) {
     }
 }
 
-/* Applies a rule down the columns of `from` x `from` values, then along the rows. READ and WRITE see i and j. */
+/* Applies a rule down the columns of `from` x `from` values, then along the rows.
+ * READ and WRITE see i and j. */
 #define TRANSFORM(from, to, READ, RULE, WRITE)                                                               \
     do {                                                                                                     \
         vec half[MOST][MOST], in[MOST], out[MOST];                                                           \
@@ -114,17 +117,20 @@ INLINE void filters(const bdl_transform *t, const bdl_kernels *k, const int side
     const int64_t step = t->points.point_stride, count = t->planes * LINE, down = k->down, across = k->across;
     for (int64_t panel = 0; panel < t->count; panel++)
         for (uint64_t at = 0; at < (uint64_t)count; at += LANES) {
-            const real *from = (real *)k->data + panel * k->panel_stride + at / LINE * k->plane_stride + at % LINE;
+            const real *from =
+                (real *)k->data + panel * k->panel_stride + at / LINE * k->plane_stride + at % LINE;
             real *to = (real *)t->points.data + panel * t->points.stride + at;
             TRANSFORM(kernel, side, take(&from, i < kernel - 1 ? down : across - i * down),
                       evaluate(out, in, kernel, side), put(&to, out[j], step));
         }
 }
 
-void KERNEL(transform_filters)(const bdl_transform *t, const bdl_kernels *kernels) { WITH_SIZES(t, filters, kernels) }
+void KERNEL(transform_filters)(const bdl_transform *t, const bdl_kernels *kernels) {
+    WITH_SIZES(t, filters, kernels);
+}
 
-INLINE void sums(const bdl_transform *t, const bdl_finish *finish, int64_t height, int64_t width, const int side,
-                 const int kernel) {
+INLINE void sums(const bdl_transform *t, const bdl_finish *finish, int64_t height, int64_t width,
+                 const int side, const int kernel) {
     const int outputs = side - kernel + 1;
     const bdl_finish f = *finish;
     const vec floor = floor_of(&f);
@@ -138,7 +144,8 @@ INLINE void sums(const bdl_transform *t, const bdl_finish *finish, int64_t heigh
             TRANSFORM(side, outputs, take(&from, i < side - 1 ? down : step - i * down),
                       combine(out, in, outputs, side), y[i][j] = out[j] + bias);
             if (lanes == LANES && height == outputs && x + outputs <= width) {
-                EACH_OF(i, outputs) EACH_OF(j, outputs) finish_vector(&f, floor, y[i][j], i * width + x + j, plane, LANES);
+                EACH_OF(i, outputs) EACH_OF(j, outputs)
+                    finish_vector(&f, floor, y[i][j], i * width + x + j, plane, LANES);
                 continue;
             }
             vec cut[MOST][MOST];
@@ -150,5 +157,5 @@ INLINE void sums(const bdl_transform *t, const bdl_finish *finish, int64_t heigh
 }
 
 void KERNEL(transform_sums)(const bdl_transform *t, const bdl_finish *finish, int64_t height, int64_t width) {
-    WITH_SIZES(t, sums, finish, height, width)
+    WITH_SIZES(t, sums, finish, height, width);
 }

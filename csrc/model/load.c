@@ -52,8 +52,7 @@ static bdl_status begin_model(bdl_context *context, bdl_model **model, const bdl
     if ((uint64_t)header->size != size)
         return bdl_report(context, BDL_ERROR_FORMAT, "the file has %zu bytes, but was written with %" PRId64,
                           size, header->size);
-    if (!(*model = calloc(1, sizeof **model)) ||
-        !((*model)->file = lent ? lent : allocate_file(size)))
+    if (!(*model = calloc(1, sizeof **model)) || !((*model)->file = lent ? lent : allocate_file(size)))
         return bdl_report(context, BDL_ERROR_MEMORY, "could not get %zu bytes for the model", size);
     (*model)->borrows_file = lent;
     return BDL_OK;
@@ -98,7 +97,8 @@ static bdl_status load_file(bdl_context *context, bdl_model **model, int file) {
     return finish_model(context, *model, &header);
 }
 
-static bdl_status load_bytes(bdl_context *context, bdl_model **model, const void *bytes, size_t size, void *lent) {
+static bdl_status load_bytes(bdl_context *context, bdl_model **model, const void *bytes, size_t size,
+                             void *lent) {
     bdl_file_header header = {0};
     memcpy(&header, bytes, size < sizeof header ? size : sizeof header);
     BDL_TRY(begin_model(context, model, &header, size, lent));

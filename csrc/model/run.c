@@ -138,7 +138,8 @@ static bdl_view aligned_part(void *memory, size_t size) {
 bdl_status bdl_model_run(bdl_context *context, const bdl_model *model, const bdl_view *outputs,
                          int output_count, const bdl_view *inputs, int input_count, void *workspace,
                          size_t workspace_size, bdl_generator *generator) {
-    return bdl_model_run_timed(context, model, outputs, output_count, inputs, input_count, workspace, workspace_size, generator, NULL);
+    return bdl_model_run_timed(context, model, outputs, output_count, inputs, input_count, workspace,
+                               workspace_size, generator, NULL);
 }
 
 bdl_status bdl_model_run_timed(bdl_context *context, const bdl_model *model, const bdl_view *outputs,

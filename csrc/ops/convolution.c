@@ -1,10 +1,10 @@
-/* The ops of the convolution layers. Each checks its shapes, and chooses a way of ops/convolution.h by them. */
+/* The ops of the convolution layers. Each checks its shapes, and chooses a way of ops/convolution.h by them.
+ */
 #include "ops/convolution.h"
 
-#include <stdlib.h>
+#include "ops/channelwise.h"
 #include "ops/product.h"
 #include "ops/windows.h"
-#define TUNE(name, value) (getenv(#name) ? atol(getenv(#name)) : value)
 
 static bdl_view as_batch(const bdl_view *image) {
     const int64_t *n = image->shape, *step = image->strides;
@@ -13,51 +13,79 @@ static bdl_view as_batch(const bdl_view *image) {
 }
 
 /* The images may lack N. */
-static bdl_status read_task(bdl_call *call, bdl_convolution *task, const bdl_view *x, const bdl_view *y, const bdl_view *weight) {
+static bdl_status read_task(bdl_call *call, bdl_convolution *task, const bdl_view *x, const bdl_view *y,
+                            const bdl_view *weight) {
     *task = (bdl_convolution){.weight = *weight};
     BDL_TRY(bdl_read_windows(call, x, y, false, &task->down, &task->across));
     const int batched = x->ndim == 4;
     const int64_t *shape = weight->shape;
     if (x->ndim != 3 + batched || (batched && x->shape[0] != y->shape[0]) || weight->ndim != 5 ||
         bdl_count(weight) == 0 || shape[0] * shape[1] != y->shape[batched] ||
-        shape[0] * shape[2] != x->shape[batched] || shape[3] != task->down.kernel || shape[4] != task->across.kernel)
+        shape[0] * shape[2] != x->shape[batched] || shape[3] != task->down.kernel ||
+        shape[4] != task->across.kernel)
         return bdl_fail(call, BDL_ERROR_VALUE, "a weight of shape %s doesn't lead from shape %s to shape %s",
                         bdl_shape_text(weight).text, bdl_shape_text(x).text, bdl_shape_text(y).text);
     task->x = as_batch(x), task->y = as_batch(y);
     return BDL_OK;
 }
 
+enum { FEWEST = 16, MANY_FILTERS = 64 }; /* to fill a vector, and a tile */
+
+/* Whether a map's rows are too short for vectors along the pixels. */
+static bool is_small(const bdl_convolution *task) { return task->down.count * task->across.count <= 400; }
+
 /* Whether vectors along the filters repay transposing the images. It looks at one sample. */
 static bool is_wide(const bdl_convolution *task) {
-    enum { FEWEST = 16, MANY_FILTERS = 64, SMALL_AREA = 400 };
     const int64_t filters = task->weight.shape[1], planes = task->weight.shape[2];
     const bool is_pointwise = task->down.kernel * task->across.kernel == 1;
-    const bool has_squares = task->reassociates && !is_pointwise && task->down.stride * task->across.stride == 1;
+    const bool has_squares =
+        task->reassociates && !is_pointwise && task->down.stride * task->across.stride == 1;
     if (filters < FEWEST || planes < FEWEST) return false;
-    if (getenv("WIDE")) return TUNE(WIDE, 1);
     if (has_squares || bdl_pixel_stride(&task->x)) return true;
-    return filters >= MANY_FILTERS && (!is_pointwise || task->down.count * task->across.count <= SMALL_AREA);
+    return filters >= MANY_FILTERS && (!is_pointwise || is_small(task));
+}
+
+static bool is_small_depthwise(const bdl_convolution *task) {
+    const int64_t *shape = task->weight.shape;
+    return shape[0] >= FEWEST && shape[1] == 1 && shape[2] == 1 && is_small(task);
+}
+
+static bdl_status convolve_depthwise(bdl_call *call, const bdl_convolution *task) {
+    const int64_t *n = task->weight.shape, *step = task->weight.strides;
+    bdl_view by_tap = {task->weight.data, call->dtype, 3, {n[3], n[4], n[0]}, {step[3], step[4], step[0]}};
+    BDL_TRY(bdl_pack(call, &by_tap));
+    const bdl_channelwise job = {task->down, task->across, .weight = by_tap.data, .finish.bias = task->bias};
+    return bdl_run_channelwise(call, BDL_KERNEL(call, convolve_channels), job, &task->y, &task->x, NULL);
 }
 
 static bdl_status convolve(bdl_call *call, const bdl_convolution *task) {
+    if (is_small_depthwise(task)) return convolve_depthwise(call, task);
     return (is_wide(task) ? bdl_filter : bdl_convolve_lowered)(call, *task);
 }
 
 static bool turn_axis(bdl_axis *axis) {
     const int64_t last = axis->kernel - 1;
-    *axis = (bdl_axis){axis->count, axis->size, axis->kernel, axis->stride, last - axis->before, last - axis->after};
+    *axis = (bdl_axis){axis->count,  axis->size,          axis->kernel,
+                       axis->stride, last - axis->before, last - axis->after};
     return axis->stride == 1 && axis->before >= 0 && axis->after >= 0;
 }
 
-/* Without strides, the transpose is a convolution too: with the kernel turned round, and filters for planes. */
+/* Without strides, the transpose is a convolution too: with the kernel turned round, and filters for planes.
+ */
 static bdl_status spread(bdl_call *call, const bdl_convolution *task) {
     bdl_convolution turned = *task;
-    if (!turn_axis(&turned.down) || !turn_axis(&turned.across) || task->weight.shape[2] < BDL_TILE_ROWS)
+    const bool fills_tiles = task->weight.shape[2] >= BDL_TILE_ROWS || is_small_depthwise(task);
+    if (!fills_tiles || !turn_axis(&turned.down) || !turn_axis(&turned.across))
         return bdl_spread_lowered(call, *task);
     const int64_t *n = task->weight.shape, *step = task->weight.strides;
-    char *last_tap = (char *)task->weight.data + ((n[3] - 1) * step[3] + (n[4] - 1) * step[4]) * bdl_item_size(call->dtype);
+    char *last_tap = (char *)task->weight.data +
+                     ((n[3] - 1) * step[3] + (n[4] - 1) * step[4]) * bdl_item_size(call->dtype);
     turned.x = task->y, turned.y = task->x;
-    turned.weight = (bdl_view){last_tap, call->dtype, 5, {n[0], n[2], n[1], n[3], n[4]}, {step[0], step[2], step[1], -step[3], -step[4]}};
+    turned.weight = (bdl_view){last_tap,
+                               call->dtype,
+                               5,
+                               {n[0], n[2], n[1], n[3], n[4]},
+                               {step[0], step[2], step[1], -step[3], -step[4]}};
     return convolve(call, &turned);
 }
 
@@ -93,7 +121,8 @@ static bdl_status run_convolve_weight_gradient(bdl_call *call) {
     BDL_TRY(read_task(call, &task, &call->view[1], &call->view[2], &call->view[0]));
     task.reassociates = call->dtype == BDL_FLOAT32;
     if (task.x.shape[0] == 0) return BDL_OK;
-    return (is_wide(&task) ? bdl_correlate : bdl_correlate_lowered)(call, task, call->scalar[BDL_WINDOW_SCALARS]);
+    return (is_wide(&task) ? bdl_correlate : bdl_correlate_lowered)(call, task,
+                                                                    call->scalar[BDL_WINDOW_SCALARS]);
 }
 
 static const bdl_op CONVOLVE = BDL_WINDOW_OP(convolve, 3, 0);

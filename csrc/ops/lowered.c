@@ -147,7 +147,8 @@ static void correlate_pieces(void *argument, int64_t begin, int64_t end, int wor
     piece p = {0};
     for (int64_t block = begin; block < end; block++) {
         int64_t partial = block;
-        const int64_t slice = bdl_take_digit(&partial, c->slices), group = bdl_take_digit(&partial, c->groups);
+        const int64_t slice = bdl_take_digit(&partial, c->slices),
+                      group = bdl_take_digit(&partial, c->groups);
         const int64_t first = c->batches * partial / c->partials,
                       last = c->batches * (partial + 1) / c->partials;
         char *sums = c->weight + c->item_size * ((partial * c->groups + group) * c->filters * depth +
@@ -173,8 +174,8 @@ static void correlate_pieces(void *argument, int64_t begin, int64_t end, int wor
 /* Packs the images. The piece is then one whole sample. */
 static bdl_status read_operands(bdl_call *call, convolution *c, bdl_convolution *task) {
     *c = (convolution){.piece = {.down = task->down, .across = task->across},
- .bias = task->bias,
- .item_size = bdl_item_size(call->dtype),
+                       .bias = task->bias,
+                       .item_size = bdl_item_size(call->dtype),
                        .lower = BDL_KERNEL(call, lower),
                        .fold = BDL_KERNEL(call, fold),
                        .multiply = BDL_KERNEL(call, multiply),

@@ -1,4 +1,5 @@
 /* The matrix product. Threads share out blocks of the output, and no cut changes an element's bits. */
+#include "ops/convolution.h"
 #include "ops/product.h"
 
 enum {
@@ -79,6 +80,40 @@ static bdl_view transposed(const bdl_view *matrix) {
 /* The distance between a row's elements. */
 static int64_t step_of(const bdl_view *matrix) { return matrix->shape[1] == 1 ? 1 : matrix->strides[1]; }
 
+/* A matrix's rows as the pixels of one image. */
+static bdl_view as_image(const bdl_view *matrix) {
+    return (bdl_view){matrix->data,
+                      matrix->dtype,
+                      4,
+                      {1, matrix->shape[1], matrix->shape[0], 1},
+                      {0, matrix->strides[1], matrix->strides[0], 1}};
+}
+
+/* The usual large product is a convolution with a kernel of 1 x 1, whose tiles fetch ahead. */
+static bool suits_panels(const bdl_product *product, const bdl_view *out, const bdl_view *a) {
+    enum { FEWEST_ROWS = 16, FEWEST_COLUMNS = 96, LEAST_DEPTH = 16 };
+    const bdl_view x = as_image(a), y = as_image(out);
+    return out->shape[0] >= FEWEST_ROWS && out->shape[1] >= FEWEST_COLUMNS && a->shape[1] >= LEAST_DEPTH &&
+           product->alpha == 1 && (product->beta == 0 || product->beta == 1) && !product->bias_by_row &&
+           bdl_pixel_stride(&x) && bdl_pixel_stride(&y);
+}
+
+static bdl_status multiply_by_panels(bdl_call *call, const bdl_product *product, const bdl_view *out,
+                                     const bdl_view *a, const bdl_view *b) {
+    bdl_convolution task = {.y = as_image(out),
+                            .x = as_image(a),
+                            .weight = {b->data,
+                                       b->dtype,
+                                       5,
+                                       {1, b->shape[1], b->shape[0], 1, 1},
+                                       {0, b->strides[1], b->strides[0], 1, 1}},
+                            .bias = product->bias,
+                            .down = {out->shape[0], out->shape[0], 1, 1, 0, 0},
+                            .across = {1, 1, 1, 1, 0, 0}};
+    if (product->beta == 1) task.addend = task.y;
+    return bdl_filter(call, task);
+}
+
 /* Finishes `product`, which has its factors and bias, for matrices that fit each other and have elements. */
 static bdl_status multiply(bdl_call *call, bdl_product product, bdl_view out, bdl_view a, bdl_view b) {
     if (out.shape[0] > 1 && out.strides[0] == 1) { /* the kernels want long rows of adjacent elements */
@@ -88,6 +123,7 @@ static bdl_status multiply(bdl_call *call, bdl_product product, bdl_view out, bd
         out = transposed(&out);
         product.bias_by_row = true;
     }
+    if (suits_panels(&product, &out, &a)) return multiply_by_panels(call, &product, &out, &a, &b);
     const bdl_view target = out;
     if (step_of(&target) != 1) BDL_TRY(bdl_duplicate(call, &out));
 

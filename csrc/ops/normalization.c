@@ -26,7 +26,8 @@ static void normalize_channels(void *argument, int64_t begin, int64_t end, int w
  * The first scalar is the channels' dimension, from 0. */
 static bdl_status read_batch(bdl_call *call, bdl_batch_norm *all, const bdl_view *x, unsigned large) {
     if (!bdl_is_choice(call->scalar[0], x->ndim))
-        return bdl_fail(call, BDL_ERROR_VALUE, "shape %s has no dimension %g", bdl_shape_text(x).text, call->scalar[0]);
+        return bdl_fail(call, BDL_ERROR_VALUE, "shape %s has no dimension %g", bdl_shape_text(x).text,
+                        call->scalar[0]);
     const int axis = (int)call->scalar[0];
     *all = (bdl_batch_norm){.rows = 1, .channels = x->shape[axis], .run = 1};
     for (int d = 0; d < x->ndim; d++)
@@ -35,7 +36,9 @@ static bdl_status read_batch(bdl_call *call, bdl_batch_norm *all, const bdl_view
         bdl_view *view = &call->view[i];
         if (i == 0 && bdl_count(view) == 0) continue; /* not wanted */
         if (large >> i & 1 ? !bdl_same_shape(view, x) : bdl_count(view) != all->channels)
-            return bdl_fail(call, BDL_ERROR_VALUE, "operand %d must have shape %s, or else a number a channel", i, bdl_shape_text(x).text);
+            return bdl_fail(call, BDL_ERROR_VALUE,
+                            "operand %d must have shape %s, or else a number a channel", i,
+                            bdl_shape_text(x).text);
         if (i < call->op->outputs && i > 0 && !bdl_is_contiguous(view))
             return bdl_fail(call, BDL_ERROR_VALUE, "operand %d must be contiguous", i);
         BDL_TRY(bdl_pack(call, view));
@@ -75,8 +78,13 @@ static bdl_status run_normalize_batch_backward(bdl_call *call) {
     return BDL_OK;
 }
 
-static const bdl_op NORMALIZE_BATCH = {.name = "normalize_batch", .outputs = 3, .inputs = 3, .scalars = 2, .run = run_normalize_batch};
-static const bdl_op NORMALIZE_BATCH_BACKWARD = {.name = "normalize_batch_backward", .outputs = 3, .inputs = 5, .scalars = 1, .run = run_normalize_batch_backward};
+static const bdl_op NORMALIZE_BATCH = {
+    .name = "normalize_batch", .outputs = 3, .inputs = 3, .scalars = 2, .run = run_normalize_batch};
+static const bdl_op NORMALIZE_BATCH_BACKWARD = {.name = "normalize_batch_backward",
+                                                .outputs = 3,
+                                                .inputs = 5,
+                                                .scalars = 1,
+                                                .run = run_normalize_batch_backward};
 
 typedef struct {
     bdl_neighbour_sums sums;
@@ -90,9 +98,11 @@ static void sum_strips(void *argument, int64_t begin, int64_t end, int worker) {
     const neighbourhood *job = argument;
     for (int64_t strip = begin; strip < end; strip++) {
         bdl_neighbour_sums part = job->sums;
-        const int64_t line = strip % job->strips * STRIP_LINES, image = strip / job->strips * part.channels * job->lines;
+        const int64_t line = strip % job->strips * STRIP_LINES,
+                      image = strip / job->strips * part.channels * job->lines;
         const int64_t offset = (image + line * (part.apart == 1 ? part.channels : 1)) * job->size;
-        part.out = (char *)part.out + offset, part.a = (char *)part.a + offset, part.b = (char *)part.b + offset;
+        part.out = (char *)part.out + offset, part.a = (char *)part.a + offset,
+        part.b = (char *)part.b + offset;
         part.scratch = (char *)part.scratch + worker * job->scratch_bytes;
         part.count = bdl_smaller(job->lines - line, STRIP_LINES);
         job->kernel(&part);
@@ -103,15 +113,21 @@ static void sum_strips(void *argument, int64_t begin, int64_t end, int worker) {
 static bdl_status run_neighbour_sums(bdl_call *call) {
     bdl_view *view = call->view;
     const bdl_view output = *view;
-    if (view->ndim != 4 || !bdl_same_shape(view, &view[1]) || !bdl_same_shape(view, &view[2]) || !bdl_is_choice(call->scalar[0], INT32_MAX))
+    if (view->ndim != 4 || !bdl_same_shape(view, &view[1]) || !bdl_same_shape(view, &view[2]) ||
+        !bdl_is_choice(call->scalar[0], INT32_MAX))
         return bdl_fail(call, BDL_ERROR_VALUE, "needs three of one shape (N, C, H, W), and a whole reach");
     if (bdl_count(view) == 0) return BDL_OK;
     const int64_t channels = view->shape[1], area = view->shape[2] * view->shape[3];
     bool is_last = true;
     for (int i = 0; i < 3; i++) is_last &= bdl_pixel_stride(&view[i]) == channels;
     for (int i = 0; i < 3 && !is_last; i++) BDL_TRY(bdl_pack(call, &view[i]));
-    neighbourhood job = {{view[0].data, NULL, view[1].data, view[2].data, channels, is_last ? 1 : area, bdl_smaller((int64_t)call->scalar[0], channels), 0},
-                         BDL_KERNEL(call, neighbour_sums), bdl_item_size(call->dtype), area, bdl_divide_up(area, STRIP_LINES), 0};
+    neighbourhood job = {{view[0].data, NULL, view[1].data, view[2].data, channels, is_last ? 1 : area,
+                          bdl_smaller((int64_t)call->scalar[0], channels), 0},
+                         BDL_KERNEL(call, neighbour_sums),
+                         bdl_item_size(call->dtype),
+                         area,
+                         bdl_divide_up(area, STRIP_LINES),
+                         0};
     job.scratch_bytes = (int64_t)bdl_aligned_size((size_t)(3 * channels * job.size)) + BDL_ALIGNMENT;
     const double nanoseconds = bdl_estimate(call, bdl_count(view), 3, 150);
     BDL_TRY(bdl_scratch(call, bdl_workers(call, nanoseconds), job.scratch_bytes, &job.sums.scratch));
@@ -120,7 +136,10 @@ static bdl_status run_neighbour_sums(bdl_call *call) {
     return BDL_OK;
 }
 
-static const bdl_op NEIGHBOUR_SUMS = {.name = "neighbour_sums", .outputs = 1, .inputs = 2, .scalars = 1, .run = run_neighbour_sums};
+static const bdl_op NEIGHBOUR_SUMS = {
+    .name = "neighbour_sums", .outputs = 1, .inputs = 2, .scalars = 1, .run = run_neighbour_sums};
 
-const bdl_op *const bdl_normalization_ops[] = {&SCALE_SHIFT, &BATCH_NORM_FACTORS, &BATCH_NORM, &NEIGHBOUR_SUMS, NULL};
-const bdl_op *const bdl_normalization_training_ops[] = {&NORMALIZE_BATCH, &NORMALIZE_BATCH_BACKWARD, &MOVING_AVERAGE, NULL};
+const bdl_op *const bdl_normalization_ops[] = {&SCALE_SHIFT, &BATCH_NORM_FACTORS, &BATCH_NORM,
+                                               &NEIGHBOUR_SUMS, NULL};
+const bdl_op *const bdl_normalization_training_ops[] = {&NORMALIZE_BATCH, &NORMALIZE_BATCH_BACKWARD,
+                                                        &MOVING_AVERAGE, NULL};

@@ -54,10 +54,14 @@ static bdl_status pool(bdl_call *call, bdl_pooling_kernel *kernel, const bdl_vie
         all->divides = call->scalar[BDL_WINDOW_SCALARS + 1] != 0;
     }
 
-    if (!grad_image && pooled->ndim == 4 && !bdl_is_contiguous(image) && (bdl_pixel_stride(image) || bdl_pixel_stride(pooled))) {
-        const bdl_channelwise channels = {all->down, all->across, .counts_padding = all->counts_padding, .divides = all->divides};
+    if (!grad_image && pooled->ndim == 4 && !bdl_is_contiguous(image) &&
+        (bdl_pixel_stride(image) || bdl_pixel_stride(pooled))) {
+        const bdl_channelwise channels = {all->down, all->across, .counts_padding = all->counts_padding,
+                                          .divides = all->divides};
         const bool averages = call->op->scalars > BDL_WINDOW_SCALARS;
-        return bdl_run_channelwise(call, averages ? BDL_KERNEL(call, average_pool_channels) : BDL_KERNEL(call, max_pool_channels), channels, pooled, image, NULL);
+        return bdl_run_channelwise(
+            call, averages ? BDL_KERNEL(call, average_pool_channels) : BDL_KERNEL(call, max_pool_channels),
+            channels, pooled, image, NULL);
     }
     for (int i = 0; i <= call->op->inputs; i++) BDL_TRY(bdl_pack(call, &call->view[i]));
     all->pooled = pooled->data;

@@ -23,8 +23,7 @@ typedef struct {
 static void pack_gates(void *argument, int64_t begin, int64_t end, int worker) {
     (void)worker;
     const recursion *job = argument;
-    for (int64_t gate = begin; gate < end; gate++)
-        job->pack(&job->whole, (int)gate, job->backward);
+    for (int64_t gate = begin; gate < end; gate++) job->pack(&job->whole, (int)gate, job->backward);
 }
 
 static void run_blocks(void *argument, int64_t begin, int64_t end, int worker) {
@@ -93,7 +92,8 @@ static bdl_status run_recursion(bdl_call *call, recursion *job) {
         BDL_TRY(bdl_scratch(call, whole->gates * h, whole->stride * size, &whole->panels));
         BDL_TRY(bdl_scratch(call, h, sizeof *whole->offsets, (void **)&whole->offsets));
         job->pack = BDL_KERNEL(call, pack_gate);
-        bdl_parallel(call, whole->gates, whole->rows > 1 ? bdl_estimate(call, weights, 2, 0) : 0, pack_gates, job);
+        bdl_parallel(call, whole->gates, whole->rows > 1 ? bdl_estimate(call, weights, 2, 0) : 0, pack_gates,
+                     job);
     }
     bdl_parallel(call, bdl_divide_up(whole->rows, job->block_rows), nanoseconds, run_blocks, job);
     return BDL_OK;

@@ -45,7 +45,8 @@ static inline int64_t bdl_staged_rows(const bdl_squares *s, int64_t lines) {
 void bdl_stage_segment(const bdl_squares *s, char *to, const bdl_segment *segment, int64_t pitch);
 
 /* Stages them, and makes each square a row of `points`, whose `data` then moves past those. */
-void bdl_transform_segment(const bdl_squares *s, bdl_points *points, char *staged, const bdl_segment *segment);
+void bdl_transform_segment(const bdl_squares *s, bdl_points *points, char *staged,
+                           const bdl_segment *segment);
 
 /* So many elements, rounded up to an odd number of cache lines. Such strides use all the cache's sets. */
 static inline int64_t bdl_odd_lines(const bdl_squares *s, int64_t count) {

@@ -54,6 +54,7 @@ void test_operations(void);
 void test_numerics(void);
 void test_random(void);
 void test_modules(void);
+void test_convolutions(void);
 void test_threads(void);
 void test_model(void);
 

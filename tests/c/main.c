@@ -44,7 +44,8 @@ int main(int argc, char **argv) {
     CHECK(bdl_version() == BDL_VERSION);
     bdl_team_allow_rest(false); /* or a busy machine would test one thread only */
 
-    void (*const tests[])(void) = {test_operations, test_numerics, test_random, test_modules, test_threads};
+    void (*const tests[])(void) = {test_operations, test_numerics,     test_random,
+                                   test_modules,    test_convolutions, test_threads};
     for (int isa = 0; bdl_supported_isa(isa); isa++) {
         bdl_select_isa(isa);
         printf("%s ", bdl_isa());

@@ -1,4 +1,4 @@
-/* The runner, on a file that release 0.1.0 wrote. test_export_layers.py has the model that it came from. */
+/* The runner, on a file of each format. test_export_layers.py and test_predictor.py have their models. */
 #include <pthread.h>
 #include <stdio.h>
 
@@ -12,9 +12,9 @@ static const char *fixture(const char *name) {
     return path;
 }
 
-static uint8_t *read_model(size_t *size) {
-    static uint8_t bytes[1 << 16];
-    FILE *file = fopen(fixture("format1.bdl"), "rb");
+static uint8_t *read_model(const char *name, size_t *size) {
+    static uint8_t bytes[1 << 17];
+    FILE *file = fopen(fixture(name), "rb");
     if (!file) abort();
     *size = fread(bytes, 1, sizeof bytes, file);
     fclose(file);
@@ -76,6 +76,10 @@ static void test_description(const bdl_model *model) {
     const bdl_view image = bdl_model_input(model, 0, 5, NULL), missing = bdl_model_output(model, 2, 5, NULL);
     CHECK(image.dtype == BDL_FLOAT32 && image.ndim == 4 && image.shape[0] == 5 && image.shape[3] == 7);
     CHECK(bdl_byte_count(&image) == 5 * 2 * 6 * 7 * sizeof(float) && bdl_byte_count(&missing) == 0);
+    CHECK(!strcmp(bdl_model_input_name(model, 1), "input_1") &&
+          !strcmp(bdl_model_output_name(model, 0), "output_0"));
+    CHECK(!bdl_model_input_name(model, 2) && !bdl_model_output_name(model, -1) &&
+          !bdl_model_input_name(NULL, 0));
     CHECK(bdl_model_input_count(NULL) == 0 && bdl_model_input(NULL, 0, 1, NULL).ndim < 0);
 }
 
@@ -132,10 +136,36 @@ static void test_bad_runs(const bdl_model *model) {
     CHECK(isnan(get(&good.outputs[0], 0)) && isnan(get(&good.outputs[1], 0)));
 }
 
+static void test_compiled_model(void) {
+    enum { IMAGES = 3, SCORES = IMAGES * 5 };
+    bdl_model *model;
+    OK(bdl_model_load(NULL, &model, fixture("format2.bdl")));
+    if (!model) return;
+    CHECK(!strcmp(bdl_model_input_name(model, 0), "image") &&
+          !strcmp(bdl_model_output_name(model, 0), "scores"));
+    bdl_view x = bdl_model_input(model, 0, IMAGES, NULL), y = bdl_model_output(model, 0, IMAGES, NULL);
+    x.data = guarded(bdl_byte_count(&x)), y.data = guarded(bdl_byte_count(&y));
+    for (int at = 0; at < count_of(&x); at++) set(&x, at, (at % 17 + 1) / 16.0);
+    size_t size;
+    OK(bdl_model_workspace_size(NULL, model, &size));
+    void *workspace = guarded(size);
+    const long allocations = allocation_count();
+    OK(bdl_model_run(NULL, model, &y, 1, &x, 1, workspace, size, NULL));
+    CHECK(allocation_count() == allocations);
+
+    double expected[SCORES];
+    FILE *file = fopen(fixture("format2.txt"), "r");
+    if (!file) abort();
+    for (int at = 0; at < SCORES; at++) CHECK(fscanf(file, "%lf", &expected[at]) == 1);
+    fclose(file);
+    CHECK(holds(&y, expected, SCORES, 1e-5));
+    bdl_model_free(model);
+}
+
 void test_model(void) {
     bdl_model *model;
     size_t size;
-    uint8_t *bytes = read_model(&size);
+    uint8_t *bytes = read_model("format1.bdl", &size);
     if (guard_the_start) OK(bdl_model_load(NULL, &model, fixture("format1.bdl")));
     else OK(bdl_model_load_memory(NULL, &model, bytes, size));
     if (!model) return;
@@ -144,18 +174,15 @@ void test_model(void) {
     test_runs(model);
     test_bad_runs(model);
     bdl_model_free(model);
+    test_compiled_model();
 }
 
-void test_damaged_models(void) {
+/* It damages the file at every `step`-th place. */
+static void test_damage(const char *name, size_t step) {
     bdl_model *model;
-    FAILS(bdl_model_load(NULL, &model, fixture("absent")), BDL_ERROR_IO, "absent: No such file");
-    FAILS(bdl_model_load(NULL, &model, fixture_folder), BDL_ERROR_IO, "not a regular file");
-    FAILS(bdl_model_load(NULL, &model, fixture("format1.txt")), BDL_ERROR_FORMAT, "not an exported model");
-    FAILS(bdl_model_load(NULL, &model, NULL), BDL_ERROR_VALUE, "is NULL");
-
     size_t size;
-    uint8_t *bytes = read_model(&size);
-    for (size_t at = 0; at < size; at += at < 80 ? 1 : 13) {
+    uint8_t *bytes = read_model(name, &size);
+    for (size_t at = 0; at < size; at += at < 80 ? 1 : step * 13) {
         CHECK(bdl_model_load_memory(NULL, &model, bytes, at) == BDL_ERROR_FORMAT && !model);
         CHECK(!exercise_file(bytes, at));
         bytes[at] ^= (uint8_t)(1 << at % 8);
@@ -167,11 +194,21 @@ void test_damaged_models(void) {
     int64_t *words = (int64_t *)bytes;
     const int64_t changes[] = {1, -1, 64, -4096, (int64_t)1 << 40, INT64_MIN};
     int loaded = 0, refused = 0;
-    for (size_t i = 4; i < size / sizeof *words; i++) {
+    for (size_t i = 4; i < size / sizeof *words; i += step) {
         const int64_t right = words[i];
         words[i] = (int64_t)((uint64_t)right + (uint64_t)changes[i % COUNT(changes)]);
         ++*(exercise_file(bytes, size) ? &loaded : &refused);
         words[i] = right;
     }
-    CHECK(loaded > 100 && refused > 1000);
+    CHECK(loaded > 100 && refused > 1000 / (int)step);
+}
+
+void test_damaged_models(void) {
+    bdl_model *model;
+    FAILS(bdl_model_load(NULL, &model, fixture("absent")), BDL_ERROR_IO, "absent: No such file");
+    FAILS(bdl_model_load(NULL, &model, fixture_folder), BDL_ERROR_IO, "not a regular file");
+    FAILS(bdl_model_load(NULL, &model, fixture("format1.txt")), BDL_ERROR_FORMAT, "not an exported model");
+    FAILS(bdl_model_load(NULL, &model, NULL), BDL_ERROR_VALUE, "is NULL");
+    test_damage("format1.bdl", 1);
+    test_damage("format2.bdl", 7);
 }

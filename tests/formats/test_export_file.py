@@ -27,9 +27,9 @@ def plan(rows=1, workspace=128, steps=1, x=X, y=Y, op=b"cmul", operands=(Y, X, W
     return words(rows, workspace, steps, *x, *y) + step + np.array(scalars, "<f8").tobytes()
 
 
-def file(*plans, version=1, constant_bytes=64, inputs=1, plan_count=None):
+def file(*plans, version=1, constant_bytes=64, inputs=1, plan_count=None, texts=b""):
     body = words(constant_bytes, inputs, 1, len(plans) if plan_count is None else plan_count)
-    body += struct.pack("<2f56x", 10, 20) + b"".join(plans)
+    body += struct.pack("<2f56x", 10, 20) + b"".join(plans) + texts
     numbered = enumerate(np.frombuffer(body, "<u8").tolist(), 4)
     checksum = sum((word ^ word >> 32) * (2 * index + 1) for index, word in numbered) % 2**64
     return b"BDLMODEL" + struct.pack("<qqQ", version, 32 + len(body), checksum) + body
@@ -38,6 +38,16 @@ def file(*plans, version=1, constant_bytes=64, inputs=1, plan_count=None):
 def test_a_file_written_from_the_description_runs():
     (y,) = _core._Runner(file(plan())).run([bl.Tensor([[1, 2], [3, 4]])])
     assert y.tolist() == [[10, 40], [30, 80]]
+
+
+def test_version_2_adds_names():
+    runner = _core._Runner(file(plan(), version=2, texts=b"x\0\0[0]\0scaling\0\0"))
+    predictor = bl.Predictor(runner)
+    assert (predictor.inputs[0].name, predictor.outputs[0].name) == ("x", "output")
+    assert predictor.predict([[1, 2]])[0].tolist() == [[10, 40]]
+    assert predictor.profile([[1, 2]])[0].layer == "scaling"
+    with pytest.raises(ValueError, match="table of outputs is unreadable"):
+        bl.Predictor(_core._Runner(file(plan(), version=2, texts=b"\0\0[9]\0\0\0")))
 
 
 def reading(operand):
@@ -51,6 +61,7 @@ BAD_FILES = [
     (file(plan())[:-8], "has 496 bytes, but was written with 504"),
     (file(plan()).replace(struct.pack("<f", 20), struct.pack("<f", 21)), "checksum"),
     (file(plan(), version=3), "format version 3, and this library reads"),
+    (file(plan(), version=2, texts=b"x\0unended"[:8]), "ends within its names"),
     (file(plan(), constant_bytes=2**40), "constants' size is out of range"),
     (file(plan(), inputs=-1), "number of inputs"),
     (file(plan_count=0), "number of plans"),
@@ -116,6 +127,23 @@ def test_the_command_takes_a_table_and_tells_of_a_fixed_shape(command):
     assert code == 0 and "input 1: float64 (4)\noutput 0: float64 (3, 4)\nthe shape is fixed" in printed
 
 
+def test_the_commands_write_describe_and_run_a_compiled_plan(command):
+    model = nn.Sequential().add(nn.Linear(4, 20)).add(nn.ReLU())
+    model.saveModel("two.model")
+    _, printed = command(
+        "export two.model --input-shape 1,4 --compile --input-name x --output-name y -o two.bdl"
+    )
+    ports = 'input 0: float32 (rows, 4), named "x"\noutput 0: float32 (rows, 20), named "y"\n'
+    assert printed == "wrote two.bdl\n" + ports
+    code, printed = command("info two.bdl")
+    assert code == 0 and printed.startswith(ports + "format version 2") and "1 step(s) for one row" in printed
+    assert "convolve_panels" in printed and "Linear(4, 20" in printed
+    np.save("x.npy", x := np.arange(12).reshape(3, 4))
+    assert command("predict two.bdl x.npy -o y.npy")[0] == 0
+    np.testing.assert_allclose(np.load("y.npy"), model.predict(x), atol=1e-5)
+    assert "leave out --weights" in command("info two.bdl --weights x.npy")[1]
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -123,6 +151,10 @@ def test_the_command_takes_a_table_and_tells_of_a_fixed_shape(command):
         ("export absent.model --input-shape 1,4 -o out.bdl", "absent.model"),
         ("export linear.model --input-shape 1,4 -o ./linear.model", "would replace linear.model"),
         ("export linear.model --input-shape 1,4 -o absent/out.bdl", "absent/out.bdl"),
+        (
+            "export linear.model --input-shape 1,4 --input-name a --input-name b -o out.bdl",
+            "1 different name",
+        ),
         ("config", "needs --cflags"),
     ],
 )

@@ -348,3 +348,27 @@ def test_a_layer_put_into_modules_by_hand_is_trained():
     model.set_weights([[0], [1]])
     optim.Optimizer.create(model, (x, 2 * x), nn.MSECriterion(), optim_method=optim.SGD(0.25)).optimize()
     assert [weight.item() for weight in model.get_weights()] == [0.5, 1.5]
+
+
+def test_large_gradients_between_layers_are_dropped_and_change_no_bit():
+    def network():
+        bl.manual_seed(3)
+        block = (
+            nn.ConcatTable().add(nn.Sequential().add(nn.Linear(600, 600)).add(nn.Tanh())).add(nn.Identity())
+        )
+        model = nn.Sequential().add(nn.Linear(4, 600)).add(block).add(nn.CAddTable()).add(nn.View([600]))
+        return model.add(block).add(nn.CAddTable()).add(nn.Linear(600, 1))
+
+    x, y = np.random.default_rng(0).normal(size=(2, 128, 4)).astype("float32")
+    trained, by_hand, criterion, method = network(), network(), nn.MSECriterion(), optim.SGD(0.01)
+    optim.Optimizer.create(
+        trained, (x, y[:, :1]), criterion, optim.MaxEpoch(3), 128, optim.SGD(0.01)
+    ).optimize()
+    for _ in range(3):
+        by_hand.zero_grad_parameters()
+        by_hand.backward(x, criterion.backward(by_hand.forward(x), y[:, :1]))
+        method.step(by_hand)
+    assert trained == by_hand
+    assert trained.modules[-1].grad_input.n_element() == 0 and trained.modules[0].output.shape == (128, 600)
+    np.testing.assert_array_equal(*(model.backward(x, model.forward(x)) for model in (trained, by_hand)))
+    assert trained.modules[-1].grad_input.shape == (128, 600)
