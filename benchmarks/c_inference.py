@@ -1,4 +1,4 @@
-"""BigDL's LeNet-5 from a static C program, beside ONNX Runtime on the same weights."""
+"""BigDL's LeNet-5 from a static C program, beside ONNX Runtime, and ResNet-50 beside Python."""
 
 import os
 import shlex
@@ -13,7 +13,9 @@ import numpy as np
 import onnx
 
 import bigdl_lite as bl
-from benchmarks.harness import contenders, figure, print_table, python_contender, race
+from benchmarks import models
+from benchmarks.cases import features
+from benchmarks.harness import contenders, digest, figure, print_table, python_contender, race
 from bigdl_lite import nn
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -66,7 +68,7 @@ def write_models(ours: Path, theirs: Path) -> None:
 
 def build_program(program: Path) -> None:
     subprocess.run(["make", "-s", "-f", "csrc/library.mk", "lib"], cwd=ROOT, check=True)
-    sources = ["benchmarks/contenders/lenet.c", "build/c/libbigdl_lite.a"]
+    sources = ["benchmarks/contenders/from_c.c", "build/c/libbigdl_lite.a"]
     flags = ["-O2", "-Iinclude", "-static", "-s", "-Wl,--gc-sections", "-pthread", "-lm"]
     flags += ["-fopenmp"] if bl.build_info()["openmp"] else []
     compiler = shlex.split(os.environ.get("CC", "cc"))
@@ -77,6 +79,23 @@ def milliseconds_to_finish(command: list[str]) -> float:
     started = time.perf_counter()
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
     return (time.perf_counter() - started) * 1e3
+
+
+def beside_python(program: Path, plan: Path, pixels: Path) -> list[str]:
+    x = features("ResNet-50", 1)
+    bl.compile(models.build("ResNet-50"), x).save(plan)
+    x.tofile(pixels)
+    commands = {
+        "C": [str(program), str(plan), str(pixels)],
+        "Python": python_contender("real_ours", "compiled"),
+    }
+    with contenders(commands) as field:
+        scores = field["C"].ask(f"prepare 1 {bl.get_num_threads()}")
+        np.testing.assert_allclose(
+            digest([scores]), field["Python"].ask("prepare predict ResNet-50 1"), rtol=1e-5
+        )
+        times = np.median([[each.ask("time") for each in field.values()] for _ in range(15)], axis=0)
+    return ["ResNet-50, 1 image", *map(figure, times / 1e3)]
 
 
 def main() -> None:
@@ -102,6 +121,8 @@ def main() -> None:
         start = statistics.median(milliseconds_to_finish([*commands["ours"], "once"]) for _ in range(STARTS))
         rows.append(["process start to first prediction and exit (ms)", figure(start), "", ""])
         rows.append(["stripped static program (MB)", figure(program.stat().st_size / 1e6), "", ""])
+        compared = beside_python(program, ours, pixels)
+    print_table("A compiled plan: milliseconds", ["", "from C", "from Python"], [compared])
     print_table("LeNet-5 from C", ["", "bigdl_lite", "ONNX Runtime (from Python)", "speed-up"], rows)
 
 

@@ -1,4 +1,4 @@
-"""All that `formats` and `optim` may know of a module beyond its public methods."""
+"""All that `formats`, `_plan` and `optim` may know of a module beyond its public methods."""
 
 import contextlib
 from collections.abc import Iterator

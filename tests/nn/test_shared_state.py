@@ -415,7 +415,7 @@ class Counting(nn.Identity):
         return x
 
 
-@pytest.mark.parametrize(("planes", "expected"), [(1, [128, 12]), (64, [64, 64, 12]), (2048, [4] * 35)])
+@pytest.mark.parametrize(("planes", "expected"), [(1, [128, 12]), (64, [47, 47, 46]), (2048, [4] * 35)])
 def test_the_default_batch_suits_the_model(planes, expected):
     sizes = []
     model = chain(

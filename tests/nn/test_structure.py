@@ -32,7 +32,7 @@ def test_formats_and_optim_touch_no_private_member_of_a_module():
     private = {name for name in dir(model) if name.startswith("_") and not name.startswith("__")}
     touched = [
         f"{path.name}:{node.lineno} {node.attr}"
-        for folder in ("formats", "optim", "_cli")
+        for folder in ("formats", "optim", "_plan", "_cli")
         for path in (PACKAGE / folder).rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.Attribute)

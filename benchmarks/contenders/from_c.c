@@ -1,4 +1,4 @@
-/* Runs an exported model as a contender for benchmarks/harness.py: lenet MODEL PIXELS [once]
+/* Runs an exported model as a contender for benchmarks/harness.py: from_c MODEL PIXELS [once]
  * With `once`, it prints the first row's class and leaves. */
 #define _POSIX_C_SOURCE 200809L
 #include <bigdl_lite.h>
