@@ -25,9 +25,13 @@ def open_if_plan(path: str, weights: str | None) -> Predictor | None:
     return predictor
 
 
+def has_fixed_shape(predictor: Predictor) -> bool:
+    return predictor.inputs[0].shape[:1] != (None,)
+
+
 def describe_ports(predictor: Predictor, with_names: bool) -> Iterator[str]:
     for kind, ports in ("input", predictor.inputs), ("output", predictor.outputs):
         for index, port in enumerate(ports):
             yield f"{kind} {index}: {port}" + (f', named "{port.name}"' if with_names else "")
-    if predictor.inputs[0].shape[:1] != (None,):
+    if has_fixed_shape(predictor):
         yield "the shape is fixed: the model does not treat the first dimension as independent rows"

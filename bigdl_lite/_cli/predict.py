@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite._cli._plans import open_if_plan
+from bigdl_lite._cli._plans import has_fixed_shape, open_if_plan
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -79,6 +79,10 @@ def run(args: argparse.Namespace) -> int:
     _check_outputs(args)
     inputs, count = as_samples("the input", [_open_samples(path) for path in args.inputs])
     plan = open_if_plan(args.model, args.weights)
+    if plan and has_fixed_shape(plan):
+        raise ValueError(
+            f"{args.model} has a fixed shape, so it can't take batches: export it with rows first"
+        )
     predict = (
         plan.predict if plan else partial(load(args.model, args.weights).predict, batch_size=args.batch_size)
     )

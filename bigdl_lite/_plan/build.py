@@ -26,15 +26,17 @@ def build(
     """The file's words."""
     if not isinstance(model, Module):
         raise TypeError(f"{'compile' if improves else 'export'} needs a module, not {type(model).__name__}")
-    model, constants = stand_in(model), Constants()
-    example = _interface.as_input(model, example_input)
+    twin, constants = stand_in(model), Constants()
+    example = _interface.as_input(twin, example_input)
     if not all(tensor.n_element() for tensor in tensors_of(example)):
         raise ValueError(f"the example input needs elements, but is {describe(example)}")
-    fixed = record(model, example, constants)
-    names = ports.names(model, "input", len(fixed.inputs), input_names)
-    names += ports.names(model, "output", len(fixed.outputs), output_names)
-    nesting = ports.nesting(model.output)
-    plans = tried_plans(model, example, fixed, constants)
+    # A closure in a user's layer still holds the originals.
+    with _interface.forward_only(dict(zip(_interface.walk(model), _interface.walk(twin), strict=False))):
+        fixed = record(twin, example, constants)
+        names = ports.names(twin, "input", len(fixed.inputs), input_names)
+        names += ports.names(twin, "output", len(fixed.outputs), output_names)
+        nesting = ports.nesting(twin.output)
+        plans = tried_plans(twin, example, fixed, constants)
     if improves:
         plans = {count: passes.improve(trace, constants) for count, trace in plans.items()}
     return encode(plans, names, nesting)

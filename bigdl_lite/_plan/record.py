@@ -49,7 +49,7 @@ class _Listener:
 
 def forward(model: Module, x: Activity, seed: int) -> list[Tensor]:
     """The model's outputs, drawn with `Generator(seed)`."""
-    with _listening(_Listener(seed)), _interface.forward_only():
+    with _listening(_Listener(seed)):
         x = map_tensors(Tensor.clone, x)
         # A user's layer runs on its own state, where any that it keeps will show.
         return list(
@@ -160,7 +160,7 @@ class _Recorder(_Listener):
             self.memory_of(tensor).write(tensor)
             self.memory_of(tensor).varies = True
         inputs = self.views(list(tensors_of(x)))
-        with _listening(self), _interface.forward_only():
+        with _listening(self):
             outputs = [tensor.contiguous() for tensor in tensors_of(model.forward(x))]
             self.compare(self.read(outputs))
         if self.refusal:  # the layer caught it

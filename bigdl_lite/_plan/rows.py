@@ -89,6 +89,8 @@ def keeps_rows_apart(runner: _Runner, samples: Samples, rows: int, signed: bool 
     # Not one bit of a row may change when all the others do.
     for row in (0, rows - 1):
         others = list(tensors_of(samples.draw(rows, signed)))
+        if not signed and samples.takes_any_numbers():  # NaN shows through a ReLU that hides all numbers
+            others = [other.fill(math.nan) if other.dtype.kind == "f" else other for other in others]
         for other, kept in zip(others, inputs, strict=True):
             other[row : row + 1].copy(kept[row : row + 1])
         if any(a[row].tobytes() != b[row].tobytes() for a, b in zip(together, run(others), strict=True)):

@@ -26,6 +26,9 @@ class Samples:
                 accepts(self.draw(rows))
                 return
 
+    def takes_any_numbers(self) -> bool:
+        return self._values == self._any_numbers
+
     def zeros(self, rows: int) -> Activity:
         return map_tensors(
             lambda tensor: tensor.empty_instance().resize(rows, *tensor.shape[1:]), self._example

@@ -37,4 +37,9 @@ def _deep_copy(model: Module) -> Module:
                     if _core.is_weights(tensor):
                         _core.mark_weights(storages[storage])
                 memo[id(tensor)] = _core.same_window(tensor, _core._whole_storage(tensor), storages[storage])
-    return copy.deepcopy(model, memo)
+    try:
+        return copy.deepcopy(model, memo)
+    except TypeError as error:
+        raise ValueError(
+            f"{_interface.label(model)}: cannot be exported: it cannot be copied ({error})"
+        ) from error

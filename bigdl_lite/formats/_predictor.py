@@ -136,6 +136,12 @@ class Predictor:
                     f"{port.name} must be {port}, with as many rows as any other input, "
                     f"but has shape {array.shape}"
                 )
+            if port.dtype.kind == "i" and not np.can_cast(array.dtype, port.dtype):
+                with np.errstate(invalid="ignore"):
+                    if (wrong := array[array.astype(port.dtype) != array]).size:
+                        raise ValueError(
+                            f"{port.name} must hold whole numbers of {port.dtype}, not {wrong[0]}"
+                        )
         return arrays
 
     def _tensors(self, arrays: list[NDArray[Any]]) -> list[Tensor]:

@@ -89,10 +89,10 @@ def accumulate_gradients(module: Module, x: Activity, grad_output: Activity) -> 
 
 
 @contextlib.contextmanager
-def forward_only() -> Iterator[None]:
-    """No `backward` will follow a `forward` in this block."""
+def forward_only(stand_ins: dict[Module, Module]) -> Iterator[None]:
+    """No `backward` will follow a `forward` in this block, and a layer's stand-in runs in its place."""
     with Pass(()) as now:
-        now.predicts = True
+        now.predicts, now.stand_ins = True, stand_ins
         yield
 
 

@@ -4,8 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A context keeps no more than this between calls. */
-#define LARGEST_ARENA ((size_t)64 << 20)
+/* A context keeps no more than this between calls. Each thread of a convolution takes a few MiB. */
+static size_t largest_arena(const bdl_context *context) {
+    return (size_t)(64 + 8 * bdl_get_num_threads(context)) << 20;
+}
 
 static _Thread_local bdl_context default_context;
 
@@ -47,7 +49,7 @@ void *bdl_take_scratch(bdl_context *context, size_t bytes) {
 void bdl_release_scratch(bdl_context *context) {
     bdl_scratch_memory *scratch = &context->scratch;
     /* The default context keeps nothing, since nobody frees it when its thread ends. */
-    bool grow = scratch->overflow && scratch->used <= LARGEST_ARENA && context != &default_context;
+    bool grow = scratch->overflow && scratch->used <= largest_arena(context) && context != &default_context;
     while (scratch->overflow) {
         void **block = scratch->overflow;
         scratch->overflow = *block;

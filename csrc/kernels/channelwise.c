@@ -25,14 +25,18 @@ INLINE void reduce_tile(const bdl_channelwise *c, const bdl_finish *f, const win
     for (int64_t y = 0; y < w->height;
          y++, row += c->across.size * step, weights += c->across.kernel * planes) {
         const real *pixel = row, *weight = weights;
+        vec of_row[MOST_WINDOWS][MOST_VECTORS] = {{{0}}}; /* one sum over a large window would lose digits */
         for (int64_t x = 0; x < w->width; x++, pixel += step, weight += planes) {
             EACH_SUM {
                 const vec value = load_lanes(pixel + i * apart + v * LANES, lanes);
                 if (kind == CONVOLVE)
                     sum[i][v] = mul_add(value, load_lanes(weight + v * LANES, lanes), sum[i][v]);
                 else if (kind == MAXIMUM) sum[i][v] = larger(sum[i][v], value);
-                else sum[i][v] += value;
+                else of_row[i][v] += value;
             }
+        }
+        if (kind == AVERAGE) {
+            EACH_SUM sum[i][v] += of_row[i][v];
         }
     }
     const vec floor = floor_of(f);

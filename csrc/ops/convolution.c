@@ -34,13 +34,19 @@ enum { FEWEST = 16, MANY_FILTERS = 64 }; /* to fill a vector, and a tile */
 /* Whether a map's rows are too short for vectors along the pixels. */
 static bool is_small(const bdl_convolution *task) { return task->down.count * task->across.count <= 400; }
 
+/* Staging would write out all those zeros. */
+static bool is_overpadded(const bdl_axis *axis) {
+    return axis->before + axis->after > 2 * axis->kernel + axis->size;
+}
+
 /* Whether vectors along the filters repay transposing the images. It looks at one sample. */
 static bool is_wide(const bdl_convolution *task) {
     const int64_t filters = task->weight.shape[1], planes = task->weight.shape[2];
     const bool is_pointwise = task->down.kernel * task->across.kernel == 1;
     const bool has_squares =
         task->reassociates && !is_pointwise && task->down.stride * task->across.stride == 1;
-    if (filters < FEWEST || planes < FEWEST) return false;
+    if (filters < FEWEST || planes < FEWEST || is_overpadded(&task->down) || is_overpadded(&task->across))
+        return false;
     if (has_squares || bdl_pixel_stride(&task->x)) return true;
     return filters >= MANY_FILTERS && (!is_pointwise || is_small(task));
 }
@@ -70,12 +76,14 @@ static bool turn_axis(bdl_axis *axis) {
     return axis->stride == 1 && axis->before >= 0 && axis->after >= 0;
 }
 
-/* Without strides, the transpose is a convolution too: with the kernel turned round, and filters for planes.
- */
+/* Without strides, the transpose is a convolution too: with the kernel turned round, and filters
+ * for planes. */
 static bdl_status spread(bdl_call *call, const bdl_convolution *task) {
     bdl_convolution turned = *task;
     const bool fills_tiles = task->weight.shape[2] >= BDL_TILE_ROWS || is_small_depthwise(task);
-    if (!fills_tiles || !turn_axis(&turned.down) || !turn_axis(&turned.across))
+    const bool is_mostly_padding =
+        task->down.size * task->across.size > 2 * task->down.count * task->across.count;
+    if (!fills_tiles || is_mostly_padding || !turn_axis(&turned.down) || !turn_axis(&turned.across))
         return bdl_spread_lowered(call, *task);
     const int64_t *n = task->weight.shape, *step = task->weight.strides;
     char *last_tap = (char *)task->weight.data +

@@ -44,10 +44,15 @@ static int64_t largest_block(const job *j) {
     return bdl_larger(bdl_smaller(BLOCK_BYTES / (staged * j->s.planes * j->s.size), 512), 196);
 }
 
+static int64_t fewest_blocks(const job *j) {
+    const int64_t lines = j->s.samples * j->s.lines;
+    return bdl_smaller(bdl_divide_up(lines * j->s.squares, largest_block(j)), lines);
+}
+
 /* Workers share out whichever is larger, the pixels or the filters, and each reads all of the other. */
 static void cut_lines(job *j, int workers) {
     const int64_t lines = j->s.samples * j->s.lines, all = lines * j->s.squares;
-    j->blocks = bdl_divide_up(all, largest_block(j));
+    j->blocks = fewest_blocks(j);
     const bool has_few_filters = j->strips % workers && j->strips < 4 * workers;
     if (j->blocks > 1 || has_few_filters || all > j->s.filters * (j->s.side ? 1 : j->s.taps))
         j->blocks = bdl_round_up(j->blocks, workers);
@@ -59,20 +64,29 @@ static bdl_points points_of(const job *j, int64_t rows, int64_t columns) {
     return (bdl_points){NULL, bdl_odd_lines(&j->s, rows * stride), stride};
 }
 
+/* The most that a block of so many lines stages at once. */
+static int64_t staged_rows(const job *j, int64_t lines) {
+    const int64_t in_sample = bdl_staged_rows(&j->s, bdl_smaller(lines, j->s.lines));
+    if (j->s.side) return in_sample;
+    const int64_t segments = bdl_smaller(lines, lines / j->s.lines + 2);
+    return bdl_smaller(segments * in_sample,
+                       lines * j->s.task.down.stride + segments * j->s.task.down.kernel);
+}
+
+/* A worker's share doesn't depend on their number, so that fewer threads never need more. */
 static bdl_status take_scratch(bdl_call *call, job *j, int workers) {
-    const int64_t lines = bdl_divide_up(j->s.samples * j->s.lines, j->blocks), squares = lines * j->s.squares;
-    const int64_t segments = j->s.side ? 1 : bdl_smaller(lines, lines / j->s.lines + 2);
-    const int64_t points = j->s.side * j->s.side;
-    const int64_t rows = j->s.side ? bdl_staged_rows(&j->s, bdl_smaller(lines, j->s.lines))
-                                   : lines * j->s.task.down.stride + segments * j->s.task.down.kernel;
+    const int64_t lines = bdl_divide_up(j->s.samples * j->s.lines, fewest_blocks(j)),
+                  squares = lines * j->s.squares;
+    const int64_t rows = staged_rows(j, lines), points = j->s.side * j->s.side;
     const int64_t pixels = lines * j->s.outputs * j->s.task.across.count;
     const int64_t slices = j->s.groups * j->strips * j->slices;
     const bool prepares = j->s.side || !j->is_packed;
     j->pixel_points = points_of(j, squares, j->s.planes);
     j->sum_points = points_of(j, squares, j->strip);
-    if (prepares && j->blocks > workers &&
+    if (prepares && fewest_blocks(j) > 1 &&
         filter_bytes(j) <= (j->s.side ? FEW_FILTERS_BYTES : MOST_SHARED_BYTES / j->s.groups))
         BDL_TRY(bdl_scratch(call, slices, j->slice_bytes, (void **)&j->shared));
+    if (j->blocks <= workers) j->shared = NULL;
     BDL_TRY(bdl_scratch(call, j->runs, sizeof(int64_t), (void **)&j->run_offsets));
     BDL_TRY(
         bdl_scratch(call, workers, (int64_t)bdl_aligned_size(sizeof(worker_memory)), (void **)&j->memories));
@@ -86,7 +100,7 @@ static bdl_status take_scratch(bdl_call *call, job *j, int workers) {
         BDL_TRY(bdl_scratch(call, j->s.y_stride ? 0 : pixels, STRIP_BYTES, (void **)&own.results));
         BDL_TRY(bdl_scratch(call, j->s.side && !j->is_packed ? j->s.taps * j->slice_run : 0, STRIP_BYTES,
                             (void **)&own.packed));
-        BDL_TRY(bdl_scratch(call, prepares && !j->shared, j->slice_bytes, (void **)&own.filters));
+        BDL_TRY(bdl_scratch(call, prepares, j->slice_bytes, (void **)&own.filters));
         if (!call->dry) *bdl_memory_of(j, worker) = own;
     }
     const int64_t in_row = j->runs / j->s.task.down.kernel;

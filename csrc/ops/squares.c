@@ -16,11 +16,11 @@ static double work_with(const bdl_squares *s, int side) {
 }
 
 static int best_side(const bdl_squares *s) {
-    enum { FEWEST_PLANES = 16 };
+    enum { FEWEST_PLANES = 16, LONGEST_ROW = 1 << 18 }; /* a line is never cut, and takes many rows' memory */
     const bdl_axis *down = &s->task.down, *across = &s->task.across;
     const int64_t kernel = down->kernel;
     if (!s->task.reassociates || down->stride != 1 || across->stride != 1 || across->kernel != kernel ||
-        s->planes < FEWEST_PLANES)
+        s->planes < FEWEST_PLANES || s->planes * across->count > LONGEST_ROW)
         return 0;
     int best = 0;
     for (int side = 4; side <= 6; side += 2)
@@ -46,7 +46,7 @@ static void stand_upright(bdl_convolution *task) {
 }
 
 static double reach_of(const bdl_axis *axis) {
-    return (double)(axis->before + axis->size + axis->after + axis->stride + BDL_LONGEST_SIDE);
+    return (double)(axis->before + axis->size + axis->after + BDL_LONGEST_SIDE);
 }
 
 bdl_status bdl_plan_squares(bdl_call *call, bdl_squares *s, const bdl_convolution *task, bool reads_y) {
@@ -71,6 +71,8 @@ bdl_status bdl_plan_squares(bdl_call *call, bdl_squares *s, const bdl_convolutio
         (double)(BDL_MAX_SIZE >> 10))
         return bdl_fail(call, BDL_ERROR_MEMORY, "the scratch memory that it needs is too large");
     stand_upright(&s->task);
+    if (s->task.down.count == 1) s->task.down.stride = 1; /* any other is within the reach */
+    if (s->task.across.count == 1) s->task.across.stride = 1;
     s->given_y = s->task.y;
     BDL_TRY(bdl_make_regular(call, &s->task.x, true));
     BDL_TRY(bdl_make_regular(call, &s->task.y, reads_y));

@@ -109,6 +109,38 @@ def test_an_infinite_scale_is_not_folded():
     assert ops_of(chain(conv(16, 16), scale), 16, 6, 6) == [PANELS, "cmul"]
 
 
+@pytest.mark.parametrize("factor", [1e15, 1e-15])
+def test_scales_are_folded_only_while_the_weights_can_hold_them(factor):
+    model = chain(nn.Linear(4, 20, with_bias=False), *(nn.MulConstant(factor) for _ in range(3)))
+    x = normal(3, 4) / np.float32(factor**2)
+    np.testing.assert_allclose(bl.compile(model, x).predict(x), model.predict(x), atol=1e-5 * factor)
+
+
+def test_the_mean_of_a_large_image_keeps_its_digits():
+    model = chain(conv(1, 16, 1), nn.SpatialAveragePooling(0, 0, global_pooling=True))
+    x = np.full((1, 1, 400, 400), 0.1)
+    np.testing.assert_allclose(bl.compile(model, x).predict(x), model.predict(x), rtol=2e-5)
+
+
+def test_fewer_threads_need_no_more_workspace(use_threads):
+    runner, sizes = compiled(conv(128, 128), 128, 28, 28)._runner, []
+    for threads in range(1, 9):
+        use_threads(threads)
+        sizes.append(runner.workspace_size())
+    assert sizes == sorted(sizes)
+
+
+@pytest.mark.parametrize(("stride", "padding"), [(2**24, 1), (1000, 1), (10000, 10000)])
+def test_long_strides_take_little_scratch(use_threads, tmp_path, stride, padding):
+    use_threads(1)
+    bl.export(
+        nn.SpatialConvolution(16, 64, 3, 3, stride, stride, padding, padding),
+        np.zeros((1, 16, 8, 8)),
+        tmp_path / "m",
+    )
+    assert bl.Predictor.load(tmp_path / "m")._runner.workspace_size() < 1e6
+
+
 def test_elementwise_steps_run_in_place():
     runner = compiled(chain(*(nn.Tanh() for _ in range(6))), 1024)._runner
     assert runner.workspace_size() <= max(runner.row_counts()) * 4096 + 64

@@ -141,6 +141,8 @@ def test_the_commands_write_describe_and_run_a_compiled_plan(command):
     np.save("x.npy", x := np.arange(12).reshape(3, 4))
     assert command("predict two.bdl x.npy -o y.npy")[0] == 0
     np.testing.assert_allclose(np.load("y.npy"), model.predict(x), atol=1e-5)
+    command("export two.model --input-shape 4 -o fixed.bdl")
+    assert "fixed.bdl has a fixed shape" in command("predict fixed.bdl x.npy -o y.npy")[1]
     assert "leave out --weights" in command("info two.bdl --weights x.npy")[1]
 
 

@@ -1,9 +1,11 @@
 import pickle
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from formats.test_compile import batch_norm, branches, conv, normal, residual
+from formats.test_export import Layer
 from formats.test_export_layers import FIXTURES, chain, fixture_input
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -161,3 +163,29 @@ def test_a_compiled_file_of_format_2_still_runs(isa):
     scores = bl.Predictor.load(FIXTURES / "format2.bdl").predict({"image": compiled_fixture_input()})
     assert_allclose(scores, np.loadtxt(FIXTURES / "format2.txt"), atol=1e-5)
     assert_allclose(scores, compiled_fixture_model().predict(compiled_fixture_input()), atol=1e-5)
+
+
+def test_a_child_that_a_closure_holds_runs_in_evaluation_mode():
+    dropout = nn.Dropout()
+    predictor = bl.compile(Layer(lambda _, x: dropout.forward(x), child=dropout), np.zeros((1, 4)))
+    assert_array_equal(predictor.predict(np.ones((9, 4))), np.ones((9, 4)))
+    assert dropout.is_training() and not dropout.output.n_element()
+
+
+def test_a_layer_that_cannot_be_copied_is_named():
+    with pytest.raises(ValueError, match=r"Layer.*cannot be copied.*lock"):
+        bl.compile(Layer(lambda _, x: x, lock=threading.Lock()), np.zeros((1, 4)))
+
+
+def test_mixed_rows_show_though_a_relu_hides_the_trials_numbers():
+    model, x = chain(nn.Reverse(1), nn.AddConstant(-30), nn.ReLU()), 128 + normal(5, 4)
+    assert_array_equal(bl.compile(model, x).predict(x), model.forward(x))
+
+
+@pytest.mark.parametrize("index", [1.5, np.nan, 2**40])
+def test_an_integer_input_takes_whole_numbers_that_fit(index):
+    model = nn.LookupTable(5, 3)
+    predictor = bl.compile(model, bl.Tensor([[1, 2]], dtype="int32"))
+    assert_array_equal(predictor.predict([[3.0, 4.0]]), model.predict(np.array([[3, 4]])))
+    with pytest.raises(ValueError, match=f"whole numbers of int32, not {index}"):
+        predictor.predict([[1, index]])

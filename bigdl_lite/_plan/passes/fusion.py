@@ -43,7 +43,8 @@ def _absorb(product: Product, step: Step) -> bool:
     if product.rectifies or not is_whole or not y.fills_buffer() or result.shape != output.shape:
         return False
     if not product.addend and (terms := _channel_terms(step, result, others, y)):
-        product.scale_and_shift(*terms)
+        if not product.scale_and_shift(*terms):
+            return False
     elif step.op == "relu" and product.can_finish():
         product.rectifies = True
     elif step.op == "add" and product.can_finish() and not product.addend and _is_like(others[0], output):
@@ -74,7 +75,8 @@ def _channel_terms(step: Step, result: View, others: list[View], y: View) -> tup
     terms: list[Any] = given
     match step.op, step.inputs[:1] == [result]:
         case "batch_norm", True:
-            scale, shift = terms[1], terms[2] - terms[0] * terms[1]
+            with np.errstate(all="ignore"):
+                scale, shift = terms[1], terms[2] - terms[0] * terms[1]
         case "scale_shift", True:
             scale, shift = terms
         case "affine", True:
@@ -85,7 +87,7 @@ def _channel_terms(step: Step, result: View, others: list[View], y: View) -> tup
             scale, shift = 1.0, terms[0]
         case _:
             return None
-    return (scale, shift) if np.isfinite(scale).all() and np.isfinite(shift).all() else None
+    return scale, shift
 
 
 def _by_channel(view: View, result: View, y: View) -> NDArray[np.float64] | None:

@@ -52,8 +52,15 @@ class Product:
     def sources(self) -> list[View]:
         return [self.x, self.addend] if self.addend else [self.x]
 
-    def scale_and_shift(self, scale: Any, shift: Any) -> None:
-        self.scale, self.bias = self.scale * scale, self.bias * scale + shift
+    def scale_and_shift(self, scale: Any, shift: Any) -> bool:
+        """It declines numbers so extreme that the weights might overflow or vanish."""
+        limit = math.sqrt(np.finfo(self.y.dtype).max)
+        with np.errstate(all="ignore"):
+            scale, bias = self.scale * scale, self.bias * scale + shift
+        sizes = abs(scale[scale != 0])
+        if fits := bool(((1 / limit < sizes) & (sizes < limit)).all() and (abs(bias) < limit).all()):
+            self.scale, self.bias = scale, bias
+        return fits
 
     def _is_depthwise(self) -> bool:
         return self.weight.shape[1:3] == (1, 1) and self.weight.shape[0] > 1
