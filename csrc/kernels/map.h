@@ -68,15 +68,18 @@ INLINE void fetch_ahead(const real *at) {
     __builtin_prefetch((const void *)((uintptr_t)at + DISTANCE));
 }
 
+INLINE void fetch_operands(const map_row *row, int64_t index) {
+    if (!row->prefetch) return;
+    UNROLL for (int i = 0; i < row->inputs; i++) fetch_ahead(row->from[i].data + (index & row->from[i].index_mask));
+    UNROLL for (int i = 0; i < row->outputs; i++) if (!row->stream) fetch_ahead(row->to[i] + index);
+}
+
 INLINE void write_outputs(const map_row *row, const vec *out, int64_t index, int64_t lanes) {
     UNROLL for (int i = 0; i < row->outputs; i++) {
         if (row->stream && lanes == LANES) store_streaming(row->to[i] + index, out[i]);
         else store_lanes(row->to[i] + index, out[i], lanes);
     }
-    if (lanes == LANES && row->prefetch) {
-        UNROLL for (int i = 0; i < row->inputs; i++) fetch_ahead(row->from[i].data + (index & row->from[i].index_mask));
-        UNROLL for (int i = 0; i < row->outputs; i++) if (!row->stream) fetch_ahead(row->to[i] + index);
-    }
+    if (lanes == LANES) fetch_operands(row, index);
 }
 
 INLINE void map_vector(const map_row *row, const vec *k, map_formula *formula, int64_t index, int64_t lanes) {
@@ -86,13 +89,33 @@ INLINE void map_vector(const map_row *row, const vec *k, map_formula *formula, i
     write_outputs(row, out, index, lanes);
 }
 
+/* Stores of half a cache line are slow when they go to several lines by turns. */
+#define PAIRS_STORES (VECTOR_BYTES == 32)
+
+INLINE void map_pair(const map_row *row, const vec *k, map_formula *formula, int64_t index) {
+    vec in[BDL_MAX_OPERANDS], out[2][BDL_MAX_OPERANDS];
+    UNROLL for (int v = 0; v < 2; v++) {
+        read_inputs(in, row, index + v * LANES, LANES);
+        formula(out[v], in, k);
+    }
+    UNROLL for (int i = 0; i < row->outputs; i++) {
+        real *to = row->to[i] + index;
+        if (row->stream) store_streaming(to, out[0][i]), store_streaming(to + LANES, out[1][i]);
+        else store(to, out[0][i]), store(to + LANES, out[1][i]);
+    }
+    fetch_operands(row, index);
+}
+
 INLINE void map_span(const bdl_span *span, int outputs, int inputs, const vec *k, map_formula *formula) {
     const int64_t count = span->count, rest = count & (LANES - 1);
     for (int64_t number = 0; number < span->rows; number++) {
         map_row row;
         vec room[BDL_MAX_OPERANDS];
         open_map_row(&row, span, outputs, inputs, number, room);
-        for (int64_t index = 0; index < count - rest; index += LANES) map_vector(&row, k, formula, index, LANES);
+        int64_t index = 0;
+        for (; PAIRS_STORES && outputs > 1 && index + 2 * LANES <= count; index += 2 * LANES)
+            map_pair(&row, k, formula, index);
+        for (; index < count - rest; index += LANES) map_vector(&row, k, formula, index, LANES);
         if (rest) map_vector(&row, k, formula, count - rest, rest);
     }
 }

@@ -17,8 +17,15 @@ static void philox(vec *bits, int vectors, uint64_t seed, uint64_t counter, uint
     const word_vec zero = {0};
     word_vec lane = zero;
     UNROLL for (int i = 0; i < WIDE_LANES; i++) lane[i] = i;
+    word_vec keys[PHILOX_ROUNDS][2], (*key)[2] = keys;
+    UNROLL for (uint64_t round = 0; round < PHILOX_ROUNDS; round++) {
+        keys[round][0] = zero + seed + round * 0x9E3779B9;
+        keys[round][1] = zero + (seed >> 32) + round * 0xBB67AE85;
+    }
+    /* Short of registers, GCC would make them again at each use. */
+    if (VECTOR_BYTES < 64) __asm__("" : "+r"(key) : : "memory");
     for (int first = 0; first < vectors / 2; first += INTERLEAVED) {
-        word_vec x[INTERLEAVED][4], key0 = zero + seed, key1 = zero + (seed >> 32);
+        word_vec x[INTERLEAVED][4];
         UNROLL for (int i = 0; i < INTERLEAVED; i++) {
             x[i][0] = lane + (counter + (uint64_t)(first + i) * WIDE_LANES);
             x[i][1] = x[i][0] >> 32;
@@ -29,13 +36,11 @@ static void philox(vec *bits, int vectors, uint64_t seed, uint64_t counter, uint
             UNROLL for (int i = 0; i < INTERLEAVED; i++) {
                 word_vec p = multiply_low_words(x[i][0], zero + 0xD2511F53);
                 word_vec q = multiply_low_words(x[i][2], zero + 0xCD9E8D57);
-                x[i][0] = (q >> 32) ^ x[i][1] ^ key0;
+                x[i][0] = (q >> 32) ^ (x[i][1] ^ key[round][0]);
                 x[i][1] = q;
-                x[i][2] = (p >> 32) ^ x[i][3] ^ key1;
+                x[i][2] = (p >> 32) ^ (x[i][3] ^ key[round][1]);
                 x[i][3] = p;
             }
-            key0 += 0x9E3779B9;
-            key1 += 0xBB67AE85;
         }
         UNROLL for (int i = 0; i < INTERLEAVED; i++) {
             bits[first_half(first + i)] = (vec)((x[i][0] & 0xFFFFFFFF) | x[i][1] << 32);

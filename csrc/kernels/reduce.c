@@ -112,7 +112,15 @@ INLINE void sum_across_rows(const bdl_span *span, int64_t first, int rows, bool 
     const row_group group = open_rows(span, first, rows, copies, form, room);
     const int64_t count = span->count, whole = count - count % LANES;
     double *sums = sums_row(span, first, copies);
-    for (int64_t index = 0; index < whole; index += LANES) {
+    int64_t index = 0;
+    for (; PAIRS_STORES && copies && index + 2 * LANES <= whole; index += 2 * LANES) {
+        vec partial[2] = {{0}};
+        UNROLL for (int i = 0; i < rows; i++)
+            UNROLL for (int v = 0; v < 2; v++)
+                partial[v] = add_term(&group, i, index + v * LANES, LANES, partial[v]);
+        UNROLL for (int v = 0; v < 2; v++) add_to_doubles(sums + index + v * LANES, partial[v]);
+    }
+    for (; index < whole; index += LANES) {
         vec partial = {0};
         UNROLL for (int i = 0; i < rows; i++) partial = add_term(&group, i, index, LANES, partial);
         add_to_doubles(sums + index, partial);
