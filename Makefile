@@ -33,7 +33,7 @@ lint: $(INSTALLED) ## ruff on all Python, mypy on the source
 format: $(INSTALLED) ## format all Python
 	$(BIN)/ruff format
 
-bench: $(VENV)/.built ## time us beside NumPy, PyTorch, JAX, ONNX Runtime and, with BIGDL_RUN, BigDL
+bench: $(VENV)/.built ## time us beside PyTorch, ONNX Runtime, OpenVINO, ncnn, NumPy, JAX and, with BIGDL_RUN, BigDL
 	$(BIN)/python -m benchmarks
 
 accuracy: $(VENV)/.built ## measure the ULP errors, on every float32 (slow)
