@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
+import bigdl_lite as bl
 from benchmarks.cases import CASES, SHAPES
 from benchmarks.harness import contenders, figure, print_table, python_contender, race
 
@@ -115,7 +116,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             print_table(f"{dtype}: speed ratios", ["", "geometric mean", "worst"], summary(results))
             print_table(f"{dtype}: microseconds", ["shape", "case", *field, "speed-up"], rows, labels=2)
             if dtype == "float32" and len(results) == len(CASES) * len(SHAPES):
-                draw_chart(results, OUTPUT / "speed.png")
+                draw_chart(results, OUTPUT / f"speed-{bl.build_info()['isa']}.png")
 
 
 if __name__ == "__main__":
