@@ -1,8 +1,10 @@
-/* Applies a bdl_finish to one vector. */
+/* What the kernels on panels share: a line's length, and applying a bdl_finish to one vector. */
 #pragma once
 
 #include "kernels/panels.h"
 #include "kernels/simd.h"
+
+enum { LINE = BDL_PANEL_BYTES / sizeof(real) };
 
 INLINE vec bias_of(const bdl_finish *f, int64_t column, int64_t lanes) {
     return f->bias ? load_lanes((const real *)f->bias + column, lanes) : splat(0);

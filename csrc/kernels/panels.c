@@ -3,7 +3,6 @@
 #include "kernels/tile.h"
 
 enum {
-    LINE = BDL_PANEL_BYTES / sizeof(real),
     LINE_VECTORS = LINE / LANES,
     UNROLLED = TILE_VECTORS == 2 ? 4 : 1, /* a narrow tile's step is too short to carry the loop */
 };

@@ -1,10 +1,8 @@
 #include "kernels/staging.h"
 
-#include "kernels/panels.h"
+#include "kernels/finish.h"
 #include "kernels/lanes.h"
 #include "kernels/sizes.h"
-
-enum { LINE = BDL_PANEL_BYTES / sizeof(real) };
 
 /* Where adjacent elements go: `inner` of them `step` apart, and the next so many `stride` further on. */
 typedef struct {

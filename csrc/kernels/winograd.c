@@ -8,7 +8,7 @@
 #define A 0.6875
 #define B 1.5
 
-enum { MOST = BDL_LONGEST_SIDE, LINE = BDL_PANEL_BYTES / sizeof(real) };
+enum { MOST = BDL_LONGEST_SIDE };
 
 #define EACH_OF(i, count) EACH(i, count, MOST)
 

@@ -31,9 +31,10 @@ static int best_side(const bdl_squares *s) {
 
 static void swap_dimensions(bdl_view *view, int first) {
     const bdl_view old = *view;
-    for (int i = 0; i < 2; i++)
-        view->shape[first + i] = old.shape[first + 1 - i],
-                            view->strides[first + i] = old.strides[first + 1 - i];
+    for (int i = 0; i < 2; i++) {
+        view->shape[first + i] = old.shape[first + 1 - i];
+        view->strides[first + i] = old.strides[first + 1 - i];
+    }
 }
 
 /* An image of one row, as a sequence is, would be one line. As a column, it can be cut anywhere. */
