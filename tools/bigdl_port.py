@@ -14,6 +14,7 @@ import importlib.machinery
 import json
 import math
 import os
+import struct
 import sys
 from typing import Any
 
@@ -23,6 +24,7 @@ IS_BIGDL_2 = (
 PACKAGE = "bigdl.dllib." if IS_BIGDL_2 else "bigdl."
 API = "nn.layer", "nn.criterion", "nn.initialization_method", "optim.optimizer"
 SCALA_TYPES = {"float32": "Float", "float64": "Double", "int32": "Int", "int64": "Long"}
+STRUCT_CODES = {"Float": "f", "Double": "d", "Int": "i", "Long": "q"}
 # How many leading operands of a Tensor method are a dimension or an index, which BigDL counts from 1.
 COUNTED_FROM_ONE = {"sum": 1, "transpose": 2, "narrow": 2, "select": 2, "squeeze": 1}
 UNTYPED_NUMBERS = ("rand", "randn", "bernoulli", *COUNTED_FROM_ONE)
@@ -50,8 +52,9 @@ class Jvm:
 
     def array(self, scala_type: str, values: list[Any]) -> Any:
         array = self.gateway.new_array(getattr(self.java, scala_type.lower()), len(values))
-        for i, value in enumerate(values):
-            array[i] = float(value) if scala_type in ("Float", "Double") else value
+        numbers = map(float, values) if scala_type in ("Float", "Double") else values
+        packed = struct.pack(f">{len(values)}{STRUCT_CODES[scala_type]}", *numbers)  # one trip, not one each
+        getattr(self.java.java.nio.ByteBuffer.wrap(packed), f"as{scala_type}Buffer")().get(array)
         return array
 
     def call_with_tensor(self, tensor: Any, name: str, operand: Any) -> Any:
@@ -197,7 +200,9 @@ class BigDL:
             module = self.build(self.request["module"]).value
         if "steps" not in self.request:
             return {"weights": self.fetch_all()}
-        for i, tensor in enumerate([] if "load" in self.request else self.tensors()):
+        for i, tensor in enumerate(
+            self.tensors() if self.request["weights"] and "load" not in self.request else []
+        ):
             tensor.copy(self.jvm.send(self.request["weights"][i]))
         if "save" in self.request:
             module.saveModule(self.request["save"], None, True)
@@ -271,6 +276,7 @@ def main() -> None:
             reply = {"result": getattr(BigDL(gateway, request), "run_" + request["kind"])()}
         except Exception as error:
             reply = {"error": describe(error)}
+            gateway.jvm.System.nanoTime()  # if native code has killed the JVM, this ends us too
         print(json.dumps(dict(reply, id=request["id"])), file=replies, flush=True)
 
 

@@ -12,20 +12,35 @@ from __future__ import annotations
 import argparse
 import contextlib
 import importlib
+import pkgutil
 import sys
 import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from catalog import at_random
 from catalog.plan import Draw, Plan
 
-from bigdl_lite.conformance._cases import FOLDER, Json, decode, encode, to_text
+from bigdl_lite.conformance._cases import FOLDER, Json, decode, encode, is_tensor, to_text
 from bigdl_lite.conformance._compare import worst_mismatch
-from bigdl_lite.conformance._process import PortProcess
+from bigdl_lite.conformance._library_port import LibraryPort
+from bigdl_lite.conformance._process import PortFailure, PortProcess
 from bigdl_lite.conformance._reference_port import ReferencePort
 
-FILES = "tensors", "five_modules", "layers", "convolution", "training", "sequences", "examples"
+
+def catalog() -> dict[str, Callable[[], Iterator[Plan]]]:
+    """Each case file's plans: of a module in tools/catalog, or of a random family."""
+    names = [
+        found.name
+        for found in pkgutil.iter_modules([str(Path(__file__).with_name("catalog"))])
+        if not found.ispkg
+    ]
+    modules = {name: importlib.import_module(f"catalog.{name}") for name in names}
+    fixed = {name: module.plans for name, module in modules.items() if hasattr(module, "plans")}
+    return fixed | {f"random_{name}": partial(at_random.plans, name) for name in at_random.FAMILIES}
 
 
 def drawn(value: Any, random: np.random.RandomState) -> Any:
@@ -55,17 +70,31 @@ def make_request(plan: Plan, dtype: str) -> Json:
         def like(value: Any) -> Any:
             return encode(drawn(shaped_like(value), random), dtype)
 
-        request["weights"] = like(ask_reference()["weights"])
-        for step in request["steps"]:
-            if "grad_output" in step:
-                answer = ask_reference(weights=request["weights"], steps=[{"input": step["input"]}])
-                step["grad_output"] = like(answer["steps"][0]["output"])
+        try:
+            request["weights"] = like(ask_reference()["weights"])
+            for step in request["steps"]:
+                if "grad_output" in step:
+                    answer = ask_reference(weights=request["weights"], steps=[{"input": step["input"]}])
+                    step["grad_output"] = like(answer["steps"][0]["output"])
+        except Exception:
+            if not plan.is_random:
+                raise
+            request["steps"] = [{"input": request["steps"][0]["input"]}]  # which all should refuse
     return request
 
 
-def tolerance_of(plan: Plan, dtype: str) -> Json:
-    epsilon = np.finfo(dtype).eps if dtype.startswith("float") else 0
-    return {kind: float(f"{units * epsilon:.1e}") for kind, units in plan.tolerance._asdict().items()}
+def _largest(value: Any) -> float:
+    if is_tensor(value):
+        return max((abs(number) for number in value["data"] if not isinstance(number, str)), default=0)
+    return max(map(_largest, value.values() if isinstance(value, dict) else value), default=0)
+
+
+def tolerance_of(plan: Plan, dtype: str, result: Json | None = None) -> Json:
+    """A sum's rounding error scales with its terms, for which a random result's largest element stands in."""
+    epsilon = float(np.finfo(dtype).eps) if dtype.startswith("float") else 0
+    relative, absolute = (units * epsilon for units in plan.tolerance)
+    scale = max(1, _largest(result)) if plan.is_random else 1
+    return {"relative": float(f"{relative:.1e}"), "absolute": float(f"{absolute * scale:.1e}")}
 
 
 def real_bigdl(bigdl_run: str, version: str) -> PortProcess:
@@ -74,37 +103,59 @@ def real_bigdl(bigdl_run: str, version: str) -> PortProcess:
     )
 
 
-def record(plan: Plan, dtype: str, bigdl: PortProcess) -> tuple[Json, str | None]:
-    """A case, and what is wrong with it."""
+def ask(bigdl: PortProcess, request: Json) -> Json:
+    """BigDL's result, or {"error": ...}."""
+    try:
+        reply = bigdl.ask(request)
+    except PortFailure:
+        reply = {"error": "the JVM crashed"}
+    dtype = request["dtype"]
+    return (
+        {"error": reply["error"]} if "error" in reply else dict(encode(decode(reply["result"], dtype), dtype))
+    )
+
+
+def record(plan: Plan, dtype: str, bigdl: PortProcess) -> tuple[Json | None, str | None]:
+    """A case, and what is wrong with it. A random request that either side refuses makes none."""
     request = make_request(plan, dtype)
-    reply, ours = bigdl.ask(request), ReferencePort().answer(request)
-    tolerance = tolerance_of(plan, dtype)
-    case: Json = {"request": request, "expected": ours, "tolerance": tolerance, "origin": "recorded"}
-    if "error" in reply:
-        theirs, difference = {"error": reply["error"]}, reply["error"]
-    else:
-        theirs = encode(decode(reply["result"], dtype), dtype)
-        mismatch = worst_mismatch(case, theirs)
-        difference = mismatch and f"{mismatch.text} from BigDL"
-    if plan.corrected:
+    theirs = ask(bigdl, request)
+    if plan.is_random and ("error" in theirs or _is_refused(request)):
+        return None, None
+    ours = ReferencePort().answer(request)
+    case: Json = {"request": request, "expected": ours, "tolerance": tolerance_of(plan, dtype, ours)}
+    case["origin"] = "recorded"
+    mismatch = "error" not in theirs and worst_mismatch(case, theirs)
+    difference = f"{mismatch.text} from BigDL" if mismatch else theirs.get("error")
+    if plan.corrected and (difference or not plan.is_random):
         case |= {"origin": "corrected", "reason": plan.corrected, "bigdl": theirs}
         return case, None if difference else "marked as corrected, but BigDL agrees"
     return case | {"expected": theirs}, difference
 
 
+def _is_refused(request: Json) -> bool:
+    try:
+        LibraryPort().answer(request)
+    except (ValueError, NotImplementedError):
+        return True
+    return False
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("bigdl_run", metavar="BIGDL_RUN")
-    parser.add_argument("files", metavar="FILE", nargs="*", default=FILES, help=", ".join(FILES))
+    files = catalog()
+    parser.add_argument("files", metavar="FILE", nargs="*", default=files, help=", ".join(files))
     args = parser.parse_args()
     texts, problems = {}, []
     with contextlib.closing(real_bigdl(args.bigdl_run, "0.13.0")) as bigdl:
         for name in args.files:
-            plans = importlib.import_module(f"catalog.{name}").plans()
-            results = [record(plan, dtype, bigdl) for plan in plans for dtype in plan.dtypes]
-            problems += [f"{case['request']['id']}: {problem}" for case, problem in results if problem]
-            texts[name] = to_text([case for case, _ in results])
-            print(f"{name}: {len(results)} cases, {len(texts[name]):,} bytes")
+            results = [record(plan, dtype, bigdl) for plan in files[name]() for dtype in plan.dtypes]
+            problems += [
+                f"{case['request']['id']}: {problem}" for case, problem in results if case and problem
+            ]
+            cases = [case for case, _ in results if case]
+            texts[name] = to_text(cases)
+            print(f"{name}: {len(cases)} cases, {len(texts[name]):,} bytes")
     if problems:
         print(*problems, sep="\n", file=sys.stderr)
         return 1

@@ -86,7 +86,7 @@ def test_the_reference_imports_only_itself_numpy_and_the_standard_library():
 
 def test_the_case_files_are_small_strict_json_with_unique_ids():
     paths = list(FOLDER.glob("*.json"))
-    assert sum(path.stat().st_size for path in paths) < 4_000_000
+    assert sum(path.stat().st_size for path in paths) < 8_000_000
     for path in paths:
         text = path.read_text()
         assert text == to_text(json.loads(text, parse_constant=pytest.fail)["cases"])

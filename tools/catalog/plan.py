@@ -66,6 +66,8 @@ class Plan:
     tolerance: Tolerance = FORMULA
     dtypes: tuple[str, ...] = FLOATS
     corrected: str | None = None
+    is_random: bool = False
+    """Then `corrected` only may apply, and the tolerance grows with the result."""
 
 
 def spec(op: str, **args: Any) -> Json:

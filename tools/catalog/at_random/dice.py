@@ -1,0 +1,60 @@
+"""Seeded choices, and the list of makers."""
+
+import random
+from collections.abc import Callable
+from typing import TypeVar
+
+from ..plan import Draw, Plan
+
+_Choice = TypeVar("_Choice")
+
+
+class Dice:
+    def __init__(self, seed: int, longest: int) -> None:
+        self._random, self._longest = random.Random(seed), longest
+
+    def _share(self) -> float:
+        return self._random.random()  # the one method whose results Python keeps from release to release
+
+    def between(self, low: int, high: int) -> int:
+        return low + int(self._share() * (high - low + 1))
+
+    def size(self, least: int = 1) -> int:
+        """Small, so that cases stay small."""
+        return self.between(least, max(least + 1, 3))
+
+    def length(self, least: int = 1) -> int:
+        """For a last dimension. The tests make it long enough to fill vectors."""
+        return self.between(least, least + self._longest - 1)
+
+    def number(self, low: float = -2, high: float = 2) -> float:
+        """A multiple of 1/8, which both types hold exactly, and which `values` may hit."""
+        return self.between(round(8 * low), round(8 * high)) / 8
+
+    def flag(self, chance: float = 0.5) -> bool:
+        return self._share() < chance
+
+    def pick(self, *choices: _Choice) -> _Choice:
+        return choices[self.between(0, len(choices) - 1)]
+
+    def shape(self, fewest: int = 1, most: int = 4) -> tuple[int, ...]:
+        return (*(self.size() for _ in range(self.between(fewest, most) - 1)), self.length())
+
+    def perhaps_batched(self, *sample: int) -> tuple[int, ...]:
+        return (self.size(), *sample) if self.flag(0.7) else sample
+
+    def values(self, *shape: int) -> Draw:
+        """Now and then whole numbers, which tie with each other and lie on kinks."""
+        return Draw(shape, -3, 3, 0 if self.flag(0.25) else 2)
+
+
+Maker = Callable[[str, Dice], Plan]
+MAKERS: dict[str, Maker] = {}
+
+
+def makes(*ops: str) -> Callable[[Maker], Maker]:
+    def register(maker: Maker) -> Maker:
+        MAKERS.update(dict.fromkeys(ops, maker))
+        return maker
+
+    return register
