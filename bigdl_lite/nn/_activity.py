@@ -8,6 +8,7 @@ import numpy as np
 from bigdl_lite import _core
 from bigdl_lite._core import Tensor
 from bigdl_lite._core import unpack_table as unpack_table
+from bigdl_lite.nn._sparse import as_sparse, is_sparse
 
 # Each layer narrows it to a Tensor or a list in its own signatures, which a union would forbid.
 Activity: TypeAlias = Any
@@ -21,7 +22,9 @@ def is_table(value: object) -> bool:
     """Whether this is a list or tuple with arrays or Tensors in it. Nested numbers are one tensor."""
     if not isinstance(value, _SEQUENCES) or not value:
         return False
-    return isinstance(value[0], _ARRAYS) or any(isinstance(item, _ARRAYS) or is_table(item) for item in value)
+    return isinstance(value[0], _ARRAYS) or any(
+        isinstance(item, _ARRAYS) or is_table(item) or is_sparse(item) for item in value
+    )
 
 
 def tensors_of(activity: Activity) -> Iterator[Tensor]:
@@ -44,9 +47,17 @@ def from_user(value: object, dtype: np.dtype[Any]) -> Activity:
         return _core.as_tensor(value, dtype)
     if isinstance(value, Tensor):
         return value
+    if is_sparse(value):
+        return as_sparse(value).table(dtype)
     if isinstance(value, _SEQUENCES) and is_table(value):
         return [from_user(item, dtype) for item in value]
     return _core.as_tensor(value, dtype)
+
+
+def flat_table(x: Activity) -> list[Tensor]:
+    if isinstance(x, Tensor) or not all(isinstance(entry, Tensor) for entry in x):
+        raise ValueError("expected a table of tensors: a list of arrays or Tensors")
+    return list(x)
 
 
 def joint_shape(entries: list[Tensor]) -> tuple[int, ...]:

@@ -53,9 +53,7 @@ def position(name: str, value: object) -> int:
 
 def sizes(name: str, value: object, minimum: int = 1) -> list[int]:
     """A constructor's list of sizes, of which one may be -1 if `minimum` allows."""
-    if isinstance(value, str) or not isinstance(value, Iterable):
-        raise TypeError(f"{name} must be a list of integers, not {value!r}")
-    checked = [integer(f"each of {name}", size, minimum) for size in value]
+    checked = integers(name, value, minimum=minimum)
     if not 1 <= len(checked) <= 8:
         raise ValueError(f"{name} must list from 1 to 8 sizes")
     if checked.count(-1) > 1:
@@ -63,9 +61,21 @@ def sizes(name: str, value: object, minimum: int = 1) -> list[int]:
     return checked
 
 
-def layout(name: str, value: object, built: tuple[str, ...]) -> object:
-    if value not in ("NCHW", "NHWC"):
-        raise ValueError(f"{name} must be {' or '.join(map(repr, built))}, not {value!r}")
-    if value not in built:
-        raise NotImplementedError(f"{name}='NHWC' is not built: transpose the images to NCHW")
+def integers(name: str, value: object, count: int | None = None, minimum: int | None = None) -> list[int]:
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        raise TypeError(f"{name} must be a list of integers, not {value!r}")
+    checked = [integer(f"each of {name}", each, minimum) for each in value]
+    if count not in (None, len(checked)):
+        raise ValueError(f"{name} must list {count} integers, not {len(checked)}")
+    return checked
+
+
+def choice(name: str, value: object, choices: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
     return value
+
+
+def layout(name: str, value: object) -> str:
+    """In either case, as in BigDL."""
+    return choice(name, value.upper() if value in ("nchw", "nhwc") else value, ("NCHW", "NHWC"))

@@ -1,10 +1,27 @@
 """Reusing buffers that mirror a Tensor or a table."""
 
+import functools
 from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Tensor, is_exclusive
+from bigdl_lite._core import Tensor, from_numpy, is_exclusive
 from bigdl_lite.nn._activity import Activity
+
+
+@functools.lru_cache(256)
+def constant(dtype: np.dtype[Any], value: float) -> Tensor:
+    """One number, for ops to broadcast."""
+    return from_numpy(np.array(value, dtype))
+
+
+def sum_back(grad_entry: Tensor, gradient: Tensor, factor: float = 1) -> Tensor:
+    """The gradient of an operand that was paired or broadcast."""
+    if grad_entry.n_element() == gradient.n_element():
+        return _ops.affine(grad_entry, gradient, factor, -0.0)
+    return _ops.sum_to(grad_entry, gradient, 0, factor)
 
 
 def shaped_like(buffer: Activity, model: Activity) -> Activity:

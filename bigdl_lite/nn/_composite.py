@@ -82,3 +82,17 @@ class Composite(Module):
         except Exception as error:
             note_place(error, place)
             raise
+
+
+class Composed(Composite):
+    """A layer that is a few others. Its `_build` makes the `body`."""
+
+    body: Module
+
+    def _compose(self, x: Activity) -> Activity:
+        return self._forward_child(0, self.body, x)
+
+    def _differentiate(
+        self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool
+    ) -> Activity:
+        return self._backward_child(0, self.body, x, grad_output, to_input, to_weights)

@@ -158,15 +158,19 @@ class Controls(ModuleState):
         bias_init_method: InitializationMethod | None = None,
     ) -> Self:
         """Choose the initialisers (None keeps one), and redraw both weight and bias."""
-        for method in (weight_init_method, bias_init_method):
+        declared = self._parameters.items()
+        methods = {name: bias_init_method if each.is_bias else weight_init_method for name, each in declared}
+        return self._initialize_with(methods, weight_init_method, bias_init_method)
+
+    def _initialize_with(self, methods: dict[str, InitializationMethod | None], *given: object) -> Self:
+        for method in given:
             if method is not None and not isinstance(method, InitializationMethod):
                 raise TypeError(f"expected an initialiser such as Xavier(), but got {method!r}")
         if not self._parameters:
             raise ValueError(f"{label(self)} has no parameters of its own to initialise")
         declarations = dict(self._parameters)
         for name, old in self._parameters.items():
-            method = bias_init_method if old.is_bias else weight_init_method
-            if method is not None and not isinstance(old.init_method, Given):
+            if (method := methods[name]) is not None and not isinstance(old.init_method, Given):
                 declarations[name] = old._replace(init_method=method)
         _redraw(self, declarations)
         return self
@@ -196,6 +200,16 @@ class Controls(ModuleState):
     def unfreeze(self, names: Sequence[str] | str | None = None) -> Self:
         """Undo `freeze`."""
         _set_within(self, "frozen", False, names)
+        return self
+
+    def freeze_statistics(self, names: Sequence[str] | str | None = None) -> Self:
+        """Have batch normalisation, here or in the named layers, use and keep its running statistics."""
+        _set_within(self, "holds_statistics", True, names)
+        return self
+
+    def unfreeze_statistics(self, names: Sequence[str] | str | None = None) -> Self:
+        """Undo `freeze_statistics`."""
+        _set_within(self, "holds_statistics", False, names)
         return self
 
     def setWRegularizer(self, wRegularizer: object) -> None:

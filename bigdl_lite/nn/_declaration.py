@@ -31,7 +31,8 @@ class Argument(NamedTuple):
 
     check: Callable[[str, Any], Any]
     kind: str
-    """What a file holds for it: int, float, bool, list, regularizer, layout, tensor, module or modules."""
+    """What a file holds for it: int, float, float32, bool, text, list, regularizer, layout, tensor (starting
+    values), constant (a persistent buffer), module or modules."""
     default: Any = REQUIRED
     scala: str | None = None
     """Its name in BigDL's files, if not its attribute's in camel case. "" if BigDL lacks the argument."""
@@ -83,13 +84,34 @@ def initial(**options: Any) -> Any:
     return Argument(lambda _, value: value, "tensor", **options)
 
 
-def layout(*built: str, **options: Any) -> Any:
-    return Argument(partial(_arguments.layout, built=built), "layout", if_absent="NCHW", **options)
+def layout(**options: Any) -> Any:
+    return Argument(_arguments.layout, "layout", if_absent="NCHW", **options)
+
+
+def choice(*choices: str, **options: Any) -> Any:
+    return Argument(partial(_arguments.choice, choices=choices), "text", **options)
+
+
+def several(count: int, least: int, **options: Any) -> Any:
+    """So many integers."""
+    return Argument(partial(_arguments.integers, count=count, minimum=least), "list", **options)
 
 
 @dataclass_transform(
     eq_default=False,
-    field_specifiers=(argument, integer, number, flag, position, sizes, regularizer, initial, layout),
+    field_specifiers=(
+        argument,
+        integer,
+        number,
+        flag,
+        position,
+        sizes,
+        regularizer,
+        initial,
+        layout,
+        choice,
+        several,
+    ),
 )
 def declared(cls: _Class) -> _Class:
     """Gives the class a constructor for its base's arguments, its own, and `dtype`.

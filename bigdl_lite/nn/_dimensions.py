@@ -1,5 +1,6 @@
 """BigDL's dimensions, which count from 1, and joining along them."""
 
+import math
 from collections.abc import Sequence
 
 from bigdl_lite import _ops
@@ -18,6 +19,37 @@ def from_zero(name: str, place: int, count: int) -> int:
     if abs(place) > count:
         raise ValueError(f"{name} {place} is out of range: there {'is' if count == 1 else 'are'} {count}")
     return place - 1 if place > 0 else place + count
+
+
+def axis_of(dimension: int, rank: int, sample_rank: int = 0) -> int:
+    """From 0. A batch isn't counted, and there is one if `rank` is one more than a positive `sample_rank`."""
+    batched = sample_rank > 0 and rank == sample_rank + 1
+    return batched + from_zero("dimension", dimension, rank - batched)
+
+
+def channel_axis(x: Tensor) -> int:
+    if not 1 <= len(shape_of(x)) <= 4:
+        raise ValueError("expected shape (C,), (N, C), (C, H, W) or (N, C, H, W)")
+    return 1 - x.dim() % 2
+
+
+def around(shape: Sequence[int], axis: int) -> tuple[int, int, int]:
+    """The shape with all before the axis merged, and all after it."""
+    return math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
+
+
+def resized(shape: Sequence[int], axis: int, *sizes: int) -> tuple[int, ...]:
+    """The shape with these in place of the axis's size."""
+    return (*shape[:axis], *sizes, *shape[axis + 1 :])
+
+
+def permuted(tensor: Tensor, *order: int) -> Tensor:
+    """A view whose dimension i is the tensor's `order[i]`."""
+    now = list(range(len(order)))
+    for place, axis in enumerate(order):
+        if (other := now.index(axis)) != place:
+            tensor, now[other], now[place] = tensor.transpose(place, other), now[place], axis
+    return tensor
 
 
 def run(offset: int, length: int, count: int) -> tuple[int, int]:
@@ -50,3 +82,9 @@ def split(joined: Tensor, parts: Sequence[Tensor], axis: int) -> list[Tensor]:
         views.append(joined.narrow(axis, start, part.size(axis)))
         start += part.size(axis)
     return views
+
+
+def require_layout(x: Tensor, letters: str) -> None:
+    """x must have a dimension for each letter."""
+    if len(shape_of(x)) != len(letters):
+        raise ValueError(f"expected shape ({', '.join(letters)})")

@@ -1,11 +1,12 @@
 """All that `formats`, `_plan` and `optim` may know of a module beyond its public methods."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from bigdl_lite._core import Pass, instances_among, is_native
 from bigdl_lite.nn._activity import Activity
+from bigdl_lite.nn._composite import Composed
 from bigdl_lite.nn._controls import trainable, weights_of
 from bigdl_lite.nn._copies import Copier
 from bigdl_lite.nn._declaration import REQUIRED, Argument, arguments_of, camel_case
@@ -28,6 +29,7 @@ from bigdl_lite.nn.module import Module
 __all__ = [
     "REQUIRED",
     "Argument",
+    "Composed",
     "Trained",
     "accumulate_gradients",
     "arguments_of",
@@ -50,12 +52,14 @@ __all__ = [
     "set_own_mode",
     "settings",
     "span",
+    "stop_gradient_at",
     "stored_names",
     "trainable",
     "trained",
     "walk",
     "weights_of",
     "whole_replica",
+    "wiring_of",
 ]
 
 
@@ -104,6 +108,15 @@ def is_ours(model: Module) -> bool:
 def has_hidden_state(recurrent: Any) -> bool:
     """Whether `set_hidden_state` has given it one."""
     return recurrent._given_state is not None
+
+
+def wiring_of(graph: Any) -> tuple[list[list[int]], list[int], list[int], frozenset[int]]:
+    """By their places in `modules`: each node's sources, the inputs, the outputs, and those that stop gradients."""
+    return graph._sources, graph._input_places, graph._output_places, graph._stopped
+
+
+def stop_gradient_at(graph: Any, places: Iterable[int]) -> None:
+    graph._stopped = frozenset(places)
 
 
 def set_own_mode(module: Module, training: bool) -> None:

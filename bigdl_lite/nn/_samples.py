@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite.nn._activity import is_table
+from bigdl_lite.nn._sparse import as_sparse, is_sparse
 
 
 def map_arrays(function: Callable[[Any], Any], arrays: Any) -> Any:
@@ -23,6 +24,8 @@ def arrays_of(arrays: Any) -> Iterator[NDArray[Any]]:
 
 def as_arrays(name: str, value: object, least: int = 1) -> Any:
     """Arrays in lists, with no copy of what is an array already: a memory map stays on disk."""
+    if is_sparse(value):
+        return as_sparse(value)
     if isinstance(value, list | tuple) and is_table(value):
         return [as_arrays(name, item, least) for item in value]
     array = np.asarray(value)

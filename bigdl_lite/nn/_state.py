@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from bigdl_lite import _core
 from bigdl_lite._core import Tensor
@@ -35,6 +35,10 @@ def hollow() -> Iterator[None]:
         _hollow.reset(token)
 
 
+def is_hollow() -> bool:
+    return _hollow.get()
+
+
 @dataclass(eq=False)
 class Settings:
     """A layer and all its replicas have one, so it also stands for the layer."""
@@ -42,6 +46,7 @@ class Settings:
     name: str | None = None
     postfix: int | str = field(default_factory=_serial_numbers.__next__)
     frozen: bool = False
+    holds_statistics: bool = False
     scale_w: float = 1.0
     scale_b: float = 1.0
     writes_large_arrays: bool = False  # so that a prediction must copy them
@@ -93,7 +98,7 @@ class ModuleState(Typed):
         parameter, gradient = (new_weights(shape, self.dtype) for _ in range(2))
         is_bias = name == "bias" if is_bias is None else bool(is_bias)
         self._parameters[name] = Declaration(init_method or Zeros(), variable_format, is_bias)
-        if init_method is not None and not _hollow.get():
+        if init_method is not None and not is_hollow():
             init_method.init(parameter, variable_format)
         setattr(self, name, parameter)
         setattr(self, f"grad_{name}", gradient)
@@ -105,6 +110,9 @@ class ModuleState(Typed):
         self._buffers[name] = persistent
         setattr(self, name, buffer)
         return buffer
+
+    def _declare_buffers(self, names: str) -> list[Tensor]:
+        return list(map(self.declare_buffer, names.split()))
 
     @property
     def scale_w(self) -> float:
@@ -127,10 +135,22 @@ class ModuleState(Typed):
 
 
 def new_weights(shape: Sequence[int], dtype: np.dtype[Any], value: float = 0) -> Tensor:
-    if _hollow.get():
+    if is_hollow():
         return _core.mark_weights(Tensor([value], dtype=dtype).expand(shape))
     tensor = _core.mark_weights(Tensor(dtype=dtype).resize(shape))
     return tensor.fill(value) if value else tensor  # zeros cost no memory until they are written
+
+
+def new_constant(values: NDArray[Any], dtype: np.dtype[Any]) -> Tensor:
+    """For a persistent buffer."""
+    tensor = new_weights(values.shape, dtype)
+    return tensor if is_hollow() else tensor.copy(values)
+
+
+def skip_draws(count: int, normal: bool = False) -> None:
+    """Keep in step with BigDL's stream, where BigDL draws starting values that it never uses."""
+    if _core._default_generator.stream == "bigdl" and not is_hollow():
+        Tensor(count).randn() if normal else Tensor(count).rand()
 
 
 def settings(module: ModuleState) -> Settings:

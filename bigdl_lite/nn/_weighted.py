@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,16 +14,19 @@ from bigdl_lite.nn.initialization import InitializationMethod, RandomUniform, Va
 from bigdl_lite.nn.module import Module
 
 
-def regularize(module: Module) -> None:
-    """Add the regularisers' gradients: once in a pass, at however many places and steps the layer serves."""
-    if module.wRegularizer is None and module.bRegularizer is None:
+def regularize(module: Module, **others: Any) -> None:
+    """Add the regularisers' gradients: once in a pass, at however many places and steps the layer serves.
+
+    `others` are the regularisers of parameters that follow neither `wRegularizer` nor `bRegularizer`.
+    """
+    if module.wRegularizer is None and module.bRegularizer is None and not others:
         return
     if (now := current_pass()) is not None:
         if settings(module) in now.penalized:
             return
         now.penalized.add(settings(module))
     for each in parameters_of([module]):
-        regularizer = module.bRegularizer if each.is_bias else module.wRegularizer
+        regularizer = others.get(each.name, module.bRegularizer if each.is_bias else module.wRegularizer)
         if regularizer is not None and each.scale != 0:
             regularizer.accumulate(each.value, each.gradient, each.scale)
 
@@ -36,14 +40,15 @@ class Weighted(Module):
     grad_bias: Tensor | None = None
 
     def _declare(
-        self, shape: Sequence[int], layout: VariableFormat, bias_size: int | None, fan_in: int
+        self, shape: Sequence[int], layout: VariableFormat, bias_size: int | Sequence[int] | None, fan_in: int
     ) -> None:
         """Create the parameters, uniform within 1 / sqrt(fan_in) of 0."""
         uniform = RandomUniform(-1 / math.sqrt(fan_in), 1 / math.sqrt(fan_in))
         self._no_bias = Tensor(dtype=self.dtype)
         self._declare_unless_given("weight", shape, uniform, layout)
         if bias_size is not None:
-            self._declare_unless_given("bias", [bias_size], uniform, VariableFormat.ONE_D)
+            bias_shape = [bias_size] if isinstance(bias_size, int) else bias_size
+            self._declare_unless_given("bias", bias_shape, uniform, VariableFormat.ONE_D)
         self._take_given(lacking="was given to a layer without a bias")
 
     def _declare_unless_given(

@@ -1,6 +1,7 @@
 """The geometry of sliding windows, for convolution and pooling."""
 
 import functools
+from collections.abc import Sequence
 from typing import TypeAlias
 
 from bigdl_lite._core import Tensor
@@ -15,31 +16,49 @@ SINGLE: Scalars = (1, 1, 0, 0)
 @functools.lru_cache(maxsize=1024)
 def slide(size: int, kernel: int, stride: int, pad: int, ceil: bool = False) -> tuple[int, Scalars]:
     """How many windows an axis has, and the ops' scalars for it. SAME puts an odd padding's extra after."""
-    if size == 0 or (pad != SAME and size + 2 * pad < kernel):
-        padded = f" with padding {pad}" if pad > 0 else ""
-        raise ValueError(f"a window of size {kernel} doesn't fit in a size of {size}{padded}")
     if pad == SAME:
         count = -(-size // stride)
-        total = max(0, (count - 1) * stride + kernel - size)
-        return count, (kernel, stride, total // 2, total - total // 2)
-    whole, rest = divmod(size + 2 * pad - kernel, stride)
-    count = whole + 1
-    if ceil and rest and count * stride < size + pad:
-        count += 1
-    return count, (kernel, stride, pad, pad)
+        before = (total := max(0, (count - 1) * stride + kernel - size)) // 2
+        after = total - before
+    else:
+        whole, rest = divmod(size + 2 * pad - kernel, stride)
+        count, before, after = whole + 1 + (ceil and rest > 0), pad, pad
+        if (count - 1) * stride >= size + pad:  # as in BigDL, one last window that starts past the image goes
+            count -= 1
+            after = pad if ceil else max(0, (count - 1) * stride + kernel - size - pad)
+    if size == 0 or count < 1:
+        padded = f" with padding {pad}" if pad > 0 else ""
+        raise ValueError(f"a window of size {kernel} doesn't fit in a size of {size}{padded}")
+    return count, (kernel, stride, before, after)
 
 
-def check_paddings(pad_w: int, pad_h: int) -> None:
-    if (pad_w, pad_h).count(SAME) == 1:
-        raise ValueError(f"SAME padding needs both pad_w and pad_h to be -1, not {pad_w} and {pad_h}")
+def check_paddings(*pads: int) -> None:
+    if 0 < pads.count(SAME) < len(pads):
+        raise ValueError(f"SAME padding needs every padding to be -1, not {' and '.join(map(str, pads))}")
 
 
-def image_shape(x: object, planes: int | None = None) -> tuple[int, ...]:
+def image_shape(x: object, planes: int | None = None, letters: str = "CHW") -> tuple[int, ...]:
     """x's shape, which must be an image's or a batch of them."""
     shape = x.shape if isinstance(x, Tensor) else ()
-    if len(shape) not in (3, 4) or planes not in (None, shape[-3]):
-        raise ValueError(f"expected shape ({planes or 'C'}, H, W) or (N, {planes or 'C'}, H, W)")
+    if len(shape) - len(letters) not in (0, 1) or planes not in (
+        None,
+        shape[letters.index("C") - len(letters)],
+    ):
+        sample = ", ".join(letters).replace("C", str(planes or "C"))
+        raise ValueError(f"expected shape ({sample}) or (N, {sample})")
     return shape
+
+
+def channels_first(images: Tensor, layout: str) -> Tensor:
+    """A view of images in this layout, as the ops take them."""
+    return images if layout == "NCHW" else images.transpose(-1, -3).transpose(-1, -2)
+
+
+def resized_images(buffer: Tensor, shape: Sequence[int], layout: str) -> Tensor:
+    """Resizes the buffer for images of (..., C, H, W) in this layout, and gives the view for the ops."""
+    if layout == "NCHW":
+        return buffer.resize(shape)
+    return channels_first(buffer.resize(*shape[:-3], *shape[-2:], shape[-3]), layout)
 
 
 def sequence_shape(x: object, frame_size: int | None = None) -> tuple[int, ...]:

@@ -15,16 +15,20 @@ __all__ = [
     "HardSigmoid",
     "LeakyReLU",
     "Log",
+    "LogSigmoid",
     "LogSoftMax",
     "MulConstant",
+    "Negative",
     "ReLU",
     "Sigmoid",
     "SoftMax",
+    "SoftMin",
     "SoftPlus",
     "SoftSign",
     "Sqrt",
     "Square",
     "Tanh",
+    "TanhShrink",
 ]
 
 
@@ -67,6 +71,30 @@ class Tanh(_SlopeFromOutput):
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         return _ops.tanh_backward(self.grad_input.resize_as(x), self.output, grad_output)
+
+
+@declared
+class TanhShrink(Module):
+    """y = x - tanh(x), for x of any shape."""
+
+    def _build(self) -> None:
+        self._tanh = self.declare_buffer("_tanh")
+
+    def update_output(self, x: Tensor) -> Tensor:
+        return _ops.sub(self.output.resize_as(x), x, _ops.tanh(self._tanh.resize_as(x), x))
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return _ops.cmul(self.grad_input.resize_as(x), grad_output, self._tanh).cmul(self._tanh)
+
+
+class LogSigmoid(Module):
+    """y = -log(1 + exp(-x)), for x of any shape."""
+
+    def update_output(self, x: Tensor) -> Tensor:
+        return _ops.softplus(self.output.resize_as(x), x, -1)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return _ops.softplus_backward(self.grad_input.resize_as(x), x, grad_output, -1)
 
 
 class Sigmoid(_SlopeFromOutput):
@@ -136,11 +164,27 @@ class SoftMax(_SlopeFromOutput):
         return _ops.softmax_backward(self.grad_input.resize_as(x), self.output, grad_output, self._axis(x))
 
     def _axis(self, x: Tensor) -> int:
-        if self.pos == -1:
-            return _dimensions.from_zero("dimension", -1, x.dim())
-        if not 1 <= x.dim() <= 4:
-            raise ValueError("expected shape (C,), (N, C), (C, H, W) or (N, C, H, W)")
-        return 1 - x.dim() % 2
+        return (
+            _dimensions.from_zero("dimension", -1, x.dim()) if self.pos == -1 else _dimensions.channel_axis(x)
+        )
+
+
+@declared
+class SoftMin(_SlopeFromOutput):
+    """y = SoftMax(-x), along C of (C,), (N, C), (C, H, W) or (N, C, H, W)."""
+
+    def _build(self) -> None:
+        self._negated = self.declare_buffer("_negated")
+
+    def update_output(self, x: Tensor) -> Tensor:
+        negated = _ops.affine(self._negated.resize_as(x), x, -1, -0.0)
+        return _ops.softmax(self.output.resize_as(x), negated, _dimensions.channel_axis(x))
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        grad_input = self.grad_input.resize_as(x)
+        return _ops.softmax_backward(grad_input, self.output, grad_output, _dimensions.channel_axis(x)).mul(
+            -1
+        )
 
 
 class LogSoftMax(_SlopeFromOutput):
@@ -222,3 +266,16 @@ class MulConstant(Module):
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         return _ops.affine(self.grad_input.resize_as(x), grad_output, self.scalar, -0.0)
+
+
+@declared
+class Negative(Module):
+    """y = -x, for x of any shape."""
+
+    inplace: bool = flag(default=False)
+
+    def update_output(self, x: Tensor) -> Tensor:
+        return _ops.affine(self.output.resize_as(x), x, -1, -0.0)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return _ops.affine(self.grad_input.resize_as(x), grad_output, -1, -0.0)

@@ -11,22 +11,24 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from bigdl_lite.nn import activations
 from bigdl_lite.nn._declaration import argument, declared, flag, integer, number, regularizer
 from bigdl_lite.nn._fused import Gates, Path
 from bigdl_lite.nn._value import label
 from bigdl_lite.nn.cell import DeclaredCell
-from bigdl_lite.nn.containers import ConcatTable, ParallelTable, Sequential
-from bigdl_lite.nn.convolution import SpatialConvolution
+from bigdl_lite.nn.containers import ConcatTable, Sequential
 from bigdl_lite.nn.dropout import Dropout
 from bigdl_lite.nn.graph import Input, Model
 from bigdl_lite.nn.linear import Linear
 from bigdl_lite.nn.module import Module, Node
 from bigdl_lite.nn.scaling import CMul
 from bigdl_lite.nn.shapes import Identity, Narrow
-from bigdl_lite.nn.tables import CAddTable, CMulTable, FlattenTable, JoinTable, NarrowTable, SelectTable
+from bigdl_lite.nn.table_arithmetic import CAddTable, CMulTable
+from bigdl_lite.nn.tables import FlattenTable, JoinTable, NarrowTable, SelectTable
 
-__all__ = ["GRU", "LSTM", "ConvLSTMPeephole", "LSTMPeephole", "RnnCell"]
+__all__ = ["GRU", "LSTM", "LSTMPeephole", "RnnCell"]
 
 _BY_NAME: dict[str, Callable[..., Module]] = {
     "tanh": activations.Tanh,
@@ -40,7 +42,7 @@ _BY_NAME: dict[str, Callable[..., Module]] = {
 }
 
 
-def _activation(name: str, value: object) -> object:
+def checked_activation(name: str, value: object) -> object:
     if isinstance(value, str) and value not in _BY_NAME:
         raise ValueError(f"{name} must be a layer or one of {', '.join(map(repr, _BY_NAME))}, not {value!r}")
     if not isinstance(value, str | Module | None):
@@ -48,19 +50,22 @@ def _activation(name: str, value: object) -> object:
     return value
 
 
-class _Graph(DeclaredCell):
+def activation_layer(activation: Module | str, dtype: np.dtype[Any]) -> Module:
+    checked_activation("activation", activation)
+    if not isinstance(activation, Module):
+        return _BY_NAME[activation](dtype=dtype)
+    if activation.dtype != dtype:
+        raise TypeError(f"the layer is {dtype}, so its activation {label(activation)} needs that dtype=")
+    return activation
+
+
+class GraphCell(DeclaredCell):
     """Shorthands for writing a cell's graph."""
 
     uRegularizer: Any
 
     def _layer_for(self, activation: Module | str | None, default: str) -> Module:
-        if not isinstance(activation, Module):
-            return _BY_NAME[activation or default](dtype=self.dtype)
-        if activation.dtype != self.dtype:
-            raise TypeError(
-                f"the cell is {self.dtype}, so its activation {label(activation)} needs that dtype="
-            )
-        return activation
+        return activation_layer(activation or default, self.dtype)
 
     def _on(self, nodes: Node | list[Node], kind: Callable[..., Module], *arguments: Any) -> Node:
         return kind(*arguments, dtype=self.dtype)(nodes)
@@ -100,7 +105,7 @@ class _Graph(DeclaredCell):
 
 
 @declared
-class RnnCell(_Graph):
+class RnnCell(GraphCell):
     """h = y = activation(W x + b + U h + d), for x of shape (N, input_size).
 
     The weights are W, b, U and d. `wRegularizer`, `bRegularizer` and `uRegularizer` apply to the first three.
@@ -108,7 +113,7 @@ class RnnCell(_Graph):
 
     input_size: int = integer(least=1)
     hidden_size: int = integer(least=1)
-    activation: Any = argument(_activation, "module")
+    activation: Any = argument(checked_activation, "module")
     isInputWithBias: bool = flag(default=True)
     isHiddenWithBias: bool = flag(default=True)
     wRegularizer: Any = regularizer(default=None)
@@ -126,7 +131,7 @@ class RnnCell(_Graph):
 
 
 @declared
-class LSTM(_Graph):
+class LSTM(GraphCell):
     """Long short-term memory, for x of shape (N, input_size). `hidden` is [h, c].
 
     W x + b + U h has four parts: i, g, f and o. g goes through `activation` (tanh), and the others through
@@ -138,8 +143,8 @@ class LSTM(_Graph):
     input_size: int = integer(least=1)
     hidden_size: int = integer(least=1)
     p: float = number(0, 1, default=0.0)
-    activation: Any = argument(_activation, "module", default=None)
-    inner_activation: Any = argument(_activation, "module", default=None)
+    activation: Any = argument(checked_activation, "module", default=None)
+    inner_activation: Any = argument(checked_activation, "module", default=None)
     wRegularizer: Any = regularizer(default=None)
     uRegularizer: Any = regularizer(default=None)
     bRegularizer: Any = regularizer(default=None)
@@ -172,7 +177,7 @@ class LSTM(_Graph):
 
 
 @declared
-class GRU(_Graph):
+class GRU(GraphCell):
     """A gated recurrent unit, for x of shape (N, input_size).
 
     W x + b has three parts. The first two, plus U h, go through `inner_activation` (sigmoid) to give r and z.
@@ -184,8 +189,8 @@ class GRU(_Graph):
     input_size: int = integer(least=1)
     hidden_size: int = integer(least=1, scala="outputSize")
     p: float = number(0, 1, default=0.0)
-    activation: Any = argument(_activation, "module", default=None)
-    inner_activation: Any = argument(_activation, "module", default=None)
+    activation: Any = argument(checked_activation, "module", default=None)
+    inner_activation: Any = argument(checked_activation, "module", default=None)
     wRegularizer: Any = regularizer(default=None)
     uRegularizer: Any = regularizer(default=None)
     bRegularizer: Any = regularizer(default=None)
@@ -227,7 +232,7 @@ class GRU(_Graph):
 
 
 @declared
-class LSTMPeephole(_Graph):
+class LSTMPeephole(GraphCell):
     """An LSTM whose gates also see c, for x of shape (N, input_size). `hidden` is [h, c].
 
     W x + b has four parts: i, f, g and o. Each adds a U h of its own. i and f add a trained vector times the
@@ -260,58 +265,3 @@ class LSTMPeephole(_Graph):
             [x, h, c], self._product(gate(3, new_c), self._on(new_c, activations.Tanh)), new_c
         )
         self.projection = None if p else self._from_input(self.input_size, 4 * size)
-
-
-@declared
-class ConvLSTMPeephole(_Graph):
-    """LSTMPeephole on images, for x of shape (N, input_size, H, W). `hidden` is [h, c].
-
-    Convolutions take the products' place: of size `kernel_i` on x, with a bias, and `kernel_c` on h. They
-    must keep the image's size, as the default `stride` and `padding` do. `with_peephole`, each gate adds c
-    times a trained number for each channel, to which `cRegularizer` applies. The weights come in the order f,
-    i, g, o.
-    """
-
-    input_size: int = integer(least=1)
-    output_size: int = integer(least=1)
-    kernel_i: int = integer(least=1)
-    kernel_c: int = integer(least=1)
-    stride: int = integer(least=1, default=1)
-    padding: int = integer(least=-1, default=-1)
-    activation: Any = argument(_activation, "module", default=None)
-    inner_activation: Any = argument(_activation, "module", default=None)
-    wRegularizer: Any = regularizer(default=None)
-    uRegularizer: Any = regularizer(default=None)
-    bRegularizer: Any = regularizer(default=None)
-    cRegularizer: Any = regularizer(default=None)
-    with_peephole: bool = flag(default=True)
-
-    def _build(self) -> None:
-        size, dtype, (x, h, c) = self.output_size, self.dtype, [Input(self.dtype) for _ in range(3)]
-        outer = self.activation = self._layer_for(self.activation, "tanh")
-        inner = self.inner_activation = self._layer_for(self.inner_activation, "sigmoid")
-        self.hidden_sizes = [size, size]
-
-        def convolution(planes: int, kernel: int, **options: Any) -> Module:
-            window = kernel, kernel, self.stride, self.stride, self.padding, self.padding
-            return SpatialConvolution(planes, size, *window, **options, dtype=dtype)
-
-        def gate(squash: Module, *seen: Node) -> Node:
-            shares = ParallelTable()
-            shares.add(
-                convolution(
-                    self.input_size,
-                    self.kernel_i,
-                    wRegularizer=self.wRegularizer,
-                    bRegularizer=self.bRegularizer,
-                )
-            )
-            shares.add(convolution(size, self.kernel_c, wRegularizer=self.uRegularizer, with_bias=False))
-            if peepholes := seen[: self.with_peephole]:
-                shares.add(CMul([1, size, 1, 1], self.cRegularizer, dtype=dtype))
-            return Sequential().add(shares).add(CAddTable(dtype=dtype)).add(squash)([x, h, *peepholes])
-
-        i, f, g = gate(inner, c), gate(copy.deepcopy(inner), c), gate(outer)
-        new_c = self._sum(self._product(f, c), self._product(g, i))
-        o = gate(copy.deepcopy(inner), new_c)
-        self._with_two_states([x, h, c], self._product(o, copy.deepcopy(outer)(new_c)), new_c)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import textwrap
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import DTypeLike
 
+import bigdl_lite
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn._activity import Activity
@@ -71,6 +73,12 @@ class Container(Composite):
 class Sequential(Container):
     """Feeds each module's output to the next: y = f_n(...f_1(x))."""
 
+    _lists_children = True
+
+    def to_graph(self) -> Any:
+        """A `Model` of the same layers, with a node for each, so that it can be cut or have gradients stopped."""
+        return bigdl_lite.nn.graph.as_graph(self)
+
     def _compose(self, x: Activity) -> Activity:
         for place, module in enumerate(self.modules):
             x = self._forward_child(place, module, x)
@@ -94,8 +102,14 @@ class Sequential(Container):
         return super()._convert_input(value)
 
 
+def chain(*modules: Module) -> Sequential:
+    return functools.reduce(Sequential.add, modules, Sequential())
+
+
 class _Branches(Container):
     """Runs its children side by side."""
+
+    _lists_children = True
 
     def _branches(self, x: Activity) -> zip[tuple[int, Module, Activity]]:
         """Each branch's place, module and input."""

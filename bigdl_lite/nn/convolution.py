@@ -6,7 +6,9 @@ from numpy.typing import ArrayLike
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _windows
+from bigdl_lite.nn import _dimensions, _windows
+from bigdl_lite.nn._activity import Activity, unpack_table
+from bigdl_lite.nn._buffers import shaped_like
 from bigdl_lite.nn._declaration import (
     declared,
     flag,
@@ -18,10 +20,10 @@ from bigdl_lite.nn._declaration import (
 from bigdl_lite.nn._weighted import Weighted, regularize
 from bigdl_lite.nn.initialization import VariableFormat
 
-__all__ = ["SpatialConvolution", "SpatialFullConvolution", "TemporalConvolution"]
+__all__ = ["SpatialConvolution", "SpatialFullConvolution", "SpatialShareConvolution", "TemporalConvolution"]
 
 
-def _planes_per_group(n_input_plane: int, n_output_plane: int, n_group: int) -> tuple[int, int]:
+def planes_per_group(n_input_plane: int, n_output_plane: int, n_group: int) -> tuple[int, int]:
     if n_input_plane % n_group or n_output_plane % n_group:
         raise ValueError(
             f"n_group ({n_group}) must divide n_input_plane ({n_input_plane}) "
@@ -31,18 +33,7 @@ def _planes_per_group(n_input_plane: int, n_output_plane: int, n_group: int) -> 
 
 
 @declared
-class SpatialConvolution(Weighted):
-    """y[o, i, j] = bias[o] + sum of weight[o, c, u, v] * x[c, i * stride_h + u - pad_h, likewise across].
-
-    x is (n_input_plane, H, W) or a batch (N, ...) of such, and is 0 beyond its edges. y has
-    (H + 2 * pad_h - kernel_h) // stride_h + 1 rows, and likewise columns. Paddings of -1 mean SAME:
-    ceil(H / stride_h) rows. Each of `n_group` groups of output planes sees its own group of input planes.
-
-    The weight is (n_group, n_output_plane / n_group, n_input_plane / n_group, kernel_h, kernel_w). It and the
-    bias start uniform within 1 / sqrt(n_input_plane * kernel_h * kernel_w) of 0, or as copies of
-    `init_weight` and `init_bias`. Without `propagate_back`, the input's gradient is 0.
-    """
-
+class _Convolution(Weighted):
     n_input_plane: int = integer(least=1)
     n_output_plane: int = integer(least=1)
     kernel_w: int = integer(least=1)
@@ -60,41 +51,104 @@ class SpatialConvolution(Weighted):
     init_grad_weight: ArrayLike | None = initial(default=None)
     init_grad_bias: ArrayLike | None = initial(default=None)
     with_bias: bool = flag(default=True)
-    data_format: str = layout("NCHW", default="NCHW", scala="format")
+    data_format = "NCHW"
 
     def _build(self) -> None:
         _windows.check_paddings(self.pad_w, self.pad_h)
-        inputs, outputs = _planes_per_group(self.n_input_plane, self.n_output_plane, self.n_group)
-        self._declare(
-            [self.n_group, outputs, inputs, self.kernel_h, self.kernel_w],
-            VariableFormat.GP_OUT_IN_KW_KH,
-            bias_size=self.n_output_plane if self.with_bias else None,
-            fan_in=self.n_input_plane * self.kernel_h * self.kernel_w,
-        )
+        inputs, outputs = planes_per_group(self.n_input_plane, self.n_output_plane, self.n_group)
+        kernel = self.kernel_h, self.kernel_w
+        shape, meaning = [self.n_group, outputs, inputs, *kernel], VariableFormat.GP_OUT_IN_KW_KH
+        if self.data_format == "NHWC":
+            if self.n_group > 1:
+                raise ValueError("as in BigDL, n_group must be 1 with data_format='NHWC'")
+            shape, meaning = [1, *kernel, inputs, outputs], VariableFormat.GP_KH_KW_IN_OUT
+        bias_size = self.n_output_plane if self.with_bias else None
+        self._declare(shape, meaning, bias_size, fan_in=self.n_input_plane * self.kernel_h * self.kernel_w)
+
+    def _seen(self, images: Tensor) -> Tensor:
+        return _windows.channels_first(images, self.data_format)
+
+    def _filters(self, weight: Tensor) -> Tensor:
+        return weight if self.data_format == "NCHW" else _dimensions.permuted(weight, 0, 4, 3, 1, 2)
 
     def _geometry(self, x: Tensor) -> tuple[tuple[int, ...], _windows.Scalars]:
-        shape = _windows.image_shape(x, self.n_input_plane)
+        _windows.image_shape(x, self.n_input_plane, self.data_format[1:])
+        shape = self._seen(x).shape
         rows, down = _windows.slide(shape[-2], self.kernel_h, self.stride_h, self.pad_h)
         columns, across = _windows.slide(shape[-1], self.kernel_w, self.stride_w, self.pad_w)
         return (*shape[:-3], self.n_output_plane, rows, columns), down + across
 
     def update_output(self, x: Tensor) -> Tensor:
         shape, windows = self._geometry(x)
-        return _ops.convolve(self.output.resize(shape), x, self.weight, self._bias_operand(), *windows)
+        y = _windows.resized_images(self.output, shape, self.data_format)
+        _ops.convolve(y, self._seen(x), self._filters(self.weight), self._bias_operand(), *windows)
+        return self.output
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         grad_input: Tensor = self.grad_input.resize_as(x)
         if not self.propagate_back:
             return grad_input.zero()
-        _, windows = self._geometry(x)
-        return _ops.convolve_input_gradient(grad_input, grad_output, self.weight, *windows)
+        images = map(self._seen, (grad_input, grad_output))
+        _ops.convolve_input_gradient(*images, self._filters(self.weight), *self._geometry(x)[1])
+        return grad_input
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         if self.scale_w != 0:
-            _, windows = self._geometry(x)
-            _ops.convolve_weight_gradient(self.grad_weight, x, grad_output, *windows, self.scale_w)
-        self._accumulate_bias(grad_output, -1, 1, 1)
+            images, (_, windows) = map(self._seen, (x, grad_output)), self._geometry(x)
+            _ops.convolve_weight_gradient(self._filters(self.grad_weight), *images, *windows, self.scale_w)
+        self._accumulate_bias(self._seen(grad_output), -1, 1, 1)
         regularize(self)
+
+
+@declared
+class SpatialConvolution(_Convolution):
+    """y[o, i, j] = bias[o] + sum of weight[o, c, u, v] * x[c, i * stride_h + u - pad_h, likewise across].
+
+    x is (n_input_plane, H, W) or a batch (N, ...) of such, and is 0 beyond its edges. y has
+    (H + 2 * pad_h - kernel_h) // stride_h + 1 rows, and likewise columns. Paddings of -1 mean SAME:
+    ceil(H / stride_h) rows. Each of `n_group` groups of output planes sees its own group of input planes.
+
+    The weight is (n_group, n_output_plane / n_group, n_input_plane / n_group, kernel_h, kernel_w). It and the
+    bias start uniform within 1 / sqrt(n_input_plane * kernel_h * kernel_w) of 0, or as copies of
+    `init_weight` and `init_bias`. Without `propagate_back`, the input's gradient is 0.
+
+    With `data_format="NHWC"`, the channels come last in x and y, and the weight is
+    (1, kernel_h, kernel_w, n_input_plane, n_output_plane).
+    """
+
+    data_format: str = layout(default="NCHW", scala="format")
+
+
+class SpatialShareConvolution(_Convolution):
+    """`SpatialConvolution`, under the name of BigDL's variant that shares its scratch memory, as all ours do."""
+
+
+def transposed_size(size: int, kernel: int, stride: int, pad: int, extra: int, target: int | None) -> int:
+    """A full convolution's output along one axis. A `target` size decides in place of `extra`."""
+    if target is not None:
+        extra = (target + 2 * pad - kernel) % stride
+    if min(size, result := (size - 1) * stride - 2 * pad + kernel + extra) < 1:
+        raise ValueError(f"a size of {size} is too small to leave any output")
+    return result
+
+
+def with_target(x: Activity, axes: int) -> tuple[Tensor, tuple[int | None, ...]]:
+    """A full convolution's input, and the last sizes of the tensor that a table has beside it."""
+    if isinstance(x, Tensor):
+        return x, (None,) * axes
+    images, target = unpack_table(x, "x", "target")
+    if target.dim() < axes:
+        raise ValueError(f"the target must have {axes} dimensions or more")
+    return images, target.shape[-axes:]
+
+
+def gradient_buffers(buffer: Activity, x: Activity) -> tuple[Activity, Tensor]:
+    """A full convolution's `grad_input`, with zeros for a target, and the part of it that remains to be filled."""
+    grad_input = shaped_like(buffer, x)
+    if isinstance(x, Tensor):
+        return grad_input, grad_input
+    grad_input[1].zero()
+    return grad_input, grad_input[0]
 
 
 @declared
@@ -102,7 +156,8 @@ class SpatialFullConvolution(Weighted):
     """The transpose of a convolution: x[c, i, j] * weight[c, o, u, v] adds to y[o, i * dh + u - pad_h, ...].
 
     x is (n_input_plane, H, W) or a batch (N, ...) of such. y starts as the bias, and has
-    (H - 1) * dh - 2 * pad_h + kh + adj_h rows, and likewise columns. `adj_h` is less than `dh`.
+    (H - 1) * dh - 2 * pad_h + kh + adj_h rows, and likewise columns. `adj_h` is less than `dh`. Given the
+    table [x, target], it chooses `adj_h` and `adj_w` to suit the size of the images in `target`.
 
     The weight is (n_group, n_input_plane / n_group, n_output_plane / n_group, kh, kw). It and the bias start
     uniform within 1 / sqrt(n_input_plane * kh * kw) of 0.
@@ -128,7 +183,7 @@ class SpatialFullConvolution(Weighted):
             raise ValueError(
                 f"adj_w and adj_h {self.adj_w, self.adj_h} must be less than dw and dh {self.dw, self.dh}"
             )
-        planes = _planes_per_group(self.n_input_plane, self.n_output_plane, self.n_group)
+        planes = planes_per_group(self.n_input_plane, self.n_output_plane, self.n_group)
         self._declare(
             [self.n_group, *planes, self.kh, self.kw],
             VariableFormat.GP_IN_OUT_KW_KH,
@@ -140,23 +195,23 @@ class SpatialFullConvolution(Weighted):
         """x has an element for each of these windows of y."""
         return self.kh, self.dh, self.pad_h, self.pad_h, self.kw, self.dw, self.pad_w, self.pad_w
 
-    def update_output(self, x: Tensor) -> Tensor:
-        *batch, _, height, width = _windows.image_shape(x, self.n_input_plane)
-        rows = (height - 1) * self.dh - 2 * self.pad_h + self.kh + self.adj_h
-        columns = (width - 1) * self.dw - 2 * self.pad_w + self.kw + self.adj_w
-        if min(height, width, rows, columns) < 1:
-            raise ValueError(f"an image of {height} x {width} is too small to leave any output")
+    def update_output(self, x: Activity) -> Tensor:
+        images, target = with_target(x, axes=2)
+        *batch, _, height, width = _windows.image_shape(images, self.n_input_plane)
+        rows = transposed_size(height, self.kh, self.dh, self.pad_h, self.adj_h, target[0])
+        columns = transposed_size(width, self.kw, self.dw, self.pad_w, self.adj_w, target[1])
         y = self.output.resize(*batch, self.n_output_plane, rows, columns)
-        return _ops.convolve_transposed(y, x, self.weight, self._bias_operand(), *self._output_windows())
+        return _ops.convolve_transposed(y, images, self.weight, self._bias_operand(), *self._output_windows())
 
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        grad_input = self.grad_input.resize_as(x)
-        return _ops.convolve(grad_input, grad_output, self.weight, self._no_bias, *self._output_windows())
+    def update_grad_input(self, x: Activity, grad_output: Tensor) -> Activity:
+        grad_input, images = gradient_buffers(self.grad_input, x)
+        _ops.convolve(images, grad_output, self.weight, self._no_bias, *self._output_windows())
+        return grad_input
 
-    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
+    def acc_grad_parameters(self, x: Activity, grad_output: Tensor) -> None:
         if self.scale_w != 0:
-            windows = self._output_windows()
-            _ops.convolve_weight_gradient(self.grad_weight, grad_output, x, *windows, self.scale_w)
+            images, windows = with_target(x, axes=2)[0], self._output_windows()
+            _ops.convolve_weight_gradient(self.grad_weight, grad_output, images, *windows, self.scale_w)
         self._accumulate_bias(grad_output, -1, 1, 1)
         regularize(self)
 

@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from operator import attrgetter
-from typing import Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 import bigdl_lite
 from bigdl_lite._core import Tensor, current_pass, writable
-from bigdl_lite.nn._activity import Activity
-from bigdl_lite.nn._buffers import add_up
+from bigdl_lite.nn._activity import Activity, map_tensors
+from bigdl_lite.nn._buffers import add_up, constant
 from bigdl_lite.nn._value import label
-from bigdl_lite.nn.containers import Container
+from bigdl_lite.nn.containers import Concat, ConcatTable, Container, ParallelTable, Sequential
 from bigdl_lite.nn.module import Module, Node, as_nodes
 from bigdl_lite.nn.shapes import Identity
+from bigdl_lite.nn.tables import JoinTable, SelectTable
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 __all__ = ["Input", "Model", "Node"]
 
+_Names: TypeAlias = Sequence[str] | str
 _Node = TypeVar("_Node", bound=Hashable)
 
 
@@ -70,6 +76,12 @@ def _check_inputs(inputs: list[Node], nodes: list[Node]) -> None:
         raise ValueError(f"the outputs need {min(roots, key=nodes.index)!r}, which is not among the inputs")
 
 
+def _new_node(kind: type[Node], module: Module, sources: list[Node]) -> Node:
+    node = kind.__new__(kind)
+    Node.__init__(node, module, sources)
+    return node
+
+
 def _pack(values: list[Activity]) -> Activity:
     """One value travels alone, and several as a table."""
     return values[0] if len(values) == 1 else values
@@ -79,6 +91,16 @@ def _unpack(value: Activity, places: Sequence[int]) -> zip[tuple[int, Activity]]
     return zip(places, [value] if len(places) == 1 else value, strict=True)
 
 
+class EdgeEntry(SelectTable):
+    """What an edge in a file picks from its source's output. A tensor is its own first entry."""
+
+    def update_output(self, x: Activity) -> Activity:
+        return x if isinstance(x, Tensor) and self.index == 1 else super().update_output(x)
+
+    def update_grad_input(self, x: Activity, grad_output: Activity) -> Activity:
+        return grad_output if isinstance(x, Tensor) else super().update_grad_input(x, grad_output)
+
+
 class Model(Container):
     """The graph between input and output nodes, each given as one node or a list.
 
@@ -86,6 +108,9 @@ class Model(Container):
     feeds several others gets the sum of their gradients. Nodes that lead to no output are left out. Without
     `dtype`, it is float64 if any of its modules is.
     """
+
+    _lists_children = True
+    _stopped: frozenset[int] = frozenset()  # the places that pass no gradient back
 
     def __init__(
         self, inputs: Node | Sequence[Node], outputs: Node | Sequence[Node], dtype: DTypeLike | None = None
@@ -133,10 +158,55 @@ class Model(Container):
 
     def node(self, name: str) -> Node:
         """The node whose module has this name."""
-        for node in self._nodes:
-            if node.module.name() == name:
-                return node
-        raise ValueError(f"{label(self)} has no node named {name!r}")
+        return self._nodes[self._places(name)[0]]
+
+    def _places(self, names: _Names) -> list[int]:
+        known, wanted = (
+            [module.name() for module in self.modules],
+            [names] if isinstance(names, str) else list(names),
+        )
+        for name in wanted:
+            if name not in known:
+                raise ValueError(f"{label(self)} has no node named {name!r}")
+        return list(map(known.index, wanted))
+
+    def stop_gradient(self, stop_layers: _Names) -> Self:
+        """The named nodes still train, but pass no gradient back."""
+        named = {self.modules[place].name() for place in self._places(stop_layers)}
+        self._stopped |= {place for place, module in enumerate(self.modules) if module.name() in named}
+        return self
+
+    def new_graph(self, outputs: _Names | None = None, inputs: _Names | None = None) -> Model:
+        """A part of the graph, with the same layers: it gives the outputs of the nodes that `outputs` names.
+
+        It takes the outputs of those that `inputs` names, or else those of its own inputs that it needs.
+        """
+        cut = [] if inputs is None else self._places(inputs)
+        nodes: list[Node] = []
+        for place, (module, sources) in enumerate(zip(self.modules, self._sources, strict=True)):
+            kind = type(self._nodes[place])
+            nodes.append(
+                Input(module.dtype) if place in cut else _new_node(kind, module, [nodes[i] for i in sources])
+            )
+        last = [nodes[place] for place in (self._output_places if outputs is None else self._places(outputs))]
+        needed = set(running_order(last, lambda node: node.inputs))
+        first = [nodes[place] for place in self._input_places if nodes[place] in needed and place not in cut]
+        part = Model([nodes[place] for place in cut] + first, last, self.dtype)
+        part._stopped = frozenset(
+            part._nodes.index(nodes[i]) for i in self._stopped if nodes[i] in needed and i not in cut
+        )
+        part._training = self._training
+        return part
+
+    def freeze_up_to(self, names: _Names) -> Self:
+        """Freeze the named nodes, and all that lead to them."""
+        for place in running_order(self._places(names), self._sources.__getitem__):
+            self.modules[place].freeze()
+        return self
+
+    def to_graph(self) -> Self:
+        """Itself."""
+        return self
 
     def add(self, model: Module) -> NoReturn:
         """Always raises: a graph is fixed once made."""
@@ -165,27 +235,40 @@ class Model(Container):
     ) -> Activity:
         modules, given, leaving = self.modules, self._given(x), {}
         needed: list[bool] = []  # whether the gradient of a node's output is
-        for module, sources in zip(modules, self._sources, strict=True):
-            needed.append(to_input or any(needed[i] for i in sources) or module.is_with_weights())
+        goes_on: list[bool] = []  # and whether that of its input is
+        for place, (module, sources) in enumerate(zip(modules, self._sources, strict=True)):
+            goes_on.append(
+                place not in self._stopped and (any(needed[i] for i in sources) if sources else to_input)
+            )
+            needed.append(goes_on[place] or module.is_with_weights())
         arriving: list[list[Activity]] = [[] for _ in modules]
         for place, gradient in _unpack(grad_output, self._output_places):
             arriving[place].append(gradient)
-        for place in filter(needed.__getitem__, reversed(range(len(modules)))):
+        for place in reversed(range(len(modules))):
+            if not (needed[place] and arriving[place]):
+                continue
             sources, gradient = self._sources[place], arriving[place][0]
             if len(arriving[place]) > 1:
                 total = writable(self._sums[place], current_pass().given)
                 gradient = self._sums[place] = add_up(total, arriving[place])
             node_input = _pack([self._output_of(i, modules[i]) for i in sources]) if sources else given[place]
-            goes_on = to_input or any(needed[i] for i in sources)
-            leaving[place] = self._backward_child(
-                place, modules[place], node_input, gradient, goes_on, to_weights
+            gradient = self._backward_child(
+                place, modules[place], node_input, gradient, goes_on[place], to_weights
             )
-            for source, part in _unpack(leaving[place], sources) if sources and goes_on else ():
-                arriving[source].append(part)
-        return _pack([leaving[place] for place in self._input_places]) if to_input else None
+            if goes_on[place]:
+                leaving[place] = gradient
+                for source, part in _unpack(gradient, sources) if sources else ():
+                    arriving[source].append(part)
+        if not to_input:
+            return None
+        for place in given.keys() - leaving.keys():
+            leaving[place] = map_tensors(
+                lambda entry: constant(entry.dtype, 0).expand(entry.shape), given[place]
+            )
+        return _pack([leaving[place] for place in self._input_places])
 
     def __eq__(self, other: object) -> bool:
-        wiring = attrgetter("_sources", "_input_places", "_output_places")
+        wiring = attrgetter("_sources", "_input_places", "_output_places", "_stopped")
         return isinstance(other, Model) and wiring(self) == wiring(other) and super().__eq__(other)
 
     __hash__ = Container.__hash__
@@ -196,12 +279,35 @@ class Model(Container):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _nodes=[])
         for kind, module, sources in zip(state["_nodes"], self.modules, self._sources, strict=True):
-            node = kind.__new__(kind)
-            Node.__init__(node, module, [self._nodes[i] for i in sources])
-            self._nodes.append(node)
+            self._nodes.append(_new_node(kind, module, [self._nodes[i] for i in sources]))
 
     def __repr__(self) -> str:
         lines = [f"{label(self)} from {self._input_places} to {self._output_places}"]
         for place, (module, sources) in enumerate(zip(self.modules, self._sources, strict=True)):
             lines.append(textwrap.indent(f"({place}) {sources or 'input'} -> {module!r}", "  "))
         return "\n".join(lines)
+
+
+def as_graph(model: Sequential) -> Model:
+    def ends(module: Module, sources: list[Node]) -> list[Node]:
+        """The nodes that give the module's output: a table, if there are several."""
+        parts = getattr(module, "modules", [])
+        if type(module) is Sequential:
+            return functools.reduce(lambda nodes, part: ends(part, nodes), parts, sources)
+        if len(parts) > 1 and type(module) is ParallelTable and len(sources) == len(parts):
+            return [end(part, [source]) for part, source in zip(parts, sources, strict=True)]
+        if len(parts) > 1 and type(module) in (ConcatTable, Concat):
+            branches = [end(part, sources) for part in parts]
+            if isinstance(module, Concat):
+                return [JoinTable(module.dimension, -1, dtype=module.dtype).set_name(module.name())(branches)]
+            return branches
+        return [module(sources)]
+
+    def end(module: Module, sources: list[Node]) -> Node:
+        nodes = ends(module, sources)
+        return nodes[0] if len(nodes) == 1 else Identity(module.dtype)(nodes)
+
+    start = Input(model.dtype)
+    graph = Model(start, ends(model, [start]), model.dtype)
+    graph._training = model._training
+    return graph

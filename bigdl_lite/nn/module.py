@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bigdl_lite import _core
 from bigdl_lite._core import Pass, is_native
-from bigdl_lite.nn import _inference
+from bigdl_lite.nn import _inference, _summary
 from bigdl_lite.nn._activity import Activity, describe, from_user, tensors_of
 from bigdl_lite.nn._controls import Controls
 from bigdl_lite.nn._copies import Replicated
@@ -37,6 +37,7 @@ class Module(Controls):
 
     _is_ours: ClassVar[bool] = False  # whether we wrote all its formulas, and so know what they touch
     _keeps_output: ClassVar[bool] = False  # whether one of ours reads `output` in backward
+    _lists_children: ClassVar[bool] = False  # whether `summary` has rows for its children, and none for it
     _is_redirected = False  # whether backward must choose among several calls
     _replicas: dict[object, Module] | None = None  # by place, in one that runs other layers
 
@@ -97,6 +98,10 @@ class Module(Controls):
         if data is None and methods is None:
             return self.training(False)
         return _inference.evaluate(self, data, batch_size, methods)
+
+    def summary(self, example: Any) -> _summary.Summary:
+        """A table of each layer's output shape, parameters and share of the time to predict this input."""
+        return _summary.summarize(self, example)
 
     def saveModel(
         self,
@@ -166,6 +171,13 @@ class Node(Replicated):
     def element(self) -> Module:
         """The node's module."""
         return self.module
+
+    def remove_pre_edges(self) -> None:
+        """Cut it from the nodes that feed it, so that it can be a new Model's input. Older Models stay whole."""
+        self.inputs = ()
+
+    def remove_next_edges(self) -> None:
+        """Needs to do nothing: a Model leaves out whatever follows its outputs."""
 
     def __repr__(self) -> str:
         return f"Node({label(self.module)})"

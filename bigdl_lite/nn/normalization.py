@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _dimensions
+from bigdl_lite.nn import _dimensions, _windows
 from bigdl_lite.nn._declaration import (
     declared,
     flag,
@@ -18,7 +18,7 @@ from bigdl_lite.nn._declaration import (
     layout,
     number,
 )
-from bigdl_lite.nn._state import new_weights
+from bigdl_lite.nn._state import new_weights, settings
 from bigdl_lite.nn._weighted import Weighted
 from bigdl_lite.nn.initialization import RandomUniform, VariableFormat, Zeros
 from bigdl_lite.nn.module import Module
@@ -94,7 +94,7 @@ class BatchNormalization(Weighted):
 
     def update_output(self, x: Tensor) -> Tensor:
         channels = self._channel_shape(x)
-        self._used_batch = self.is_training() and x.n_element() > 0
+        self._used_batch = self.is_training() and x.n_element() > 0 and not settings(self).holds_statistics
         y, mean, variance = self.output.resize_as(x), self.running_mean.view(channels), self.running_var
         weight, bias = (self._one, self._zero) if self.bias is None else (self.weight, self.bias)
         if self._used_batch:
@@ -136,7 +136,7 @@ class BatchNormalization(Weighted):
 class SpatialBatchNormalization(BatchNormalization):
     """`BatchNormalization` for each channel of (N, C, H, W), or with `data_format="NHWC"` of (N, H, W, C)."""
 
-    data_format: str = layout("NCHW", "NHWC", default="NCHW")
+    data_format: str = layout(default="NCHW")
 
     def _layout(self) -> str:
         return self.data_format[1:]
@@ -153,7 +153,7 @@ class SpatialCrossMapLRN(Module):
     alpha: float = number(default=1.0)
     beta: float = number(default=0.75)
     k: float = number(default=1.0)
-    data_format: str = layout("NCHW", "NHWC", default="NCHW", scala="format")
+    data_format: str = layout(default="NCHW", scala="format")
 
     def _build(self) -> None:
         if self.size % 2 == 0:
@@ -161,9 +161,7 @@ class SpatialCrossMapLRN(Module):
         self._squares, self._shares = map(self.declare_buffer, ("_squares", "_shares"))
 
     def _neighbour_sums(self, out: Tensor, a: Tensor, b: Tensor) -> Tensor:
-        images = [out.resize_as(a), a, b]
-        if self.data_format == "NHWC":
-            images = [image.transpose(1, 3).transpose(2, 3) for image in images]
+        images = (_windows.channels_first(each, self.data_format) for each in (out.resize_as(a), a, b))
         _ops.neighbour_sums(*images, self.size // 2)
         return out
 
@@ -173,8 +171,7 @@ class SpatialCrossMapLRN(Module):
         )
 
     def update_output(self, x: Tensor) -> Tensor:
-        if len(_dimensions.shape_of(x)) != 4:
-            raise ValueError(f"expected shape ({', '.join(self.data_format)})")
+        _dimensions.require_layout(x, self.data_format)
         self._neighbour_sums(self._squares, x, x)
         return _ops.cmul(self.output, self._factor(self.output), x)
 

@@ -16,6 +16,7 @@ class _SpatialPooling(Module):
     dh: int
     pad_w: int
     pad_h: int
+    format: str
 
     def _build(self) -> None:
         _windows.check_paddings(self.pad_w, self.pad_h)
@@ -28,11 +29,15 @@ class _SpatialPooling(Module):
     def _geometry(
         self, x: Tensor, ceil: bool, whole: bool = False
     ) -> tuple[tuple[int, ...], _windows.Scalars]:
-        shape = _windows.image_shape(x)
+        _windows.image_shape(x, letters=self.format[1:])
+        shape = self._seen(x).shape
         kh, kw = shape[-2:] if whole else (self.kh, self.kw)
         rows, down = _windows.slide(shape[-2], kh, self.dh, self.pad_h, ceil)
         columns, across = _windows.slide(shape[-1], kw, self.dw, self.pad_w, ceil)
         return (*shape[:-2], rows, columns), down + across
+
+    def _seen(self, images: Tensor) -> Tensor:
+        return _windows.channels_first(images, self.format)
 
 
 @declared
@@ -41,6 +46,7 @@ class SpatialMaxPooling(_SpatialPooling):
 
     x is (C, H, W) or (N, C, H, W). y has (H + 2 * pad_h - kh) / dh + 1 rows, and likewise columns, rounded
     down or, with `to_ceil`, up. Paddings of -1 mean SAME: ceil(H / dh) rows. Padding never wins.
+    With `format="NHWC"`, the channels come last in x and y.
     """
 
     kw: int = integer(least=1, scala="kW")
@@ -50,15 +56,17 @@ class SpatialMaxPooling(_SpatialPooling):
     pad_w: int = integer(least=_windows.SAME, default=0)
     pad_h: int = integer(least=_windows.SAME, default=0)
     to_ceil: bool = flag(default=False, scala="ceil_mode")
-    format: str = layout("NCHW", default="NCHW")
+    format: str = layout(default="NCHW")
 
     def update_output(self, x: Tensor) -> Tensor:
         shape, windows = self._geometry(x, self.to_ceil)
-        return _ops.max_pool(self.output.resize(shape), x, *windows)
+        _ops.max_pool(_windows.resized_images(self.output, shape, self.format), self._seen(x), *windows)
+        return self.output
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         _, windows = self._geometry(x, self.to_ceil)
-        return _ops.max_pool_backward(self.grad_input.resize_as(x), x, grad_output, *windows)
+        _ops.max_pool_backward(*map(self._seen, (self.grad_input.resize_as(x), x, grad_output)), *windows)
+        return self.grad_input
 
 
 @declared
@@ -79,7 +87,7 @@ class SpatialAveragePooling(_SpatialPooling):
     ceil_mode: bool = flag(default=False)
     count_include_pad: bool = flag(default=True)
     divide: bool = flag(default=True)
-    format: str = layout("NCHW", default="NCHW")
+    format: str = layout(default="NCHW")
 
     def _build(self) -> None:
         if not self.global_pooling and 0 in (self.kw, self.kh):
@@ -88,13 +96,15 @@ class SpatialAveragePooling(_SpatialPooling):
 
     def update_output(self, x: Tensor) -> Tensor:
         shape, windows = self._geometry(x, self.ceil_mode, self.global_pooling)
-        return _ops.average_pool(self.output.resize(shape), x, *windows, self.count_include_pad, self.divide)
+        y = _windows.resized_images(self.output, shape, self.format)
+        _ops.average_pool(y, self._seen(x), *windows, self.count_include_pad, self.divide)
+        return self.output
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         _, windows = self._geometry(x, self.ceil_mode, self.global_pooling)
-        return _ops.average_pool_backward(
-            self.grad_input.resize_as(x), grad_output, *windows, self.count_include_pad, self.divide
-        )
+        gradients = map(self._seen, (self.grad_input.resize_as(x), grad_output))
+        _ops.average_pool_backward(*gradients, *windows, self.count_include_pad, self.divide)
+        return self.grad_input
 
 
 @declared

@@ -4,27 +4,45 @@ A parameter has the shape `size`, and starts uniform within 1 / sqrt(its element
 input of as many elements in row-major order, and otherwise broadcasts to it. y has x's shape.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
+from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn._declaration import (
     declared,
     regularizer,
     sizes,
 )
 from bigdl_lite.nn._weighted import regularize
-from bigdl_lite.nn.initialization import RandomUniform
+from bigdl_lite.nn.initialization import RandomUniform, VariableFormat
 from bigdl_lite.nn.module import Module
 
-__all__ = ["CAdd", "CMul", "Scale"]
+__all__ = ["CAdd", "CMul", "Mul", "Scale"]
 
 
-def _fitted(parameter: Tensor, x: Tensor) -> Tensor:
-    """A view that broadcasts to x, if any does. A parameter of shape (1, C, 1, 1) serves one sample too."""
+def _declare(module: Module, name: str, size: Sequence[int]) -> tuple[Tensor, Tensor]:
+    bound = 1 / math.sqrt(math.prod(size))
+    return module.declare_parameter(name, size, RandomUniform(-bound, bound), VariableFormat.ONE_D)
+
+
+def _fitted(parameter: Tensor, x: Tensor, behind_batch: bool, first: int = 1) -> Tensor:
+    """A view that broadcasts to x, if any does. A parameter of shape (1, C, 1, 1) serves one sample too.
+
+    NumPy aligns from the right, and BigDL from the left a parameter with one long dimension, if that is its
+    `first` or a later one. With `behind_batch`, one with fewer dimensions than x starts after the batch.
+    """
+    own, shape = parameter.shape, _dimensions.shape_of(x)
     if parameter.n_element() == x.n_element():
-        return parameter.view(x.shape)
+        return parameter.view(shape)
+    extra, long = len(own) - len(shape), [axis for axis, size in enumerate(own) if size > 1]
+    if len(long) == 1 and (long[0] >= first or extra > 0):
+        axes = [long[0] + (behind_batch and extra < 0)]
+        for axis in [long[0] - extra, *axes, *range(len(shape))] if extra > 0 else axes:
+            if 0 <= axis < len(shape) and shape[axis] == own[long[0]]:
+                return parameter.view(-1, *[1] * (len(shape) - axis - 1))
     while parameter.dim() > x.dim() and parameter.size(0) == 1:
         parameter = parameter.squeeze(0)
     return parameter
@@ -32,12 +50,26 @@ def _fitted(parameter: Tensor, x: Tensor) -> Tensor:
 
 def _add_bias_gradient(grad_bias: Tensor, grad_output: Tensor, scale: float) -> None:
     if scale:
-        _ops.sum_to(_fitted(grad_bias, grad_output), grad_output, 1, scale)
+        _ops.sum_to(_fitted(grad_bias, grad_output, behind_batch=False), grad_output, 1, scale)
 
 
-def _add_weight_gradient(grad_weight: Tensor, x: Tensor, grad_output: Tensor, scale: float) -> None:
-    if scale:
-        _ops.sum_product_to(_fitted(grad_weight, x), grad_output, x, 1, scale)
+class _Scaling(Module):
+    weight: Tensor
+    grad_weight: Tensor
+
+    def _fit(self, weight: Tensor, x: Tensor) -> Tensor:
+        return _fitted(weight, x, behind_batch=True, first=0)
+
+    def update_output(self, x: Tensor) -> Tensor:
+        return _ops.cmul(self.output.resize_as(x), x, self._fit(self.weight, x))
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return _ops.cmul(self.grad_input.resize_as(x), grad_output, self._fit(self.weight, x))
+
+    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
+        if self.scale_w:
+            _ops.sum_product_to(self._fit(self.grad_weight, x), grad_output, x, 1, self.scale_w)
+        regularize(self)
 
 
 @declared
@@ -48,10 +80,10 @@ class CAdd(Module):
     bRegularizer: Any = regularizer(default=None)
 
     def _build(self) -> None:
-        self.bias, self.grad_bias = self.declare_parameter("bias", self.size, RandomUniform())
+        self.bias, self.grad_bias = _declare(self, "bias", self.size)
 
     def update_output(self, x: Tensor) -> Tensor:
-        return _ops.add(self.output.resize_as(x), x, _fitted(self.bias, x))
+        return _ops.add(self.output.resize_as(x), x, _fitted(self.bias, x, behind_batch=False))
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         return grad_output
@@ -62,42 +94,44 @@ class CAdd(Module):
 
 
 @declared
-class CMul(Module):
-    """y = x * weight, with a trained weight of shape `size` that broadcasts to x."""
+class CMul(_Scaling):
+    """y = x * weight, with a trained weight of shape `size` that broadcasts to x.
+
+    As in BigDL, `CMul([C])` scales the dimension after the batch, if that has C elements.
+    """
 
     size: Sequence[int] = sizes()
     wRegularizer: Any = regularizer(default=None)
 
     def _build(self) -> None:
-        self.weight, self.grad_weight = self.declare_parameter("weight", self.size, RandomUniform())
-
-    def update_output(self, x: Tensor) -> Tensor:
-        return _ops.cmul(self.output.resize_as(x), x, _fitted(self.weight, x))
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return _ops.cmul(self.grad_input.resize_as(x), grad_output, _fitted(self.weight, x))
-
-    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        _add_weight_gradient(self.grad_weight, x, grad_output, self.scale_w)
-        regularize(self)
+        _declare(self, "weight", self.size)
 
 
 @declared
-class Scale(Module):
+class Mul(_Scaling):
+    """y = x * weight, with one trained number, for x of any shape."""
+
+    def _build(self) -> None:
+        _declare(self, "weight", [1])
+
+
+@declared
+class Scale(_Scaling):
     """y = x * weight + bias, both trained, of shape `size`, and broadcast to x."""
 
     size: Sequence[int] = sizes()
 
     def _build(self) -> None:
-        self.weight, self.grad_weight = self.declare_parameter("weight", self.size, RandomUniform())
-        self.bias, self.grad_bias = self.declare_parameter("bias", self.size, RandomUniform())
+        _declare(self, "weight", self.size)
+        self.bias, self.grad_bias = _declare(self, "bias", self.size)
+
+    def _fit(self, weight: Tensor, x: Tensor) -> Tensor:
+        return _fitted(weight, x, behind_batch=True)
 
     def update_output(self, x: Tensor) -> Tensor:
-        return _ops.scale_shift(self.output.resize_as(x), x, _fitted(self.weight, x), _fitted(self.bias, x))
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return _ops.cmul(self.grad_input.resize_as(x), grad_output, _fitted(self.weight, x))
+        bias = _fitted(self.bias, x, behind_batch=False)
+        return _ops.scale_shift(self.output.resize_as(x), x, self._fit(self.weight, x), bias)
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        _add_weight_gradient(self.grad_weight, x, grad_output, self.scale_w)
+        super().acc_grad_parameters(x, grad_output)
         _add_bias_gradient(self.grad_bias, grad_output, self.scale_b)

@@ -1,7 +1,7 @@
 """Layers that rearrange their input. Their dimensions and indices count from 1, or back from -1."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
@@ -18,7 +18,19 @@ from bigdl_lite.nn._declaration import (
 )
 from bigdl_lite.nn.module import Module
 
-__all__ = ["Identity", "InferReshape", "Narrow", "Reshape", "Reverse", "Select", "Squeeze", "View"]
+__all__ = [
+    "Contiguous",
+    "Identity",
+    "InferReshape",
+    "Narrow",
+    "Reshape",
+    "Reverse",
+    "Select",
+    "Squeeze",
+    "Transpose",
+    "Unsqueeze",
+    "View",
+]
 
 UNSET = -(2**31)  # BigDL's INTMIN
 
@@ -142,7 +154,67 @@ class Squeeze(_Reshaping):
         return (*batch, *(size for axis, size in enumerate(sample) if size != 1 or only not in (None, axis)))
 
 
-class _Slicing(Module):
+def _positions(name: str, value: object) -> list[int]:
+    return _arguments.integers(name, value if isinstance(value, Iterable) else [value])
+
+
+@declared
+class Unsqueeze(_Reshaping):
+    """Inserts a dimension of size 1 before dimension `pos`, or before each of a list. 0 is after the last.
+
+    With `num_input_dims`, only so many last dimensions are counted.
+    """
+
+    pos: int | Sequence[int] = argument(_positions, "list")
+    num_input_dims: int = integer(default=UNSET)
+
+    def _shape_for(self, shape: tuple[int, ...]) -> Sequence[int]:
+        counted = len(shape) if self.num_input_dims == UNSET else self.num_input_dims
+        positions, sizes = _positions("pos", self.pos), list(shape)
+        if not 0 <= counted <= len(shape) or not all(-counted <= each <= counted + 1 for each in positions):
+            raise ValueError(f"pos {self.pos} is out of range among the last {counted} dimensions")
+        axes = [len(shape) + (each - counted - 1 if each > 0 else each) for each in positions]
+        while axes:
+            sizes.insert(axis := axes.pop(0), 1)
+            axes = [later + (later > axis) for later in axes]
+        return sizes
+
+
+class Contiguous(_Reshaping):
+    """y = x, with its elements adjacent in memory."""
+
+    def _shape_for(self, shape: tuple[int, ...]) -> Sequence[int]:
+        return shape
+
+
+def _pairs(name: str, value: object) -> list[list[int]]:
+    if not isinstance(value, Iterable):
+        raise TypeError(f"{name} must be a list of pairs such as [(2, 3)], not {value!r}")
+    pairs = [_arguments.integers(f"each of {name}", pair, count=2) for pair in value]
+    return [[_arguments.position("a dimension", each) for each in pair] for pair in pairs]
+
+
+@declared
+class Transpose(Module):
+    """Exchanges each of a list of pairs of dimensions in turn. They count the batch."""
+
+    permutations: Sequence[Sequence[int]] = argument(_pairs, "list")
+
+    def update_output(self, x: Tensor) -> Tensor:
+        return _exchanged(x, self.permutations)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return _exchanged(grad_output, self.permutations[::-1])
+
+
+def _exchanged(tensor: Tensor, pairs: Sequence[Sequence[int]]) -> Tensor:
+    rank = len(_dimensions.shape_of(tensor))
+    for pair in pairs:
+        tensor = tensor.transpose(*(_dimensions.axis_of(each, rank) for each in pair))
+    return tensor
+
+
+class Slicing(Module):
     """Gives the view that `_slice` takes."""
 
     def _slice(self, tensor: Tensor) -> Tensor:
@@ -158,7 +230,7 @@ class _Slicing(Module):
 
 
 @declared
-class Select(_Slicing):
+class Select(Slicing):
     """Slice `index` of dimension `dim`, which counts the batch. The output has one dimension fewer."""
 
     dim: int = position(scala="dimension")
@@ -171,7 +243,7 @@ class Select(_Slicing):
 
 
 @declared
-class Narrow(_Slicing):
+class Narrow(Slicing):
     """`length` slices of `dimension`, which counts the batch, from slice `offset` on.
 
     A negative `length` ends that far back: -1 takes all the rest.

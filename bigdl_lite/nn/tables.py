@@ -1,17 +1,13 @@
-"""Layers that take or give a table.
-
-In the arithmetic ones, entries with equal element counts pair in row-major order, and y has the first one's
-shape. Otherwise they broadcast, and each gradient is summed back to its entry's shape.
-`inplace` is only stored.
-"""
+"""Layers that make, split and rearrange tables."""
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Op, Tensor
+from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _dimensions
-from bigdl_lite.nn._activity import Activity, joint_shape, map_tensors, tensors_of, unpack_table
+from bigdl_lite.nn._activity import Activity, flat_table, map_tensors, tensors_of
 from bigdl_lite.nn._buffers import add_up, shaped_like
 from bigdl_lite.nn._declaration import declared, flag, integer, position
 from bigdl_lite.nn.module import Module
+from bigdl_lite.nn.table_arithmetic import CAddTable, CMulTable, CSubTable  # 0.1.0's pickles name this file
 
 __all__ = [
     "BifurcateSplitTable",
@@ -21,14 +17,10 @@ __all__ = [
     "FlattenTable",
     "JoinTable",
     "NarrowTable",
+    "Pack",
     "SelectTable",
+    "SplitTable",
 ]
-
-
-def _tensors(x: Activity) -> list[Tensor]:
-    if isinstance(x, Tensor) or not all(isinstance(entry, Tensor) for entry in x):
-        raise ValueError("expected a table of tensors: a list of arrays or Tensors")
-    return list(x)
 
 
 def _length(x: Activity) -> int:
@@ -49,68 +41,6 @@ def _among_zeros(
     return grad_input
 
 
-def _fold(op: Op, output: Tensor, entries: list[Tensor]) -> Tensor:
-    """output = op(op(first, second), third) and so on."""
-    partial = entries[0]
-    for entry in entries[1:]:
-        partial = op(output, partial, entry)
-    return output if partial is output else _ops.copy(output, partial)
-
-
-def _sum_back(grad_entry: Tensor, gradient: Tensor, factor: float = 1) -> Tensor:
-    if grad_entry.n_element() == gradient.n_element():
-        return _ops.affine(grad_entry, gradient, factor, -0.0)
-    return _ops.sum_to(grad_entry, gradient, 0, factor)
-
-
-@declared
-class CAddTable(Module):
-    """y = a + b + ... for the table [a, b, ...], whose entries pair or broadcast."""
-
-    inplace: bool = flag(default=False)
-
-    def update_output(self, x: list[Tensor]) -> Tensor:
-        entries = _tensors(x)
-        return _fold(_ops.add, self.output.resize(joint_shape(entries)), entries)
-
-    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
-        return [_sum_back(grad_entry, grad_output) for grad_entry in shaped_like(self.grad_input, x)]
-
-
-class CSubTable(Module):
-    """y = a - b for the table [a, b], whose entries pair or broadcast."""
-
-    def update_output(self, x: list[Tensor]) -> Tensor:
-        entries = unpack_table(x, "minuend", "subtrahend")
-        return _ops.sub(self.output.resize(joint_shape(entries)), *entries)
-
-    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
-        grad_a, grad_b = shaped_like(self.grad_input, x)
-        return [_sum_back(grad_a, grad_output), _sum_back(grad_b, grad_output, -1)]
-
-
-@declared
-class CMulTable(Module):
-    """y = a * b * ... for the table [a, b, ...], whose entries pair or broadcast."""
-
-    def _build(self) -> None:
-        self._product = self.declare_buffer("_product")
-
-    def update_output(self, x: list[Tensor]) -> Tensor:
-        entries = _tensors(x)
-        return _fold(_ops.cmul, self.output.resize(joint_shape(entries)), entries)
-
-    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
-        grad_input: list[Tensor] = shaped_like(self.grad_input, x)
-        for place, grad_entry in enumerate(grad_input):
-            factors = [grad_output, *x[:place], *x[place + 1 :]]
-            if grad_entry.n_element() == grad_output.n_element():
-                _fold(_ops.cmul, grad_entry, factors)
-            else:
-                _sum_back(grad_entry, _fold(_ops.cmul, self._product.resize_as(grad_output), factors))
-        return grad_input
-
-
 @declared
 class JoinTable(Module):
     """Joins the table's entries along `dimension`, which counts from 1 or back from -1.
@@ -123,15 +53,14 @@ class JoinTable(Module):
     n_input_dims: int = integer()
 
     def update_output(self, x: list[Tensor]) -> Tensor:
-        entries = _tensors(x)
+        entries = flat_table(x)
         return _dimensions.join(self.output, entries, self._axis(entries[0]))
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
         return _dimensions.split(grad_output, x, self._axis(grad_output))
 
     def _axis(self, entry: Tensor) -> int:
-        batched = self.n_input_dims > 0 and entry.dim() == self.n_input_dims + 1
-        return batched + _dimensions.from_zero("dimension", self.dimension, entry.dim() - batched)
+        return _dimensions.axis_of(self.dimension, entry.dim(), self.n_input_dims)
 
 
 @declared
@@ -190,3 +119,51 @@ class BifurcateSplitTable(Module):
     def update_grad_input(self, x: Tensor, grad_output: list[Tensor]) -> Tensor:
         axis = _dimensions.from_zero("dimension", self.dimension, x.dim())
         return _dimensions.join(self.grad_input, grad_output, axis)
+
+
+@declared
+class SplitTable(Module):
+    """The table of x's slices along `dimension`, which they lose unless `keep_dim`.
+
+    If x has one dimension more than a positive `n_input_dims`, the first is a batch and is not counted.
+    """
+
+    dimension: int = position()
+    n_input_dims: int = integer(default=-1)
+    keep_dim: bool = flag(default=False, after_dtype=True, if_absent=False)
+
+    def update_output(self, x: Tensor) -> list[Tensor]:
+        axis = _dimensions.axis_of(self.dimension, len(_dimensions.shape_of(x)), self.n_input_dims)
+        if x.size(axis) == 0:
+            raise ValueError(f"dimension {self.dimension} has no slices")
+        return [x.narrow(axis, i, 1) if self.keep_dim else x.select(axis, i) for i in range(x.size(axis))]
+
+    def update_grad_input(self, x: Tensor, grad_output: list[Tensor]) -> Tensor:
+        grad_input: Tensor = shaped_like(self.grad_input, x)
+        for target, gradient in zip(self.update_output(grad_input), grad_output, strict=True):
+            _ops.copy(target, gradient)
+        return grad_input
+
+
+@declared
+class Pack(Module):
+    """Stacks a table's entries, or one tensor, along a new `dimension`. -1 puts it before their last."""
+
+    dimension: int = position()
+
+    def update_output(self, x: Activity) -> Tensor:
+        entries = [x] if isinstance(x, Tensor) else flat_table(x)
+        shape, axis = entries[0].shape, self._axis(entries[0].dim())
+        if any(entry.shape != shape for entry in entries):
+            raise ValueError("the entries must have one shape")
+        return _dimensions.join(
+            self.output, [entry[(*[slice(None)] * axis, None)] for entry in entries], axis
+        )
+
+    def update_grad_input(self, x: Activity, grad_output: Tensor) -> Activity:
+        axis = self._axis(grad_output.dim() - 1)
+        slices = [grad_output.select(axis, i) for i in range(grad_output.size(axis))]
+        return slices[0] if isinstance(x, Tensor) else slices
+
+    def _axis(self, rank: int) -> int:
+        return _dimensions.axis_of(self.dimension, rank + (self.dimension > 0))

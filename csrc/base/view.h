@@ -27,6 +27,11 @@ static inline double bdl_read_float(const bdl_view *view, int64_t offset) {
                                       : ((double *)view->data)[offset];
 }
 
+static inline void bdl_write_float(const bdl_view *view, int64_t offset, double value) {
+    if (view->dtype == BDL_FLOAT32) ((float *)view->data)[offset] = (float)value;
+    else ((double *)view->data)[offset] = value;
+}
+
 bool bdl_same_shape(const bdl_view *a, const bdl_view *b);
 bool bdl_same_elements(const bdl_view *a, const bdl_view *b); /* the same memory in the same order */
 bool bdl_is_contiguous(const bdl_view *view);

@@ -33,6 +33,48 @@ MAP_KERNEL(softplus, 1, 1, 1) {
 }
 MAP_KERNEL(softplus_backward, 1, 2, 1) { out[0] = in[1] * logistic(k[0] * in[0]); }
 
+MAP_KERNEL(abs, 1, 1, 0) { out[0] = absolute(in[0]); }
+MAP_KERNEL(bend, 1, 3, 0) { out[0] = choose(less(splat(0), in[0]), in[1], in[2] * in[1]); }
+MAP_KERNEL(threshold, 1, 2, 2) { out[0] = choose(less_equal(in[0], k[0]), k[1], in[1]); }
+
+MAP_KERNEL(clamp, 1, 1, 2) { out[0] = minimum(k[1], maximum(k[0], in[0])); }
+MAP_KERNEL(clamp_backward, 1, 2, 2) {
+    out[0] = choose(less_equal(in[0], k[0]) | less_equal(k[1], in[0]), splat(0), in[1]);
+}
+
+MAP_KERNEL(hard_shrink, 1, 2, 1) { out[0] = choose(less_equal(absolute(in[0]), k[0]), splat(0), in[1]); }
+MAP_KERNEL(soft_shrink, 1, 1, 1) {
+    vec shrunk = in[0] - choose(less(k[0], in[0]), k[0], -k[0]);
+    out[0] = choose(less_equal(absolute(in[0]), k[0]), splat(0), shrunk);
+}
+
+/* exp(x) - 1 would cancel near 0, so there it is 2t / (1 - t), with t = tanh(x / 2). */
+MAP_KERNEL(elu, 1, 1, 1) {
+    vec x = minimum(splat(0), in[0]), half = R(0.5) * x;
+    vec t = mul_add(half * (half * half), SERIES(half * half, TANH_SERIES), half);
+    vec below = choose(less(splat(-1), x), (t + t) / (1 - t), exponential(x) - 1);
+    out[0] = choose(less_equal(in[0], splat(0)), k[0] * below, in[0]);
+}
+MAP_KERNEL(elu_backward, 1, 2, 1) {
+    out[0] = choose(less_equal(in[0], splat(0)), k[0] * exponential(minimum(splat(0), in[0])) * in[1], in[1]);
+}
+
+MAP_KERNEL(srelu, 1, 5, 0) {
+    vec x = in[0], left = in[1], right = left + absolute(in[3]);
+    out[0] = choose(less_equal(right, x), mul_add(in[4], x - right, right),
+                    choose(less_equal(x, left), mul_add(in[2], x - left, left), x));
+}
+MAP_KERNEL(srelu_backward, 5, 6, 0) {
+    vec x = in[0], left = in[1], right = left + absolute(in[3]), zero = splat(0);
+    mask is_right = less_equal(right, x), is_left = less_equal(x, left) & ~is_right;
+    vec on_left = choose(is_left, in[5], zero), on_right = choose(is_right, in[5], zero);
+    out[0] = in[5] * choose(is_right, in[4], choose(is_left, in[2], splat(1)));
+    out[1] = on_left * (1 - in[2]) + on_right * (1 - in[4]);
+    out[2] = on_left * (x - left);
+    out[3] = flip_sign_by(on_right * (1 - in[4]), in[3]);
+    out[4] = on_right * (x - right);
+}
+
 /* What is dropped is 0, even if it was infinite. */
 INLINE vec times_noise(vec x, vec noise) { return choose(equal(noise, splat(0)), splat(0), x * noise); }
 

@@ -14,6 +14,23 @@ BDL_DECLARE_KERNEL(bdl_span_kernel, softsign_backward);
 BDL_DECLARE_KERNEL(bdl_span_kernel, softplus);
 BDL_DECLARE_KERNEL(bdl_span_kernel, softplus_backward);
 
+/* Likewise, with the scalars (low, high), (lambda) and (alpha) */
+BDL_DECLARE_KERNEL(bdl_span_kernel, abs);
+BDL_DECLARE_KERNEL(bdl_span_kernel, clamp);
+BDL_DECLARE_KERNEL(bdl_span_kernel, clamp_backward);
+BDL_DECLARE_KERNEL(bdl_span_kernel, soft_shrink);
+BDL_DECLARE_KERNEL(bdl_span_kernel, elu);
+BDL_DECLARE_KERNEL(bdl_span_kernel, elu_backward);
+
+/* (out; x, v): v where x passes. Forward, v is x, and backward it is grad_y. */
+BDL_DECLARE_KERNEL(bdl_span_kernel, bend);        /* and a third input, which multiplies v where x <= 0 */
+BDL_DECLARE_KERNEL(bdl_span_kernel, threshold);   /* (threshold, what to give at or below it) */
+BDL_DECLARE_KERNEL(bdl_span_kernel, hard_shrink); /* (lambda) */
+
+/* (y; x, the four parameters) and (the five gradients, unsummed; the same, grad_y) */
+BDL_DECLARE_KERNEL(bdl_span_kernel, srelu);
+BDL_DECLARE_KERNEL(bdl_span_kernel, srelu_backward);
+
 /* (y; x) and (grad_x; y, grad_y) */
 BDL_DECLARE_KERNEL(bdl_span_kernel, sigmoid);
 BDL_DECLARE_KERNEL(bdl_span_kernel, sigmoid_backward);

@@ -1,5 +1,5 @@
-/* SoftMax and LogSoftMax. A vector runs along one line if its elements are adjacent, and otherwise across
- * several lines, one to a lane. Either way a total over a line ends up in that line's lanes. */
+/* SoftMax, LogSoftMax and layer normalisation. A vector runs along one line if its elements are adjacent, and
+ * otherwise across several lines, one to a lane. Either way a total over a line ends up in that line's lanes. */
 #include "kernels/softmax.h"
 
 #include "kernels/map.h"
@@ -98,4 +98,43 @@ LINE_KERNEL(log_softmax_backward, grad_x, y, grad_y) {
     EACH_VECTOR(set) add_term(&sum, read_at(set, grad_y, at));
     const vec total = total_of(set, sum);
     EACH_VECTOR(set) write_at(set, grad_x, at, read_at(set, grad_y, at) - exponential(read_at(set, y, at)) * total);
+}
+
+/* A line's mean is `first` + `offset`, kept apart so that a constant line deviates by exactly 0. */
+typedef struct {
+    vec first, offset, inverse_deviation;
+} spread;
+
+INLINE vec mean_of(lines set, split_vec sum) { return total_of(set, sum) / (real)(set.along ? set.end : set.end / set.step); }
+
+INLINE vec deviation_at(lines set, const real *x, int64_t at, spread line) {
+    return padded(set, at, (read_at(set, x, at) - line.first) - line.offset, splat(0));
+}
+
+INLINE spread spread_of(lines set, const real *x) {
+    spread line = {set.along ? splat(*x) : read_at(set, x, 0), {0}, {0}};
+    split_vec sum = {{0}, {0}}, squares = sum;
+    EACH_VECTOR(set) add_term(&sum, deviation_at(set, x, at, line));
+    line.offset = mean_of(set, sum);
+    EACH_VECTOR(set) add_term(&squares, deviation_at(set, x, at, line) * deviation_at(set, x, at, line));
+    line.inverse_deviation = 1 / square_root(mean_of(set, squares) + R(1e-6));
+    return line;
+}
+
+LINE_KERNEL(layer_norm, y, x, unused) {
+    const spread line = spread_of(set, x);
+    EACH_VECTOR(set) write_at(set, y, at, deviation_at(set, x, at, line) * line.inverse_deviation);
+}
+
+LINE_KERNEL(layer_norm_backward, grad_x, x, grad_y) {
+    const spread line = spread_of(set, x);
+    const vec inverse = line.inverse_deviation;
+    split_vec sum = {{0}, {0}}, products = sum;
+    EACH_VECTOR(set) {
+        add_term(&sum, read_at(set, grad_y, at));
+        add_term(&products, read_at(set, grad_y, at) * deviation_at(set, x, at, line));
+    }
+    const vec mean = mean_of(set, sum), slope = mean_of(set, products) * inverse * inverse;
+    EACH_VECTOR(set)
+        write_at(set, grad_x, at, (read_at(set, grad_y, at) - mean - slope * deviation_at(set, x, at, line)) * inverse);
 }

@@ -11,3 +11,7 @@ BDL_DECLARE_KERNEL(bdl_line_kernel, softmax);
 BDL_DECLARE_KERNEL(bdl_line_kernel, softmax_backward);
 BDL_DECLARE_KERNEL(bdl_line_kernel, log_softmax);
 BDL_DECLARE_KERNEL(bdl_line_kernel, log_softmax_backward);
+
+/* (x - mean) / sqrt(variance + 1e-6). Its backward gets (grad_x, x, grad_y). */
+BDL_DECLARE_KERNEL(bdl_line_kernel, layer_norm);
+BDL_DECLARE_KERNEL(bdl_line_kernel, layer_norm_backward);

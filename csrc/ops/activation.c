@@ -17,6 +17,17 @@ static const bdl_op SOFTSIGN = BDL_MAP_OP(softsign, 1, 1, 0, 200);
 static const bdl_op SOFTSIGN_BACKWARD = BDL_MAP_OP(softsign_backward, 1, 2, 0, 400);
 static const bdl_op SOFTPLUS = BDL_MAP_OP(softplus, 1, 1, 1, 900);
 static const bdl_op SOFTPLUS_BACKWARD = BDL_MAP_OP(softplus_backward, 1, 2, 1, 400);
+static const bdl_op ABS = BDL_MAP_OP(abs, 1, 1, 0, 0);
+static const bdl_op BEND = BDL_MAP_OP(bend, 1, 3, 0, 0);
+static const bdl_op THRESHOLD = BDL_MAP_OP(threshold, 1, 2, 2, 0);
+static const bdl_op CLAMP = BDL_MAP_OP(clamp, 1, 1, 2, 0);
+static const bdl_op CLAMP_BACKWARD = BDL_MAP_OP(clamp_backward, 1, 2, 2, 0);
+static const bdl_op HARD_SHRINK = BDL_MAP_OP(hard_shrink, 1, 2, 1, 0);
+static const bdl_op SOFT_SHRINK = BDL_MAP_OP(soft_shrink, 1, 1, 1, 0);
+static const bdl_op ELU = BDL_MAP_OP(elu, 1, 1, 1, 500);
+static const bdl_op ELU_BACKWARD = BDL_MAP_OP(elu_backward, 1, 2, 1, 250);
+static const bdl_op SRELU = BDL_MAP_OP(srelu, 1, 5, 0, 50);
+static const bdl_op SRELU_BACKWARD = BDL_MAP_OP(srelu_backward, 5, 6, 0, 100);
 static const bdl_op APPLY_NOISE = BDL_MAP_OP(apply_noise, 1, 2, 0, 0);
 
 static bdl_status run_dropout(bdl_call *call) {
@@ -31,7 +42,7 @@ static const bdl_op DROPOUT = {.name = "dropout",
                                .run = run_dropout,
                                .kernel = BDL_VARIANTS(dropout)};
 
-/* ---- SoftMax and LogSoftMax: (y; x) and (grad_x; y, grad_y), with the scalar (dimension, from 0) ---- */
+/* ---- The ops of kernels/softmax.h, with the scalar (dimension, from 0) ---- */
 
 enum { STRIP = 64, LINE_COST = 500, SHORTEST_LINE = 32 };
 
@@ -95,24 +106,27 @@ static bdl_status run_log_softmax_backward(bdl_call *call) {
     return run_lines(call, BDL_KERNEL(call, log_softmax_backward));
 }
 
+static bdl_status run_layer_norm(bdl_call *call) { return run_lines(call, BDL_KERNEL(call, layer_norm)); }
+
+static bdl_status run_layer_norm_backward(bdl_call *call) {
+    return run_lines(call, BDL_KERNEL(call, layer_norm_backward));
+}
+
 #define LINE_OP(id, input_count)                                                                             \
-    {.name = #id, .outputs = 1, .inputs = input_count, .scalars = 1, .run = run_##id}
+    { .name = #id, .outputs = 1, .inputs = input_count, .scalars = 1, .run = run_##id }
 
 static const bdl_op SOFTMAX = LINE_OP(softmax, 1);
 static const bdl_op SOFTMAX_BACKWARD = LINE_OP(softmax_backward, 2);
 static const bdl_op LOG_SOFTMAX = LINE_OP(log_softmax, 1);
 static const bdl_op LOG_SOFTMAX_BACKWARD = LINE_OP(log_softmax_backward, 2);
+static const bdl_op LAYER_NORM = LINE_OP(layer_norm, 1);
+static const bdl_op LAYER_NORM_BACKWARD = LINE_OP(layer_norm_backward, 2);
 
-const bdl_op *const bdl_activation_ops[] = {&RELU,     &LEAKY_RELU, &SIGMOID, &HARD_SIGMOID, &SOFTSIGN,
-                                            &SOFTPLUS, &DROPOUT,    &SOFTMAX, &LOG_SOFTMAX,  NULL};
-const bdl_op *const bdl_activation_training_ops[] = {&RELU_BACKWARD,
-                                                     &LEAKY_RELU_BACKWARD,
-                                                     &SIGMOID_BACKWARD,
-                                                     &TANH_BACKWARD,
-                                                     &HARD_SIGMOID_BACKWARD,
-                                                     &SOFTSIGN_BACKWARD,
-                                                     &SOFTPLUS_BACKWARD,
-                                                     &APPLY_NOISE,
-                                                     &SOFTMAX_BACKWARD,
-                                                     &LOG_SOFTMAX_BACKWARD,
-                                                     NULL};
+const bdl_op *const bdl_activation_ops[] = {&RELU,     &LEAKY_RELU, &SIGMOID,    &HARD_SIGMOID, &SOFTSIGN,
+                                            &SOFTPLUS, &DROPOUT,    &SOFTMAX,    &LOG_SOFTMAX,  &ABS,
+                                            &BEND,     &THRESHOLD,  &CLAMP,      &HARD_SHRINK,  &SOFT_SHRINK,
+                                            &ELU,      &SRELU,      &LAYER_NORM, NULL};
+const bdl_op *const bdl_activation_training_ops[] = {
+    &RELU_BACKWARD,     &LEAKY_RELU_BACKWARD, &SIGMOID_BACKWARD, &TANH_BACKWARD,       &HARD_SIGMOID_BACKWARD,
+    &SOFTSIGN_BACKWARD, &SOFTPLUS_BACKWARD,   &APPLY_NOISE,      &SOFTMAX_BACKWARD,    &LOG_SOFTMAX_BACKWARD,
+    &CLAMP_BACKWARD,    &ELU_BACKWARD,        &SRELU_BACKWARD,   &LAYER_NORM_BACKWARD, NULL};

@@ -96,6 +96,14 @@ bdl_status bdl_duplicate(bdl_call *call, bdl_view *view) {
     return BDL_OK;
 }
 
+bdl_status bdl_widen(bdl_call *call, const bdl_view *view, const double **elements) {
+    bdl_view wide;
+    BDL_TRY(bdl_scratch_view(call, &wide, BDL_FLOAT64, view->ndim, view->shape));
+    bdl_copy_view(call, &wide, view);
+    *elements = wide.data;
+    return BDL_OK;
+}
+
 bdl_status bdl_pack(bdl_call *call, bdl_view *view) {
     return bdl_is_contiguous(view) ? BDL_OK : bdl_duplicate(call, view);
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "kernels/arithmetic.h"
-#include "ops/op.h"
+#include "ops/gather.h"
 
 typedef struct {
     const bdl_call *call;
@@ -15,22 +15,6 @@ typedef struct {
     double zero_index; /* gives zeros, and may be 0; there is none if it is negative */
     double max_norm, norm_type;
 } lookup;
-
-static bdl_status check_indices(const bdl_call *call, const lookup *job, int index_type) {
-    for (int64_t i = 0; !call->dry && i < job->count; i++) {
-        const double index = job->index[i];
-        if (!(index >= (job->zero_index != 0) && index <= (double)job->size && index == floor(index)))
-            return bdl_fail(call, BDL_ERROR_VALUE,
-                            "indices count from 1: expected a whole number from 1 to %" PRId64
-                            ", but got %.15g at position %" PRId64,
-                            job->size, index, i);
-        if (index_type == BDL_FLOAT32 && index >= 1 << FLT_MANT_DIG)
-            return bdl_fail(call, BDL_ERROR_VALUE,
-                            "float32 rounds indices of 2 ** 24 and more: use float64, or give forward an "
-                            "integer Tensor");
-    }
-    return BDL_OK;
-}
 
 /* `rows` may be NULL. The first scalar is the zero index. */
 static bdl_status open_lookup(bdl_call *call, lookup *job, bdl_view *table, const bdl_view *indices,
@@ -57,11 +41,11 @@ static bdl_status open_lookup(bdl_call *call, lookup *job, bdl_view *table, cons
     }
     BDL_TRY(bdl_pack(call, table));
     job->table = table->data;
-    bdl_view wide;
-    BDL_TRY(bdl_scratch_view(call, &wide, BDL_FLOAT64, indices->ndim, indices->shape));
-    bdl_copy_view(call, &wide, indices);
-    job->index = wide.data;
-    return check_indices(call, job, indices->dtype);
+    BDL_TRY(bdl_widen(call, indices, &job->index));
+    for (int64_t i = 0; !call->dry && i < job->count; i++)
+        if (job->index[i] != 0 || job->zero_index != 0)
+            BDL_TRY(bdl_check_index(call, job->index[i], 1, job->size, indices->dtype, i));
+    return BDL_OK;
 }
 
 static char *table_row(const lookup *job, double index) {
@@ -78,8 +62,8 @@ static void limit_norm(const lookup *job, char *row) {
     }
     const double norm = pow(sum, 1 / p), factor_and_shift[] = {job->max_norm / (norm + 1e-7), -0.0};
     if (norm > job->max_norm)
-        BDL_KERNEL(job->call, affine)(
-            &(bdl_span){.rows = 1, .count = job->width, .data = {row, row}, .scalar = factor_and_shift});
+        BDL_KERNEL(job->call, affine)
+        (&(bdl_span){.rows = 1, .count = job->width, .data = {row, row}, .scalar = factor_and_shift});
 }
 
 /* How often each index occurs. */
@@ -137,10 +121,11 @@ static bdl_status run_lookup_backward(bdl_call *call) {
         if (job.index[i] == call->scalar[1] || job.index[i] == job.zero_index) continue;
         const double scale = call->scalar[2] / (uses ? (double)uses[(int64_t)job.index[i]] : 1);
         char *sum = table_row(&job, job.index[i]);
-        BDL_KERNEL(call, add_scaled)(&(bdl_span){.rows = 1,
-                                                 .count = job.width,
-                                                 .data = {sum, sum, job.rows + i * job.row_bytes},
-                                                 .scalar = &scale});
+        BDL_KERNEL(call, add_scaled)
+        (&(bdl_span){.rows = 1,
+                     .count = job.width,
+                     .data = {sum, sum, job.rows + i * job.row_bytes},
+                     .scalar = &scale});
     }
     return BDL_OK;
 }
@@ -161,7 +146,9 @@ static void mask_some_steps(void *argument, int64_t begin, int64_t end, int work
         int64_t i = 0;
         while (i < width && number_at(x, step * width + i) == masked) i++;
         if (i == width) memset((char *)out->data + step * bytes, 0, (size_t)bytes);
-        else memcpy((char *)out->data + step * bytes, (const char *)values->data + step * bytes, (size_t)bytes);
+        else
+            memcpy((char *)out->data + step * bytes, (const char *)values->data + step * bytes,
+                   (size_t)bytes);
     }
 }
 
@@ -170,28 +157,22 @@ static bdl_status run_mask_steps(bdl_call *call) {
     bdl_view *out = &call->view[0], *values = &call->view[1], *x = &call->view[2];
     if (out->ndim < 2 || x->ndim < 2 || x->shape[0] != out->shape[0] || x->shape[1] != out->shape[1] ||
         !bdl_same_shape(out, values) || !bdl_is_contiguous(out))
-        return bdl_fail(call, BDL_ERROR_VALUE, "needs a contiguous (N, T, ...) and two more, but got %s, %s and %s",
+        return bdl_fail(call, BDL_ERROR_VALUE,
+                        "needs a contiguous (N, T, ...) and two more, but got %s, %s and %s",
                         bdl_shape_text(out).text, bdl_shape_text(values).text, bdl_shape_text(x).text);
     if (out->dtype != values->dtype) return bdl_require_floats(call, 0, 2);
     if (bdl_count(out) == 0) return BDL_OK;
     BDL_TRY(bdl_pack(call, values));
     BDL_TRY(bdl_pack(call, x));
-    bdl_parallel(call, x->shape[0] * x->shape[1], bdl_estimate(call, bdl_count(out), 2, 0), mask_some_steps, call);
+    bdl_parallel(call, x->shape[0] * x->shape[1], bdl_estimate(call, bdl_count(out), 2, 0), mask_some_steps,
+                 call);
     return BDL_OK;
 }
 
-#define LOOKUP_OP(id, input_count, scalar_count)                                                             \
-    {.name = #id,                                                                                            \
-     .outputs = 1,                                                                                           \
-     .inputs = input_count,                                                                                  \
-     .scalars = scalar_count,                                                                                \
-     .flags = BDL_ANY_TYPES,                                                                                 \
-     .run = run_##id}
-
-static const bdl_op LOOKUP = LOOKUP_OP(lookup, 2, 3);
-static const bdl_op LOOKUP_LIMIT = LOOKUP_OP(lookup_limit, 1, 3);
-static const bdl_op LOOKUP_BACKWARD = LOOKUP_OP(lookup_backward, 2, 4);
-static const bdl_op MASK_STEPS = LOOKUP_OP(mask_steps, 2, 1);
+static const bdl_op LOOKUP = BDL_INDEX_OP(lookup, 2, 3);
+static const bdl_op LOOKUP_LIMIT = BDL_INDEX_OP(lookup_limit, 1, 3);
+static const bdl_op LOOKUP_BACKWARD = BDL_INDEX_OP(lookup_backward, 2, 4);
+static const bdl_op MASK_STEPS = BDL_INDEX_OP(mask_steps, 2, 1);
 
 const bdl_op *const bdl_lookup_ops[] = {&LOOKUP, &MASK_STEPS, NULL};
 const bdl_op *const bdl_lookup_training_ops[] = {&LOOKUP_LIMIT, &LOOKUP_BACKWARD, NULL};

@@ -26,7 +26,9 @@ bdl_status bdl_read_bias(bdl_call *call, bdl_view *bias, int64_t length, const v
 typedef struct {
     bdl_product whole;
     int64_t a_step, b_step, item_size;
-    int64_t block_rows, block_columns, blocks_down;
+    int64_t block_rows, block_columns, blocks_down, blocks_each;
+    int64_t inner_batch,
+        batch_stride[3][2];           /* of out, a and b, along the two dimensions that count matrices */
     bdl_product_kernel *dot_products; /* or else: */
     bdl_packing_kernel *packing;
     char *scratch;
@@ -36,9 +38,17 @@ typedef struct {
 static void multiply_blocks(void *argument, int64_t begin, int64_t end, int worker) {
     const multiplication *job = argument;
     for (int64_t block = begin; block < end; block++) {
-        const int64_t row = block % job->blocks_down * job->block_rows, size = job->item_size;
-        const int64_t column = block / job->blocks_down * job->block_columns;
+        const int64_t matrix = block / job->blocks_each, place = block % job->blocks_each;
+        const int64_t row = place % job->blocks_down * job->block_rows, size = job->item_size;
+        const int64_t column = place / job->blocks_down * job->block_columns;
         bdl_product part = job->whole;
+        bdl_rows *const operands[] = {&part.out, &part.a, &part.b};
+        for (int i = 0; matrix && i < 3; i++) {
+            const int64_t *stride = job->batch_stride[i];
+            const int64_t offset =
+                matrix / job->inner_batch * stride[0] + matrix % job->inner_batch * stride[1];
+            operands[i]->data = (char *)operands[i]->data + offset * size;
+        }
         part.rows = bdl_smaller(part.rows - row, job->block_rows);
         part.columns = bdl_smaller(part.columns - column, job->block_columns);
         part.out.data = (char *)part.out.data + (row * part.out.stride + column) * size;
@@ -114,6 +124,31 @@ static bdl_status multiply_by_panels(bdl_call *call, const bdl_product *product,
     return bdl_filter(call, task);
 }
 
+/* `job` has its factors, its bias and its batch, and the views are the first of `matrices`. */
+static bdl_status multiply_in_blocks(bdl_call *call, multiplication job, int64_t matrices,
+                                     const bdl_view *out, const bdl_view *a, const bdl_view *b) {
+    bdl_product *product = &job.whole;
+    const int64_t m = product->rows = out->shape[0], n = product->columns = out->shape[1];
+    product->depth = a->shape[1];
+    product->out = (bdl_rows){out->data, out->strides[0], NULL};
+    product->a = (bdl_rows){a->data, a->strides[0], NULL};
+    product->b = (bdl_rows){b->data, b->strides[0], NULL};
+    job.a_step = step_of(a), job.b_step = step_of(b), job.item_size = bdl_item_size(call->dtype);
+    const double terms = ((double)m * (double)n + STREAMING_TERMS * (double)(m + n)) * (double)product->depth;
+    const double each = bdl_product_time(call, terms), nanoseconds = each * (double)matrices;
+    const int workers = bdl_workers(call, nanoseconds);
+    job.blocks_each = plan_blocks(&job, matrices >= 4 * workers ? 1 : workers, each);
+    if (bdl_smaller(m, n) <= THIN && job.a_step == 1 && b->strides[0] == 1 && product->depth > THIN) {
+        job.dot_products = BDL_KERNEL(call, multiply_transposed);
+    } else {
+        job.packing = BDL_KERNEL(call, pack_and_multiply);
+        job.scratch_bytes = bdl_packing_bytes(job.block_columns, product->depth, (int)job.item_size);
+        BDL_TRY(bdl_scratch(call, workers, job.scratch_bytes, (void **)&job.scratch));
+    }
+    bdl_parallel(call, matrices * job.blocks_each, nanoseconds, multiply_blocks, &job);
+    return BDL_OK;
+}
+
 /* Finishes `product`, which has its factors and bias, for matrices that fit each other and have elements. */
 static bdl_status multiply(bdl_call *call, bdl_product product, bdl_view out, bdl_view a, bdl_view b) {
     if (out.shape[0] > 1 && out.strides[0] == 1) { /* the kernels want long rows of adjacent elements */
@@ -126,28 +161,7 @@ static bdl_status multiply(bdl_call *call, bdl_product product, bdl_view out, bd
     if (suits_panels(&product, &out, &a)) return multiply_by_panels(call, &product, &out, &a, &b);
     const bdl_view target = out;
     if (step_of(&target) != 1) BDL_TRY(bdl_duplicate(call, &out));
-
-    const int64_t m = product.rows = out.shape[0], n = product.columns = out.shape[1];
-    product.depth = a.shape[1];
-    product.out = (bdl_rows){out.data, out.strides[0], NULL};
-    product.a = (bdl_rows){a.data, a.strides[0], NULL};
-    product.b = (bdl_rows){b.data, b.strides[0], NULL};
-    multiplication job = {.whole = product,
-                          .a_step = step_of(&a),
-                          .b_step = step_of(&b),
-                          .item_size = bdl_item_size(call->dtype)};
-    const double terms = ((double)m * (double)n + STREAMING_TERMS * (double)(m + n)) * (double)product.depth;
-    const double nanoseconds = bdl_product_time(call, terms);
-    const int workers = bdl_workers(call, nanoseconds);
-    const int64_t blocks = plan_blocks(&job, workers, nanoseconds);
-    if (bdl_smaller(m, n) <= THIN && job.a_step == 1 && b.strides[0] == 1 && product.depth > THIN) {
-        job.dot_products = BDL_KERNEL(call, multiply_transposed);
-    } else {
-        job.packing = BDL_KERNEL(call, pack_and_multiply);
-        job.scratch_bytes = bdl_packing_bytes(job.block_columns, product.depth, (int)job.item_size);
-        BDL_TRY(bdl_scratch(call, workers, job.scratch_bytes, (void **)&job.scratch));
-    }
-    bdl_parallel(call, blocks, nanoseconds, multiply_blocks, &job);
+    BDL_TRY(multiply_in_blocks(call, (multiplication){.whole = product}, 1, &out, &a, &b));
     if (step_of(&target) != 1) bdl_copy_view(call, &target, &out);
     return BDL_OK;
 }
@@ -190,10 +204,35 @@ static bdl_status run_linear(bdl_call *call) {
     return bdl_count(y) ? multiply(call, product, *y, *x, b) : BDL_OK;
 }
 
+/* (out; a, b; alpha): out = alpha * a @ b, for each matrix of a batch with two dimensions */
+static bdl_status run_batch_product(bdl_call *call) {
+    const bdl_view *view = call->view;
+    multiplication job = {.whole.alpha = call->scalar[0], .inner_batch = view->shape[1]};
+    bdl_view first[3];
+    bool fits = true;
+    for (int i = 0; i < 3 && (fits &= view[i].ndim == 4); i++) {
+        const int64_t *n = view[i].shape, *step = view[i].strides;
+        fits = n[0] == view->shape[0] && n[1] == view->shape[1];
+        first[i] = (bdl_view){view[i].data, call->dtype, 2, {n[2], n[3]}, {step[2], step[3]}};
+        job.batch_stride[i][0] = step[0], job.batch_stride[i][1] = step[1];
+    }
+    if (!fits || !shapes_multiply(&first[0], &first[1], &first[2]))
+        return bdl_fail(call, BDL_ERROR_VALUE,
+                        "needs shapes (i, j, m, n), (i, j, m, k) and (i, j, k, n), but got %s, %s and %s",
+                        bdl_shape_text(&view[0]).text, bdl_shape_text(&view[1]).text,
+                        bdl_shape_text(&view[2]).text);
+    if (bdl_count(view) == 0) return BDL_OK;
+    if (step_of(first) != 1 || first[1].shape[1] == 0)
+        return bdl_fail(call, BDL_ERROR_VALUE, "needs an output with adjacent columns, and k above 0");
+    return multiply_in_blocks(call, job, view->shape[0] * view->shape[1], &first[0], &first[1], &first[2]);
+}
+
+static const bdl_op BATCH_PRODUCT = {
+    .name = "batch_product", .outputs = 1, .inputs = 2, .scalars = 1, .run = run_batch_product};
 static const bdl_op ADDMM = {.name = "addmm", .outputs = 1, .inputs = 2, .scalars = 2, .run = run_addmm};
 static const bdl_op LINEAR = {.name = "linear", .outputs = 1, .inputs = 3, .run = run_linear};
 
-const bdl_op *const bdl_matmul_ops[] = {&ADDMM, &LINEAR, NULL};
+const bdl_op *const bdl_matmul_ops[] = {&ADDMM, &LINEAR, &BATCH_PRODUCT, NULL};
 
 bdl_status bdl_addmm(bdl_context *context, const bdl_view *out, double beta, double alpha, const bdl_view *a,
                      const bdl_view *b) {

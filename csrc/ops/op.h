@@ -47,27 +47,19 @@ struct bdl_op {
 
 /* An op that is the MAP_KERNEL of the same name, or the SUM_KERNEL (see bdl_total). */
 #define BDL_MAP_OP(id, output_count, input_count, scalar_count, nanoseconds)                                 \
-    {.name = #id,                                                                                            \
-     .outputs = output_count,                                                                                \
-     .inputs = input_count,                                                                                  \
-     .scalars = scalar_count,                                                                                \
-     .flags = BDL_ELEMENTWISE,                                                                               \
-     .run = bdl_run_map,                                                                                     \
-     .kernel = BDL_VARIANTS(id),                                                                             \
-     .cost = nanoseconds}
+    {                                                                                                        \
+        .name = #id, .outputs = output_count, .inputs = input_count, .scalars = scalar_count,                \
+        .flags = BDL_ELEMENTWISE, .run = bdl_run_map, .kernel = BDL_VARIANTS(id), .cost = nanoseconds        \
+    }
 #define BDL_SUM_OP(id, input_count, scalar_count, nanoseconds)                                               \
-    {.name = #id,                                                                                            \
-     .outputs = 1,                                                                                           \
-     .inputs = input_count,                                                                                  \
-     .scalars = scalar_count,                                                                                \
-     .flags = BDL_ANY_TYPES,                                                                                 \
-     .run = bdl_run_sum,                                                                                     \
-     .kernel = BDL_VARIANTS(id),                                                                             \
-     .cost = nanoseconds}
+    {                                                                                                        \
+        .name = #id, .outputs = 1, .inputs = input_count, .scalars = scalar_count, .flags = BDL_ANY_TYPES,   \
+        .run = bdl_run_sum, .kernel = BDL_VARIANTS(id), .cost = nanoseconds                                  \
+    }
 
 /* The copy of a kernel for this call's instruction set and element width. */
 #define BDL_KERNEL(call, name)                                                                               \
-    ((__typeof__ (&bdl_##name##_baseline_32)[BDL_ISA_COUNT][2])BDL_VARIANTS(                                 \
+    ((__typeof__(&bdl_##name##_baseline_32)[BDL_ISA_COUNT][2])BDL_VARIANTS(                                  \
         name))[(call)->isa][bdl_item_size((call)->dtype) / 8]
 
 #define BDL_TRY(expression)                                                                                  \
@@ -143,6 +135,9 @@ void bdl_copy_view(bdl_call *call, const bdl_view *to, const bdl_view *from);
 /* Points the view at a contiguous copy in scratch; bdl_pack does so only if it isn't contiguous. */
 bdl_status bdl_duplicate(bdl_call *call, bdl_view *view);
 bdl_status bdl_pack(bdl_call *call, bdl_view *view);
+
+/* The elements of a view of any type, as doubles in row-major order, in scratch. */
+bdl_status bdl_widen(bdl_call *call, const bdl_view *view, const double **elements);
 
 /* ---- Reductions (reduce.c, sums.c) ---- */
 

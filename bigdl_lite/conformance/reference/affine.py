@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .base import L1L2Regularizer, Layer, Parameter, fan_in_uniform, sum_to
+from .base import L1L2Regularizer, Layer, Parameter, fan_in_uniform, sum_to, unless_given
 from .initializers import RandomUniform, Zeros
-from .tensor import Array, paired
+from .tensor import Array
 
 
 class Add(Layer):
@@ -28,6 +28,25 @@ class Add(Layer):
         return g
 
 
+def _aligned(parameter: Array, x: Array, behind_batch: bool, first: int = 1) -> Array:
+    """In a shape that broadcasts to x. NumPy aligns from the right.
+
+    BigDL aligns from the left a parameter with one long dimension, if that is its `first` or a later one.
+    """
+    if parameter.size == x.size:
+        return parameter.reshape(x.shape)
+    extra, long = parameter.ndim - x.ndim, [axis for axis, size in enumerate(parameter.shape) if size > 1]
+    axes = []
+    if len(long) == 1 and extra > 0:  # x is one sample, or lacks the last dimensions
+        axes = [long[0] - extra, long[0], *range(x.ndim)]
+    elif len(long) == 1 and long[0] >= first:
+        axes = [long[0] + (behind_batch and extra < 0)]
+    for axis in axes:
+        if axis in range(x.ndim) and x.shape[axis] == parameter.size:
+            return parameter.reshape(-1, *[1] * (x.ndim - axis - 1))
+    return parameter.reshape(parameter.shape[max(extra, 0) :])
+
+
 class CAdd(Layer):
     """y = x + bias, broadcast."""
 
@@ -37,10 +56,11 @@ class CAdd(Layer):
         self.bias = Parameter(tuple(size), fan_in_uniform(math.prod(size)), bRegularizer)
 
     def forward(self, x: Array) -> Any:
-        return x + paired(self.bias.value, x)
+        self.aligned = _aligned(self.bias.value, x, behind_batch=False)
+        return x + self.aligned
 
     def backward(self, x: Array, g: Array) -> Any:
-        self.bias.accumulate(sum_to(g, self.bias.shape))
+        self.bias.accumulate(sum_to(g, self.aligned.shape).reshape(self.bias.shape))
         return g
 
 
@@ -48,16 +68,25 @@ class CMul(Layer):
     """y = x * weight, broadcast."""
 
     weight: Parameter
+    first_from_the_left = 0
 
     def __init__(self, size: list[int], wRegularizer: L1L2Regularizer | None = None) -> None:
         self.weight = Parameter(tuple(size), fan_in_uniform(math.prod(size)), wRegularizer)
 
     def forward(self, x: Array) -> Any:
-        return x * paired(self.weight.value, x)
+        self.aligned = _aligned(self.weight.value, x, True, self.first_from_the_left)
+        return x * self.aligned
 
     def backward(self, x: Array, g: Array) -> Any:
-        self.weight.accumulate(sum_to(g * x, self.weight.shape))
-        return g * paired(self.weight.value, x)
+        self.weight.accumulate(sum_to(g * x, self.aligned.shape).reshape(self.weight.shape))
+        return g * self.aligned
+
+
+class Mul(CMul):
+    """y = x * one number."""
+
+    def __init__(self) -> None:
+        super().__init__([1])
 
 
 class Scale(Layer):
@@ -65,7 +94,7 @@ class Scale(Layer):
 
     def __init__(self, size: list[int]) -> None:
         self.cmul, self.cadd = CMul(size), CAdd(size)
-        self.weight, self.bias = self.cmul.weight, self.cadd.bias
+        self.weight, self.bias, self.cmul.first_from_the_left = self.cmul.weight, self.cadd.bias, 1
 
     def forward(self, x: Array) -> Any:
         return self.cadd.forward(self.cmul.forward(x))
@@ -86,10 +115,15 @@ class Linear(Layer):
         with_bias: bool = True,
         wRegularizer: L1L2Regularizer | None = None,
         bRegularizer: L1L2Regularizer | None = None,
+        init_weight: Array | None = None,
+        init_bias: Array | None = None,
     ) -> None:
-        self.weight = Parameter((output_size, input_size), fan_in_uniform(input_size), wRegularizer, "OUT_IN")
+        start = fan_in_uniform(input_size)
+        self.weight = Parameter(
+            (output_size, input_size), unless_given(init_weight, start), wRegularizer, "OUT_IN"
+        )
         if with_bias:
-            self.bias = Parameter((output_size,), fan_in_uniform(input_size), bRegularizer)
+            self.bias = Parameter((output_size,), unless_given(init_bias, start), bRegularizer)
 
     def forward(self, x: Array) -> Any:
         return x @ self.weight.value.T + (self.bias.value if self.bias else 0)

@@ -65,6 +65,21 @@ class Parameter:
         self.grad += self.scale * (grad + penalty.l1 * np.sign(self.value) + penalty.l2 * self.value)
 
 
+@dataclass
+class Given(Initializer):
+    """A constructor's `init_weight` or `init_bias`. It takes nothing from the stream."""
+
+    value: Array
+
+    def draw(self, shape: Shape, variable_format: str) -> Array:
+        return self.value.reshape(shape).copy()
+
+
+def unless_given(value: Array | None, initializer: Initializer) -> Initializer:
+    """The initialiser, unless the constructor was given the values."""
+    return initializer if value is None else Given(value)
+
+
 def fan_in_uniform(fan_in: int) -> RandomUniform:
     """The start of most weights and biases: uniform within 1 / sqrt(fan_in) of zero."""
     return RandomUniform(-1 / math.sqrt(fan_in), 1 / math.sqrt(fan_in))
@@ -98,27 +113,37 @@ class Layer:
         """The children of a container."""
         return []
 
+    def own_parameters(self) -> list[Parameter]:
+        """Usually the weight, then the bias."""
+        return [parameter for parameter in (self.weight, self.bias) if parameter]
+
     def parameters(self) -> list[Parameter]:
-        """The weight, then the bias; in a container, each child's in turn."""
-        own = [parameter for parameter in (self.weight, self.bias) if parameter]
-        return own + [parameter for layer in self.layers for parameter in layer.parameters()]
+        """Its own; in a container, each child's in turn."""
+        return self.own_parameters() + [
+            parameter for layer in self.layers for parameter in layer.parameters()
+        ]
 
     def set_init_method(self, weight: Initializer | None, bias: Initializer | None) -> None:
         """Redraw the weight, then the bias. None keeps a parameter's initialiser, but still redraws."""
         for parameter, initializer in (self.weight, weight), (self.bias, bias):
-            if parameter:
+            if parameter and not isinstance(parameter.initializer, Given):
                 parameter.initializer = initializer or parameter.initializer
                 parameter.draw()
 
     def set_scale_w(self, scale: float) -> None:
         """Multiply what backward adds to the weight's gradient."""
-        if self.weight:
-            self.weight.scale = scale
+        for parameter in self.own_parameters():
+            if parameter is not self.bias:
+                parameter.scale = scale
+        for layer in self.layers:
+            layer.set_scale_w(scale)
 
     def set_scale_b(self, scale: float) -> None:
         """Multiply what backward adds to the bias's gradient."""
         if self.bias:
             self.bias.scale = scale
+        for layer in self.layers:
+            layer.set_scale_b(scale)
 
     def freeze(self) -> None:
         """Keep the parameters where they are: no gradient, and no weight decay."""
@@ -133,6 +158,16 @@ class Layer:
 
     def __call__(self, sources: list[Node]) -> Node:
         return Node(self, sources)
+
+
+class Composed(Layer):
+    """A layer that is the one in `layers`."""
+
+    def forward(self, x: Any) -> Any:
+        return self.layers[0].forward(x)
+
+    def backward(self, x: Any, g: Any) -> Any:
+        return self.layers[0].backward(x, g)
 
 
 def another_use(layer: Layer) -> Layer:

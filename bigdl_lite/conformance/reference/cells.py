@@ -13,7 +13,7 @@ import numpy as np
 from .affine import CMul, Linear
 from .base import L1L2Regularizer as Penalty
 from .base import Layer
-from .convolution import SpatialConvolution
+from .convolution import SpatialConvolution, VolumetricConvolution
 from .elementwise import HardSigmoid, ReLU, Sigmoid, SoftMax, SoftPlus, SoftSign, Tanh
 from .shapes import Identity
 from .tensor import Array, bernoulli
@@ -30,7 +30,7 @@ _NAMED = {
 }
 
 
-def _activation(given: Layer | str | None, default: str) -> Layer:
+def activation_of(given: Layer | str | None, default: str) -> Layer:
     return given if isinstance(given, Layer) else _NAMED[given or default]()
 
 
@@ -90,7 +90,7 @@ class RnnCell(Cell):
         uRegularizer: Penalty | None = None,
         bRegularizer: Penalty | None = None,
     ) -> None:
-        self.state_sizes, self.activation = [hidden_size], _activation(activation, "tanh")
+        self.state_sizes, self.activation = [hidden_size], activation_of(activation, "tanh")
         self.w = Linear(input_size, hidden_size, isInputWithBias, wRegularizer, bRegularizer)
         self.u = Linear(hidden_size, hidden_size, isHiddenWithBias, uRegularizer)
         self.layers.extend([self.w, self.u])
@@ -120,7 +120,7 @@ class GRU(Cell):
     ) -> None:
         size = hidden_size
         self.state_sizes = [size]
-        self.outer, self.inner = _activation(activation, "tanh"), _activation(inner_activation, "sigmoid")
+        self.outer, self.inner = activation_of(activation, "tanh"), activation_of(inner_activation, "sigmoid")
         self.w: list[Any]
         self.u: list[Any]
         if p:
@@ -225,7 +225,7 @@ class LSTM(_Memory):
     ) -> None:
         size = hidden_size
         self.state_sizes, self.peepholes = [size, size], {}
-        self.outer, self.inner = _activation(activation, "tanh"), _activation(inner_activation, "sigmoid")
+        self.outer, self.inner = activation_of(activation, "tanh"), activation_of(inner_activation, "sigmoid")
         if p:
             self.w = [_Dropped(p, input_size, size, True, wRegularizer, bRegularizer) for _ in self.order]
             self.u = [_Dropped(p, size, size, True, wRegularizer, bRegularizer) for _ in self.order]
@@ -272,6 +272,9 @@ class LSTMPeephole(_Memory):
 class ConvLSTMPeephole(_Memory):
     """With convolutions for products, and a peephole factor for each channel."""
 
+    axes = 2
+    kind: Any = SpatialConvolution
+
     def __init__(
         self,
         input_size: int,
@@ -288,22 +291,32 @@ class ConvLSTMPeephole(_Memory):
         cRegularizer: Penalty | None = None,
         with_peephole: bool = True,
     ) -> None:
-        size, window = output_size, (stride, stride, padding, padding, 1)
+        size = output_size
+
+        def convolution(planes: int, kernel: int, **options: Any) -> Layer:
+            window = [each for each in (kernel, stride, padding) for _ in range(self.axes)]
+            made: Layer = self.kind(planes, size, *window, **options)
+            return made
+
         self.state_sizes = [size, size]
-        self.outer, self.inner = _activation(activation, "tanh"), _activation(inner_activation, "sigmoid")
+        self.outer, self.inner = activation_of(activation, "tanh"), activation_of(inner_activation, "sigmoid")
         self.w, self.u, self.peepholes, parts = [], [], {}, {}
         for name in self.order:
             self.w.append(
-                SpatialConvolution(input_size, size, kernel_i, kernel_i, *window, wRegularizer, bRegularizer)
+                convolution(input_size, kernel_i, wRegularizer=wRegularizer, bRegularizer=bRegularizer)
             )
-            self.u.append(
-                SpatialConvolution(size, size, kernel_c, kernel_c, *window, uRegularizer, None, False)
-            )
+            self.u.append(convolution(size, kernel_c, wRegularizer=uRegularizer, with_bias=False))
             parts[name] = [self.w[-1], self.u[-1]]
             if with_peephole and name != "g":
-                self.peepholes[name] = CMul([1, size, 1, 1], cRegularizer)
+                self.peepholes[name] = CMul([1, size, *[1] * self.axes], cRegularizer)
                 parts[name].append(self.peepholes[name])
         self.layers.extend(part for name in "figo" for part in parts[name])
+
+
+class ConvLSTMPeephole3D(ConvLSTMPeephole):
+    """The same on volumes."""
+
+    axes, kind = 3, VolumetricConvolution
 
 
 class MultiRNNCell(Cell):

@@ -42,6 +42,13 @@ class Sequential(_Container):
         return g
 
 
+def chain(*layers: Layer) -> Sequential:
+    """A Sequential of these."""
+    model = Sequential()
+    model.layers.extend(layers)
+    return model
+
+
 class ParallelTable(_Container):
     """Child i takes entry i."""
 

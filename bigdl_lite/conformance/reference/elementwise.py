@@ -188,3 +188,37 @@ class SoftMax(Layer):
 
     def _axis(self, x: Array) -> int:
         return -1 if self.pos == -1 else 0 if x.ndim % 2 else 1
+
+
+class SoftMin(Layer):
+    """y = SoftMax(-x)."""
+
+    def forward(self, x: Array) -> Any:
+        return SoftMax().forward(-x)
+
+    def backward(self, x: Array, g: Array) -> Any:
+        return -SoftMax().backward(-x, g)
+
+
+class Negative(Power):
+    """y = -x."""
+
+    def __init__(self, inplace: bool = False) -> None:
+        super().__init__(1, scale=-1)
+
+
+class LogSigmoid(SoftPlus):
+    """y = -log(1 + exp(-x))."""
+
+    def __init__(self) -> None:
+        super().__init__(beta=-1)
+
+
+class TanhShrink(Layer):
+    """y = x - tanh(x)."""
+
+    def forward(self, x: Array) -> Any:
+        return x - np.tanh(x)
+
+    def backward(self, x: Array, g: Array) -> Any:
+        return g * np.tanh(x) ** 2

@@ -56,3 +56,63 @@ class Dropout(Layer):
 
     def backward(self, x: Array, g: Array) -> Any:
         return g * self.factor
+
+
+@dataclass
+class GaussianNoise(Layer):
+    """In training, y = x + N(0, stddev ** 2)."""
+
+    stddev: float
+
+    def forward(self, x: Array) -> Any:
+        return x + randn(x, 0, self.stddev) if self.is_training else x
+
+    def backward(self, x: Array, g: Array) -> Any:
+        return g
+
+
+@dataclass
+class GaussianDropout(Layer):
+    """In training, y = x * N(1, rate / (1 - rate))."""
+
+    rate: float
+
+    def forward(self, x: Array) -> Any:
+        self.factor = randn(x, 1, np.sqrt(self.rate / (1 - self.rate))) if self.is_training else 1
+        return x * self.factor
+
+    def backward(self, x: Array, g: Array) -> Any:
+        return g * self.factor
+
+
+@dataclass
+class SpatialDropout2D(Layer):
+    """Keeps each sample's channel with probability 1 - init_p. Evaluation multiplies by that."""
+
+    init_p: float = 0.5
+    data_format: str = "NCHW"
+    axes = 2
+
+    def forward(self, x: Array) -> Any:
+        pixels = np.arange(-self.axes, 0) - (self.data_format == "NHWC")
+        keep = 1 - self.init_p
+        self.factor = bernoulli(x.sum(tuple(pixels), keepdims=True), keep) if self.is_training else keep
+        return x * self.factor
+
+    def backward(self, x: Array, g: Array) -> Any:
+        return g * self.factor
+
+
+class SpatialDropout3D(SpatialDropout2D):
+    """The same for volumes."""
+
+    axes = 3
+
+
+class SpatialDropout1D(SpatialDropout2D):
+    """The same for (N, T, C)."""
+
+    axes = 1
+
+    def __init__(self, init_p: float = 0.5) -> None:
+        super().__init__(init_p, "NHWC")

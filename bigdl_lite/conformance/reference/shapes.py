@@ -17,6 +17,11 @@ def from_zero(index: int) -> int:
     return index - 1 if index > 0 else index
 
 
+def axis_of(dimension: int, x: Array, sample_rank: int = 0) -> int:
+    """From 0. If x has one dimension more than a positive `sample_rank`, the first is not counted."""
+    return dimension + x.ndim if dimension < 0 else dimension - 1 + (0 < sample_rank == x.ndim - 1)
+
+
 class Identity(Layer):
     """y = x, for a Table too."""
 
@@ -138,3 +143,38 @@ class Reverse(Layer):
 
     def backward(self, x: Array, g: Array) -> Any:
         return self.forward(g)
+
+
+class Contiguous(Identity):
+    """y = x."""
+
+
+@dataclass
+class Unsqueeze(_Reshaping):
+    """Inserts a size of 1 before each position, among the last `num_input_dims`. 0 is after the last."""
+
+    pos: int | list[int]
+    num_input_dims: int | None = None
+
+    def forward(self, x: Array) -> Any:
+        skipped = 0 if self.num_input_dims is None else x.ndim - self.num_input_dims
+        axes = [skipped + each - 1 if each > 0 else x.ndim + each for each in np.atleast_1d(self.pos)]
+        while axes:
+            x = np.expand_dims(x, axes[0])
+            axes = [later + (later > axes[0]) for later in axes[1:]]
+        return x
+
+
+@dataclass
+class Transpose(Layer):
+    """Exchanges each pair of dimensions in turn."""
+
+    permutations: list[list[int]]
+
+    def forward(self, x: Array) -> Any:
+        for pair in self.permutations:
+            x = x.swapaxes(*map(from_zero, pair))
+        return x
+
+    def backward(self, x: Array, g: Array) -> Any:
+        return Transpose(self.permutations[::-1]).forward(g)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .base import Layer, sum_to
-from .shapes import from_zero, run
+from .shapes import axis_of, from_zero, run
 from .tensor import Array, divide, paired
 
 
@@ -88,8 +88,7 @@ class JoinTable(Layer):
     n_input_dims: int
 
     def forward(self, x: list[Array]) -> Any:
-        batched = self.dimension > 0 and self.n_input_dims > 0 and x[0].ndim == self.n_input_dims + 1
-        self.axis = from_zero(self.dimension) + batched
+        self.axis = axis_of(self.dimension, x[0], self.n_input_dims)
         return np.concatenate(x, self.axis)
 
     def backward(self, x: list[Array], g: Array) -> Any:
@@ -153,3 +152,94 @@ class BifurcateSplitTable(Layer):
 
     def backward(self, x: Array, g: list[Array]) -> Any:
         return np.concatenate(g, from_zero(self.dimension))
+
+
+@dataclass
+class SplitTable(Layer):
+    """The slices of `dimension`."""
+
+    dimension: int
+    n_input_dims: int = -1
+
+    def forward(self, x: Array) -> Any:
+        return [np.asarray(part) for part in np.moveaxis(x, axis_of(self.dimension, x, self.n_input_dims), 0)]
+
+    def backward(self, x: Array, g: list[Array]) -> Any:
+        return np.stack(g, axis_of(self.dimension, x, self.n_input_dims))
+
+
+@dataclass
+class Pack(Layer):
+    """Stacks the entries, or one array, along a new `dimension`. -1 is before their last."""
+
+    dimension: int
+
+    def forward(self, x: Any) -> Any:
+        return np.stack(x if isinstance(x, list) else [x], self.dimension - 1)
+
+    def backward(self, x: Any, g: Array) -> Any:
+        slices = list(np.moveaxis(g, self.dimension - 1, 0))
+        return slices if isinstance(x, list) else slices[0]
+
+
+class CAveTable(CAddTable):
+    """y = (a + b + ...) / n."""
+
+    def forward(self, x: list[Array]) -> Any:
+        return super().forward(x) / len(x)
+
+    def backward(self, x: list[Array], g: Array) -> Any:
+        return super().backward(x, g / len(x))
+
+
+class CMaxTable(Layer):
+    """y = max(a, b, ...). The first of equals gets the gradient."""
+
+    sign = 1
+
+    def forward(self, x: list[Array]) -> Any:
+        self.signed = self.sign * np.stack(_aligned(x))
+        return self.sign * self.signed.max(0)
+
+    def backward(self, x: list[Array], g: Array) -> Any:
+        return _unaligned([g * (self.signed.argmax(0) == i) for i in range(len(x))], x)
+
+
+class CMinTable(CMaxTable):
+    """y = min(a, b, ...)."""
+
+    sign = -1
+
+
+@dataclass
+class MixtureTable(Layer):
+    """The sum of gater[:, i] * experts[i], for [gater, experts]. One array has the experts along `dim`."""
+
+    dim: int | None = None
+
+    def forward(self, x: list[Any]) -> Any:
+        gater, experts = x
+        self.axis = (self.dim or gater.ndim) - 1
+        self.experts = np.stack(experts) if isinstance(experts, list) else np.moveaxis(experts, self.axis, 0)
+        self.gates = gater.T.reshape(gater.T.shape + (1,) * (self.experts.ndim - gater.ndim))
+        return np.asarray((self.gates * self.experts).sum(0))
+
+    def backward(self, x: list[Any], g: Array) -> Any:
+        grad_gater, grads = sum_to(self.experts * g, self.gates.shape).reshape(x[0].T.shape).T, self.gates * g
+        return [grad_gater, list(grads) if isinstance(x[1], list) else np.moveaxis(grads, 0, self.axis)]
+
+
+class TableOperation(Layer):
+    """The layer on [larger, smaller expanded]. Of two as large, the second counts as the larger."""
+
+    def __init__(self, operation_layer: Layer) -> None:
+        self.layers.append(operation_layer)
+
+    def forward(self, x: list[Array]) -> Any:
+        self.order = 1 if x[0].size > x[1].size else -1
+        large, small = x[:: self.order]
+        self.operands = [large, np.broadcast_to(small, (len(small), *large.shape[1:]))]
+        return self.layers[0].forward(self.operands)
+
+    def backward(self, x: list[Array], g: Array) -> Any:
+        return _unaligned(self.layers[0].backward(self.operands, g)[:: self.order], x)

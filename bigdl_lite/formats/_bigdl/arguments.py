@@ -8,7 +8,7 @@ import numpy as np
 from bigdl_lite import nn
 from bigdl_lite.nn._interface import REQUIRED, Argument, camel_case
 
-from .description import MAX_DIMENSIONS, NULL_TENSOR, DataFormat, Layer, Null, Penalty
+from .description import MAX_DIMENSIONS, NULL_TENSOR, DataFormat, Float32, Layer, Null, Penalty, View
 from .schema import MAX_INT32, OURS, DataType
 
 NULL_MODULE, NULL_ARRAY, _NULL_REGULARIZER = map(
@@ -16,7 +16,14 @@ NULL_MODULE, NULL_ARRAY, _NULL_REGULARIZER = map(
 )
 _LAYOUTS = ("NCHW", "NHWC")
 _REGULARIZERS: tuple[Any, ...] = (nn.L1L2Regularizer, nn.L1Regularizer, nn.L2Regularizer)
-_PLAIN: dict[str, type] = {"int": int, "float": float, "bool": bool, "list": list}
+_PLAIN: dict[str, type] = {
+    "int": int,
+    "float": float,
+    "float32": Float32,
+    "bool": bool,
+    "text": str,
+    "list": list,
+}
 
 
 def key_of(argument: Argument) -> str:
@@ -42,9 +49,11 @@ def read(attributes: dict[str, Any], key: str, kind: type, if_absent: Any = REQU
 
 
 def read_argument(attributes: dict[str, Any], argument: Argument, build: Callable[[Layer], nn.Module]) -> Any:
-    """The value to construct a layer with. Starting values are left out, since the weights follow."""
+    """The value to construct a layer with. Tensors get their numbers later, with the weights."""
     key = key_of(argument)
     if argument.kind == "tensor" or attributes.get(key) in (NULL_MODULE, _NULL_REGULARIZER):
+        return None
+    if argument.default is None and attributes.get(key) == NULL_ARRAY:
         return None
     match argument.kind:
         case "regularizer":
@@ -54,6 +63,8 @@ def read_argument(attributes: dict[str, Any], argument: Argument, build: Callabl
             return _REGULARIZERS[kind](*([l1, l2], [l1], [l2])[kind])
         case "layout":
             return _LAYOUTS[bool(read(attributes, key, DataFormat, DataFormat(0)).code)]
+        case "constant":
+            return np.broadcast_to(1, read(attributes, key, View).shape)
         case "module":
             return build(read(attributes, key, Layer))
         case "modules":
@@ -78,6 +89,8 @@ def stored(argument: Argument, value: Any, capture: Callable[[nn.Module], Layer]
             return NULL_MODULE if value is None else capture(value)
         case "modules":
             return tuple(map(capture, value))
+        case "list" if value is None:
+            return NULL_ARRAY
         case "int" | "list" if any(not -MAX_INT32 - 1 <= item <= MAX_INT32 for item in np.ravel(value)):
             raise ValueError(f"its {argument.name} doesn't fit the 32 bits that BigDL gives it")
     return _PLAIN[argument.kind](value)

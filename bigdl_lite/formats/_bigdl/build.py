@@ -13,10 +13,11 @@ from bigdl_lite.nn._interface import camel_case
 from .arguments import read
 from .catalog import ENTRIES, what_we_lack
 from .description import Layer, View
+from .entry import parts_of
 from .schema import OURS
 
 # Any module has these, and BigDL saves none of them.
-TRAINING_SETTINGS = {"frozen": False, "scale_w": 1.0, "scale_b": 1.0}
+TRAINING_SETTINGS = {"frozen": False, "holds_statistics": False, "scale_w": 1.0, "scale_b": 1.0}
 
 
 class Slot(NamedTuple):
@@ -75,9 +76,14 @@ class _Builder:
     def adopt(self, module: nn.Module, layer: Layer) -> None:
         settings = _interface.settings(module)
         settings.name, settings.postfix = layer.name or None, layer.postfix
-        for name, default in TRAINING_SETTINGS.items():
-            setattr(settings, name, read(layer.attributes, OURS + name, type(default), default))
-        _interface.set_own_mode(module, layer.training)
+        for part in parts_of(module):
+            for name, default in TRAINING_SETTINGS.items():
+                setattr(
+                    _interface.settings(part),
+                    name,
+                    read(layer.attributes, OURS + name, type(default), default),
+                )
+            _interface.set_own_mode(part, layer.training)
         for slot in _slots(module, layer):
             if slot.view and slot.view.size != slot.tensor.n_element():
                 raise ValueError(
@@ -88,8 +94,9 @@ class _Builder:
 
 
 def _slots(module: nn.Module, layer: Layer) -> Iterator[Slot]:
-    own = list(_interface.parameters_of([module]))
-    views = [] if _interface.children(module) else layer.parameters  # those list their layers' again
+    own = list(_interface.parameters_of(parts := parts_of(module)))
+    holds_layers = len(parts) == 1 and _interface.children(module)
+    views = [] if holds_layers else layer.parameters  # those list their layers' again
     if len(views) != len(own):
         raise ValueError(f"it needs {len(own)} parameter tensors, and the file gives {len(views)}")
     for parameter, view in zip(own, views, strict=True):

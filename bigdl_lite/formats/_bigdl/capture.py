@@ -14,6 +14,7 @@ from .build import TRAINING_SETTINGS, blaming, build
 from .catalog import ENTRIES, KIND_OF
 from .description import MAX_DEPTH, Description, Layer, View, row_major_strides
 from .encode import VERSION
+from .entry import parts_of
 from .schema import MAX_INT32, OURS
 
 
@@ -58,7 +59,7 @@ class _Writer:
         if tensor.dtype != module.dtype:
             raise ValueError(f"its {name} should be {module.dtype}, not {tensor.dtype}")
         if tensor not in self._views:
-            self._store(self._group_of[tensor])
+            self._store(self._group_of.get(tensor, [tensor]))
         return self._views[tensor]
 
     def _store(self, group: list[Tensor]) -> None:
@@ -101,7 +102,11 @@ class _Writer:
         for name, default in TRAINING_SETTINGS.items():
             if getattr(settings, name) != default:
                 layer.attributes[OURS + name] = getattr(settings, name)
-        layer.parameters = [self._view(module, each.name) for each in _interface.parameters_of([module])]
+        layer.parameters = [
+            self._view(part, each.name)
+            for part in parts_of(module)
+            for each in _interface.parameters_of([part])
+        ]
         for name in _interface.buffer_names(module, persistent=True):
             layer.attributes[camel_case(name)] = self._view(module, name)
         ENTRIES[kind].describe(module, layer, self)

@@ -54,6 +54,10 @@ class Null(NamedTuple):
     data_type: int
 
 
+class Float32(float):
+    """A number that Scala has as a Float."""
+
+
 class Penalty(NamedTuple):
     """A regulariser: its kind (0 for both norms, 1 for L1, 2 for L2) and its factors."""
 
@@ -81,6 +85,8 @@ class Wiring(NamedTuple):
     edges: list[list[Edge]]
     inputs: list[int]
     outputs: list[int]
+    stopped: list[int]
+    """The nodes that pass no gradient back."""
 
 
 @dataclasses.dataclass(eq=False)

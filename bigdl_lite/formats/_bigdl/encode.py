@@ -15,6 +15,7 @@ from .description import (
     TYPE_TAGS,
     DataFormat,
     Description,
+    Float32,
     Layer,
     Null,
     Penalty,
@@ -37,7 +38,13 @@ VERSION = "0.13.0"
 
 # The attributes in which BigDL looks for a module that a graph holds twice.
 _CHECKED_PARTS = ("Recurrent.topology", "Recurrent.preTopology", "RecurrentDecoder.topology")
-_SCALARS = {bool: DataType.BOOL, int: DataType.INT32, float: DataType.DOUBLE, str: DataType.STRING}
+_SCALARS = {
+    bool: DataType.BOOL,
+    int: DataType.INT32,
+    float: DataType.DOUBLE,
+    Float32: DataType.FLOAT,
+    str: DataType.STRING,
+}
 _TAGS = {dtype: tag for tag, dtype in TYPE_TAGS.items()}
 
 
@@ -93,9 +100,11 @@ def _connect(nodes: list[Message], wiring: Wiring) -> dict[str, Any]:
         "inputNames": [names[node] for node in wiring.inputs],
         "outputNames": [names[node] for node in wiring.outputs],
     }
+    if wiring.stopped:
+        attributes["stopGradientLayers"] = [names[node] for node in wiring.stopped]
     for node, name, edges in zip(nodes, names, wiring.edges, strict=True):
         node.predecessors.extend(names[edge.source] for edge in edges)
-        attributes[f"{name}_edges"] = dict.fromkeys(node.predecessors, -1)  # -1: the whole output
+        attributes[f"{name}_edges"] = {names[edge.source]: edge.entry or -1 for edge in edges}  # -1: all
     return attributes
 
 

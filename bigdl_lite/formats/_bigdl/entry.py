@@ -29,12 +29,20 @@ class Writer(Protocol):
         """A tensor that is no layer's."""
 
 
+def parts_of(module: nn.Module) -> list[nn.Module]:
+    """The modules that are one layer in a file."""
+    return list(_interface.walk(module)) if isinstance(module, _interface.Composed) else [module]
+
+
 class Entry:
     """A class with a quirk has a subclass of this, which names it in `serves`."""
 
     serves: ClassVar[tuple[type, ...]] = ()
     own_arguments: ClassVar[tuple[str, ...]] = ()
     """Those that the subclass reads and writes itself."""
+
+    unused: ClassVar[dict[str, Any]] = {}
+    """Attributes that BigDL insists on, and that mean nothing to us."""
 
     def __init__(self, cls: Any) -> None:
         self.cls = cls
@@ -57,7 +65,11 @@ class Entry:
 
     def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
         """Fill in the attributes and children. BigDL 0.13 insists on each of Scala's arguments."""
+        layer.attributes.update(self.unused)
         for each in self.arguments:
-            layer.attributes[key_of(each)] = stored(each, getattr(module, each.attribute, None), writer.layer)
+            if each.kind != "constant":  # written already, as a buffer
+                layer.attributes[key_of(each)] = stored(
+                    each, getattr(module, each.attribute, None), writer.layer
+                )
         if isinstance(module, nn.Container):
             layer.children = list(map(writer.layer, module.modules))

@@ -22,6 +22,7 @@ from .description import (
     Description,
     Edge,
     FilePath,
+    Float32,
     Layer,
     Null,
     Penalty,
@@ -49,9 +50,21 @@ _WRAPPER = re.compile(
     r"com\.intel\.analytics\.(bigdl\.(dllib\.)?(nn\.keras|nn\.internal|keras|net)|zoo\.pipeline\.api)"
     r"\.(\w+\.)*(?!Internal)\w+"
 )
-_PRIVATE_PARTS = ("cell", "cmul", "cadd")  # of a cell and of Scale, which we make from the arguments
+# What we make from a layer's arguments.
+_PRIVATE_PARTS = (
+    "cell",
+    "cmul",
+    "cadd",
+    "model",
+    "meanestimator",
+    "stdestimator",
+    "normalizer",
+    "divider",
+    "subtractor",
+    "thresholder",
+)
 _GRAPHS = ("Graph", "StaticGraph", "DynamicGraph")
-_SCALARS = (DataType.INT32, DataType.INT64, DataType.FLOAT, DataType.DOUBLE, DataType.STRING, DataType.BOOL)
+_SCALARS = (DataType.INT32, DataType.INT64, DataType.DOUBLE, DataType.STRING, DataType.BOOL)
 
 
 def describe(path: FilePath) -> Description:
@@ -116,6 +129,8 @@ def _view(tensor: Message) -> View | Null:
 
 def _value(attribute: Message) -> Any:
     match attribute.data_type:
+        case DataType.FLOAT:
+            return Float32(attribute.float)
         case scalar if scalar in _SCALARS:
             return getattr(attribute, DataType(scalar).name.lower())
         case DataType.TENSOR:
@@ -233,4 +248,8 @@ def _wire(graph: Layer, names: list[str], predecessors: list[list[str]]) -> None
         indices = [(position[source], picks.get(source, -1)) for source in sources[name]]
         edges.append([Edge(source, None if index == -1 else index) for source, index in indices])
     graph.kind, graph.children = "Model", [children[name] for name in order]
-    graph.wiring = Wiring(edges, [position[name] for name in inputs], [position[name] for name in outputs])
+    stopped = graph.attributes.get("stopGradientLayers")
+    stopped = position.keys() & stopped if isinstance(stopped, list) else ()
+    graph.wiring = Wiring(
+        edges, *([position[name] for name in names] for names in (inputs, outputs, stopped))
+    )

@@ -1,51 +1,19 @@
 """The entries of layers that BigDL stores in a way of their own."""
 
 import dataclasses
-from typing import Any
+import warnings
+from typing import Any, ClassVar
 
 import numpy as np
 
 from bigdl_lite import nn
+from bigdl_lite.nn._interface import camel_case, parameters_of
 from bigdl_lite.nn.shapes import UNSET
 
 from .arguments import NULL_ARRAY, key_of, read
-from .description import Edge, Layer, Null, Wiring
+from .description import NULL_TENSOR, Layer, Null
 from .entry import Entry, Reader, Writer
 from .schema import OURS, DataType
-
-
-class Graph(Entry):
-    serves = (nn.Model,)
-
-    def build(self, layer: Layer, reader: Reader) -> Any:
-        if layer.wiring is None:
-            raise ValueError("it doesn't list its inputs and outputs")
-        nodes: list[Any] = []
-
-        def source_of(edge: Edge) -> Any:
-            if edge.entry is None:
-                return nodes[edge.source]
-            return nn.SelectTable(edge.entry, dtype=layer.dtype).training(layer.training)(nodes[edge.source])
-
-        for child, edges in zip(layer.children, layer.wiring.edges, strict=True):
-            module = reader.module(child)
-            nodes.append(
-                nn.Input() if child.kind == "Input" and not edges else module([*map(source_of, edges)])
-            )
-            nodes[-1].module = module
-        inputs, outputs = ([nodes[i] for i in places] for places in layer.wiring[1:])
-        return nn.Model(inputs, outputs, dtype=layer.dtype)
-
-    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
-        super().describe(module, layer, writer)
-        place = {node: index for index, node in enumerate(module.nodes)}
-        edges = [[Edge(place[source]) for source in node.inputs] for node in place]
-        layer.wiring = Wiring(
-            edges, *([place[node] for node in ends] for ends in (module.inputs, module.outputs))
-        )
-        for node, child in zip(place, layer.children, strict=True):
-            if isinstance(node, nn.Input):
-                child.kind = "Input"
 
 
 class Reshape(Entry):
@@ -102,7 +70,7 @@ class SoftMax(Entry):
 class FullConvolution(Entry):
     """Its integers are one array."""
 
-    serves = (nn.SpatialFullConvolution,)
+    serves = (nn.SpatialFullConvolution, nn.VolumetricFullConvolution)
 
     def _keys(self) -> list[str]:
         return [key_of(each) for each in self.arguments if each.kind == "int"]
@@ -152,3 +120,73 @@ class TimeDistributed(Entry):
     def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
         super().describe(module, layer, writer)
         layer.children = []
+
+
+class Transpose(Entry):
+    serves, own_arguments = (nn.Transpose,), ("permutations",)
+
+    def read_arguments(self, layer: Layer, reader: Reader) -> dict[str, Any]:
+        count = read(layer.attributes, "size", int)
+        return {"permutations": [read(layer.attributes, f"permutation_{i}", list) for i in range(count)]}
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        if min(map(min, module.permutations), default=1) < 0:
+            warnings.warn(f"{module} is saved, but BigDL has no negative dimensions there", stacklevel=2)
+        layer.attributes.update({f"permutation_{i}": pair for i, pair in enumerate(module.permutations)})
+        layer.attributes["size"] = len(module.permutations)
+
+
+class Unsqueeze(Entry):
+    """Early releases have one position."""
+
+    serves, own_arguments = (nn.Unsqueeze,), ("pos",)
+
+    def read_arguments(self, layer: Layer, reader: Reader) -> dict[str, Any]:
+        kind = int if isinstance(layer.attributes.get("pos"), int) else list
+        return super().read_arguments(layer, reader) | {"pos": read(layer.attributes, "pos", kind)}
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        super().describe(module, layer, writer)
+        layer.attributes["pos"] = list(module.pos)
+
+
+class SplitTable(Entry):
+    serves = (nn.SplitTable,)
+    unused: ClassVar = {"contiguousOutput": False}
+
+
+class WeightsAgain(Entry):
+    """BigDL has these layers' weights as attributes too."""
+
+    serves = (nn.SReLU, nn.SpatialSeparableConvolution)
+    unused = dict.fromkeys(("initDepthWeight", "initPointWeight", "initBias"), NULL_TENSOR)
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        super().describe(module, layer, writer)
+        names = (camel_case(each.name) for each in parameters_of([module]))
+        layer.attributes.update(zip(names, layer.parameters, strict=True))
+
+
+class WithScratch(Entry):
+    """BigDL wants room for what the last call chose."""
+
+    serves = (nn.MaskedSelect, nn.VolumetricMaxPooling)
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        super().describe(module, layer, writer)
+        masked = ["maskIndices", "maskIndexBuffer", "gradBuffer", "gradMask"]
+        for name in masked if self.cls is nn.MaskedSelect else ["indices"]:
+            layer.attributes[name] = writer.new_view(np.zeros(1, module.dtype))
+
+
+class ConvolutionMap(Entry):
+    """The table's numbers come later, so the bias tells how many planes it makes."""
+
+    serves = (nn.SpatialConvolutionMap,)
+
+    def read_arguments(self, layer: Layer, reader: Reader) -> dict[str, Any]:
+        arguments, planes = (
+            super().read_arguments(layer, reader),
+            sum(view.size for view in layer.parameters[1:]),
+        )
+        return arguments | {"conn_table": np.broadcast_to([1, planes], arguments["conn_table"].shape)}

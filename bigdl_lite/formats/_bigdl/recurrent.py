@@ -36,7 +36,7 @@ def _optional(layer: Layer, key: str, reader: Reader) -> Any:
 class Cell(Entry):
     """The file's graph of the cell only supplies the weights: ours has them in the same order."""
 
-    serves = (nn.RnnCell, nn.LSTM, nn.LSTMPeephole, nn.GRU, nn.ConvLSTMPeephole)
+    serves = (nn.RnnCell, nn.LSTM, nn.LSTMPeephole, nn.GRU, nn.ConvLSTMPeephole, nn.ConvLSTMPeephole3D)
 
     def build(self, layer: Layer, reader: Reader) -> Any:
         cell = super().build(layer, reader).training(layer.training)

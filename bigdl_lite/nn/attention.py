@@ -1,0 +1,201 @@
+"""The Transformer and its parts. As in BigDL, each "dropout" here is the share that is *kept*: 1 drops nothing."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from bigdl_lite import _ops
+from bigdl_lite._core import Tensor, from_numpy
+from bigdl_lite.nn import _arguments, _dimensions
+from bigdl_lite.nn._activity import Activity, unpack_table
+from bigdl_lite.nn._buffers import constant
+from bigdl_lite.nn._composite import Composed
+from bigdl_lite.nn._declaration import argument, declared, integer
+from bigdl_lite.nn._state import is_hollow, skip_draws
+from bigdl_lite.nn.activations import MulConstant, ReLU, SoftMax
+from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.dropout import Dropout
+from bigdl_lite.nn.graph import Input, Model
+from bigdl_lite.nn.initialization import Xavier, Zeros
+from bigdl_lite.nn.linear import Linear
+from bigdl_lite.nn.lookup import LookupTable
+from bigdl_lite.nn.module import Module, Node
+from bigdl_lite.nn.norms import LayerNormalization
+from bigdl_lite.nn.products import MM
+from bigdl_lite.nn.sequences import TimeDistributed
+from bigdl_lite.nn.shapes import InferReshape, Transpose
+from bigdl_lite.nn.table_arithmetic import CAddTable
+
+__all__ = ["Attention", "FeedForwardNetwork", "Transformer"]
+
+
+def _kept_share(name: str, value: object) -> float:
+    """Rounded to the digits that BigDL's files keep."""
+    if (share := float(str(np.float32(_arguments.number(name, value, 0, 1))))) == 0:
+        raise ValueError(
+            f"{name} is the share that is kept, as in BigDL, so 0 would drop everything: 1 drops nothing"
+        )
+    return share
+
+
+def _dropout(kept: float, dtype: np.dtype[Any]) -> Dropout:
+    return Dropout(1 - float(np.float32(kept)), dtype=dtype)
+
+
+def _dense(inputs: int, outputs: int, with_bias: bool, dtype: np.dtype[Any]) -> Module:
+    linear = Linear(inputs, outputs, with_bias, dtype=dtype)
+    return TimeDistributed(linear if is_hollow() else linear.set_init_method(Xavier(), Zeros()))
+
+
+@declared
+class Attention(Composed):
+    """Scaled dot-product attention of x to y in `num_heads` heads, for the table [x, y, bias].
+
+    x is (N, T, hidden_size) and y (N, S, hidden_size). The bias is added to the scores, (N, num_heads, T, S),
+    and broadcasts. `attention_dropout` is the share that is kept. The four projections have no bias.
+    """
+
+    hidden_size: int = integer(least=1)
+    num_heads: int = integer(least=1)
+    attention_dropout: float = argument(_kept_share, "float32")
+
+    def _build(self) -> None:
+        size, heads, dtype = self.hidden_size, self.num_heads, self.dtype
+        if size % heads:
+            raise ValueError(f"num_heads ({heads}) must divide hidden_size ({size})")
+
+        def in_heads(node: Node, *scaling: Module) -> Node:
+            split = InferReshape([0, 0, heads, size // heads], dtype=dtype), Transpose([(2, 3)], dtype=dtype)
+            return chain(_dense(size, size, False, dtype), *scaling, *split)(node)
+
+        x, y, bias = (Input(dtype) for _ in range(3))
+        query, key, value = (
+            in_heads(x, MulConstant((size // heads) ** -0.5, dtype=dtype)),
+            in_heads(y),
+            in_heads(y),
+        )
+        scores = CAddTable(dtype=dtype)([MM(trans_b=True, dtype=dtype)([query, key]), bias])
+        weights = chain(SoftMax(-1, dtype=dtype), _dropout(self.attention_dropout, dtype))(scores)
+        joined = MM(dtype=dtype), Transpose([(2, 3)], dtype=dtype), InferReshape([0, 0, size], dtype=dtype)
+        self.body = Model([x, y, bias], chain(*joined, _dense(size, size, False, dtype))([weights, value]))
+
+    def _compose(self, x: Activity) -> Activity:
+        queries, keys, bias = unpack_table(x, "x", "y", "bias")
+        if queries.dim() != 3 or keys.dim() != 3:
+            raise ValueError(f"expected x and y of shape (N, T, {self.hidden_size})")
+        scores = (len(queries), self.num_heads, queries.size(1), keys.size(1))
+        fits = bias.dim() <= 4 and all(
+            own in (1, size) for own, size in zip(bias.shape[::-1], scores[::-1], strict=False)
+        )
+        if not fits:
+            raise ValueError(f"the bias must broadcast to the scores' shape {scores}")
+        return super()._compose(x)
+
+
+@declared
+class FeedForwardNetwork(Composed):
+    """Linear, ReLU, dropout and Linear at each step of (N, T, hidden_size). `relu_dropout` is the share kept."""
+
+    hidden_size: int = integer(least=1)
+    filter_size: int = integer(least=1)
+    relu_dropout: float = argument(_kept_share, "float32")
+
+    def _build(self) -> None:
+        dtype, sizes = self.dtype, (self.hidden_size, self.filter_size)
+        first = _dense(*sizes, True, dtype)
+        self.body = chain(
+            first, ReLU(dtype=dtype), _dropout(self.relu_dropout, dtype), _dense(*sizes[::-1], True, dtype)
+        )
+
+
+@functools.lru_cache(16)
+def _timing_signal(length: int, channels: int, dtype: np.dtype[Any]) -> Tensor:
+    """Sines and then cosines, with periods from 2 pi to 10,000 times that. BigDL rounds the angles to float32."""
+    count = channels // 2
+    rates = np.exp(np.arange(count) * -(math.log(1e4) / max(count - 1, 1))).astype(dtype)
+    angles = (np.arange(length, dtype=dtype)[:, None] * rates).astype(np.float32).astype(np.float64)
+    return from_numpy(
+        np.hstack([np.sin(angles), np.cos(angles), np.zeros((length, channels % 2))]).astype(dtype)
+    )
+
+
+@functools.lru_cache(16)
+def _future_mask(length: int, dtype: np.dtype[Any]) -> Tensor:
+    return from_numpy(np.triu(np.full((1, 1, length, length), -1e9, dtype), 1))
+
+
+class PositionEncodeWithShift(Module):
+    """Delays (N, T, C) by a step, and adds the timing signal."""
+
+    def update_output(self, x: Tensor) -> Tensor:
+        _dimensions.require_layout(x, "NTC")
+        y, signal = self.output.resize_as(x), _timing_signal(*x.shape[1:], self.dtype)
+        _ops.copy(y[:, :1], signal[:1])
+        _ops.add(y[:, 1:], x[:, :-1], signal[1:])
+        return self.output
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        grad_input: Tensor = self.grad_input.resize_as(x)
+        _ops.copy(grad_input[:, :-1], grad_output[:, 1:])
+        grad_input[:, -1:].zero()
+        return grad_input
+
+
+class SelfAttentionMask(Module):
+    """The bias that hides later steps of (N, T, C) from earlier ones."""
+
+    def update_output(self, x: Tensor) -> Tensor:
+        _dimensions.require_layout(x, "NTC")
+        mask = _future_mask(x.size(1), self.dtype)
+        return _ops.copy(self.output.resize_as(mask), mask)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return constant(self.dtype, 0).expand(x.shape)
+
+
+@declared
+class Transformer(Composed):
+    """A language model's decoder: from words (N, T), which count from 1, to (N, T, hidden_size).
+
+    Step t sees the words before t. 0 is padding. Each of the layers is self-attention and a feed-forward
+    network, both normalised before and added to their input. The three dropouts are the shares that are kept.
+    """
+
+    vocab_size: int = integer(least=1)
+    hidden_size: int = integer(least=1)
+    num_heads: int = integer(least=1)
+    filter_size: int = integer(least=1)
+    num_hidden_layers: int = integer(least=0, scala="numHiddenlayers")
+    postprocess_dropout: float = argument(_kept_share, "float32", scala="embeddingDropout")
+    attention_dropout: float = argument(_kept_share, "float32")
+    relu_dropout: float = argument(_kept_share, "float32", scala="ffnDropout")
+
+    def _build(self) -> None:
+        size, dtype = self.hidden_size, self.dtype
+
+        def dropped(node: Node) -> Node:
+            return _dropout(self.postprocess_dropout, dtype)(node)
+
+        def residual(node: Node, layer: Module, *bias: Node) -> Node:
+            normalized = LayerNormalization(size, dtype=dtype)(node)
+            return CAddTable(dtype=dtype)(
+                [node, dropped(layer([normalized, normalized, *bias] if bias else normalized))]
+            )
+
+        skip_draws(self.vocab_size * size, normal=True)
+        words = Input(dtype)
+        table = LookupTable(self.vocab_size, size, dtype=dtype, mask_zero=True)
+        embedded = MulConstant(math.sqrt(size), dtype=dtype)(table(words))
+        node, mask = dropped(PositionEncodeWithShift(dtype)(embedded)), SelfAttentionMask(dtype)(embedded)
+        for _ in range(self.num_hidden_layers):
+            node = residual(node, Attention(size, self.num_heads, self.attention_dropout, dtype=dtype), mask)
+            node = residual(node, FeedForwardNetwork(size, self.filter_size, self.relu_dropout, dtype=dtype))
+        self.body = Model(words, LayerNormalization(size, dtype=dtype)(node))
+
+    def _compose(self, x: Activity) -> Activity:
+        _dimensions.require_layout(x, "NT")
+        return super()._compose(x)

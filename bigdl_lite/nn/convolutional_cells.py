@@ -1,0 +1,90 @@
+"""LSTMs with convolutions in the place of products."""
+
+import copy
+from typing import Any
+
+from bigdl_lite.nn._declaration import argument, declared, flag, integer, regularizer
+from bigdl_lite.nn.cells import GraphCell, checked_activation
+from bigdl_lite.nn.containers import ParallelTable, chain
+from bigdl_lite.nn.convolution import SpatialConvolution
+from bigdl_lite.nn.graph import Input
+from bigdl_lite.nn.module import Module, Node
+from bigdl_lite.nn.scaling import CMul
+from bigdl_lite.nn.table_arithmetic import CAddTable
+from bigdl_lite.nn.volumetric import VolumetricConvolution
+
+__all__ = ["ConvLSTMPeephole", "ConvLSTMPeephole3D"]
+
+
+@declared
+class _Convolutional(GraphCell):
+    input_size: int = integer(least=1)
+    output_size: int = integer(least=1)
+    kernel_i: int = integer(least=1)
+    kernel_c: int = integer(least=1)
+    stride: int = integer(least=1, default=1)
+    padding: int = integer(least=-1, default=-1)
+    cRegularizer: Any
+    with_peephole: bool
+
+    def _build_graph(self, kind: Any, axes: int, outer: Module, inner: Module) -> None:
+        size, dtype, (x, h, c) = self.output_size, self.dtype, [Input(self.dtype) for _ in range(3)]
+        self.hidden_sizes = [size, size]
+
+        def convolution(planes: int, kernel: int, **options: Any) -> Module:
+            window: list[Any] = [each for each in (kernel, self.stride, self.padding) for _ in range(axes)]
+            layer: Module = kind(planes, size, *window, **options, dtype=dtype)
+            return layer
+
+        def gate(squash: Module, *seen: Node) -> Node:
+            penalties = {"wRegularizer": self.wRegularizer, "bRegularizer": self.bRegularizer}
+            shares = ParallelTable().add(convolution(self.input_size, self.kernel_i, **penalties))
+            shares.add(convolution(size, self.kernel_c, wRegularizer=self.uRegularizer, with_bias=False))
+            if peepholes := seen[: self.with_peephole]:
+                shares.add(CMul([1, size, *[1] * axes], self.cRegularizer, dtype=dtype))
+            return chain(shares, CAddTable(dtype=dtype), squash)([x, h, *peepholes])
+
+        i, f, g = gate(inner, c), gate(copy.deepcopy(inner), c), gate(outer)
+        new_c = self._sum(self._product(f, c), self._product(g, i))
+        o = gate(copy.deepcopy(inner), new_c)
+        self._with_two_states([x, h, c], self._product(o, copy.deepcopy(outer)(new_c)), new_c)
+
+
+@declared
+class ConvLSTMPeephole(_Convolutional):
+    """LSTMPeephole on images, for x of shape (N, input_size, H, W). `hidden` is [h, c].
+
+    Convolutions take the products' place: of size `kernel_i` on x, with a bias, and `kernel_c` on h. They
+    must keep the image's size, as the default `stride` and `padding` do. `with_peephole`, each gate adds c
+    times a trained number for each channel, to which `cRegularizer` applies. The weights come in the order f,
+    i, g, o.
+    """
+
+    activation: Any = argument(checked_activation, "module", default=None)
+    inner_activation: Any = argument(checked_activation, "module", default=None)
+    wRegularizer: Any = regularizer(default=None)
+    uRegularizer: Any = regularizer(default=None)
+    bRegularizer: Any = regularizer(default=None)
+    cRegularizer: Any = regularizer(default=None)
+    with_peephole: bool = flag(default=True)
+
+    def _build(self) -> None:
+        self.activation = self._layer_for(self.activation, "tanh")
+        self.inner_activation = self._layer_for(self.inner_activation, "sigmoid")
+        self._build_graph(SpatialConvolution, 2, self.activation, self.inner_activation)
+
+
+@declared
+class ConvLSTMPeephole3D(_Convolutional):
+    """`ConvLSTMPeephole` on volumes, for x of shape (N, input_size, T, H, W)."""
+
+    wRegularizer: Any = regularizer(default=None)
+    uRegularizer: Any = regularizer(default=None)
+    bRegularizer: Any = regularizer(default=None)
+    cRegularizer: Any = regularizer(default=None)
+    with_peephole: bool = flag(default=True)
+
+    def _build(self) -> None:
+        self._build_graph(
+            VolumetricConvolution, 3, self._layer_for(None, "tanh"), self._layer_for(None, "sigmoid")
+        )

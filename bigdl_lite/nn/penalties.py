@@ -1,0 +1,79 @@
+"""Layers that pass their input on, and act on its gradient. The loss doesn't show a penalty."""
+
+import sys
+
+from bigdl_lite import _ops
+from bigdl_lite._core import Tensor
+from bigdl_lite.nn import _dimensions
+from bigdl_lite.nn._buffers import constant
+from bigdl_lite.nn._declaration import declared, flag, integer, number
+from bigdl_lite.nn.module import Module
+
+__all__ = ["ActivityRegularization", "Echo", "GradientReversal", "L1Penalty", "NegativeEntropyPenalty"]
+
+
+class _Passing(Module):
+    def update_output(self, x: Tensor) -> Tensor:
+        _dimensions.shape_of(x)
+        return x
+
+
+@declared
+class ActivityRegularization(_Passing):
+    """y = x. Adds the gradient of l1 * sum(|x|) + l2 * sum(x ** 2)."""
+
+    l1: float = number(default=0.0)
+    l2: float = number(default=0.0)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return _ops.regularize(self.grad_input.resize_as(x), grad_output, x, self.l1, 2 * self.l2)
+
+
+@declared
+class L1Penalty(_Passing):
+    """y = x. Adds the gradient of l1weight * the sum or mean of |x|; without `provide_output`, gives only that."""
+
+    l1weight: int = integer()
+    size_average: bool = flag(default=False)
+    provide_output: bool = flag(default=True)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        weight = self.l1weight / (max(x.n_element(), 1) if self.size_average else 1)
+        passed = grad_output if self.provide_output else constant(self.dtype, 0)
+        return _ops.regularize(self.grad_input.resize_as(x), passed, x, weight, 0)
+
+
+@declared
+class NegativeEntropyPenalty(_Passing):
+    """y = x, for probabilities. Adds the gradient of beta * sum(x * log(x))."""
+
+    beta: float = number(default=0.01)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        slope = _ops.log(self.grad_input.resize_as(x), x).add(1)
+        return _ops.add_scaled(slope, grad_output, slope, self.beta)
+
+
+@declared
+class GradientReversal(_Passing):
+    """y = x. Multiplies the gradient by -the_lambda."""
+
+    the_lambda: float = number(default=1.0, scala="lambda")
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return _ops.affine(self.grad_input.resize_as(x), grad_output, -self.the_lambda, -0.0)
+
+
+class Echo(_Passing):
+    """y = x. Prints its name and the shape that passes to stderr, forward and backward."""
+
+    def update_output(self, x: Tensor) -> Tensor:
+        print(
+            f"{self.name()} : Activation size is {'x'.join(map(str, _dimensions.shape_of(x)))}",
+            file=sys.stderr,
+        )
+        return x
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        print(f"{self.name()} : Gradient size is {'x'.join(map(str, x.shape))}", file=sys.stderr)
+        return grad_output

@@ -1,0 +1,271 @@
+"""Products of a table's entries, and the layers with weights that are made of such."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from bigdl_lite import _ops
+from bigdl_lite._core import Tensor
+from bigdl_lite.nn._activity import flat_table, unpack_table
+from bigdl_lite.nn._buffers import shaped_like
+from bigdl_lite.nn._composite import Composed
+from bigdl_lite.nn._declaration import declared, flag, initial, integer, regularizer
+from bigdl_lite.nn._weighted import Weighted, regularize
+from bigdl_lite.nn.activations import AddConstant, MulConstant, Negative, Sigmoid
+from bigdl_lite.nn.cells import activation_layer
+from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.graph import Input, Model
+from bigdl_lite.nn.initialization import VariableFormat
+from bigdl_lite.nn.linear import Linear
+from bigdl_lite.nn.module import Module
+from bigdl_lite.nn.reductions import Max
+from bigdl_lite.nn.shapes import View
+from bigdl_lite.nn.table_arithmetic import CAddTable, CMulTable
+
+__all__ = ["MM", "MV", "Bilinear", "CrossProduct", "DotProduct", "Gemm", "Highway", "Maxout"]
+
+
+def multiply(out: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    """out = a @ b, for matrices or batches of them with up to two dimensions."""
+    if out.dim() == 2:
+        return _ops.addmm(out, a, b, 0, 1)
+    if a.size(-1) == 0:
+        return out.zero()
+    _ops.batch_product(*(each if each.dim() == 4 else each[None] for each in (out, a, b)), 1)
+    return out
+
+
+def _turned(matrices: Tensor, turns: bool = True) -> Tensor:
+    return matrices.transpose(-1, -2) if turns else matrices
+
+
+@declared
+class MM(Module):
+    """y = a @ b for the table [a, b] of matrices, or of batches of them in one or two dimensions."""
+
+    trans_a: bool = flag(default=False)
+    trans_b: bool = flag(default=False)
+
+    def _factors(self, x: list[Tensor]) -> tuple[Tensor, Tensor]:
+        return _turned(x[0], self.trans_a), _turned(x[1], self.trans_b)
+
+    def update_output(self, x: list[Tensor]) -> Tensor:
+        a, b = unpack_table(x, "a", "b")
+        if not 2 <= a.dim() == b.dim() <= 4 or a.shape[:-2] != b.shape[:-2]:
+            raise ValueError("expected two matrices, or two batches of as many")
+        a, b = self._factors(x)
+        if a.size(-1) != b.size(-2):
+            raise ValueError(f"cannot multiply {a.size(-1)} columns by {b.size(-2)} rows")
+        return multiply(self.output.resize(*a.shape[:-1], b.size(-1)), a, b)
+
+    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
+        (a, b), (grad_a, grad_b) = self._factors(x), shaped_like(self.grad_input, x)
+        multiply(grad_a, *((b, _turned(grad_output)) if self.trans_a else (grad_output, _turned(b))))
+        multiply(grad_b, *((_turned(grad_output), a) if self.trans_b else (_turned(a), grad_output)))
+        return [grad_a, grad_b]
+
+
+@declared
+class MV(Module):
+    """y = m @ v for the table [m, v] of a matrix and a vector, or of a batch of each. `trans` transposes m."""
+
+    trans: bool = flag(default=False)
+
+    def update_output(self, x: list[Tensor]) -> Tensor:
+        m, v = unpack_table(x, "m", "v")
+        if m.dim() not in (2, 3) or v.shape != (*m.shape[:-2], _turned(m, self.trans).size(-1)):
+            raise ValueError("expected a matrix and a vector that fits it, or a batch of each")
+        y: Tensor = self.output.resize(_turned(m, self.trans).shape[:-1])
+        _ops.sum_product_to(y[..., None], _turned(m, self.trans), v[..., None, :], 0, 1)
+        return y
+
+    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
+        (m, v), (grad_m, grad_v) = x, shaped_like(self.grad_input, x)
+        _ops.cmul(_turned(grad_m, self.trans), grad_output[..., None], v[..., None, :])
+        _ops.sum_product_to(grad_v[..., None, :], _turned(m, self.trans), grad_output[..., None], 0, 1)
+        return [grad_m, grad_v]
+
+
+class Gemm(Model):
+    """y = alpha * a @ b + beta * c for the table [a, b, c], where c broadcasts. It makes a plain `Model`."""
+
+    def __new__(  # type: ignore[misc]
+        cls,
+        alpha: float = 1.0,
+        beta: float = 1.0,
+        trans_a: bool = False,
+        trans_b: bool = False,
+        dtype: DTypeLike = np.float32,
+    ) -> Model:
+        a, b, c = (Input(dtype) for _ in range(3))
+        product = MulConstant(alpha, dtype=dtype)(MM(trans_a, trans_b, dtype=dtype)([a, b]))
+        return Model([a, b, c], CAddTable(dtype=dtype)([product, MulConstant(beta, dtype=dtype)(c)]))
+
+
+def as_rows(entries: list[Tensor]) -> list[Tensor]:
+    """Vectors, or batches of them, of one shape: as batches."""
+    if entries[0].dim() not in (1, 2) or any(entry.shape != entries[0].shape for entry in entries):
+        raise ValueError("expected vectors (C,), or batches (N, C), of one shape")
+    return [entry if entry.dim() == 2 else entry[None] for entry in entries]
+
+
+class DotProduct(Module):
+    """y[n] = a[n] . b[n] for the table [a, b] of shape (N, C). Two vectors give shape (1,)."""
+
+    def update_output(self, x: list[Tensor]) -> Tensor:
+        a, b = as_rows(unpack_table(x, "a", "b"))
+        y: Tensor = self.output.resize(a.size(0))
+        _ops.sum_product_to(y[:, None], a, b, 0, 1)
+        return y
+
+    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
+        grad_input: list[Tensor] = shaped_like(self.grad_input, x)
+        for gradient, other in zip(as_rows(grad_input), as_rows(x)[::-1], strict=True):
+            _ops.cmul(gradient, other, grad_output[:, None])
+        return grad_input
+
+
+@declared
+class CrossProduct(Module):
+    """The dot products of all pairs in a table of (N, C): a column for (1, 2), (1, 3), ..., (2, 3), and so on.
+
+    If positive, `numTensor` and `embeddingSize` are the number of entries and the C that it insists on.
+    """
+
+    numTensor: int = integer(default=0)
+    embeddingSize: int = integer(default=0)
+
+    def update_output(self, x: list[Tensor]) -> Tensor:
+        entries = as_rows(flat_table(x))
+        if len(entries) < 2 or 0 < self.numTensor != len(entries):
+            raise ValueError(f"expected {self.numTensor if self.numTensor > 1 else '2 or more'} entries")
+        if 0 < self.embeddingSize != entries[0].size(1):
+            raise ValueError(f"expected rows of {self.embeddingSize} elements")
+        y: Tensor = self.output.resize(entries[0].size(0), math.comb(len(entries), 2))
+        for column, pair in enumerate(itertools.combinations(entries, 2)):
+            _ops.sum_product_to(y.narrow(1, column, 1), *pair, 0, 1)
+        return y
+
+    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
+        grad_input: list[Tensor] = [each.zero() for each in shaped_like(self.grad_input, x)]
+        entries, gradients = as_rows(x), as_rows(grad_input)
+        for column, pair in enumerate(itertools.combinations(range(len(x)), 2)):
+            for own, other in pair, pair[::-1]:
+                _ops.addcmul(
+                    gradients[own], gradients[own], entries[other], grad_output.narrow(1, column, 1), 1
+                )
+        return grad_input
+
+
+@declared
+class Bilinear(Weighted):
+    """y[n, o] = a[n] @ weight[o] @ b[n] + bias[o], for the table [a, b] of (N, input_size1) and (N, input_size2).
+
+    The weight is (output_size, input_size1, input_size2). It and the bias start uniform within
+    1 / sqrt(input_size1) of 0.
+    """
+
+    input_size1: int = integer(least=1)
+    input_size2: int = integer(least=1)
+    output_size: int = integer(least=1)
+    bias_res: bool = flag(default=True)
+    wRegularizer: Any = regularizer(default=None)
+    bRegularizer: Any = regularizer(default=None)
+
+    def _build(self) -> None:
+        shape, bias_size = (
+            [self.output_size, self.input_size1, self.input_size2],
+            self.output_size if self.bias_res else None,
+        )
+        self._declare(shape, VariableFormat.DEFAULT, bias_size, fan_in=self.input_size1)
+        self._with_b, self._outer = self._declare_buffers("_with_b _outer")
+
+    def _as_matrix(self, tensor: Tensor, rows: int) -> Tensor:
+        return tensor.view(rows, self.output_size * self.input_size1)
+
+    def update_output(self, x: list[Tensor]) -> Tensor:
+        a, b = unpack_table(x, "a", "b")
+        if a.dim() != 2 or (a.size(1), *b.shape) != (self.input_size1, a.size(0), self.input_size2):
+            raise ValueError(f"expected shapes (N, {self.input_size1}) and (N, {self.input_size2})")
+        with_b = self._with_b.resize(len(a), self.output_size, self.input_size1)
+        _ops.linear(self._as_matrix(with_b, len(a)), b, self.weight.view(-1, self.input_size2), self._no_bias)
+        y: Tensor = self.output.resize(len(a), self.output_size)
+        _ops.sum_product_to(y[..., None], with_b, a[:, None], 0, 1)
+        return y if self.bias is None else _ops.add(y, y, self.bias)
+
+    def _outer_products(self, a: Tensor, grad_output: Tensor) -> Tensor:
+        return self._as_matrix(
+            _ops.cmul(self._outer.resize_as(self._with_b), grad_output[..., None], a[:, None]), len(a)
+        )
+
+    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
+        grad_a, grad_b = shaped_like(self.grad_input, x)
+        _ops.sum_product_to(grad_a[:, None], self._with_b, grad_output[..., None], 0, 1)
+        _ops.addmm(
+            grad_b, self._outer_products(x[0], grad_output), self.weight.view(-1, self.input_size2), 0, 1
+        )
+        return [grad_a, grad_b]
+
+    def acc_grad_parameters(self, x: list[Tensor], grad_output: Tensor) -> None:
+        if self.scale_w:
+            outer = self._outer_products(x[0], grad_output)
+            _ops.addmm(self.grad_weight.view(-1, self.input_size2), outer.t(), x[1], 1, self.scale_w)
+        self._accumulate_bias(grad_output, -1)
+        regularize(self)
+
+
+@declared
+class Maxout(Composed):
+    """The largest, element by element, of `maxout_number` Linear layers on (input_size,) or (N, input_size).
+
+    They are one Linear, whose rows are each one's in turn.
+    """
+
+    input_size: int = integer(least=1)
+    output_size: int = integer(least=1)
+    maxout_number: int = integer(least=1)
+    with_bias: bool = flag(default=True)
+    w_regularizer: Any = regularizer(default=None)
+    b_regularizer: Any = regularizer(default=None)
+    init_weight: ArrayLike | None = initial(default=None)
+    init_bias: ArrayLike | None = initial(default=None)
+
+    def _build(self) -> None:
+        dtype, pieces = self.dtype, [self.maxout_number, self.output_size]
+        options = (
+            self.with_bias,
+            self.w_regularizer,
+            self.b_regularizer,
+            *map(vars(self).pop, ("init_weight", "init_bias")),
+        )
+        linear = Linear(self.input_size, math.prod(pieces), *options, dtype=dtype)
+        self.body = chain(linear, View(pieces, 1, dtype=dtype), Max(-2, dtype=dtype))
+
+
+class Highway(Model):
+    """y = t * activation(Linear(x)) + (1 - t) * x, with t = Sigmoid(Linear(x)). It makes a plain `Model`."""
+
+    def __new__(  # type: ignore[misc]
+        cls,
+        size: int,
+        with_bias: bool = True,
+        activation: Module | str | None = None,
+        wRegularizer: Any = None,
+        bRegularizer: Any = None,
+        dtype: DTypeLike = np.float32,
+    ) -> Model:
+        x = Input(dtype)
+        gate, changed = (
+            Linear(size, size, with_bias, wRegularizer, bRegularizer, dtype=dtype)(x) for _ in range(2)
+        )
+        if activation is not None:
+            changed = activation_layer(activation, changed.module.dtype)(changed)
+        gate = Sigmoid(dtype)(gate)
+        rest = AddConstant(1, dtype=dtype)(Negative(dtype=dtype)(gate))
+        terms = [CMulTable(dtype=dtype)(pair) for pair in ([gate, changed], [rest, x])]
+        return Model(x, CAddTable(dtype=dtype)(terms))

@@ -1,0 +1,227 @@
+"""Layers for sparse matrices: `scipy.sparse` ones, (indices, values, shape) tuples, or another's output.
+
+Between layers such a matrix is the table that _sparse.py describes, and only its values have a gradient.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bigdl_lite import _ops
+from bigdl_lite._core import Tensor, from_numpy, writable
+from bigdl_lite.nn import _dimensions
+from bigdl_lite.nn._activity import Activity, tensors_of
+from bigdl_lite.nn._buffers import constant, shaped_like
+from bigdl_lite.nn._declaration import choice, declared, flag, initial, integer, number, regularizer
+from bigdl_lite.nn._weighted import Weighted, regularize
+from bigdl_lite.nn.initialization import RandomNormal, VariableFormat
+from bigdl_lite.nn.module import Module
+
+__all__ = ["DenseToSparse", "LookupTableSparse", "SparseJoinTable", "SparseLinear"]
+
+_INDEX = np.dtype(np.int64)
+
+
+def _parts(x: Activity) -> tuple[Tensor, Tensor, int]:
+    """A sparse matrix's columns, values and width."""
+    shapes = [] if isinstance(x, Tensor) else [getattr(each, "shape", ()) for each in x]
+    if list(map(len, shapes)) != [2, 2, 3] or shapes[0] != shapes[1] or shapes[2][::2] != (shapes[0][0], 0):
+        raise ValueError(
+            "expected a sparse matrix: one of scipy.sparse, the tuple (indices, values, shape), or DenseToSparse's output"
+        )
+    return x[0], x[1], shapes[2][1]
+
+
+def _zeros_like(buffer: Activity, x: Activity) -> Activity:
+    zeros = shaped_like(buffer, x)
+    for tensor in tensors_of(zeros):
+        tensor.zero()
+    return zeros
+
+
+@functools.lru_cache(16)
+def _all_columns(width: int) -> Tensor:
+    return from_numpy(np.arange(width))
+
+
+@declared
+class DenseToSparse(Module):
+    """A matrix (N, C), in the form that the sparse layers take. Without `propagate_back`, its gradient is 0."""
+
+    propagate_back: bool = flag(default=True, after_dtype=True, if_absent=True)
+
+    def _build(self) -> None:
+        self._extent = self.declare_buffer("_extent")
+
+    def update_output(self, x: Tensor) -> list[Tensor]:
+        _dimensions.require_layout(x, "NC")
+        return [_all_columns(x.size(1)).expand(x.shape), x, self._extent.resize(*x.shape, 0)]
+
+    def update_grad_input(self, x: Tensor, grad_output: list[Tensor]) -> Tensor:
+        return grad_output[1] if self.propagate_back else constant(self.dtype, 0).expand(x.shape)
+
+
+@declared
+class SparseJoinTable(Module):
+    """Joins a table of sparse matrices side by side. `dimension` must be 2."""
+
+    dimension: int = integer()
+
+    def _build(self) -> None:
+        if self.dimension != 2:
+            raise ValueError(f"sparse matrices join only along dimension 2, not {self.dimension}")
+        self._columns, self._values, self._extent = self._declare_buffers("_columns _values _extent")
+
+    def update_output(self, x: list[Activity]) -> list[Tensor]:
+        columns, values, widths = zip(*map(_parts, [x] if isinstance(x, Tensor) else x), strict=True)
+        self._values = _dimensions.join(writable(self._values, x), values, 1)
+        self._columns = shaped_like(
+            writable(self._columns, x), constant(_INDEX, 0).expand(self._values.shape)
+        )
+        for place, target in enumerate(_dimensions.split(self._columns, columns, 1)):
+            _ops.add(target, _ops.copy(target, columns[place]), constant(_INDEX, sum(widths[:place])))
+        return [self._columns, self._values, self._extent.resize(len(self._values), sum(widths), 0)]
+
+    def update_grad_input(self, x: list[Activity], grad_output: list[Tensor]) -> list[Activity]:
+        grad_input: list[Activity] = _zeros_like(self.grad_input, x)
+        for gradient, part in zip(
+            grad_input, _dimensions.split(grad_output[1], [each[1] for each in x], 1), strict=True
+        ):
+            _ops.copy(gradient[1], part)
+        return grad_input
+
+
+@declared
+class SparseLinear(Weighted):
+    """`Linear` for a sparse matrix (N, input_size).
+
+    Only `backwardLength` columns, from `backwardStart` on (counted from 1), get a gradient; by default none.
+    """
+
+    input_size: int = integer(least=1)
+    output_size: int = integer(least=1)
+    with_bias: bool = flag(default=True)
+    backwardStart: int = integer(default=-1)
+    backwardLength: int = integer(default=-1)
+    wRegularizer: Any = regularizer(default=None)
+    bRegularizer: Any = regularizer(default=None)
+    init_weight: ArrayLike | None = initial(default=None)
+    init_bias: ArrayLike | None = initial(default=None)
+    init_grad_weight: ArrayLike | None = initial(default=None)
+    init_grad_bias: ArrayLike | None = initial(default=None)
+
+    def _build(self) -> None:
+        if self._passes_back() and not 0 < self.backwardStart <= self.input_size - self.backwardLength + 1:
+            raise ValueError(
+                f"backwardStart and backwardLength must name columns from 1 to {self.input_size}"
+            )
+        bias_size = self.output_size if self.with_bias else None
+        self._declare(
+            [self.output_size, self.input_size], VariableFormat.OUT_IN, bias_size, fan_in=self.input_size
+        )
+
+    def _passes_back(self) -> bool:
+        return self.backwardStart >= 0 and self.backwardLength > 0
+
+    def update_output(self, x: Activity) -> Tensor:
+        columns, values, width = _parts(x)
+        if width != self.input_size:
+            raise ValueError(
+                f"expected a sparse matrix of shape (N, {self.input_size}), not {len(values), width}"
+            )
+        y = _ops.sparse_product(
+            self.output.resize(len(values), self.output_size), self.weight.t(), columns, values, 0
+        )
+        return y if self.bias is None else _ops.add(y, y, self.bias)
+
+    def update_grad_input(self, x: Activity, grad_output: Tensor) -> Activity:
+        grad_input, first = _zeros_like(self.grad_input, x), self.backwardStart - 1
+        if self._passes_back():
+            _ops.sparse_value_gradient(
+                grad_input[1], self.weight.t(), grad_output, x[0], 0, first, first + self.backwardLength
+            )
+        return grad_input
+
+    def acc_grad_parameters(self, x: Activity, grad_output: Tensor) -> None:
+        if self.scale_w:
+            _ops.sparse_table_gradient(self.grad_weight.t(), grad_output, x[0], x[1], 0, self.scale_w)
+        self._accumulate_bias(grad_output, -1)
+        regularize(self)
+
+
+@declared
+class LookupTableSparse(Module):
+    """y[n] = the sum of weight[id - 1] over the ids in row n of a sparse matrix, or of the table [ids, factors].
+
+    `factors` is a sparse matrix with each id's factor in its place. The `combiner` "mean" divides by their
+    sum, and "sqrtn" by their 2-norm. With a positive `max_norm`, longer rows of the weight count as scaled
+    down to that. The weight is (n_index, n_output), and starts standard normal. The input's gradient is 0.
+    """
+
+    n_index: int = integer(least=1)
+    n_output: int = integer(least=1)
+    combiner: str = choice("sum", "mean", "sqrtn", default="sum")
+    max_norm: float = number(default=-1.0)
+    wRegularizer: Any = regularizer(default=None)
+
+    def _build(self) -> None:
+        self.weight, self.grad_weight = self.declare_parameter(
+            "weight", [self.n_index, self.n_output], RandomNormal(0, 1)
+        )
+        self._present, self._factors, self._totals = self._declare_buffers("_present _factors _totals")
+        self._ids, self._rows, self._norms, self._pull = self._declare_buffers("_ids _rows _norms _pull")
+
+    def _limited(self, ids: Tensor, factors: Tensor) -> None:
+        """Scale down the factors of the rows that are too long."""
+        rows = self._rows.resize(ids.n_element(), self.n_output)
+        _ops.sparse_product(rows, self.weight, *self._singly(ids, self._present), 1)
+        norms = _ops.sum_product_to(self._norms.resize(len(rows), 1), rows, rows, 0, 1).sqrt()
+        factors.cdiv(
+            _ops.clamp(self._pull.resize_as(factors), norms, self.max_norm, np.inf).div(self.max_norm)
+        )
+
+    def _singly(self, ids: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+        """A sparse matrix with a row for each id."""
+        return _ops.copy(self._ids.resize(ids.n_element(), 1), ids), values.view(ids.n_element(), 1)
+
+    def update_output(self, x: Activity) -> Tensor:
+        is_weighted = not isinstance(x, Tensor) and len(x) == 2
+        columns, ids, width = _parts(x[0] if is_weighted else x)
+        present, factors = _ops.share(self._present.resize_as(ids), ids, ids), self._factors.resize_as(ids)
+        if is_weighted:
+            other_columns, values, other_width = _parts(x[1])
+            if (len(values), other_width) != (len(ids), width):
+                raise ValueError(
+                    f"the ids have shape {len(ids), width}, but their factors {len(values), other_width}"
+                )
+            _ops.sparse_values_at(factors, values, other_columns, columns).cmul(present)
+        else:
+            _ops.copy(factors, present)
+        if self.combiner != "sum":
+            totals, other = self._totals.resize(len(ids), 1), factors if self.combiner == "sqrtn" else present
+            _ops.sum_product_to(totals, factors, other, 0, 1)
+            _ops.share(factors, factors, totals.sqrt() if self.combiner == "sqrtn" else totals)
+        if self.max_norm > 0:
+            self._limited(ids, factors)
+        return _ops.sparse_product(self.output.resize(len(ids), self.n_output), self.weight, ids, factors, 1)
+
+    def update_grad_input(self, x: Activity, grad_output: Tensor) -> Activity:
+        return _zeros_like(self.grad_input, x)
+
+    def acc_grad_parameters(self, x: Activity, grad_output: Tensor) -> None:
+        ids = _parts(x[0] if len(x) == 2 else x)[1]
+        if self.scale_w:
+            _ops.sparse_table_gradient(self.grad_weight, grad_output, ids, self._factors, 1, self.scale_w)
+        if self.scale_w and self.max_norm > 0:  # a row that is too long gains nothing by growing
+            pull = _ops.sparse_value_gradient(self._pull, self.weight, grad_output, ids, 1, 1, np.inf).cmul(
+                self._factors
+            )
+            _ops.threshold(pull, self._norms, pull.cdiv(self._norms).cdiv(self._norms), self.max_norm, 0)
+            _ops.sparse_table_gradient(
+                self.grad_weight, self._rows, *self._singly(ids, pull), 1, -self.scale_w
+            )
+        regularize(self)
