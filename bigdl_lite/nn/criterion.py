@@ -1,8 +1,8 @@
-"""The base of all criteria, and their weighted sum."""
+"""The base of all criteria, and their weighted sums."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -14,20 +14,22 @@ from bigdl_lite.nn import _arguments
 from bigdl_lite.nn._activity import Activity, describe, from_user, tensors_of
 from bigdl_lite.nn._buffers import shaped_like
 from bigdl_lite.nn._copies import Replicated
+from bigdl_lite.nn._declaration import Typed
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-__all__ = ["Criterion", "ParallelCriterion"]
+__all__ = ["Criterion", "MultiCriterion", "ParallelCriterion"]
 
 _Result = TypeVar("_Result")
 
 
-class Criterion(Replicated):
+class Criterion(Replicated, Typed):
     """A loss. Call `forward` and `backward`; in a subclass, write `update_output` and `update_grad_input`.
 
     Arrays and lists are converted to `dtype`, and a target to its input's type. As with a module, `backward`
-    gives its own reused buffer for Tensors, and otherwise arrays that are the caller's.
+    gives its own reused buffer for Tensors, and otherwise arrays that are the caller's. Ours keep nothing
+    from `forward` for `backward`, and give an empty batch the loss 0.
     """
 
     def __init__(self, dtype: DTypeLike | None = np.float32) -> None:
@@ -81,58 +83,94 @@ class Criterion(Replicated):
     def _convert_target(self, x: Activity, target: Any) -> Any:
         return from_user(target, next(tensors_of(x)).dtype)
 
+    def _parts(self) -> Sequence[Criterion]:
+        """The criteria that it applies."""
+        return ()
+
+    def _holds(self, other: Criterion) -> bool:
+        return self is other or any(part._holds(other) for part in self._parts())
+
+    def _is_mean(self) -> bool:
+        """Whether the loss is a mean over the samples, and not their sum."""
+        kinds = {part._is_mean() for part in self._parts()} or {bool(getattr(self, "size_average", True))}
+        if len(kinds) > 1:
+            raise ValueError(f"the terms of {self!r} must all be means, or all be sums")
+        return kinds.pop()
+
     def __repr__(self) -> str:
-        return f"{type(self).__name__}()"
+        return f"{type(self).__name__}({', '.join(map(repr, self._parts()))})"
 
 
-class ParallelCriterion(Criterion):
-    """The sum of weights[i] * criterions[i](x[i], target[i]). With `repeat_target`, each gets the target."""
-
-    def __init__(self, repeat_target: bool = False, dtype: DTypeLike = np.float32) -> None:
+class _WeightedTerms(Criterion):
+    def __init__(self, dtype: DTypeLike = np.float32) -> None:
         super().__init__(dtype)
-        self.repeat_target = bool(repeat_target)
         self.criterions: list[Criterion] = []
         self.weights: list[float] = []
 
     def add(self, criterion: Criterion, weight: float = 1.0) -> Self:
         """Append a term, and return the sum."""
         if not isinstance(criterion, Criterion):
-            raise TypeError(f"ParallelCriterion holds criteria, not {criterion!r}")
-        if criterion is self or (isinstance(criterion, ParallelCriterion) and criterion._holds(self)):
-            raise ValueError("ParallelCriterion cannot hold itself")
+            raise TypeError(f"{type(self).__name__} holds criteria, not {criterion!r}")
+        if criterion._holds(self):
+            raise ValueError(f"{type(self).__name__} cannot hold itself")
         self.weights.append(_arguments.number("weight", weight))
         self.criterions.append(criterion)
         return self
 
-    def update_output(self, x: list[Activity], target: Any) -> float:
-        return sum(weight * term.forward(entry, goal) for term, weight, entry, goal in self._terms(x, target))
+    def update_output(self, x: Activity, target: Any) -> float:
+        terms = zip(self.criterions, self.weights, self._for_each(x), self._targets(target), strict=True)
+        return sum(weight * term.forward(entry, goal) for term, weight, entry, goal in terms)
 
-    def update_grad_input(self, x: list[Activity], target: Any) -> list[Activity]:
-        terms = self._terms(x, target)
-        grad_input: list[Activity] = shaped_like(self.grad_input, x)
-        for (term, weight, entry, goal), grad_entry in zip(terms, grad_input, strict=True):
+    def update_grad_input(self, x: Activity, target: Any) -> Activity:
+        grad_input = shaped_like(self.grad_input, x)
+        for tensor in tensors_of(grad_input):
+            tensor.zero()
+        places = zip(self._for_each(x), self._targets(target), self._for_each(grad_input), strict=True)
+        for term, weight, (entry, goal, grad_entry) in zip(
+            self.criterions, self.weights, places, strict=True
+        ):
             gradients = tensors_of(term.backward(entry, goal))
-            for scaled, gradient in zip(tensors_of(grad_entry), gradients, strict=True):
-                _ops.affine(scaled, gradient, weight, -0.0)
+            for total, gradient in zip(tensors_of(grad_entry), gradients, strict=True):
+                _ops.add_scaled(total, total, gradient, weight)
         return grad_input
 
-    def _terms(self, x: Activity, target: Any) -> list[tuple[Criterion, float, Activity, Any]]:
-        count = len(self.criterions)
-        targets = [target] * count if self.repeat_target else target
-        for role, table in ("input", x), ("target", targets):
-            if not isinstance(table, list | tuple) or len(table) != count:
-                raise ValueError(f"expected as {role} a table of {count} entries, one for each criterion")
-        return list(zip(self.criterions, self.weights, x, targets, strict=True))
+    def _for_each(self, x: Activity) -> Sequence[Activity]:
+        """What each term gets of the input, or of its gradient."""
+        return [x] * len(self.criterions)
+
+    def _targets(self, target: Any) -> Sequence[Any]:
+        return [target] * len(self.criterions)
 
     def _convert_target(self, x: Activity, target: Any) -> Any:
         return target  # each term converts its own
 
-    def _holds(self, other: Criterion) -> bool:
-        return any(
-            term is other or (isinstance(term, ParallelCriterion) and term._holds(other))
-            for term in self.criterions
-        )
+    def _parts(self) -> Sequence[Criterion]:
+        return self.criterions
 
     def __repr__(self) -> str:
         terms = zip(self.weights, self.criterions, strict=True)
-        return f"ParallelCriterion({' + '.join(f'{weight:g} * {term!r}' for weight, term in terms)})"
+        return f"{type(self).__name__}({' + '.join(f'{weight:g} * {term!r}' for weight, term in terms)})"
+
+
+class MultiCriterion(_WeightedTerms):
+    """The sum of weights[i] * criterions[i](x, target)."""
+
+
+class ParallelCriterion(_WeightedTerms):
+    """The sum of weights[i] * criterions[i](x[i], target[i]). With `repeat_target`, each gets the target."""
+
+    def __init__(self, repeat_target: bool = False, dtype: DTypeLike = np.float32) -> None:
+        super().__init__(dtype)
+        self.repeat_target = bool(repeat_target)
+
+    def _for_each(self, x: Activity) -> Sequence[Activity]:
+        return self._entries("input", x)
+
+    def _targets(self, target: Any) -> Sequence[Any]:
+        return super()._targets(target) if self.repeat_target else self._entries("target", target)
+
+    def _entries(self, role: str, table: Any) -> Sequence[Any]:
+        count = len(self.criterions)
+        if not isinstance(table, list | tuple) or len(table) != count:
+            raise ValueError(f"expected as {role} a table of {count} entries, one for each criterion")
+        return table

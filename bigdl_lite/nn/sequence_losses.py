@@ -1,6 +1,6 @@
 """Criteria that apply another at each step of a sequence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 from numpy.typing import DTypeLike
@@ -8,12 +8,25 @@ from numpy.typing import DTypeLike
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor, from_numpy
 from bigdl_lite.nn import _arguments, _dimensions
+from bigdl_lite.nn._activity import Activity, map_tensors, tensors_of
 from bigdl_lite.nn._buffers import shaped_like
+from bigdl_lite.nn._summed import checked_criterion
 from bigdl_lite.nn.criterion import Criterion
 
 __all__ = ["TimeDistributedCriterion", "TimeDistributedMaskCriterion"]
 
 _Rows: TypeAlias = Any  # a NumPy index
+
+
+def _common_size(x: Activity, target: Activity, dimension: int, things: str) -> int:
+    shapes = [("another entry", tensor.shape) for tensor in tensors_of(x)]
+    shapes += [("the target", tensor.shape) for tensor in tensors_of(target)]
+    axis = _dimensions.from_zero("dimension", dimension, min(len(shape) for _, shape in shapes))
+    size = shapes[0][1][axis]
+    for role, shape in shapes:
+        if shape[axis] != size:
+            raise ValueError(f"the input has {size} {things}, but {role} {shape[axis]}")
+    return size
 
 
 class _Stepwise(Criterion):
@@ -22,40 +35,37 @@ class _Stepwise(Criterion):
     dimension = 2
 
     def __init__(self, criterion: Criterion, dtype: DTypeLike | None) -> None:
-        if not isinstance(criterion, Criterion):
-            raise TypeError(f"criterion must be one such as ClassNLLCriterion(), not {criterion!r}")
+        self.criterion, self._scaled = checked_criterion(criterion), Tensor()
         super().__init__(criterion.dtype if dtype is None else dtype)
-        self.criterion, self._scaled = criterion, Tensor()
 
-    def _terms(self, targets: list[Tensor]) -> list[tuple[_Rows, float]]:
+    def _terms(self, x: Activity, target: Activity, steps: int) -> list[tuple[_Rows, float]]:
         """For each step, the rows that count and their loss's factor."""
         raise NotImplementedError
 
-    def _steps(self, x: Tensor, target: Tensor) -> Iterator[tuple[int, _Rows, Tensor, Tensor, float]]:
-        shapes = _dimensions.shape_of(x), _dimensions.shape_of(target)
-        axis = _dimensions.from_zero("dimension", self.dimension, min(map(len, shapes)))
-        if shapes[0][axis] != shapes[1][axis]:
-            raise ValueError(f"the input has {shapes[0][axis]} steps, but the target {shapes[1][axis]}")
-        targets = [target.select(axis, step) for step in range(x.size(axis))]
-        for step, (rows, factor) in enumerate(self._terms(targets)):
-            part, goal = (from_numpy(each.numpy()[rows]) for each in (x.select(axis, step), targets[step]))
-            yield step, rows, part, goal, factor
+    def _steps(self, x: Activity, target: Activity) -> Iterator[tuple[int, tuple[_Rows, float]]]:
+        return enumerate(self._terms(x, target, _common_size(x, target, self.dimension, "steps")))
 
-    def update_output(self, x: Tensor, target: Tensor) -> float:
+    def _slices(self, x: Activity, target: Activity, step: int, rows: _Rows) -> Any:
+        axis = self.dimension - 1
+        return map_tensors(lambda whole: from_numpy(whole.select(axis, step).numpy()[rows]), [x, target])
+
+    def update_output(self, x: Activity, target: Activity) -> float:
         return sum(
-            factor * self.criterion.forward(part, goal) for _, _, part, goal, factor in self._steps(x, target)
+            factor * self.criterion.forward(*self._slices(x, target, step, rows))
+            for step, (rows, factor) in self._steps(x, target)
         )
 
-    def update_grad_input(self, x: Tensor, target: Tensor) -> Tensor:
-        grad_input: Tensor = shaped_like(self.grad_input, x).zero()
-        for step, rows, part, goal, factor in self._steps(x, target):
-            gradient = self.criterion.backward(part, goal)
-            self._scaled = _ops.affine(shaped_like(self._scaled, gradient), gradient, factor, -0.0)
-            grad_input.select(self.dimension - 1, step).numpy()[rows] = self._scaled.numpy()
+    def update_grad_input(self, x: Activity, target: Activity) -> Activity:
+        grad_input = map_tensors(Tensor.zero, shaped_like(self.grad_input, x))
+        for step, (rows, factor) in self._steps(x, target):
+            gradients = self.criterion.backward(*self._slices(x, target, step, rows))
+            for whole, gradient in zip(tensors_of(grad_input), tensors_of(gradients), strict=True):
+                self._scaled = _ops.affine(shaped_like(self._scaled, gradient), gradient, factor, -0.0)
+                whole.select(self.dimension - 1, step).numpy()[rows] = self._scaled.numpy()
         return grad_input
 
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.criterion!r})"
+    def _parts(self) -> Sequence[Criterion]:
+        return [self.criterion]
 
 
 class TimeDistributedCriterion(_Stepwise):
@@ -75,8 +85,8 @@ class TimeDistributedCriterion(_Stepwise):
         self.size_average = bool(size_average)
         self.dimension = _arguments.integer("dimension", dimension, minimum=1)
 
-    def _terms(self, targets: list[Tensor]) -> list[tuple[_Rows, float]]:
-        return [(..., 1 / len(targets) if self.size_average else 1) for _ in targets]
+    def _terms(self, x: Activity, target: Activity, steps: int) -> list[tuple[_Rows, float]]:
+        return [(..., 1 / steps if self.size_average else 1) for _ in range(steps)]
 
 
 class TimeDistributedMaskCriterion(_Stepwise):
@@ -86,15 +96,12 @@ class TimeDistributedMaskCriterion(_Stepwise):
         super().__init__(criterion, dtype)
         self.padding_value = _arguments.integer("padding_value", padding_value)
 
-    def _steps(self, x: Tensor, target: Tensor) -> Iterator[tuple[int, _Rows, Tensor, Tensor, float]]:
-        if _dimensions.shape_of(x)[:1] != _dimensions.shape_of(target)[:1]:
-            raise ValueError("the input and the target must have as many rows")
-        return super()._steps(x, target)
+    def _terms(self, x: Activity, target: Activity, steps: int) -> list[tuple[_Rows, float]]:
+        _common_size(x, target, 1, "rows")
+        marks = next(tensors_of(target)).numpy()
+        kept = (marks != self.padding_value).any(axis=tuple(range(2, marks.ndim))).T
+        averages, total = self.criterion._is_mean(), max(int(kept.sum()), 1)
+        return [(rows, (int(rows.sum()) if averages else 1) / total) for rows in kept]
 
-    def _terms(self, targets: list[Tensor]) -> list[tuple[_Rows, float]]:
-        kept = [
-            (each.numpy() != self.padding_value).any(axis=tuple(range(1, each.dim()))) for each in targets
-        ]
-        counts = [int(rows.sum()) for rows in kept]
-        averages, total = getattr(self.criterion, "size_average", True), max(sum(counts), 1)
-        return [(rows, (count if averages else 1) / total) for rows, count in zip(kept, counts, strict=True)]
+    def _is_mean(self) -> bool:
+        return True
