@@ -1,4 +1,4 @@
-"""The criteria: a loss, and its gradient with respect to the input."""
+"""The commonest criteria, and those that hold others: a loss, and its gradient with respect to the input."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from .base import Layer
 from .elementwise import LogSoftMax
+from .shapes import Identity
 from .tensor import Array
 
 
@@ -23,46 +25,80 @@ class Criterion:
         raise NotImplementedError
 
 
-class MSECriterion(Criterion):
-    """mean((x - target) ** 2)."""
+class Termwise(Criterion):
+    """A sum with a term for each element of x, and the target's element at the same row-major place."""
+
+    size_average = True
+
+    def terms(self, x: Array, target: Array) -> Any:
+        """Each element's loss."""
+        raise NotImplementedError
+
+    def slopes(self, x: Array, target: Array) -> Any:
+        """Each term's derivative."""
+        raise NotImplementedError
+
+    def count(self, x: Array) -> int:
+        """What `size_average` divides by."""
+        return x.size
 
     def forward(self, x: Array, target: Array) -> Any:
-        return np.mean((x - target.reshape(x.shape)) ** 2)
+        return self.terms(x, target.reshape(x.shape)).sum() / (self.count(x) if self.size_average else 1)
 
     def backward(self, x: Array, target: Array) -> Any:
-        return 2 * (x - target.reshape(x.shape)) / x.size
+        return self.slopes(x, target.reshape(x.shape)) / (self.count(x) if self.size_average else 1)
+
+
+def samples(x: Array) -> int:
+    """The batch's size. A vector is one sample."""
+    return len(np.atleast_2d(x))
+
+
+def alone(target: Any) -> Any:
+    """Labels that may have come in a table of their own."""
+    return target[0] if isinstance(target, list) else target
+
+
+class MSECriterion(Termwise):
+    """mean((x - target) ** 2)."""
+
+    def terms(self, x: Array, target: Array) -> Any:
+        return (x - target) ** 2
+
+    def slopes(self, x: Array, target: Array) -> Any:
+        return 2 * (x - target)
 
 
 @dataclass
-class AbsCriterion(Criterion):
+class AbsCriterion(Termwise):
     """The mean or the sum of |x - target|. The slope at 0 is 1."""
 
     size_average: bool = True
 
-    def forward(self, x: Array, target: Array) -> Any:
-        return np.abs(x - target).sum() / (x.size if self.size_average else 1)
+    def terms(self, x: Array, target: Array) -> Any:
+        return np.abs(x - target)
 
-    def backward(self, x: Array, target: Array) -> Any:
-        return np.where(x < target, -1, 1) / (x.size if self.size_average else 1)
+    def slopes(self, x: Array, target: Array) -> Any:
+        return np.where(x < target, -1, 1)
 
 
 @dataclass
-class BCECriterion(Criterion):
+class BCECriterion(Termwise):
     """The mean or the sum of -weights * (target * log(x + eps) + (1 - target) * log(1 - x + eps))."""
 
     weights: Array | None = None
     size_average: bool = True
     eps = 1e-12
 
-    def forward(self, x: Array, target: Array) -> Any:
-        likelihood = target * np.log(x + self.eps) + (1 - target) * np.log(1 - x + self.eps)
-        return -(self._factor(x) * likelihood).sum()
+    def terms(self, x: Array, target: Array) -> Any:
+        return -self.weighted(target * np.log(x + self.eps) + (1 - target) * np.log(1 - x + self.eps))
 
-    def backward(self, x: Array, target: Array) -> Any:
-        return self._factor(x) * (x - target) / (x * (1 - x) + self.eps)
+    def slopes(self, x: Array, target: Array) -> Any:
+        return self.weighted((x - target) / (x * (1 - x) + self.eps))
 
-    def _factor(self, x: Array) -> Any:
-        return (1 if self.weights is None else self.weights) / (x.size if self.size_average else 1)
+    def weighted(self, values: Array) -> Any:
+        """The weights have the shape of x, or of one sample."""
+        return values if self.weights is None else self.weights * values
 
 
 @dataclass
@@ -125,11 +161,11 @@ class GaussianCriterion(Criterion):
     """The summed negative log-density of the target under N(mean, exp(log_variance))."""
 
     def forward(self, x: list[Array], target: Array) -> Any:
-        mean, log_variance = x
-        return (np.log(2 * np.pi) + log_variance + (mean - target) ** 2 / np.exp(log_variance)).sum() / 2
+        error, log_variance = x[0] - target.reshape(x[0].shape), x[1]
+        return (np.log(2 * np.pi) + log_variance + error**2 / np.exp(log_variance)).sum() / 2
 
     def backward(self, x: list[Array], target: Array) -> Any:
-        error, variance = x[0] - target, np.exp(x[1])
+        error, variance = x[0] - target.reshape(x[0].shape), np.exp(x[1])
         return [error / variance, (1 - error**2 / variance) / 2]
 
 
@@ -144,7 +180,7 @@ class ParallelCriterion(Criterion):
     repeat_target: bool = False
     terms: list[tuple[Criterion, float]] = field(default_factory=list, init=False)
 
-    def add(self, criterion: Criterion, weight: float = 1) -> None:
+    def add(self, criterion: Criterion, weight: float) -> None:
         """Append a term."""
         self.terms.append((criterion, weight))
 
@@ -158,6 +194,50 @@ class ParallelCriterion(Criterion):
 
     def _target(self, target: Any, i: int) -> Any:
         return target if self.repeat_target else target[i]
+
+
+def _added(grads: list[Any]) -> Any:
+    return (
+        [_added(list(each)) for each in zip(*grads, strict=True)]
+        if isinstance(grads[0], list)
+        else sum(grads)
+    )
+
+
+class MultiCriterion(Criterion):
+    """The weighted sum of several criteria of one input and target."""
+
+    def __init__(self) -> None:
+        self.terms: list[tuple[Criterion, float]] = []
+
+    def add(self, criterion: Criterion, weight: float) -> None:
+        """Append a term."""
+        self.terms.append((criterion, weight))
+
+    def forward(self, x: Any, target: Any) -> Any:
+        return sum(weight * term.forward(x, target) for term, weight in self.terms)
+
+    def backward(self, x: Any, target: Any) -> Any:
+        return _added([_scaled(term.backward(x, target), weight) for term, weight in self.terms])
+
+
+@dataclass
+class TransformerCriterion(Criterion):
+    """The criterion of what two layers make of the input and of the target."""
+
+    criterion: Criterion
+    input_transformer: Layer = field(default_factory=Identity)
+    target_transformer: Layer = field(default_factory=Identity)
+
+    def forward(self, x: Any, target: Any) -> Any:
+        return self.criterion.forward(*self._transformed(x, target))
+
+    def backward(self, x: Any, target: Any) -> Any:
+        return self.input_transformer.backward(x, self.criterion.backward(*self._transformed(x, target)))
+
+    def _transformed(self, x: Any, target: Any) -> tuple[Any, Any]:
+        goal = self.target_transformer.forward(target)
+        return self.input_transformer.forward(x), goal
 
 
 @dataclass
