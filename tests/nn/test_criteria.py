@@ -1,127 +1,17 @@
+"""What single criteria do. test_every_criterion.py has what all must do."""
+
 import math
-import pickle
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bigdl_lite as bl
-from bigdl_lite import _core, nn
-from bigdl_lite.conformance.reference import criteria as reference
-
-WEIGHTS = np.array([0.5, 2, 1.25, 1, 3])
-
-
-def real(generator, batch):
-    return generator.normal(size=(batch, 5))
-
-
-def chance(generator, batch):
-    return generator.uniform(0.1, 0.9, (batch, 5))
-
-
-def labels(generator, batch):
-    return generator.choice([-1.0, 1, 2, 3, 4, 5], batch)
-
-
-def pair(generator, batch):
-    return [real(generator, batch), real(generator, batch)]
-
-
-CRITERIA = [
-    ("MSECriterion", (), real, real),
-    ("AbsCriterion", (), real, real),
-    ("AbsCriterion", (False,), real, real),
-    ("BCECriterion", (), chance, chance),
-    ("BCECriterion", (WEIGHTS, False), chance, chance),
-    ("ClassNLLCriterion", (), real, labels),
-    ("ClassNLLCriterion", (WEIGHTS, True, False), chance, labels),
-    ("CrossEntropyCriterion", (), real, labels),
-    ("CrossEntropyCriterion", (WEIGHTS, False), real, labels),
-    ("KLDCriterion", (), pair, real),
-    ("GaussianCriterion", (), pair, real),
-]
+from bigdl_lite import nn
 
 
 def each(function, value):
     return [each(function, item) for item in value] if isinstance(value, list) else function(value)
-
-
-class Case:
-    def __init__(self, name, arguments, draw_input, draw_target):
-        self.name, self.arguments, self.draws = name, arguments, (draw_input, draw_target)
-
-    def make(self, dtype="float32"):
-        return getattr(nn, self.name)(*self.arguments, dtype=dtype)
-
-    def data(self, batch, dtype="float32"):
-        generator = np.random.default_rng(batch)
-        return each(lambda array: array.astype(dtype), [draw(generator, batch) for draw in self.draws])
-
-
-@pytest.fixture(params=CRITERIA, ids=lambda entry: entry[0])
-def case(request):
-    return Case(*request.param)
-
-
-@pytest.mark.parametrize("arrange", [np.asarray, np.asfortranarray])
-def test_it_agrees_with_the_reference_at_any_batch_size(case, isa, dtype, arrange):
-    criterion, oracle = case.make(dtype), getattr(reference, case.name)(*case.arguments)
-    tolerance = 30 * float(np.finfo(dtype).eps)
-    for batch in 3, 1000, 1:
-        data, exact = each(arrange, case.data(batch, dtype)), each(np.float64, case.data(batch, dtype))
-        exact[1] = np.reshape(exact[1], np.shape(data[1]))
-        assert_allclose(criterion.backward(*data), oracle.backward(*exact), rtol=tolerance, atol=tolerance)
-        loss = criterion.forward(*data)
-        assert type(loss) is float and loss == pytest.approx(oracle.forward(*exact), rel=tolerance)
-
-
-def test_gradients_match_finite_differences(case):
-    x, target = case.data(4, "float64")
-    assert nn.check_gradients(case.make("float64"), x, target=target) < 1e-6
-
-
-def test_an_empty_batch_has_no_loss(case):
-    x, target = case.data(0)
-    assert case.make().forward(x, target) == 0
-    assert each(np.shape, case.make().backward(x, target)) == each(np.shape, x)
-
-
-def test_tensors_keep_their_type_and_steady_calls_allocate_nothing(case, dtype):
-    criterion, arrays = pickle.loads(pickle.dumps(case.make())), case.data(6, dtype)
-    data, counts = each(bl.Tensor, arrays), []
-    for _ in range(3):
-        loss, gradient = criterion.forward(*data), criterion.backward(*data)
-        counts.append(_core._allocation_count())
-    assert counts[0] == counts[2]
-    assert loss == case.make(dtype).forward(*arrays)
-    assert_array_equal(each(np.array, gradient), case.make(dtype).backward(*arrays), strict=True)
-
-
-def test_results_and_arguments_stay_the_callers(case):
-    criterion, (x, target) = case.make(), case.data(6)
-    gradient = criterion.backward(x, target)
-    handed_back = criterion.backward(each(bl.Tensor, x), target)
-    criterion.backward(handed_back, target)
-    assert_array_equal(gradient, case.make().backward(*case.data(6)))
-    assert_array_equal(each(np.array, handed_back), gradient)
-
-
-def test_the_same_bits_on_any_number_of_threads(case, use_threads):
-    data, results = case.data(40_000), []
-    for threads in 1, 2, 3:
-        use_threads(threads)
-        results.append((case.make().forward(*data), np.array(case.make().backward(*data)).tobytes()))
-    assert results[0] == results[1] == results[2]
-
-
-@pytest.mark.parametrize("method", ["forward", "backward"])
-def test_a_target_for_another_batch_is_refused(case, method):
-    x, target = case.data(4)[0], case.data(1)[1]
-    if case.name == "KLDCriterion":
-        x[1] = target
-    with pytest.raises(ValueError, match=rf"^{case.name}: .*\(4, 5\)"):
-        getattr(case.make(), method)(x, target)
 
 
 def test_kld_divides_by_the_batch_and_needs_no_target():
@@ -200,3 +90,96 @@ def test_a_users_criterion_takes_arrays_and_is_checked():
     criterion.slope = 2
     with pytest.raises(AssertionError, match=r"Product\(\), input 0, element \(\d,\): backward gives"):
         nn.check_gradients(criterion, [1, 2], target=[3, 4])
+
+
+SCORES, PAIR = [[1, 2], [3, 4]], [np.ones((2, 3)), np.ones((2, 3))]
+
+
+@pytest.mark.parametrize(
+    ("criterion", "x", "target", "cause"),
+    [
+        (nn.HingeEmbeddingCriterion(), [1, 2], [1, 0], "must be 1 or -1, but got 0 at index 1"),
+        (nn.CosineEmbeddingCriterion(), PAIR, [2, 1], "must be 1 or -1, but got 2 at index 0"),
+        (nn.L1HingeEmbeddingCriterion(), PAIR, [math.nan], "must be 1 or -1, but got nan"),
+        (nn.L1HingeEmbeddingCriterion(), PAIR, [1, 1, 1], "one label, or one for each of 2 rows"),
+        (nn.CosineEmbeddingCriterion(), PAIR, [1], "one label for each pair"),
+        (nn.MultiMarginCriterion(), SCORES, [1, 0], "from 1 to 2, but got 0 at index 1"),
+        (nn.MultiMarginCriterion(), SCORES, [-1, 1], "from 1 to 2, but got -1 at index 0"),
+        (nn.MultiMarginCriterion(weights=[1]), SCORES, [1, 1], "one weight for each of 2 classes"),
+        (nn.MultiMarginCriterion(), [SCORES], [1, 1], r"shape \(C,\) or \(N, C\)"),
+        (nn.MultiLabelMarginCriterion(), SCORES, [[1, 0], [1, -1]], "0 to end a sample's list.* -1 in row 1"),
+        (nn.MultiLabelMarginCriterion(), SCORES, [[1.5, 0], [1, 0]], "but got 1.5 in row 0"),
+        (nn.CategoricalCrossEntropy(), SCORES, [1, 0, 0, 1], "must have the input's shape"),
+        (nn.ClassSimplexCriterion(2), SCORES, [1, 0], "count from 1.* from 1 to 2, but got 0"),
+        (nn.ClassSimplexCriterion(4), SCORES, [1], "a row of 4 scores for each label"),
+        (nn.SoftmaxWithCriterion(), SCORES, [1, -1], "from 1 to 2, but got -1"),
+        (nn.SoftmaxWithCriterion(255), SCORES, [255, 0], "or 255 to leave a sample out, but got 0"),
+        (nn.SoftmaxWithCriterion(), [SCORES], [1], "one label for each of 2 positions"),
+        (nn.SmoothL1CriterionWithWeights(1), PAIR[0], PAIR, r"\[goal, inside weights, outside weights\]"),
+        (nn.CosineDistanceCriterion(), SCORES, [1, 2, 3, 4], "two tensors of one shape"),
+        (nn.DiceCoefficientCriterion(), 1, 1, "with a dimension"),
+    ],
+    ids=lambda value: type(value).__name__ if isinstance(value, nn.Criterion) else "",
+)
+def test_bad_data_is_explained(criterion, x, target, cause):
+    for method in criterion.forward, criterion.backward:
+        with pytest.raises(ValueError, match=cause):
+            method(x, target)
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: nn.MultiMarginCriterion(3), "p must be 1 or 2"),
+        (lambda: nn.MarginCriterion(math.nan), "margin must be finite"),
+        (lambda: nn.ClassSimplexCriterion(1), "n_classes must be at least 2"),
+        (lambda: nn.SoftmaxWithCriterion(normalize_mode="valid"), "must be one of 'FULL', 'VALID'"),
+        (lambda: nn.SoftmaxWithCriterion("VALID"), "ignore_label must be an integer"),
+        (lambda: nn.MultiLabelSoftMarginCriterion(False), "weights must be an array"),
+        (lambda: nn.SmoothL1CriterionWithWeights(), "missing a required argument: 'sigma'"),
+        (lambda: nn.TransformerCriterion(nn.Tanh()), "criterion must be one such as"),
+        (lambda: nn.TransformerCriterion(nn.L1Cost(), nn.L1Cost()), "input_transformer must be a layer"),
+        (lambda: (outer := nn.MultiCriterion()).add(nn.TransformerCriterion(outer)), "cannot hold itself"),
+    ],
+)
+def test_a_bad_argument_is_explained(make, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        make()
+
+
+def test_a_transformer_may_be_part_of_the_model_and_is_left_alone():
+    encoder = nn.Sequential().add(nn.Linear(3, 3)).add(nn.BatchNormalization(3)).add(nn.Tanh()).evaluate()
+    criterion = nn.TransformerCriterion(nn.MSECriterion(), encoder, encoder)
+    x, target = bl.Tensor(4, 3).randn(), bl.Tensor(4, 3).randn()
+    expected = np.mean((encoder.predict(encoder.predict(x.numpy())) - encoder.predict(target.numpy())) ** 2)
+    before = np.array(output := encoder.forward(x))
+    assert criterion.forward(output, target) == pytest.approx(expected)
+    assert np.any(criterion.backward(output, target))
+    assert_array_equal(encoder.layers[2].output, before)
+    assert not any(np.any(gradient) for gradient in encoder.parameter_tensors()[1])
+
+
+def test_a_target_transformer_may_look_labels_up():
+    embedding = nn.LookupTable(3, 2)
+    criterion = nn.TransformerCriterion(nn.CosineDistanceCriterion(), target_transformer=embedding)
+    assert criterion.forward(embedding.get_weights()[0][[2, 0]], [3, 1]) == pytest.approx(0, abs=1e-6)
+
+
+def test_the_simplex_has_unit_corners_at_equal_angles():
+    count = 50
+    corners = nn.ClassSimplexCriterion(count, "float64").backward(
+        np.zeros((count, count)), np.arange(count) + 1
+    )
+    corners *= -(count**2) / 2
+    assert_allclose(corners @ corners.T, np.where(np.eye(count), 1, -1 / (count - 1)))
+
+
+def test_soft_margins_are_accurate_where_they_are_tiny(isa):
+    assert nn.SoftMarginCriterion().forward([30], [1]) == pytest.approx(math.exp(-30), rel=1e-6, abs=0)
+    assert nn.MultiLabelSoftMarginCriterion().forward([30], [1]) == pytest.approx(
+        math.exp(-30), rel=1e-6, abs=0
+    )
+
+
+def test_a_nan_in_a_one_hot_target_is_not_a_label(isa):
+    assert math.isnan(nn.CategoricalCrossEntropy().forward([[0.5, 0.5]], [[1, math.nan]]))
