@@ -11,11 +11,28 @@ BDL_DECLARE_KERNEL(bdl_span_kernel, sgd_update);
  * whether to look ahead as Nesterov does) */
 BDL_DECLARE_KERNEL(bdl_span_kernel, momentum_update);
 
+/* Those two with two more inputs, which multiply the rate and the weight decay element by element. */
+BDL_DECLARE_KERNEL(bdl_span_kernel, scaled_sgd_update);
+BDL_DECLARE_KERNEL(bdl_span_kernel, scaled_momentum_update);
+
 /* (weight, gradient, sum of squares), with (rate, weight decay, epsilon) */
 BDL_DECLARE_KERNEL(bdl_span_kernel, adagrad_update);
 
+/* (weight, gradient, mean square), with (rate, decay rate, 1 - decay rate, epsilon) */
+BDL_DECLARE_KERNEL(bdl_span_kernel, rmsprop_update);
+
+/* (weight, gradient, mean square, the moves' mean square), with (rate, decay rate, 1 - decay rate, epsilon) */
+BDL_DECLARE_KERNEL(bdl_span_kernel, adadelta_update);
+
 /* (weight, gradient, mean, mean square), with (rate, beta1, 1 - beta1, beta2, 1 - beta2, epsilon) */
 BDL_DECLARE_KERNEL(bdl_span_kernel, adam_update);
+
+/* (weight, gradient, mean, peak), with (rate, beta1, 1 - beta1, beta2, epsilon) */
+BDL_DECLARE_KERNEL(bdl_span_kernel, adamax_update);
+
+/* (weight, gradient, sum of squares, linear term), with (1 / rate, the sum's power, l1, 2 * l2,
+ * 2 * shrinkage) */
+BDL_DECLARE_KERNEL(bdl_span_kernel, ftrl_update);
 
 /* No update rule: (y; x), with (lowest, highest). NaN stays NaN. */
 BDL_DECLARE_KERNEL(bdl_span_kernel, clip);
