@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from bigdl_lite._core import Tensor
 
 __all__ = [
+    "BilinearFiller",
     "ConstInitMethod",
     "InitializationMethod",
+    "MsraFiller",
     "Ones",
     "RandomNormal",
     "RandomUniform",
@@ -29,6 +31,8 @@ class VariableFormat(enum.Enum):
     OUT_IN_KW_KH = enum.auto()
     GP_IN_OUT_KW_KH = enum.auto()
     GP_OUT_IN_KW_KH = enum.auto()
+    OUT_IN_KT_KH_KW = enum.auto()
+    GP_KH_KW_IN_OUT = enum.auto()
 
     def fans(self, shape: tuple[int, ...]) -> tuple[int, int]:
         """The fan-in and fan-out of a parameter of this shape."""
@@ -40,6 +44,8 @@ class VariableFormat(enum.Enum):
         sizes = dict(zip(axes, shape, strict=False))
         fan_in, fan_out = sizes.pop("IN"), sizes.pop("OUT", 1)
         field = math.prod(sizes.values())
+        if self is VariableFormat.GP_KH_KW_IN_OUT:  # BigDL reads these one dimension early
+            fan_in, fan_out = sizes["KW"], fan_in
         return fan_in * field, fan_out * field
 
 
@@ -119,3 +125,37 @@ class Xavier(InitializationMethod):
         if tensor.n_element():
             bound = math.sqrt(6 / sum(variable_format.fans(tensor.shape)))
             tensor.rand(-bound, bound)
+
+
+@dataclass
+class MsraFiller(InitializationMethod):
+    """Normal, with the variance 2 / n: n is (fan_in + fan_out) // 2, or fan_out without the average."""
+
+    varianceNormAverage: bool = True
+
+    def init(self, tensor: Tensor, variable_format: VariableFormat = VariableFormat.DEFAULT) -> None:
+        if tensor.n_element():
+            fan_in, fan_out = variable_format.fans(tensor.shape)
+            tensor.randn(0, math.sqrt(2 / ((fan_in + fan_out) // 2 if self.varianceNormAverage else fan_out)))
+
+
+@dataclass
+class BilinearFiller(InitializationMethod):
+    """Each square kernel interpolates bilinearly, for a SpatialFullConvolution that enlarges images.
+
+    To enlarge f times, give it the size 2 * f - f % 2. As in BigDL, a kernel of another size is off centre.
+    """
+
+    def init(self, tensor: Tensor, variable_format: VariableFormat = VariableFormat.DEFAULT) -> None:
+        channels_last = variable_format is VariableFormat.GP_KH_KW_IN_OUT and tensor.dim() == 5
+        kernels = tensor.transpose(1, 3).transpose(2, 4) if channels_last else tensor
+        if kernels.dim() < 3 or kernels.shape[-1] != kernels.shape[-2]:
+            raise ValueError(
+                f"BilinearFiller needs square kernels, but the parameter's shape is {tensor.shape}"
+            )
+        size = kernels.shape[-1]
+        times = (size + 1) // 2
+        line = [1 - abs(place - (2 * times - 1 - times % 2) / 2) / times for place in range(size)]
+        if tensor.n_element():
+            kernel = Tensor([[row * column for column in line] for row in line], dtype=tensor.dtype)
+            kernels.copy(kernel.expand(kernels.shape))
