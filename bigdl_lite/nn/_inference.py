@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any, TypeAlias
@@ -34,7 +34,7 @@ _training_threads: list[int] = []
 
 @dataclass(frozen=True)
 class EvaluatedResult:
-    """A validation method's mean `result` over `total_num` samples. `method` is its name."""
+    """A validation method's `result` over `total_num` samples, or groups of them. `method` is its name."""
 
     result: float
     total_num: int
@@ -242,20 +242,43 @@ def classes_of(scores: Any, source: str) -> NDArray[np.int64]:
     return classes
 
 
+class Measure:
+    """How a validation method's batches come to one result. This is the mean of `total` over the samples."""
+
+    def __init__(self, method: Any) -> None:
+        self.method = method
+        self._total = 0.0
+
+    def add(self, output: Activity, target: Activity) -> None:
+        self._total += float(self.method.total(output, target))
+
+    def result(self, sample_count: int) -> EvaluatedResult:
+        return EvaluatedResult(self._total / sample_count, sample_count, type(self.method).__name__)
+
+
+def results_of(
+    methods: list[Any], scored: Iterable[tuple[Activity, Activity]], sample_count: int
+) -> list[EvaluatedResult]:
+    """Each method's result on these outputs and targets. One that is no mean has a `_measure_type`."""
+    measures = [getattr(method, "_measure_type", Measure)(method) for method in methods]
+    for output, target in scored:
+        for measure in measures:
+            measure.add(output, target)
+    return [measure.result(sample_count) for measure in measures]
+
+
 def score(
     module: Module, samples: LabelledSamples, batch_size: int, methods: list[Any]
 ) -> list[EvaluatedResult]:
     """`evaluate`, for arguments that have been checked."""
-    totals = np.zeros(len(methods))
-    for rows in batches(module, samples.features, samples.count, batch_size):
+
+    def scored(rows: slice) -> tuple[Activity, Activity]:
         features, targets = samples.batch(rows)
         output = predict_batch(module, features, rows.stop - rows.start)
-        target = as_target(targets, output)
-        totals += [method.total(output, target) for method in methods]
-    return [
-        EvaluatedResult(float(total / samples.count), samples.count, type(method).__name__)
-        for method, total in zip(methods, totals, strict=True)
-    ]
+        return output, as_target(targets, output)
+
+    parts = batches(module, samples.features, samples.count, batch_size)
+    return results_of(methods, map(scored, parts), samples.count)
 
 
 def evaluate(module: Module, data: Any, batch_size: int, methods: Any) -> list[EvaluatedResult]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeAlias
@@ -48,6 +49,11 @@ def alone(outcome: Outcome, gradients: Sequence[Tensor]) -> Outcome:
 class Listener:
     """Each hears of an event in the order in which they are listed."""
 
+    @property
+    def reads_gradients(self) -> bool:
+        """Whether `after_step` needs the step's gradients, which the update otherwise zeroes as it goes."""
+        return False
+
     def before_run(self, run: Run) -> None:
         """Refuse now what could only go wrong later."""
 
@@ -86,7 +92,7 @@ class Loop:
 
     def run(self, run: Run) -> None:
         """Take steps until the end trigger is true."""
-        groups = {method: _interface.trainable(*modules) for method, modules in self.methods.items()}
+        groups = {method: method._trained_in(*modules) for method, modules in self.methods.items()}
         trained = [each for group in groups.values() for each in group]
         undo_on_error = UndoOnError(self.model)
         self._tell("before_run", run)
@@ -95,14 +101,18 @@ class Loop:
             try:
                 while not self.rules.ends(run.state):
                     self._tell("before_step", run)
+                    start = time.perf_counter()
                     with undo_on_error:
                         outcome = self._compute_gradients(run, trained)
-                    for clip in self.rules.clips.values():
-                        clip([each.gradient for each in trained])
-                    for method, group in groups.items():
-                        method._update([(each.value, each.gradient) for each in group], zero_gradients=True)
+                    keeps_gradients = any(listener.reads_gradients for listener in self.listeners())
+                    self._update(groups, zero_gradients=not keeps_gradients)
                     run.count_step(*outcome, self.batches.sample_count)
-                    self._finish_step(run, interrupt)
+                    run.throughput = outcome.size / (time.perf_counter() - start)
+                    try:
+                        self._finish_step(run, interrupt)
+                    finally:
+                        for each in trained if keeps_gradients else ():
+                            each.gradient.zero()
                 self.health.require_finite(run.state)
             finally:
                 self._tell("after_run", run)
@@ -134,6 +144,12 @@ class Loop:
                 "look for NaN and huge values in the data, lower the learning rate, or clip the gradients"
             )
         return outcome
+
+    def _update(self, groups: dict[OptimMethod, list[_interface.Trained]], zero_gradients: bool) -> None:
+        for clip in self.rules.clips.values():
+            clip([each.gradient for group in groups.values() for each in group])
+        for method, group in groups.items():
+            method._update([(each.value, each.gradient) for each in group], zero_gradients)
 
     def _finish_step(self, run: Run, interrupt: HeldInterrupt) -> None:
         try:

@@ -31,6 +31,7 @@ class Run:
     epoch_losses: array[float] = field(default_factory=lambda: array("d"))
     validations: list[Validation] = field(default_factory=list)
     own_files: set[object] = field(default_factory=set)  # the checkpoints that it wrote or came from
+    throughput: float = 0.0  # of the last step, in samples a second
 
     def order(self, sample_count: int) -> NDArray[np.int64]:
         """The order of the samples in the epoch under way, or in a new one."""

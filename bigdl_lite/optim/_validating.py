@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from operator import itemgetter
 
 from bigdl_lite.nn import _inference, _interface
-from bigdl_lite.nn._activity import map_tensors
+from bigdl_lite.nn._activity import Activity, map_tensors
 from bigdl_lite.nn._samples import LabelledSamples, map_arrays
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim._loop import Listener
@@ -34,11 +34,12 @@ class Validating(Listener):
             if _interface.is_ours(self.model):
                 raise
             return  # a user's layer may need a step of training before it can predict
-        for rows in parts if ours else ():
+
+        def scored(rows: slice) -> tuple[Activity, Activity]:
             shortened = map_tensors(itemgetter(slice(rows.stop - rows.start)), output)
-            target = _inference.as_target(map_arrays(itemgetter(rows), self.samples.targets), output)
-            for method in ours:
-                method.total(shortened, target)
+            return shortened, _inference.as_target(map_arrays(itemgetter(rows), self.samples.targets), output)
+
+        _inference.results_of(ours, map(scored, parts if ours else ()), self.samples.count)
 
     def after_step(self, run: Run) -> None:
         if self.trigger(run.state):

@@ -136,6 +136,8 @@ def _save(path: Path, model: Module, methods: _Methods, run: Run, sample_count: 
     arrays = {key: getattr(module, name).numpy() for key, module, name in _tensors(listed)}
     for method, parameter, keys in _history_keys(listed, methods):
         arrays.update(zip(keys, map(Tensor.numpy, method._history.get(parameter, [])), strict=False))
+    for place, method in enumerate(methods):
+        arrays.update({f"methods/{place}/{i}": vector.numpy() for i, vector in enumerate(method._vectors)})
     for key, generator in _generators(listed).items():
         arrays[key] = np.frombuffer(generator.__getstate__()[0], np.uint8)
     arrays.update(losses=np.array(run.losses), epoch_losses=np.array(run.epoch_losses))
@@ -143,6 +145,7 @@ def _save(path: Path, model: Module, methods: _Methods, run: Run, sample_count: 
         "layers": [_describe_layer(module) for module in listed],
         "methods": _describe_methods(listed, methods),
         "method_steps": [method.steps for method in methods],
+        "method_numbers": [method._numbers for method in methods],
         "sample_count": sample_count,
         "samples": run.state.samples,
         "shuffle_seed": run.shuffle_seed,
@@ -214,6 +217,10 @@ class _Checkpoint:
             self.layers = [(layer["class"], dict(layer["arguments"])) for layer in header["layers"]]
             steps = [_count("method_steps", count) for count in header["method_steps"]]
             self.methods = list(zip(header["methods"], steps, strict=True))
+            self.method_numbers = [
+                {name: [float(number) for number in values] for name, values in kept.items()}
+                for kept, _ in zip(header.get("method_numbers", [{}] * len(steps)), steps, strict=True)
+            ]
             self.generators = {
                 key: data.tobytes() for key, data in self.arrays.items() if key.startswith("generators/")
             }
@@ -266,6 +273,16 @@ class _Checkpoint:
                 self._require(lost, "a tensor of its own", "tied to another")
         return list(values.values())
 
+    def _vectors_of(
+        self, place: int, method: OptimMethod, history: dict[Tensor, list[Tensor]]
+    ) -> list[Tensor]:
+        count = sum(key.startswith(f"methods/{place}/") for key in self.arrays)
+        with _archive.reporting_damage(self.path):
+            vectors = [Tensor(self.arrays[f"methods/{place}/{i}"]) for i in range(count)]
+            if not method._can_keep(self.method_numbers[place], vectors, sum(map(Tensor.n_element, history))):
+                raise ValueError(f"it holds a state that {type(method).__name__} cannot have")
+        return vectors
+
     def restore(self, model: Module, methods: _Methods, sample_count: int) -> Run:
         """Put the model, the update rules and the generators as they were, and return the run."""
         values, listed = self.values_for(model), self._listed(model)
@@ -279,10 +296,12 @@ class _Checkpoint:
         for method, parameter, keys in _history_keys(listed, methods):
             if any(key in self.arrays for key in keys):  # a parameter that was always frozen has none
                 histories[method][parameter] = [Tensor(self._array_for(key, key, parameter)) for key in keys]
+        vectors = [self._vectors_of(place, method, histories[method]) for place, method in enumerate(methods)]
 
         _copy_in(values)
-        for method, (_, steps) in zip(methods, self.methods, strict=True):
-            method._history, method.steps = histories[method], steps
+        for place, method in enumerate(methods):
+            method._history, method.steps = histories[method], self.methods[place][1]
+            method._numbers, method._vectors = self.method_numbers[place], vectors[place]
         for key, generator in generators.items():
             generator.__setstate__((self.generators[key], generator.__getstate__()[1]))
         return self.run

@@ -6,21 +6,24 @@ import functools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from bigdl_lite.nn import _arguments, _inference, _interface
 from bigdl_lite.nn._samples import LabelledSamples
 from bigdl_lite.nn.criterion import Criterion
 from bigdl_lite.nn.module import Module
-from bigdl_lite.optim import _clipping, _guards, checkpoints, triggers
+from bigdl_lite.optim import _checks, _clipping, _guards, checkpoints, triggers
 from bigdl_lite.optim._batches import ShuffledBatches
 from bigdl_lite.optim._checkpointing import Checkpointing, CheckpointPlan
 from bigdl_lite.optim._health import Health
 from bigdl_lite.optim._loop import Batches, Combine, Listener, Loop, Rules, alone
 from bigdl_lite.optim._progress import Progress
 from bigdl_lite.optim._run import Run, file_identity
+from bigdl_lite.optim._scheduling import Scheduling
+from bigdl_lite.optim._summarizing import TrainLogging, ValidationLogging
 from bigdl_lite.optim._validating import Validating
 from bigdl_lite.optim.methods import SGD, OptimMethod
+from bigdl_lite.optim.summaries import TrainSummary, ValidationSummary
 from bigdl_lite.optim.triggers import MaxEpoch, TrainingState, Trigger
 from bigdl_lite.optim.validation import Top1Accuracy, Validation, ValidationMethod, _checked_criterion
 
@@ -84,6 +87,8 @@ class Optimizer:
         self._rules = Rules(_checked_criterion(criterion), ends)
         self._validation: Validating | None = None
         self._checkpoint: CheckpointPlan | None = None
+        self._train_log: TrainLogging | None = None
+        self._validation_log: ValidationLogging | None = None
         self._shows_progress = True
         self._run = Run()
 
@@ -141,12 +146,9 @@ class Optimizer:
 
         It is `checkpoint.npz`, or with `isOverWrite=False` a new `checkpoint.STEPS.npz` each time.
         """
-        trigger, folder = triggers._checked(checkpoint_trigger), Path(checkpoint_path).absolute()
-        if "://" in os.fspath(checkpoint_path):
-            raise ValueError(f"checkpoints go to a local folder, not to {checkpoint_path}")
-        folder.mkdir(parents=True, exist_ok=True)
-        if not os.access(folder, os.W_OK | os.X_OK):
-            raise PermissionError(f"cannot write checkpoints into {folder}")
+        trigger = triggers._checked(checkpoint_trigger)
+        folder = _checks.local_folder("checkpoints", checkpoint_path)
+        _checks.make_writable("checkpoints", folder)
         self._checkpoint = CheckpointPlan(trigger, folder, bool(isOverWrite))
         return self
 
@@ -159,9 +161,8 @@ class Optimizer:
 
     def set_gradclip_l2norm(self, clip_norm: float) -> Optimizer:
         """Scale the gradients down whenever their joint L2 norm exceeds `clip_norm`."""
-        if _arguments.number("clip_norm", clip_norm) <= 0:
-            raise ValueError(f"clip_norm must be above 0, not {clip_norm}")
-        self._rules.clips["norm"] = functools.partial(_clipping.clip_norm, largest=float(clip_norm))
+        largest = _checks.positive("clip_norm", clip_norm)
+        self._rules.clips["norm"] = functools.partial(_clipping.clip_norm, largest=largest)
         return self
 
     def disable_gradclip(self) -> Optimizer:
@@ -174,11 +175,19 @@ class Optimizer:
         self._shows_progress = bool(shown)
         return self
 
-    def set_train_summary(self, summary: object) -> NoReturn:
-        """Always raises: TensorBoard summaries are not built."""
-        raise NotImplementedError("summaries are not built: read loss_history and validation_history instead")
+    def set_train_summary(self, summary: TrainSummary) -> Optimizer:
+        """Log each step for TensorBoard, as the summary's triggers say."""
+        if not isinstance(summary, TrainSummary):
+            raise TypeError(f"expected a TrainSummary, but got {summary!r}")
+        self._train_log = TrainLogging(summary, self._model, next(iter(self._methods)))
+        return self
 
-    set_val_summary = set_train_summary
+    def set_val_summary(self, summary: ValidationSummary) -> Optimizer:
+        """Log each validation's results for TensorBoard."""
+        if not isinstance(summary, ValidationSummary):
+            raise TypeError(f"expected a ValidationSummary, but got {summary!r}")
+        self._validation_log = ValidationLogging(summary)
+        return self
 
     # ---- Results ----
 
@@ -239,6 +248,9 @@ class Optimizer:
     def _loop(self, batches: Batches, combine: Combine) -> Loop:
         model, health = self._model, Health(self._model)
         progress = Progress(batches.sample_count) if self._shows_progress else None
+        scheduling = Scheduling(self._methods)
+        if scheduling.needs_score() and self._validation is None:
+            raise ValueError("Plateau has no score to monitor without set_validation")
 
         checkpointing: Checkpointing | None = None
 
@@ -246,7 +258,9 @@ class Optimizer:
             nonlocal checkpointing
             if (plan := self._checkpoint) and not (checkpointing and checkpointing.plan is plan):
                 checkpointing = Checkpointing(plan, model, self._methods, batches.sample_count, health)
-            return filter(None, [self._validation, checkpointing, progress])
+            # The logs come before the checkpoint, so that a resumed run's have no gap.
+            logs = self._train_log, self._validation_log
+            return filter(None, [self._validation, scheduling, *logs, checkpointing, progress])
 
         return Loop(model, self._methods, self._rules, health, batches, combine, listeners)
 

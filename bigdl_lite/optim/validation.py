@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite import nn
+from bigdl_lite import _ops, nn
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn._activity import Activity, describe, tensors_of
 from bigdl_lite.nn._inference import EvaluatedResult
 from bigdl_lite.nn._interface import private_copy
 
-__all__ = ["EvaluatedResult", "Loss", "Top1Accuracy", "Top5Accuracy", "Validation", "ValidationMethod"]
+__all__ = ["MAE", "EvaluatedResult", "Loss", "Top1Accuracy", "Top5Accuracy", "Validation", "ValidationMethod"]
 
 _PADDING_LABEL = -1
 
@@ -95,3 +95,20 @@ class Loss(ValidationMethod):
         first = next(tensors_of(output))
         criterion = nn.ClassNLLCriterion(dtype=first.dtype) if self.cri is None else private_copy(self.cri)
         return criterion.forward(output, target) * first.size(0)
+
+
+class MAE(ValidationMethod):
+    """The mean absolute difference of output and target.
+
+    For several scores and one label a sample, it is that of the label and the class with the highest score.
+    """
+
+    def total(self, output: Activity, target: Activity) -> float:
+        if not isinstance(output, Tensor) or not isinstance(target, Tensor):
+            raise ValueError(f"MAE needs two tensors, but got {describe(output)} and {describe(target)}")
+        if output.n_element() == target.n_element() > 0:
+            error = _ops.absolute_error(Tensor(1, dtype=np.float64), output, target).item()
+            return error / output.n_element() * output.size(0)
+        scores, labels = _scores_and_labels("MAE", output, target)
+        classes = np.where(np.isnan(scores).any(axis=1), np.nan, scores.argmax(axis=1) + 1)
+        return float(np.abs(classes - labels).sum())

@@ -27,9 +27,9 @@ def outcome(optimizer):
     return model, optimizer.state, histories, bl.Tensor(3).rand().tolist()
 
 
-def altered(path, change):
+def altered(path, change, source=STORED):
     """A copy of the stored checkpoint, after `change(header, members)`."""
-    with zipfile.ZipFile(STORED) as stored:
+    with zipfile.ZipFile(source) as stored:
         members = {name: stored.read(name) for name in stored.namelist()}
     header = json.loads(members.pop("header.json"))
     change(header, members)
@@ -83,6 +83,21 @@ def test_a_run_killed_twice_ends_with_the_same_bits(tmp_path):
         optim.Adagrad,
         lambda: optim.SGD(0.1, leaningrate_schedule=optim.Poly(1, 9)),
         lambda: {"first": optim.SGD(0.1, momentum=0.9), "last": optim.Adam()},
+        optim.Adadelta,
+        optim.Adamax,
+        optim.Ftrl,
+        optim.ParallelAdam,
+        optim.RMSprop,
+        lambda: optim.LBFGS(ncorrection=2, learningrate=0.25),
+        lambda: {"first": optim.LBFGS(learningrate=0.1), "last": optim.LBFGS(learningrate=0.2)},
+        lambda: optim.SGD(0.1, momentum=0.5, learningrates=np.arange(43) / 43, weightdecays=np.ones(43)),
+        lambda: optim.SGD(0.1, leaningrate_schedule=optim.Plateau("score", 0.5, 0, epsilon=9)),
+        lambda: optim.SGD(
+            0.1,
+            leaningrate_schedule=optim.SequentialSchedule(3)
+            .add(optim.Warmup(0.01), 1)
+            .add(optim.Plateau("Loss", 0.5, 0, epsilon=9), 9),
+        ),
     ],
 )
 def test_resumes_from_any_step(tmp_path, make_method, stream):
@@ -101,6 +116,26 @@ def test_resumes_from_any_step(tmp_path, make_method, stream):
         assert optimizer.resume(tmp_path / f"checkpoint.{steps}.npz")
         assert optimizer.state.steps == steps
         assert outcome(optimizer) == expected
+
+
+@pytest.mark.parametrize(
+    ("make_method", "numbers"),
+    [
+        (optim.LBFGS, {"length": [1], "products": [1] * 9}),
+        (optim.LBFGS, {}),
+        (optim.SGD, {"plateau/0": [1, 2]}),
+        (optim.SGD, {"plateau/0": ["many"]}),
+        (optim.Adam, {"length": [1]}),
+    ],
+)
+def test_a_state_that_its_rule_cannot_have_is_refused(tmp_path, make_method, numbers):
+    start(method=make_method(), steps=3).set_checkpoint(EveryEpoch(), tmp_path).optimize()
+    path = altered(
+        tmp_path / "altered.npz",
+        lambda header, _: header.update(method_numbers=[numbers]),
+        tmp_path / "checkpoint.npz",
+    )
+    assert_refused(path, "is damaged", method=make_method())
 
 
 def test_opens_the_stored_checkpoint_of_version_1(isa):

@@ -273,11 +273,6 @@ def test_ctrl_c_writes_a_checkpoint(ctrl_c, tmp_path):
     assert resumed.state.steps == 2
 
 
-def test_summaries_point_to_the_histories():
-    with pytest.raises(NotImplementedError, match="validation_history"):
-        regression().set_val_summary(None)
-
-
 def test_runs_outside_the_main_thread():
     optimizer = regression()
     thread = threading.Thread(target=optimizer.optimize)

@@ -17,6 +17,11 @@ RULES = [
     ("Adagrad", {"learningrate": 0.1, "learningrate_decay": 0.5, "weightdecay": 0.1}),
     ("Adam", {}),
     ("Adam", {"learningrate": 0.1, "learningrate_decay": 0.5, "beta1": 0.5, "beta2": 0.75, "epsilon": 0.1}),
+    ("RMSprop", {}),
+    ("Adadelta", {"decayrate": 0.5, "epsilon": 0.1}),
+    ("Adamax", {"learningrate": 0.1}),
+    ("Ftrl", {"learningrate": 0.5, "l1_regularization_strength": 0.5, "l2_regularization_strength": 0.1}),
+    ("Ftrl", {"learningrate_power": -0.3, "l2_shrinkage_regularization_strength": 0.1}),
 ]
 
 
@@ -40,7 +45,7 @@ def test_follows_the_reference(name, arguments, isa, dtype):
     np.testing.assert_array_equal(layer.grad_bias, gradients[-1])
 
 
-@pytest.mark.parametrize(("name", "arguments"), RULES)
+@pytest.mark.parametrize(("name", "arguments"), [*RULES, ("LBFGS", {})])
 def test_same_bits_on_any_thread_count(name, arguments, use_threads):
     start, *gradients = np.random.default_rng(0).normal(size=(3, 100_003))
     results = []
@@ -87,9 +92,58 @@ def test_other_ops_keep_subnormals_after_an_update(isa, use_threads):
     assert np.all(halved.numpy().view(np.int32) == 2**18)
 
 
-@pytest.mark.parametrize("method", [optim.Adam(epsilon=0.0), optim.Adagrad(), optim.SGD(momentum=0.5)])
+@pytest.mark.parametrize(
+    "method",
+    [
+        optim.Adam(epsilon=0.0),
+        optim.Adagrad(),
+        optim.SGD(momentum=0.5),
+        optim.Adamax(),
+        optim.RMSprop(epsilon=0.0),
+        optim.Adadelta(),
+        optim.LBFGS(tolfun=0.0, tolx=0.0),
+        optim.SGD(learningrates=[1, 2]),
+    ],
+)
 def test_no_gradient_moves_nothing(method):
     assert descend(method, [2.0, -np.inf], [[0, 0]]).bias.tolist() == [2.0, -np.inf]
+
+
+@pytest.mark.parametrize(("name", "arguments"), [*RULES, ("LBFGS", {})])
+def test_a_nan_gradient_is_not_hidden(name, arguments, isa):
+    assert np.isnan(descend(getattr(optim, name)(**arguments), [1.0], [[np.nan]]).bias.item())
+
+
+def test_ftrl_survives_a_square_that_underflows(isa):
+    assert descend(optim.Ftrl(initial_accumulator_value=0.0), [1.0], [[1e-30]]).bias.item() == 0
+
+
+def test_rates_and_decays_follow_get_weights_with_frozen_layers_and_both_types():
+    model = nn.Sequential().add(nn.Linear(2, 1, dtype="float64")).add(nn.Add(1).freeze()).add(nn.Add(2))
+    model.set_weights([np.ones_like(each) for each in model.get_weights()])
+    optim.SGD(0.125, learningrates=[1, 2, 3, 4, 5, 6], weightdecays=[1, 1, 2, 1, 0, 1]).step(model)
+    assert [each.tolist() for each in model.get_weights()] == [[[0.875, 0.75]], [0.25], [1], [1, 0.25]]
+
+
+def test_rates_of_the_wrong_length_change_nothing():
+    model = nn.Sequential().add(nn.Linear(2, 2).set_name("a")).add(nn.Linear(2, 1).set_name("b"))
+    before, methods = copy.deepcopy(model), {"a": optim.SGD(), "b": optim.SGD(learningrates=np.ones(9))}
+    data = np.ones((4, 2)), np.ones((4, 1))
+    with pytest.raises(ValueError, match="learningrates has 9 numbers, but the rule's layers have 3 weights"):
+        optim.Optimizer.create(model, data, nn.MSECriterion(), optim_method=methods).optimize()
+    assert model == before
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"learningrate_decay": 0.5, "leaningrate_schedule": optim.Step(1, 1)},
+        {"weightdecay": 0.5, "weightdecays": [1]},
+    ],
+)
+def test_an_argument_that_bigdl_ignores_is_pointed_out(arguments):
+    with pytest.warns(UserWarning, match="has no effect"):
+        optim.SGD(**arguments)
 
 
 def test_frozen_layers_do_not_decay():
@@ -134,9 +188,15 @@ def test_steady_steps_allocate_nothing():
         (lambda: optim.Adagrad("0.1"), TypeError, "learningrate must be a number"),
         (lambda: optim.Adam(beta1=1), ValueError, "below 1"),
         (lambda: optim.SGD(momentum=0.9, nesterov=True), ValueError, "dampening=0.0"),
-        (lambda: optim.SGD(learningrates=np.ones(3)), NotImplementedError, "learningrates"),
+        (lambda: optim.SGD(learningrates=[1, np.nan]), ValueError, "each of learningrates must be finite"),
+        (lambda: optim.SGD(weightdecays=[np.ones(2), np.ones(3)]), TypeError, "must be one array"),
+        (lambda: optim.Ftrl(0), ValueError, "learningrate must be above 0"),
+        (lambda: optim.Ftrl(learningrate_power=0.5), ValueError, "at most 0"),
+        (lambda: optim.Adadelta(epsilon=0), ValueError, "epsilon must be above 0"),
+        (lambda: optim.RMSprop(decayrate=2), ValueError, "decayrate must be from 0 to 1"),
+        (lambda: optim.LBFGS(linesearch="wolfe"), ValueError, "must be None"),
+        (lambda: optim.LBFGS(ncorrection=0), ValueError, "ncorrection must be at least 1"),
         (lambda: optim.SGD(leaningrate_schedule="poly"), TypeError, "expected a schedule"),
-        (lambda: optim.SGD(1, 0.1, leaningrate_schedule=optim.Step(1, 1)), ValueError, "only one"),
         (lambda: optim.MultiStep([4, 1], 0.5), ValueError, "must ascend"),
         (lambda: optim.SGD().step([bl.Tensor(1)]), TypeError, "needs a model"),
     ],

@@ -1,0 +1,32 @@
+"""Checks of arguments that only training has."""
+
+import os
+from pathlib import Path
+
+from bigdl_lite.nn import _arguments
+
+
+def fraction(name: str, value: object) -> float:
+    """From 0 up to, but not, 1."""
+    if (checked := _arguments.number(name, value, minimum=0)) >= 1:
+        raise ValueError(f"{name} must be below 1, not {value}")
+    return checked
+
+
+def positive(name: str, value: object) -> float:
+    if (checked := _arguments.number(name, value)) <= 0:
+        raise ValueError(f"{name} must be above 0, not {value}")
+    return checked
+
+
+def local_folder(contents: str, path: str | os.PathLike[str]) -> Path:
+    folder = Path(path).absolute()
+    if "://" in os.fspath(path):
+        raise ValueError(f"{contents} go to a local folder, not to {path}")
+    return folder
+
+
+def make_writable(contents: str, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise PermissionError(f"cannot write {contents} into {folder}")

@@ -1,0 +1,92 @@
+"""A folder of TensorBoard's event files, written and read by TensorBoard's own package."""
+
+import importlib
+import re
+import socket
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_NAME = re.compile(r"bigdl\.tfevents\.([0-9]+)\..*")
+_BUCKETS = 64
+
+
+def _tensorboard(module: str) -> Any:
+    try:
+        return importlib.import_module(f"tensorboard.{module}")
+    except ImportError as error:
+        raise ImportError(
+            f"summaries need TensorBoard: pip install 'bigdl-lite[summaries]' ({error})"
+        ) from error
+
+
+def _histogram(array: NDArray[Any]) -> dict[str, Any]:
+    """Of the finite values, in buckets of equal width."""
+    values = array[np.isfinite(array)].astype(np.float64)
+    if not values.size:
+        return {}
+    lowest, highest = values.min(), values.max()
+    with np.errstate(all="ignore"):
+        edges = np.linspace(lowest, highest, _BUCKETS + 1 if lowest < highest else 2)
+        sums = {"sum": values.sum(), "sum_squares": np.square(values).sum()}
+    buckets = {"bucket_limit": edges[1:].tolist(), "bucket": np.histogram(values, edges)[0].tolist()}
+    return {"min": lowest, "max": highest, "num": values.size, **sums, **buckets}
+
+
+class EventFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._protos = _tensorboard("compat.proto.event_pb2")
+        self._record_writer = _tensorboard("summary.writer.record_writer").RecordWriter
+
+    def _files(self) -> list[tuple[int, Path]]:
+        """Each with its time, oldest first."""
+        names = ((_NAME.fullmatch(path.name), path) for path in self.path.glob("*"))
+        return sorted((int(name[1]), path) for name, path in names if name and path.is_file())
+
+    def _append(self, path: Path, mode: str, events: list[Any]) -> None:
+        """No thread or buffer holds events back, so a kill loses none that were given."""
+        with path.open(mode) as file:
+            for event in events:
+                self._record_writer(file).write(event.SerializeToString())
+
+    def begin(self, step: int) -> Path:
+        """A new file, whose rows supersede all earlier ones from this step on."""
+        now, event = time.time(), self._protos.Event
+        stamp = max([int(now), *(stamp + 1 for stamp, _ in self._files())])  # readers go by the names
+        path = self.path / f"bigdl.tfevents.{stamp}.{socket.gethostname()}"
+        start = event(wall_time=now, step=step, session_log={"status": self._protos.SessionLog.START})
+        self._append(path, "xb", [event(wall_time=now, file_version="brain.Event:2"), start])
+        return path
+
+    def write(
+        self, path: Path, step: int, scalars: list[tuple[str, float]], arrays: Mapping[str, NDArray[Any]]
+    ) -> None:
+        """An event for each value, as BigDL's reader needs."""
+        values: list[dict[str, Any]] = [{"tag": tag, "simple_value": value} for tag, value in scalars]
+        values += [
+            {"tag": tag, "histo": histo} for tag, each in arrays.items() if (histo := _histogram(each))
+        ]
+        if values:
+            now, event = time.time(), self._protos.Event
+            self._append(
+                path, "ab", [event(wall_time=now, step=step, summary={"value": [v]}) for v in values]
+            )
+
+    def read(self, tag: str) -> list[list[float]]:
+        loader = _tensorboard("backend.event_processing.event_file_loader").LegacyEventFileLoader
+        rows: list[list[float]] = []
+        for _, path in self._files():
+            for event in loader(str(path)).Load():
+                if event.session_log.status == self._protos.SessionLog.START:
+                    rows = [row for row in rows if row[0] < event.step]
+                rows += [
+                    [float(event.step), value.simple_value, event.wall_time]
+                    for value in event.summary.value
+                    if value.tag == tag and value.HasField("simple_value")
+                ]
+        return sorted(rows, key=lambda row: row[0])

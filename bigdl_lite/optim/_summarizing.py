@@ -1,0 +1,74 @@
+"""Writing summaries while a run goes on."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from bigdl_lite.nn import _interface
+from bigdl_lite.nn.module import Module
+from bigdl_lite.optim import _checks
+from bigdl_lite.optim._events import EventFolder
+from bigdl_lite.optim._loop import Listener
+from bigdl_lite.optim._run import Run
+from bigdl_lite.optim.methods import OptimMethod
+from bigdl_lite.optim.summaries import TrainSummary, ValidationSummary
+
+
+class _Logging(Listener):
+    """Each run has a file of its own, begun at its first step: a run that takes none supersedes nothing."""
+
+    def __init__(self, folder: EventFolder) -> None:
+        _checks.make_writable("summaries", folder.path)
+        self._folder = folder
+        self._file: Path | None = None
+
+    def after_run(self, run: Run) -> None:
+        self._file = None
+
+    def _write(self, run: Run, scalars: list[tuple[str, float]], arrays: Mapping[str, NDArray[Any]]) -> None:
+        self._file = self._file or self._folder.begin(run.state.steps)
+        self._folder.write(self._file, run.state.steps, scalars, arrays)
+
+
+def _arrays_by_tag(model: Module) -> dict[str, NDArray[Any]]:
+    """Layers that share a name are told apart by their place."""
+    arrays: dict[str, NDArray[Any]] = {}
+    taken = set()
+    for place, module in enumerate(_interface.walk(model)):
+        layer = f"{module.name()}_{place}" if module.name() in taken else module.name()
+        taken.add(layer)
+        tensors = {name: getattr(module, name) for name in _interface.stored_names(module)}
+        tensors |= {f"grad_{each.name}": each.gradient for each in _interface.parameters_of([module])}
+        arrays |= {f"{layer}/{_interface.camel_case(name)}": each.numpy() for name, each in tensors.items()}
+    return arrays
+
+
+class TrainLogging(_Logging):
+    def __init__(self, summary: TrainSummary, model: Module, method: OptimMethod) -> None:
+        super().__init__(summary._folder)
+        self._triggers, self._model, self._method = summary._triggers, model, method
+
+    @property
+    def reads_gradients(self) -> bool:
+        return "Parameters" in self._triggers
+
+    def before_step(self, run: Run) -> None:
+        self._rate = self._method.get_learning_rate()
+
+    def after_step(self, run: Run) -> None:
+        due = [tag for tag, trigger in list(self._triggers.items()) if trigger(run.state)]
+        figures = {"Loss": run.losses[-1], "Throughput": run.throughput, "LearningRate": self._rate}
+        scalars = [(tag, figure) for tag, figure in figures.items() if tag in due]
+        self._write(run, scalars, _arrays_by_tag(self._model) if "Parameters" in due else {})
+
+
+class ValidationLogging(_Logging):
+    def __init__(self, summary: ValidationSummary) -> None:
+        super().__init__(summary._folder)
+
+    def after_step(self, run: Run) -> None:
+        is_new = run.validations and run.validations[-1].steps == run.state.steps
+        results = run.validations[-1].results if is_new else []
+        self._write(run, [(each.method, each.result) for each in results], {})
