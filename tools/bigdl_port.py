@@ -11,11 +11,14 @@ from __future__ import annotations
 
 import importlib
 import importlib.machinery
+import itertools
 import json
 import math
 import os
 import struct
 import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 IS_BIGDL_2 = (
@@ -44,6 +47,7 @@ class Jvm:
         self.bigdl = self.bigdl.dllib if IS_BIGDL_2 else self.bigdl
         self.tag = getattr(self.singleton(self.java.scala.reflect, "ClassTag"), SCALA_TYPES[dtype])()
         numeric = "TensorNumericMath$TensorNumeric$Numeric" + SCALA_TYPES[dtype]
+        self.nil = self.singleton(self.java.scala.collection.immutable, "Nil")
         self.numeric = self.singleton(self.bigdl.tensor, numeric)
 
     @staticmethod
@@ -62,6 +66,23 @@ class Jvm:
         types, arguments = (self.gateway.new_array(t, 1) for t in (self.java.Class, self.java.Object))
         types[0], arguments[0] = self.bigdl.tensor.Tensor._java_lang_class, operand
         return tensor.getClass().getMethod(name, types).invoke(tensor, arguments)
+
+    def pair(self, number: float, other: Any, scala_type: str = "") -> Any:
+        """A Scala tuple. py4j would box any number as a Double, so it comes out of an array."""
+        numbers = self.array(scala_type or SCALA_TYPES[self.dtype], [number])
+        scala = self.java.scala
+        boxed = self.singleton(scala, "Predef").genericWrapArray(numbers).iterator()
+        return boxed.zip(self.singleton(scala.collection, "Iterator").single(other)).next()
+
+    def table(self, **entries: Any) -> Any:
+        """A Table by name, of Ints and Floats."""
+        table = self.singleton(self.bigdl.utils, "T").apply()
+        for key, value in entries.items():
+            kind = "Int" if isinstance(value, int) else "Float"
+            table.add(
+                self.singleton(self.bigdl.utils, "T").apply(self.pair(value, key, kind).swap(), self.nil)
+            )
+        return table
 
     def send(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -83,6 +104,21 @@ class Jvm:
             return {"shape": [0], "data": []}
         data = self.java.java.util.Arrays.toString(value.clone().storage().array())
         return {"shape": list(value.size()), "data": [spell(number) for number in json.loads(data)]}
+
+
+class ScalaFunction:
+    """A Python function that the JVM calls back."""
+
+    class Java:
+        implements = ("scala.Function1",)
+
+    def __init__(self, gateway: Any, function: Callable[[], Any]) -> None:
+        importlib.import_module("pyspark.java_gateway").ensure_callback_server_started(gateway)
+        self.function = function
+
+    def apply(self, _: Any) -> Any:
+        self.result = self.function()  # kept, or py4j may free it before the JVM has read it
+        return self.result
 
 
 class BigDL:
@@ -130,6 +166,9 @@ class BigDL:
                 nodes.append(made if node["op"] == "Input" else made([nodes[i] for i in node["from"]]))
             ends = [nodes[i] for i in spec["inputs"]], [nodes[i] for i in spec["outputs"]]
             return self.construct("Model", {"inputs": ends[0], "outputs": ends[1]})
+        if "triggers" in spec:
+            combine = getattr(importlib.import_module(PACKAGE + "optim.optimizer"), spec["op"])
+            return combine(*map(self.build, spec["triggers"]))
         known = len(self.leaves)
         made = self.construct(spec["op"], {k: self.argument(v) for k, v in spec.get("args", {}).items()})
         if "cell" in spec:
@@ -143,6 +182,8 @@ class BigDL:
             made.add(self.build(layer))
         for criterion in spec.get("criteria", []):
             made.add(self.build(criterion), criterion["weight"])
+        for part in spec.get("schedules", []):
+            made.add(self.build(part), part["max_iteration"])
         if "init" in spec:
             made.set_init_method(*[method and self.build(method) for method in spec["init"]])
         if "scale_w" in spec:
@@ -162,10 +203,8 @@ class BigDL:
 
     def step(self, rule: Any, weights: Any, gradient: Any) -> None:
         # `optimize` wants a Scala function from the weights to (loss, gradient), and a Map is one.
-        scala = self.jvm.java.scala
-        rule.optimize(
-            getattr(scala.collection.immutable, "Map$Map1")(weights, scala.Tuple2(None, gradient)), weights
-        )
+        constant = getattr(self.jvm.java.scala.collection.immutable, "Map$Map1")
+        rule.optimize(constant(weights, self.jvm.pair(0, gradient)), weights)
 
     def run_tensor(self) -> dict[str, Any]:
         op = self.request["op"]
@@ -187,7 +226,8 @@ class BigDL:
         tensor = self.jvm.send(
             {"shape": shape, "data": [0] * int(importlib.import_module("numpy").prod(shape))}
         )
-        variable_format = self.jvm.singleton(self.jvm.bigdl.nn, "VariableFormat$" + self.request["format"])
+        name = self.request["format"].replace("DEFAULT", "Default")
+        variable_format = self.jvm.singleton(self.jvm.bigdl.nn, "VariableFormat$" + name)
         self.build(self.request["initializer"]).value.init(tensor, variable_format, self.jvm.numeric)
         return {"value": self.jvm.fetch(tensor)}
 
@@ -228,10 +268,18 @@ class BigDL:
 
     def run_update(self) -> dict[str, Any]:
         rule, weights = self.build(self.request["update"]).value, self.jvm.send(self.request["weights"])
-        history = []
-        for gradient in self.request["gradients"]:
+        history, epoch = [], 1
+        rule.state().add(self.jvm.table(epoch=epoch))
+        for gradient, end in itertools.zip_longest(
+            self.request["gradients"], self.request.get("epoch_ends", ())
+        ):
             self.step(rule, weights, self.jvm.send(gradient))
             history.append(self.jvm.fetch(weights))
+            if end:
+                epoch += 1
+                rule.state().add(
+                    self.jvm.table(epoch=epoch, Loss=float(end["loss"]), score=float(end["score"]))
+                )
         return {"weights": history}
 
     def run_network(self) -> dict[str, Any]:
@@ -240,15 +288,44 @@ class BigDL:
         )
         result: dict[str, Any] = {"initial_weights": self.fetch_all()}
         flat, losses = module.getParameters(), []
-        for batch in self.request["batches"]:
+
+        def evaluate(batch: dict[str, Any]) -> Any:
             x, target = self.jvm.send(batch["input"]), self.jvm.send(batch["target"])
             module.zeroGradParameters()
-            losses.append(spell(criterion.forward(module.forward(x), target)))
+            loss = criterion.forward(module.forward(x), target)
+            losses.append(spell(loss))
             module.backward(x, criterion.backward(module.output(), target))
-            self.step(rule, flat._1(), flat._2())
+            return self.jvm.pair(loss, flat._2())
+
+        for batch in self.request["batches"]:
+            if self.request.get("reevaluates"):
+                rule.optimize(ScalaFunction(self.jvm.gateway, partial(evaluate, batch)), flat._1())
+            else:
+                evaluate(batch)
+                self.step(rule, flat._1(), flat._2())
         output = module.evaluate().forward(self.jvm.send(self.request["batches"][0]["input"]))
         result.update(losses={"shape": [len(losses)], "data": losses}, weights=self.fetch_all())
         return dict(result, output=self.jvm.fetch(output))
+
+    def run_validation(self) -> dict[str, Any]:
+        method, size = self.build(self.request["method"]).value, self.request["batch_size"]
+        data = [self.jvm.send(self.request[name]) for name in ("output", "target")]
+        count, total = self.request["output"]["shape"][0], None
+        for start in range(0, count, size):
+            result = method.apply(
+                *[each.narrow(1, start + 1, min(size, count - start)).clone() for each in data]
+            )
+            total = result if total is None else getattr(total, "$plus")(result)
+        assert total is not None
+        return {"value": self.jvm.fetch(total.result()._1())}
+
+    def run_trigger(self) -> dict[str, Any]:
+        trigger, fired = self.build(self.request["trigger"]).value, []
+        for state in self.request["states"]:
+            counts = {"neval": state["steps"] + 1, "epoch": state["epochs"] + 1}
+            figures = {"Loss": float(state["loss"]), "score": float(state["score"])}
+            fired.append(int(trigger.apply(self.jvm.table(**counts, **figures))))
+        return {"value": {"shape": [len(fired)], "data": fired}}
 
 
 def describe(error: Exception) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -29,11 +30,12 @@ class LibraryPort(Port):
     def seed(self, seed: int) -> None:
         bl.manual_seed(seed, stream="bigdl")
 
-    def construct(self, op: str, args: Json) -> Any:
+    def construct(self, op: str, args: Json, *positional: Any) -> Any:
         made = getattr(bl.nn, op, None) or getattr(bl.optim, op)
-        return (
-            made(**args, dtype=self.dtype) if "dtype" in inspect.signature(made).parameters else made(**args)
-        )
+        typed = {"dtype": self.dtype} if "dtype" in inspect.signature(made).parameters else {}
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # some cases give an argument that has no effect
+            return made(*positional, **args, **typed)
 
     def call_tensor_method(self, op: str, tensor: Array, operands: list[Any]) -> Any:
         return getattr(bl.Tensor(tensor), op)(
@@ -50,9 +52,12 @@ class LibraryPort(Port):
             (weight.numpy(), grad.numpy()) for weight, grad in zip(*layer.parameter_tensors(), strict=True)
         ]
 
-    def stepper(self, spec: Json, module: Any) -> Callable[[], None]:
-        rule = self.build(spec)
-        return lambda: rule.step(module)
+    def step(self, rule: Any, module: Any, evaluate: Callable[[], float] | None = None) -> None:
+        rule.step(module, *filter(None, [evaluate]))
+
+    def validate(self, method: Any, output: Array, target: Array, batch_size: int) -> float:
+        results = bl.nn.Identity(dtype=self.dtype).evaluate((output, target), batch_size, [method])
+        return float(results[0].result)
 
 
 def serve() -> None:

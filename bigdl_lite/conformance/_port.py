@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -41,7 +44,7 @@ class Port(ABC):
         """Seed BigDL's stream."""
 
     @abstractmethod
-    def construct(self, op: str, args: Json) -> Any:
+    def construct(self, op: str, args: Json, *positional: Any) -> Any:
         """Call the class named `op`."""
 
     @abstractmethod
@@ -57,8 +60,12 @@ class Port(ABC):
         """Live views of a layer's weights, each with its gradient."""
 
     @abstractmethod
-    def stepper(self, spec: Json, module: Any) -> Callable[[], None]:
-        """A function that moves the module's weights by one step of the update rule."""
+    def step(self, rule: Any, module: Any, evaluate: Callable[[], float] | None = None) -> None:
+        """Move the module's weights by one step. `evaluate` renews the gradients, and gives the loss."""
+
+    @abstractmethod
+    def validate(self, method: Any, output: Array, target: Array, batch_size: int) -> float:
+        """A validation method's result."""
 
     def build(self, spec: Json) -> Any:
         """The object that `spec` describes. Layers are constructed in the order in which they are listed."""
@@ -71,7 +78,8 @@ class Port(ABC):
                 "Model", {end: [nodes[i] for i in spec[end]] for end in ("inputs", "outputs")}
             )
         known = len(self.leaves)
-        built = self.construct(spec["op"], {k: self._argument(v) for k, v in spec.get("args", {}).items()})
+        args = {k: self._argument(v) for k, v in spec.get("args", {}).items()}
+        built = self.construct(spec["op"], args, *map(self.build, spec.get("triggers", ())))
         if "cell" in spec:
             built.add(self.build(spec["cell"]))
         del self.leaves[known:]  # it lists the weights of its arguments and its cell itself
@@ -81,6 +89,8 @@ class Port(ABC):
             built.add(self.build(child))
         for term in spec.get("criteria", ()):
             built.add(self.build(term), term["weight"])
+        for part in spec.get("schedules", ()):
+            built.add(self.build(part), part["max_iteration"])
         if "init" in spec:
             built.set_init_method(*(method and self.build(method) for method in spec["init"]))
         for scale in {"scale_w", "scale_b"} & spec.keys():
@@ -142,26 +152,36 @@ class Port(ABC):
 
     def _run_update(self, request: Json) -> Json:
         holder = self.construct("Add", {"input_size": request["weights"].size})
-        step = self.stepper(request["update"], holder)
+        rule = self.build(request["update"])
         self.parameters(holder)[0][0][...] = request["weights"]
         history = []
-        for gradient in request["gradients"]:
+        for gradient, figures in itertools.zip_longest(request["gradients"], request.get("epoch_ends", ())):
             self.parameters(holder)[0][1][...] = gradient
-            step()
+            self.step(rule, holder)
+            if figures:
+                rule.end_epoch(**figures)
             history.append(self.parameters(holder)[0][0].copy())
         return {"weights": history}
 
     def _run_network(self, request: Json) -> Json:
         module, criterion = self.build(request["module"]), self.build(request["criterion"])
         initial, losses = self._weights(), []
-        step = self.stepper(request["update"], module)
-        for batch in request["batches"]:
+        rule = self.build(request["update"])
+
+        def evaluate(batch: Json) -> Any:
             for _, grad in self._all_parameters():
                 grad[...] = 0
             output = module.forward(batch["input"])
             losses.append(criterion.forward(output, batch["target"]))
             module.backward(batch["input"], criterion.backward(output, batch["target"]))
-            step()
+            return losses[-1]
+
+        for batch in request["batches"]:
+            if request.get("reevaluates"):
+                self.step(rule, module, partial(evaluate, batch))
+            else:
+                evaluate(batch)
+                self.step(rule, module)
         module.training(False)
         output = module.forward(request["batches"][0]["input"])
         return {
@@ -170,3 +190,11 @@ class Port(ABC):
             "weights": self._weights(),
             "output": output,
         }
+
+    def _run_validation(self, request: Json) -> Json:
+        data = request["output"], request["target"], request["batch_size"]
+        return {"value": np.asarray(self.validate(self.build(request["method"]), *data), float)}
+
+    def _run_trigger(self, request: Json) -> Json:
+        trigger = self.build(request["trigger"])
+        return {"value": np.array([trigger(SimpleNamespace(**state)) for state in request["states"]], float)}

@@ -42,8 +42,8 @@ class ReferencePort(Port):
     def seed(self, seed: int) -> None:
         streams.RNG.seed(seed)
 
-    def construct(self, op: str, args: Json) -> Any:
-        return next(getattr(family, op) for family in _FAMILIES if hasattr(family, op))(**args)
+    def construct(self, op: str, args: Json, *positional: Any) -> Any:
+        return next(getattr(family, op) for family in _FAMILIES if hasattr(family, op))(*positional, **args)
 
     def call_tensor_method(self, op: str, t: Array, operands: list[Any]) -> Any:
         return getattr(tensor, op)(t, *operands)
@@ -54,12 +54,28 @@ class ReferencePort(Port):
     def parameters(self, layer: Any) -> list[tuple[Array, Array]]:
         return [(parameter.value, parameter.grad) for parameter in layer.parameters()]
 
-    def stepper(self, spec: Json, module: Any) -> Callable[[], None]:
-        rules = [(self.build(spec), parameter) for parameter in module.parameters()]
+    def step(self, rule: Any, module: Any, evaluate: Callable[[], float] | None = None) -> None:
+        """As in BigDL, a rule sees all the weights as one vector."""
+        parameters = module.parameters()
 
-        def step() -> None:
-            for rule, parameter in rules:
-                if not parameter.frozen:
-                    parameter.value = rule.step(parameter.value, parameter.grad)
+        def joined(name: str) -> Array:
+            return np.concatenate([getattr(each, name).ravel() for each in parameters])
 
-        return step
+        def assign(weights: Array) -> None:
+            parts = np.split(weights, np.cumsum([each.value.size for each in parameters]))
+            for each, part in zip(parameters, parts, strict=False):
+                if not each.frozen:
+                    each.value = part.reshape(each.value.shape)
+
+        if evaluate is None:
+            assign(rule.step(joined("value"), joined("grad")))
+            return
+
+        def loss_and_gradient(weights: Array) -> tuple[float, Array]:
+            assign(weights)
+            return evaluate(), joined("grad")
+
+        assign(rule.minimize(joined("value"), loss_and_gradient))
+
+    def validate(self, method: Any, output: Array, target: Array, batch_size: int) -> float:
+        return float(method(output, target, batch_size))

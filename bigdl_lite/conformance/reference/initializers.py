@@ -18,6 +18,8 @@ _FAN_DIMENSIONS = {
     "OUT_IN_KW_KH": ([1, 2, 3], [0, 2, 3]),
     "GP_IN_OUT_KW_KH": ([0, 1, 3, 4], [0, 2, 3, 4]),
     "GP_OUT_IN_KW_KH": ([0, 2, 3, 4], [0, 1, 3, 4]),
+    "OUT_IN_KT_KH_KW": ([1, 2, 3, 4], [0, 2, 3, 4]),
+    "GP_KH_KW_IN_OUT": ([0, 1, 2, 2], [0, 1, 2, 3]),  # as in BigDL, which reads IN and OUT a dimension early
 }
 
 
@@ -59,6 +61,30 @@ class Xavier(Initializer):
     def draw(self, shape: Shape, variable_format: str) -> Array:
         bound = math.sqrt(6 / sum(fans(shape, variable_format)))
         return rand(np.empty(shape), -bound, bound)
+
+
+@dataclass
+class MsraFiller(Initializer):
+    """Normal, with the variance 2 / n: n is the fans' mean, rounded down, or else the fan-out."""
+
+    varianceNormAverage: bool = True
+
+    def draw(self, shape: Shape, variable_format: str) -> Array:
+        fan_in, fan_out = fans(shape, variable_format)
+        n = (fan_in + fan_out) // 2 if self.varianceNormAverage else fan_out
+        return randn(np.empty(shape), 0, math.sqrt(2 / n))
+
+
+class BilinearFiller(Initializer):
+    """A tent over each square kernel, which is centred only if the size is 2 * f - f % 2."""
+
+    def draw(self, shape: Shape, variable_format: str) -> Array:
+        channels_last = variable_format == "GP_KH_KW_IN_OUT"
+        size = shape[1] if channels_last else shape[-1]
+        f = math.ceil(size / 2)
+        line = 1 - np.abs(np.arange(size) / f - (2 * f - 1 - f % 2) / (2 * f))
+        tent = np.outer(line, line)
+        return np.broadcast_to(tent[:, :, None, None] if channels_last else tent, shape).copy()
 
 
 @dataclass
