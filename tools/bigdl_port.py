@@ -95,11 +95,23 @@ class Jvm:
         data, shape = self.array(SCALA_TYPES[self.dtype], value["data"]), self.array("Int", value["shape"])
         return self.singleton(self.bigdl.tensor, "Tensor").apply(data, shape, self.tag, self.numeric)
 
+    def send_sparse(self, value: Any) -> Any:
+        if not isinstance(value, list):
+            return self.singleton(self.bigdl.tensor, "Tensor").sparse(
+                self.send(value), self.tag, self.numeric
+            )
+        table = self.send([])
+        for item in value:
+            table.insert(self.send_sparse(item))
+        return table
+
     def fetch(self, value: Any) -> Any:
         if isinstance(value, (int, float)):
             return {"shape": [], "data": [spell(value)]}
         if value.isTable():
             return [self.fetch(value.apply(i + 1)) for i in range(value.length())]
+        if value.isScalar():
+            return self.fetch(value.value())
         if value.isEmpty():
             return {"shape": [0], "data": []}
         data = self.java.java.util.Arrays.toString(value.clone().storage().array())
@@ -147,6 +159,8 @@ class BigDL:
                 *positional, False, None, True, self.jvm.tag, self.jvm.numeric
             )
             return modules[0].Layer(made, bigdl_type)
+        if op == "Sum":  # the Python class hands each of these to Scala as the other
+            args = dict(args, size_average=args.get("squeeze", True), squeeze=args.get("size_average", False))
         return next(getattr(m, op) for m in modules if hasattr(m, op))(bigdl_type=bigdl_type, **args)
 
     def argument(self, value: Any) -> Any:
@@ -250,14 +264,13 @@ class BigDL:
         steps = []
         for step in self.request["steps"]:
             module.training() if step.get("training", True) else module.evaluate()
-            x = self.jvm.send(step["input"])
+            x = (self.jvm.send_sparse if step.get("sparse") else self.jvm.send)(step["input"])
             steps.append({"output": self.jvm.fetch(module.forward(x))})
             if step.get("get_hidden_state"):
                 steps[-1]["hidden_state"] = self.jvm.fetch(module.getHiddenState())
             if "grad_output" in step:
-                steps[-1]["grad_input"] = self.jvm.fetch(
-                    module.backward(x, self.jvm.send(step["grad_output"]))
-                )
+                gradient = module.backward(x, self.jvm.send(step["grad_output"]))
+                steps[-1].update({} if step.get("sparse") else {"grad_input": self.jvm.fetch(gradient)})
         return {"steps": steps, "grad_weights": self.fetch_all(gradients=True)}
 
     def run_criterion(self) -> dict[str, Any]:

@@ -17,7 +17,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from catalog.examples import EXAMPLES, ONLY_OURS, Example, plan_of
+from catalog.example import ONLY_OURS, Example
+from catalog.examples import EXAMPLES, plan_of
 from model_files import FIXTURES, READERS, WRITERS
 from record_cases import make_request, real_bigdl, tolerance_of
 
@@ -48,7 +49,7 @@ def record(bigdl: PortProcess, version: str, folder: Path) -> None:
     """Beside each file go the request, and BigDL's answer with that model in evaluation mode."""
     with zipfile.ZipFile(archive_of(version), "a", zipfile.ZIP_DEFLATED) as archive:
         for stem, _, request in requests():
-            if f"{stem}.model" not in archive.namelist():
+            if not {f"{stem}.model", f"{stem}.refused"} & set(archive.namelist()):
                 path, step = (
                     folder / f"{stem}.model",
                     {"input": request["steps"][0]["input"], "training": False},
@@ -59,6 +60,7 @@ def record(bigdl: PortProcess, version: str, folder: Path) -> None:
                     archive.write(path, path.name)
                     archive.writestr(f"{stem}.json", json.dumps({"request": request, "reply": reply}))
                 else:
+                    archive.writestr(f"{stem}.refused", reply["error"])
                     print(f"BigDL {version} cannot write {stem}: {reply['error']}")
 
 

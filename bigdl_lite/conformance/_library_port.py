@@ -27,6 +27,11 @@ class LibraryPort(Port):
             return np.array(module.forward([bl.Tensor(entry) for entry in x]))
         return module.forward(x)
 
+    def sparse(self, x: Any) -> Any:
+        return (
+            list(map(self.sparse, x)) if isinstance(x, list) else (np.array(x.nonzero()), x[x != 0], x.shape)
+        )
+
     def seed(self, seed: int) -> None:
         bl.manual_seed(seed, stream="bigdl")
 

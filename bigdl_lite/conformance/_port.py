@@ -39,6 +39,10 @@ class Port(ABC):
         """A layer's output."""
         return module.forward(x)
 
+    def sparse(self, x: Any) -> Any:
+        """A matrix, or a table of them, with no entry where there is a 0."""
+        return x
+
     @abstractmethod
     def seed(self, seed: int) -> None:
         """Seed BigDL's stream."""
@@ -125,8 +129,9 @@ class Port(ABC):
     def layer_with_weights(self, request: Json) -> Any:
         """The module of a request that has been read."""
         module = self.build(request["module"])
-        for (weight, _), given in zip(self._all_parameters(), request["weights"], strict=True):
-            weight[...] = given
+        if request["weights"] is not None:
+            for (weight, _), given in zip(self._all_parameters(), request["weights"], strict=True):
+                weight[...] = given
         return module
 
     def _run_layer(self, request: Json) -> Json:
@@ -139,11 +144,13 @@ class Port(ABC):
         steps = []
         for step in request["steps"]:
             module.training(step.get("training", True))
-            steps.append({"output": self.forward(module, step["input"])})
+            x = self.sparse(step["input"]) if step.get("sparse") else step["input"]
+            steps.append({"output": self.forward(module, x)})
             if step.get("get_hidden_state"):
                 steps[-1]["hidden_state"] = module.get_hidden_state()
             if "grad_output" in step:
-                steps[-1]["grad_input"] = module.backward(step["input"], step["grad_output"])
+                gradient = module.backward(x, step["grad_output"])
+                steps[-1].update({} if step.get("sparse") else {"grad_input": gradient})
         return {"steps": steps, "grad_weights": [grad for _, grad in self._all_parameters()]}
 
     def _run_criterion(self, request: Json) -> Json:

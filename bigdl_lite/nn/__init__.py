@@ -24,6 +24,7 @@ from bigdl_lite.nn.local_normalization import *
 from bigdl_lite.nn.locally_connected import *
 from bigdl_lite.nn.lookup import *
 from bigdl_lite.nn.losses import *
+from bigdl_lite.nn.margin_losses import *
 from bigdl_lite.nn.module import *
 from bigdl_lite.nn.noise import *
 from bigdl_lite.nn.normalization import *
@@ -31,10 +32,12 @@ from bigdl_lite.nn.norms import *
 from bigdl_lite.nn.padding import *
 from bigdl_lite.nn.penalties import *
 from bigdl_lite.nn.pooling import *
+from bigdl_lite.nn.probability_losses import *
 from bigdl_lite.nn.products import *
 from bigdl_lite.nn.rectifiers import *
 from bigdl_lite.nn.recurrent import *
 from bigdl_lite.nn.reductions import *
+from bigdl_lite.nn.regression_losses import *
 from bigdl_lite.nn.regularizers import *
 from bigdl_lite.nn.repeating import *
 from bigdl_lite.nn.resizing import *
@@ -43,10 +46,12 @@ from bigdl_lite.nn.scaling import *
 from bigdl_lite.nn.sequence_losses import *
 from bigdl_lite.nn.sequences import *
 from bigdl_lite.nn.shapes import *
+from bigdl_lite.nn.similarity_losses import *
 from bigdl_lite.nn.sparse import *
 from bigdl_lite.nn.table_arithmetic import *
 from bigdl_lite.nn.tables import *
 from bigdl_lite.nn.thresholds import *
+from bigdl_lite.nn.transformed_loss import *
 from bigdl_lite.nn.unbuilt import *
 from bigdl_lite.nn.volumetric import *
 

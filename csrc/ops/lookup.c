@@ -61,9 +61,8 @@ static void limit_norm(const lookup *job, char *row) {
         sum += p == 2 ? size * size : pow(size, p);
     }
     const double norm = pow(sum, 1 / p), factor_and_shift[] = {job->max_norm / (norm + 1e-7), -0.0};
-    if (norm > job->max_norm)
-        BDL_KERNEL(job->call, affine)
-        (&(bdl_span){.rows = 1, .count = job->width, .data = {row, row}, .scalar = factor_and_shift});
+    if (norm > job->max_norm) BDL_KERNEL(job->call, affine)
+    (&(bdl_span){.rows = 1, .count = job->width, .data = {row, row}, .scalar = factor_and_shift});
 }
 
 /* How often each index occurs. */

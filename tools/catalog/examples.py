@@ -1,17 +1,16 @@
 """A row for each layer. It drives the checks that every layer must pass, recorded cases, the files that BigDL
 writes for the tests, and the list in the docs. After adding one, run `make record`."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 from .convolution import average_pool, conv, full_conv, max_pool
+from .example import IMAGE, ONLY_OURS, PAIR, STEPS, Example
 from .layers import linear
 from .plan import (
     FLOAT32,
-    FLOATS,
     SUMS,
     UNSUMMED,
-    Draw,
     Json,
     Plan,
     evaluating,
@@ -21,40 +20,10 @@ from .plan import (
     layer,
     positive,
     running,
-    signed,
     spec,
 )
+from .rarer_examples import RARER
 from .sequences import DECODER_GRADIENT, DROPS_IN_EVALUATION, OWN_WEIGHTS, cell
-
-PAIR, IMAGE, STEPS = [(5,), (5,)], (2, 5, 4), (4, 3)
-
-
-class Example(NamedTuple):
-    module: Json
-    sample: Any = (5,)
-    """One sample's shape, or a table of them."""
-    name: str = "example"
-    """Tells a layer's rows apart."""
-    values: Callable[..., Draw] = signed
-    single: bool = True
-    """Whether a sample with no batch dimension gives what it gives in a batch, in evaluation mode."""
-    corrected: str | None = None
-    """Why BigDL's answer isn't the expected one."""
-    recorded_types: tuple[str, ...] = FLOATS
-    shows: str = ""
-    """The class that it is an example of, if that isn't the outermost."""
-
-    @property
-    def op(self) -> str:
-        return self.shows or self.module["op"]
-
-    def batch(self, rows: int, sample: Any = None) -> Any:
-        sample = self.sample if sample is None else sample
-        return (
-            [self.batch(rows, each) for each in sample]
-            if isinstance(sample, list)
-            else self.values(rows, *sample)
-        )
 
 
 def of_cell(
@@ -66,7 +35,6 @@ def of_cell(
 TWO = spec("CMul", size=[5]), spec("Tanh")
 FANNING = graph((linear(5, 5), 0), (spec("Tanh"), 1), (spec("CMulTable"), 2, 1, 0), outputs=(3, 1))
 DECODER = spec("RecurrentDecoder", output_length=3)
-ONLY_OURS = "BigDL lacks this option"
 
 EXAMPLES = [
     Example(spec("Add", input_size=5)),
@@ -81,7 +49,8 @@ EXAMPLES = [
     Example(spec("AddConstant", constant_scalar=1.5)),
     Example(spec("MulConstant", scalar=-2.5)),
     *(Example(spec(op)) for op in ("ReLU", "Tanh", "Sigmoid", "Exp", "Square", "SoftMax", "LogSoftMax")),
-    *(Example(spec(op)) for op in ("Identity", "HardSigmoid", "SoftSign")),
+    *(Example(spec(op)) for op in ("HardSigmoid", "SoftSign")),
+    Example(spec("Identity"), takes_tables_too=True),
     *(Example(spec(op), values=positive) for op in ("Log", "Sqrt")),
     Example(spec("SoftPlus", beta=1.5)),
     Example(spec("LeakyReLU", negval=0.25)),
@@ -110,7 +79,11 @@ EXAMPLES = [
     ),
     Example(conv(2, 3, 3, 2), IMAGE),
     Example(conv(2, 4, 3, 3, stride_w=2, stride_h=2, pad_w=-1, pad_h=-1, n_group=2), IMAGE, "example-same"),
-    Example(full_conv(2, 3, 3, 3, dw=2, dh=2, pad_w=1, pad_h=1, adj_w=1, adj_h=1), (2, 3, 2)),
+    Example(
+        full_conv(2, 3, 3, 3, dw=2, dh=2, pad_w=1, pad_h=1, adj_w=1, adj_h=1),
+        (2, 3, 2),
+        takes_tables_too=True,
+    ),
     Example(spec("TemporalConvolution", input_frame_size=4, output_frame_size=3, kernel_w=2), (5, 4)),
     Example(max_pool(2, 2, 2, 2), IMAGE),
     Example(max_pool(3, 3, 1, 2, pad_w=1, pad_h=1), IMAGE, "example-padded"),
@@ -161,6 +134,8 @@ EXAMPLES = [
         DECODER,
         corrected="BigDL throws when a stack's batch size changes",
     ),
+    of_cell(spec("ConvLSTMPeephole3D", input_size=1, output_size=2, kernel_i=2, kernel_c=1), (2, 1, 2, 1, 3)),
+    *RARER,
 ]
 
 

@@ -1,10 +1,11 @@
-"""Seeded choices, and the list of makers."""
+"""Seeded choices, the list of makers, and what those share."""
 
 import random
 from collections.abc import Callable
-from typing import TypeVar
+from dataclasses import replace
+from typing import Any, TypeVar
 
-from ..plan import Draw, Plan
+from ..plan import SUMS, Draw, Json, Plan, evaluating, layer, spec, start
 
 _Choice = TypeVar("_Choice")
 
@@ -58,3 +59,32 @@ def makes(*ops: str) -> Callable[[Maker], Maker]:
         return maker
 
     return register
+
+
+def some(dice: Dice, **arguments: object) -> Json:
+    """Most of these optional arguments, so that defaults are tried too."""
+    return {name: value for name, value in arguments.items() if dice.flag(0.7)}
+
+
+def penalties(dice: Dice, *names: str) -> Json:
+    penalty = spec("L1L2Regularizer", l1=dice.number(0, 1), l2=dice.number(0, 1))
+    return {name: penalty for name in names if dice.flag(0.25)}
+
+
+def perhaps_scaled(dice: Dice, module: Json) -> Json:
+    return module | dice.pick({}, {}, {"scale_w": 0.5, "scale_b": 2.0}, {"frozen": True})
+
+
+def trial(dice: Dice, module: Json, x: Any, corrected: object = None, **options: Any) -> Plan:
+    """One step or two, and then perhaps one in evaluation mode. Each draws its input anew."""
+    steps = [x] * dice.between(1, 2) + [evaluating(x)] * dice.flag(0.4)
+    reason = corrected if isinstance(corrected, str) else None
+    return layer("", module, *steps, seeded=True, tolerance=SUMS, corrected=reason, **options)
+
+
+def with_start(dice: Dice, plan: Plan, initializes: bool = False) -> Plan:
+    """Now and then, the layer's starting weights in place of its steps."""
+    if dice.flag(0.8):
+        return plan
+    methods = [spec("Xavier"), dice.pick(None, spec("RandomUniform"))] if initializes and dice.flag() else []
+    return replace(start(plan.request["module"], *methods), dtypes=plan.dtypes)
