@@ -18,7 +18,7 @@ import os
 import struct
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 IS_BIGDL_2 = (
@@ -47,7 +47,16 @@ class Jvm:
         self.bigdl = self.bigdl.dllib if IS_BIGDL_2 else self.bigdl
         self.tag = getattr(self.singleton(self.java.scala.reflect, "ClassTag"), SCALA_TYPES[dtype])()
         numeric = "TensorNumericMath$TensorNumeric$Numeric" + SCALA_TYPES[dtype]
-        self.nil = self.singleton(self.java.scala.collection.immutable, "Nil")
+        scala = self.java.scala
+        self.predef, self.iterators = (
+            self.singleton(scala, "Predef"),
+            self.singleton(scala.collection, "Iterator"),
+        )
+        self.tables, self.nil = (
+            self.singleton(self.bigdl.utils, "T"),
+            self.singleton(scala.collection.immutable, "Nil"),
+        )
+        self.buffers, self.arrays = self.java.java.nio.ByteBuffer, self.java.java.util.Arrays
         self.numeric = self.singleton(self.bigdl.tensor, numeric)
 
     @staticmethod
@@ -58,7 +67,7 @@ class Jvm:
         array = self.gateway.new_array(getattr(self.java, scala_type.lower()), len(values))
         numbers = map(float, values) if scala_type in ("Float", "Double") else values
         packed = struct.pack(f">{len(values)}{STRUCT_CODES[scala_type]}", *numbers)  # one trip, not one each
-        getattr(self.java.java.nio.ByteBuffer.wrap(packed), f"as{scala_type}Buffer")().get(array)
+        getattr(self.buffers.wrap(packed), f"as{scala_type}Buffer")().get(array)
         return array
 
     def call_with_tensor(self, tensor: Any, name: str, operand: Any) -> Any:
@@ -70,18 +79,17 @@ class Jvm:
     def pair(self, number: float, other: Any, scala_type: str = "") -> Any:
         """A Scala tuple. py4j would box any number as a Double, so it comes out of an array."""
         numbers = self.array(scala_type or SCALA_TYPES[self.dtype], [number])
-        scala = self.java.scala
-        boxed = self.singleton(scala, "Predef").genericWrapArray(numbers).iterator()
-        return boxed.zip(self.singleton(scala.collection, "Iterator").single(other)).next()
+        boxed = self.predef.genericWrapArray(numbers).iterator()
+        return boxed.zip(self.iterators.single(other)).next()
 
     def table(self, **entries: Any) -> Any:
         """A Table by name, of Ints and Floats."""
-        table = self.singleton(self.bigdl.utils, "T").apply()
+        table = self.tables.apply()
         for key, value in entries.items():
-            kind = "Int" if isinstance(value, int) else "Float"
-            table.add(
-                self.singleton(self.bigdl.utils, "T").apply(self.pair(value, key, kind).swap(), self.nil)
-            )
+            if isinstance(value, int):
+                table.update(key, value)
+            else:
+                table.add(self.tables.apply(self.pair(value, key, "Float").swap(), self.nil))
         return table
 
     def send(self, value: Any) -> Any:
@@ -102,8 +110,11 @@ class Jvm:
             return [self.fetch(value.apply(i + 1)) for i in range(value.length())]
         if value.isEmpty():
             return {"shape": [0], "data": []}
-        data = self.java.java.util.Arrays.toString(value.clone().storage().array())
+        data = self.arrays.toString(value.clone().storage().array())
         return {"shape": list(value.size()), "data": [spell(number) for number in json.loads(data)]}
+
+
+jvm_for = lru_cache(maxsize=None)(Jvm)  # py4j is slow to find a class
 
 
 class ScalaFunction:
@@ -125,7 +136,7 @@ class BigDL:
     """One request's run."""
 
     def __init__(self, gateway: Any, request: dict[str, Any]) -> None:
-        self.jvm, self.request = Jvm(gateway, request["dtype"]), request
+        self.jvm, self.request = jvm_for(gateway, request["dtype"]), request
         self.leaves: list[Any] = []
         self.seed()
 

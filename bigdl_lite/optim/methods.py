@@ -162,7 +162,7 @@ class SGD(OptimMethod):
             self._decays = None
 
     def get_learning_rate(self) -> float:
-        return self.leaningrate_schedule._rate(self._position())
+        return self.leaningrate_schedule._scheduled_rate(self._position())
 
     def end_epoch(self, loss: float | None = None, score: float | None = None) -> None:
         """In a loop of your own, tell a Plateau schedule that an epoch has ended, with what it monitors."""

@@ -42,7 +42,7 @@ class LearningRateSchedule:
         """What multiplies the learning rate after this many steps."""
         raise NotImplementedError(f"{type(self).__name__} has no factor")
 
-    def _rate(self, at: _Position) -> float:
+    def _scheduled_rate(self, at: _Position) -> float:
         return at.rate * self.factor(at.steps - at.start)
 
     def _end_epoch(self, at: _Position, figures: dict[str, float | None]) -> None:
@@ -59,8 +59,8 @@ class Default(LearningRateSchedule):
     def factor(self, steps: int) -> float:
         return 1.0
 
-    def _rate(self, at: _Position) -> float:
-        return super()._rate(at._replace(rate=at.rate / (1 + (at.steps - at.start) * at.decay)))
+    def _scheduled_rate(self, at: _Position) -> float:
+        return super()._scheduled_rate(at._replace(rate=at.rate / (1 + (at.steps - at.start) * at.decay)))
 
 
 class Poly(LearningRateSchedule):
@@ -73,7 +73,7 @@ class Poly(LearningRateSchedule):
     def factor(self, steps: int) -> float:
         return 0.0 if steps > self.max_iteration else float((1 - steps / self.max_iteration) ** self.power)
 
-    def _rate(self, at: _Position) -> float:
+    def _scheduled_rate(self, at: _Position) -> float:
         return at.rate * self.factor(at.steps)  # as in BigDL, even within a SequentialSchedule
 
 
@@ -120,7 +120,7 @@ class Warmup(LearningRateSchedule):
     def __init__(self, delta: float) -> None:
         self.delta = _arguments.number("delta", delta)
 
-    def _rate(self, at: _Position) -> float:
+    def _scheduled_rate(self, at: _Position) -> float:
         return at.rate + self.delta * (at.steps - at.start)
 
 
@@ -168,7 +168,7 @@ class Plateau(LearningRateSchedule):
     def _watch(self, at: _Position) -> _Watch:
         return _Watch(*at.memory.get(f"plateau/{at.part}", ()))
 
-    def _rate(self, at: _Position) -> float:
+    def _scheduled_rate(self, at: _Position) -> float:
         cuts = self._watch(at).cuts
         return max(at.rate * math.pow(self._cut, cuts), self.min_lr) if cuts else at.rate
 
@@ -182,7 +182,7 @@ class Plateau(LearningRateSchedule):
         if cost < lowest_cost - self.epsilon:
             lowest_cost, waited = cost, 0
         elif cooling <= 0:
-            if waited >= self.patience and self._rate(at) > self.min_lr * _NEAR_ENOUGH:
+            if waited >= self.patience and self._scheduled_rate(at) > self.min_lr * _NEAR_ENOUGH:
                 waited, cooling, cuts = 0, self.cooldown, cuts + 1
             waited += 1
         at.memory[f"plateau/{at.part}"] = [lowest_cost, waited, cooling, cuts]
@@ -219,13 +219,13 @@ class SequentialSchedule(LearningRateSchedule):
             last_step = max(at.start + length, last_step + 1)  # each serves at least once
             if at.steps <= last_step:
                 break
-            handed_on = schedule._rate(at._replace(steps=last_step))
+            handed_on = schedule._scheduled_rate(at._replace(steps=last_step))
             at = at._replace(rate=handed_on, start=at.start + length, part=at.part + 1)
         return self._schedules()[at.part], at
 
-    def _rate(self, at: _Position) -> float:
+    def _scheduled_rate(self, at: _Position) -> float:
         schedule, within = self._serving(at)
-        return schedule._rate(within)
+        return schedule._scheduled_rate(within)
 
     def _end_epoch(self, at: _Position, figures: dict[str, float | None]) -> None:
         schedule, within = self._serving(at)

@@ -21,7 +21,7 @@ BDL_DECLARE_KERNEL(bdl_span_kernel, adagrad_update);
 /* (weight, gradient, mean square), with (rate, decay rate, 1 - decay rate, epsilon) */
 BDL_DECLARE_KERNEL(bdl_span_kernel, rmsprop_update);
 
-/* (weight, gradient, mean square, the moves' mean square), with (rate, decay rate, 1 - decay rate, epsilon) */
+/* (weight, gradient, mean square, the moves' mean square), with rmsprop_update's scalars */
 BDL_DECLARE_KERNEL(bdl_span_kernel, adadelta_update);
 
 /* (weight, gradient, mean, mean square), with (rate, beta1, 1 - beta1, beta2, 1 - beta2, epsilon) */

@@ -136,6 +136,7 @@ def lbfgs() -> Iterator[Plan]:
         ("first-gradient-below-1", {"learningrate": 0.5}, [[0.25, -0.5], [0.125, -0.25]]),
         ("around-tolfun", {"tolx": 1e-20}, [[4e-6, -5.9e-6], [4e-6, -6e-6 - 1e-12]]),
         ("at-tolfun", {"tolfun": 0.75}, [[0.25, -0.5]]),
+        ("at-tolx", {"tolx": 0.25}, [[0.5, 0]]),
         ("around-tolx", {}, [[3.16e-5, 0], [3.17e-5, 0]]),
         ("level-then-steep", {"tolx": 0.25, "learningrate": 0.5}, [[0.25, 0], [-2, 1], [0.125, 0], [-1, 2]]),
         ("around-least-curvature", {}, [[1e-4, 0], [9.901e-5, 0], [9.799e-5, 0]]),
@@ -224,7 +225,7 @@ def validations() -> Iterator[Plan]:
 def initializers() -> Iterator[Plan]:
     for variable_format, shape in {
         "DEFAULT": [2, 3],
-        "OUT_IN_KT_KH_KW": [2, 3, 2, 2, 2],
+        "OUT_IN_KT_KH_KW": [2, 3, 2, 3, 2],
         "GP_KH_KW_IN_OUT": [2, 2, 3, 2, 2],
         "GP_OUT_IN_KW_KH": [2, 2, 3, 2, 2],
         "GP_IN_OUT_KW_KH": [2, 2, 3, 2, 2],

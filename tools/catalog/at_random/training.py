@@ -82,7 +82,7 @@ def lbfgs(op: str, dice: Dice) -> Plan:
         dice,
         max_eval=dice.number(0, 6),
         tolfun=dice.pick(1e-3, 0.25, 2.0),
-        tolx=dice.pick(1e-4, 0.01, 0.25),
+        tolx=dice.pick(1e-4, 0.01, 0.3),  # no rate, which is the first move's size: rounding would decide
         ncorrection=dice.size(),
         learningrate=dice.number(0, 1.25),
     )
