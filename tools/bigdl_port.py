@@ -100,7 +100,10 @@ class Jvm:
             return table
         if value.get("dtype", self.dtype) != self.dtype:
             return Jvm(self.gateway, value["dtype"]).send(value)
-        data, shape = self.array(SCALA_TYPES[self.dtype], value["data"]), self.array("Int", value["shape"])
+        data, shape = (
+            self.array(SCALA_TYPES[self.dtype], value["data"]),
+            self.array("Int", value["shape"] or [1]),
+        )
         return self.singleton(self.bigdl.tensor, "Tensor").apply(data, shape, self.tag, self.numeric)
 
     def send_sparse(self, value: Any) -> Any:
@@ -282,7 +285,11 @@ class BigDL:
             if "grad_output" in step:
                 gradient = module.backward(x, self.jvm.send(step["grad_output"]))
                 steps[-1].update({} if step.get("sparse") else {"grad_input": self.jvm.fetch(gradient)})
-        return {"steps": steps, "grad_weights": self.fetch_all(gradients=True)}
+        pairs = zip(self.fetch_all(gradients=True), self.tensors())  # noqa: B905 (Python 3.7)
+        return {
+            "steps": steps,
+            "grad_weights": [dict(grad, shape=list(weight.size())) for grad, weight in pairs],
+        }
 
     def run_criterion(self) -> dict[str, Any]:
         criterion = self.build(self.request["criterion"]).value

@@ -46,7 +46,7 @@ def catalog() -> dict[str, Callable[[], Iterator[Plan]]]:
 def drawn(value: Any, random: np.random.RandomState) -> Any:
     """`value` with numbers in place of each Draw."""
     if isinstance(value, Draw):
-        return random.uniform(value.low, value.high, value.shape).round(value.decimals)
+        return np.asarray(random.uniform(value.low, value.high, value.shape).round(value.decimals))
     if isinstance(value, dict):
         return {key: drawn(item, random) for key, item in value.items()}
     return [drawn(item, random) for item in value] if isinstance(value, list) else value
@@ -92,7 +92,7 @@ def _largest(value: Any) -> float:
 def tolerance_of(plan: Plan, dtype: str, result: Json | None = None) -> Json:
     """A sum's rounding error scales with its terms, for which a random result's largest element stands in."""
     epsilon = float(np.finfo(dtype).eps) if dtype.startswith("float") else 0
-    relative, absolute = (units * epsilon for units in plan.tolerance)
+    relative, absolute = (max(units * epsilon, plan.slack) for units in plan.tolerance)
     scale = max(1, _largest(result)) if plan.is_random else 1
     return {"relative": float(f"{relative:.1e}"), "absolute": float(f"{absolute * scale:.1e}")}
 

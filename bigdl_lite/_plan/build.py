@@ -15,6 +15,7 @@ from bigdl_lite._plan.stand_in import stand_in
 from bigdl_lite._plan.trace import Constants, Trace
 from bigdl_lite.nn import _interface
 from bigdl_lite.nn._activity import Activity, describe, tensors_of
+from bigdl_lite.nn._sparse import is_extent
 from bigdl_lite.nn.module import Module
 
 Names = Sequence[str] | str | None
@@ -28,7 +29,7 @@ def build(
         raise TypeError(f"{'compile' if improves else 'export'} needs a module, not {type(model).__name__}")
     twin, constants = stand_in(model), Constants()
     example = _interface.as_input(twin, example_input)
-    if not all(tensor.n_element() for tensor in tensors_of(example)):
+    if not all(tensor.n_element() or is_extent(tensor) for tensor in tensors_of(example)):
         raise ValueError(f"the example input needs elements, but is {describe(example)}")
     # A closure in a user's layer still holds the originals.
     with _interface.forward_only(dict(zip(_interface.walk(model), _interface.walk(twin), strict=False))):

@@ -15,6 +15,7 @@ from bigdl_lite._core import Tensor, _Runner
 from bigdl_lite.formats._atomic import atomic_write
 from bigdl_lite.nn._inference import classes_of
 from bigdl_lite.nn._samples import arrays_of, as_arrays
+from bigdl_lite.nn._sparse import SparseRows
 
 
 class Port(NamedTuple):
@@ -123,7 +124,9 @@ class Predictor:
                 raise ValueError(f"the inputs are named {names}, not {list(features)}")
             arrays = [as_arrays(name, np.asarray(features[name]), least=0) for name in names]
         else:
-            arrays = list(arrays_of(as_arrays("features", features, least=0)))
+            arrays = []
+            for each in arrays_of(as_arrays("features", features, least=0)):
+                arrays += self._sparse_parts(each, len(arrays)) if isinstance(each, SparseRows) else [each]
         if len(arrays) != len(self._inputs):
             raise ValueError(
                 f"expected {len(self._inputs)} array(s), one for each input, but got {len(arrays)}"
@@ -143,6 +146,17 @@ class Predictor:
                             f"{port.name} must hold whole numbers of {port.dtype}, not {wrong[0]}"
                         )
         return arrays
+
+    def _sparse_parts(self, matrix: SparseRows, place: int) -> list[NDArray[Any]]:
+        ports = self._inputs[place : place + 3]
+        if [len(port.shape) for port in ports] != [2, 2, 3] or ports[2].shape[1:] != (matrix.width, 0):
+            raise ValueError(f"input {place + 1} is not a sparse matrix of {matrix.width} columns")
+        room = ports[1].shape[1] or 0
+        if (longest := int(np.diff(matrix.starts).max(initial=0))) > room:
+            raise ValueError(
+                f"a row has {longest} entries, and the example's longest had {room}: give one with more"
+            )
+        return [part.numpy() for part in matrix.table(ports[1].dtype, room)]
 
     def _tensors(self, arrays: list[NDArray[Any]]) -> list[Tensor]:
         return [_core.as_tensor(array, port.dtype) for port, array in zip(self._inputs, arrays, strict=True)]

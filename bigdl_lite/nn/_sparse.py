@@ -51,6 +51,10 @@ class SparseRows:
         return [from_numpy(columns), from_numpy(values), Tensor(dtype=dtype).resize(*self.shape, 0)]
 
 
+def is_extent(tensor: Tensor) -> bool:
+    return tensor.dim() == 3 and tensor.size(2) == 0 and 0 not in tensor.shape[:2]
+
+
 def is_sparse(value: Any) -> bool:
     """Whether it is a scipy.sparse matrix, or the tuple (indices, values, shape) with indices of (2, entries)."""
     if type(value) is not tuple:

@@ -27,7 +27,6 @@ from bigdl_lite.nn.module import Module, Node
 from bigdl_lite.nn.norms import LayerNormalization
 from bigdl_lite.nn.products import MM
 from bigdl_lite.nn.sequences import TimeDistributed
-from bigdl_lite.nn.shapes import InferReshape, Transpose
 from bigdl_lite.nn.table_arithmetic import CAddTable
 
 __all__ = ["Attention", "FeedForwardNetwork", "Transformer"]
@@ -52,6 +51,34 @@ def _dense(inputs: int, outputs: int, with_bias: bool, dtype: np.dtype[Any]) -> 
 
 
 @declared
+class _SplitHeads(Module):
+    """From (N, T, heads * depth) to (N, heads, T, depth)."""
+
+    heads: int = integer()
+
+    def _split(self, joined: Tensor) -> Tensor:
+        return joined.view(*joined.shape[:2], self.heads, joined.size(2) // self.heads).transpose(1, 2)
+
+    def _join(self, out: Tensor, split: Tensor) -> Tensor:
+        _ops.copy(self._split(out.resize(len(split), split.size(2), self.heads * split.size(3))), split)
+        return out
+
+    def update_output(self, x: Tensor) -> Tensor:
+        return self._split(x)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return self._join(self.grad_input, grad_output)
+
+
+class _JoinHeads(_SplitHeads):
+    def update_output(self, x: Tensor) -> Tensor:
+        return self._join(self.output, x)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return self._split(grad_output)
+
+
+@declared
 class Attention(Composed):
     """Scaled dot-product attention of x to y in `num_heads` heads, for the table [x, y, bias].
 
@@ -69,8 +96,10 @@ class Attention(Composed):
             raise ValueError(f"num_heads ({heads}) must divide hidden_size ({size})")
 
         def in_heads(node: Node, *scaling: Module) -> Node:
-            split = InferReshape([0, 0, heads, size // heads], dtype=dtype), Transpose([(2, 3)], dtype=dtype)
-            return chain(_dense(size, size, False, dtype), *scaling, *split)(node)
+            projected = _dense(size, size, False, dtype)(
+                node
+            )  # a node of its own, as in BigDL's order of weights
+            return chain(*scaling, _SplitHeads(heads, dtype=dtype))(projected)
 
         x, y, bias = (Input(dtype) for _ in range(3))
         query, key, value = (
@@ -80,8 +109,8 @@ class Attention(Composed):
         )
         scores = CAddTable(dtype=dtype)([MM(trans_b=True, dtype=dtype)([query, key]), bias])
         weights = chain(SoftMax(-1, dtype=dtype), _dropout(self.attention_dropout, dtype))(scores)
-        joined = MM(dtype=dtype), Transpose([(2, 3)], dtype=dtype), InferReshape([0, 0, size], dtype=dtype)
-        self.body = Model([x, y, bias], chain(*joined, _dense(size, size, False, dtype))([weights, value]))
+        joined = chain(MM(dtype=dtype), _JoinHeads(heads, dtype=dtype), _dense(size, size, False, dtype))
+        self.body = Model([x, y, bias], joined([weights, value]))
 
     def _compose(self, x: Activity) -> Activity:
         queries, keys, bias = unpack_table(x, "x", "y", "bias")

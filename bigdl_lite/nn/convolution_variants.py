@@ -244,7 +244,7 @@ class _WithinBounds(InitializationMethod):
     bounds: NDArray[Any]
 
     def init(self, tensor: Tensor, variable_format: VariableFormat = VariableFormat.DEFAULT) -> None:
-        tensor.rand(-1, 1).cmul(self.bounds.reshape(-1, *[1] * (tensor.dim() - 1)))
+        tensor.rand(-1, 1).cmul(self.bounds.astype(tensor.dtype).reshape(-1, *[1] * (tensor.dim() - 1)))
 
 
 @declared

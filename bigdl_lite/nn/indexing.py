@@ -42,15 +42,19 @@ class Index(Module):
         return [grad_values, grad_indices.zero()]
 
 
+@declared
 class MaskedSelect(Module):
     """For the table [x, mask], the vector of x's elements at which a mask of 0 and 1 has a 1.
 
     Its output's length depends on values, so it can't be exported or compiled.
     """
 
+    def _build(self) -> None:
+        self._count = self.declare_buffer("_count", Tensor(dtype="float64"))
+
     def update_output(self, x: list[Tensor]) -> Tensor:
         values, mask = unpack_table(x, "x", "mask")
-        total = mask.sum()
+        total = _ops.sum(self._count.resize(1), mask).item()
         count = (
             min(max(int(total), 0), mask.n_element()) if math.isfinite(total) else 0
         )  # the op checks the mask

@@ -87,11 +87,13 @@ class RReLU(Module):
         if not 0 < self.lower < self.upper:
             raise ValueError(f"expected 0 < lower < upper, but got {self.lower} and {self.upper}")
         self.noise, self._is_low, self._draws = self._declare_buffers("noise _is_low _draws")
+        self._count = self.declare_buffer("_count", Tensor(dtype="float64"))
 
     def update_output(self, x: Tensor) -> Tensor:
         if self.is_training():  # as in BigDL, only the elements that need one take a draw
             is_low = _ops.threshold(self._is_low.resize_as(x), x, constant(self.dtype, 0), 0, 1)
-            draws = self._draws.resize_as(x).view(-1)[: int(is_low.sum())].rand(self.lower, self.upper)
+            count = int(_ops.sum(self._count.resize(1), is_low).item())
+            draws = self._draws.resize_as(x).view(-1)[:count].rand(self.lower, self.upper)
             _ops.masked_put(self.noise.resize_as(x), draws, is_low)
         else:
             self.noise.resize(()).fill((self.lower + self.upper) / 2)

@@ -180,8 +180,8 @@ class LookupTableSparse(Module):
         rows = self._rows.resize(ids.n_element(), self.n_output)
         _ops.sparse_product(rows, self.weight, *self._singly(ids, self._present), 1)
         norms = _ops.sum_product_to(self._norms.resize(len(rows), 1), rows, rows, 0, 1).sqrt()
-        factors.cdiv(
-            _ops.clamp(self._pull.resize_as(factors), norms, self.max_norm, np.inf).div(self.max_norm)
+        factors.mul(self.max_norm).cdiv(
+            _ops.clamp(self._pull.resize_as(factors), norms, self.max_norm, np.inf)
         )
 
     def _singly(self, ids: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:

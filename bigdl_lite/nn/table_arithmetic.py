@@ -11,7 +11,7 @@ from bigdl_lite import _ops
 from bigdl_lite._core import Op, Tensor, current_pass, writable
 from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn._activity import Activity, flat_table, joint_shape, unpack_table
-from bigdl_lite.nn._buffers import shaped_like, sum_back
+from bigdl_lite.nn._buffers import constant, shaped_like, sum_back
 from bigdl_lite.nn._composite import Composite
 from bigdl_lite.nn._declaration import argument, declared, flag, integer
 from bigdl_lite.nn.containers import checked_module
@@ -89,7 +89,8 @@ class CAveTable(CAddTable):
     """y = (a + b + ...) / n for a table of n entries, which pair or broadcast."""
 
     def update_output(self, x: list[Tensor]) -> Tensor:
-        return super().update_output(x).div(len(x))
+        y = super().update_output(x)
+        return _ops.cdiv(y, y, constant(y.dtype, len(x)))
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
         return [

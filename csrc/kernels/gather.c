@@ -72,11 +72,13 @@ void KERNEL(masked_put)(void *to, const void *from, const void *mask, int64_t co
 void KERNEL(add_row)(void *to, int64_t to_step, const void *from, int64_t from_step, int64_t count, double factor) {
     if (to_step == 1 && from_step == 1) add_adjacent(to, from, count, (real)factor);
     else
-        for (int64_t i = 0; i < count; i++) ((real *)to)[i * to_step] += (real)factor * ((const real *)from)[i * from_step];
+        for (int64_t i = 0; i < count; i++)
+            ((real *)to)[i * to_step] += (real)factor * ((const real *)from)[i * from_step];
 }
 
 double KERNEL(dot_row)(const void *strided, int64_t step, const void *adjacent, int64_t count) {
     double total = 0;
-    for (int64_t i = 0; i < count; i++) total += (double)((const real *)strided)[i * step] * ((const real *)adjacent)[i];
+    for (int64_t i = 0; i < count; i++)
+        total += (double)((const real *)strided)[i * step] * ((const real *)adjacent)[i];
     return total;
 }

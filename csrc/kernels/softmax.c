@@ -105,7 +105,9 @@ typedef struct {
     vec first, offset, inverse_deviation;
 } spread;
 
-INLINE vec mean_of(lines set, split_vec sum) { return total_of(set, sum) / (real)(set.along ? set.end : set.end / set.step); }
+INLINE vec mean_of(lines set, split_vec sum) {
+    return total_of(set, sum) / (real)(set.along ? set.end : set.end / set.step);
+}
 
 INLINE vec deviation_at(lines set, const real *x, int64_t at, spread line) {
     return padded(set, at, (read_at(set, x, at) - line.first) - line.offset, splat(0));

@@ -21,15 +21,6 @@ bdl_status bdl_check_scores(const bdl_call *call, bool is_gradient, int most_dim
     return is_gradient ? bdl_require_floats(call, BDL_RESULT, 1) : BDL_OK;
 }
 
-bdl_status bdl_widen_labels(bdl_call *call, const double **label) {
-    const bdl_view *labels = &call->view[BDL_LABELS];
-    bdl_view wide;
-    BDL_TRY(bdl_scratch_view(call, &wide, BDL_FLOAT64, labels->ndim, labels->shape));
-    bdl_copy_view(call, &wide, labels);
-    *label = wide.data;
-    return BDL_OK;
-}
-
 static bdl_status refuse_label(const bdl_call *call, const bdl_labels *batch, int64_t i) {
     char or_padding[64] = "";
     if (!isnan(batch->padding))
@@ -56,7 +47,7 @@ bdl_status bdl_read_labels(bdl_call *call, bdl_labels *batch, double padding) {
                         "expected one weight for each of %" PRId64 " classes, but got shape %s",
                         batch->classes, bdl_shape_text(weights).text);
     bdl_broadcast(&batch->weights, weights, 1, &batch->classes);
-    BDL_TRY(bdl_widen_labels(call, &batch->label));
+    BDL_TRY(bdl_widen(call, &call->view[BDL_LABELS], &batch->label));
     batch->count = call->dry ? 0 : count;
     double total = 0;
     for (int64_t i = 0; i < batch->count; i++) {

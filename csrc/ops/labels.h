@@ -18,9 +18,6 @@ typedef struct {
  */
 bdl_status bdl_check_scores(const bdl_call *call, bool is_gradient, int most_dims);
 
-/* The labels, of any type, as adjacent doubles. */
-bdl_status bdl_widen_labels(bdl_call *call, const double **label);
-
 /* Reads and checks the weights, and one label for each sample and spot. */
 bdl_status bdl_read_labels(bdl_call *call, bdl_labels *batch, double padding);
 
@@ -34,9 +31,7 @@ static inline double bdl_label_weight(const bdl_labels *batch, int64_t i) {
 }
 
 static inline void bdl_write_result(const bdl_call *call, int64_t offset, double value) {
-    const bdl_view *view = &call->view[BDL_RESULT];
-    if (view->dtype == BDL_FLOAT32) ((float *)view->data)[offset] = (float)value;
-    else ((double *)view->data)[offset] = value;
+    bdl_write_float(&call->view[BDL_RESULT], offset, value);
 }
 
 #define BDL_LABEL_OP(id, input_count, scalar_count)                                                          \

@@ -90,7 +90,7 @@ static double listed_labels(const rows_job *job, int64_t sample, bdl_scored_row 
 static bdl_status multi_label_margin(bdl_call *call, bool is_gradient) {
     rows_job job = {.formula = listed_labels, .is_gradient = is_gradient};
     BDL_TRY(check_rows_of_targets(call, is_gradient));
-    BDL_TRY(bdl_widen_labels(call, &job.labels.label));
+    BDL_TRY(bdl_widen(call, &call->view[BDL_LABELS], &job.labels.label));
     const bdl_view *x = &call->view[BDL_SCORES];
     const int64_t classes = x->shape[x->ndim - 1], count = call->dry ? 0 : bdl_count(x);
     for (int64_t i = 0; i < count; i++)

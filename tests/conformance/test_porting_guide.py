@@ -21,7 +21,7 @@ def test_the_class_page_is_current():
 
 def test_every_supported_class_has_recorded_cases():
     ops = {case["request"]["op"] for case in load_cases()}
-    assert layer_table.supported().keys() - ops == {"Default"}  # SGD's cases use it without naming it
+    assert layer_table.supported().keys() - ops == set()
 
 
 def test_every_corrected_op_is_among_the_differences():

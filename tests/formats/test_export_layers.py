@@ -22,7 +22,7 @@ def assert_replays(file, model, x):
     return outputs
 
 
-@pytest.mark.parametrize("layer", LAYERS, ids=str)
+@pytest.mark.parametrize("layer", [each for each in LAYERS if each.example.has_rows], ids=str)
 def test_every_layer_exports_for_any_number_of_rows(layer, dtype, tmp_path, monkeypatch):
     monkeypatch.setattr(rows, "_LARGEST_BLOCK", 2)
     model = layer.make(dtype)
@@ -31,12 +31,23 @@ def test_every_layer_exports_for_any_number_of_rows(layer, dtype, tmp_path, monk
     assert_replays(tmp_path / "layer.bdl", model, layer.input(7, dtype))
 
 
-@pytest.mark.parametrize("layer", LAYERS, ids=str)
+@pytest.mark.parametrize("layer", [each for each in LAYERS if each.example.has_rows], ids=str)
 def test_every_layer_compiles(layer, tmp_path, monkeypatch):
     monkeypatch.setattr(rows, "_LARGEST_BLOCK", 2)
     model = layer.make("float32")
     bl.compile(model, layer.input(1, "float32")).save(tmp_path / "layer.bdl")
     assert_replays(tmp_path / "layer.bdl", model, layer.input(7, "float32"))
+
+
+@pytest.mark.parametrize("layer", [each for each in LAYERS if not each.example.has_rows], ids=str)
+def test_the_other_layers_export_for_one_shape_unless_values_decide_it(layer, dtype, tmp_path):
+    model, x = layer.make(dtype), layer.input(3, dtype)
+    if isinstance(model, nn.MaskedSelect):
+        with pytest.raises(ValueError, match=r"MaskedSelect\(\): cannot be exported: it reads values"):
+            bl.export(model, x, tmp_path / "layer.bdl")
+    else:
+        bl.export(model, x, tmp_path / "layer.bdl")
+        assert_replays(tmp_path / "layer.bdl", model, layer.input(3, dtype, seed=1))
 
 
 def chain(*layers):

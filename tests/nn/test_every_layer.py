@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from catalog.examples import EXAMPLES, Example
+from catalog.example import Example
+from catalog.examples import EXAMPLES
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bigdl_lite as bl
@@ -24,10 +25,6 @@ class Row:
     def __str__(self):
         return f"{self.example.op}{self.example.name.removeprefix('example')}"
 
-    @property
-    def takes_indices(self):
-        return self.example.values().decimals == 0
-
     def make(self, dtype):
         bl.manual_seed(7)
         port = LibraryPort()
@@ -38,11 +35,11 @@ class Row:
         generator = np.random.default_rng(seed)
 
         def draw(wanted):
-            if self.takes_indices:
+            if wanted.decimals == 0:
                 return generator.integers(wanted.low, wanted.high + 1, wanted.shape).astype(dtype)
             # Distinct and away from 0, so that finite differences cross no kink.
             count = math.prod(wanted.shape)
-            values = 0.25 + 2 * generator.permutation(count) / max(count, 1)
+            values = 0.25 + 2 * (generator.permutation(count) + 0.5 * generator.random()) / max(count, 1)
             signs = 1 if wanted.low > 0 else generator.choice([-1, 1], count)
             return (values * signs).reshape(wanted.shape).astype(dtype)
 
@@ -61,6 +58,9 @@ NOT_IN_THE_TABLE = {
 @pytest.fixture(params=LAYERS, ids=str)
 def layer(request):
     return request.param
+
+
+with_rows = pytest.mark.parametrize("layer", [each for each in LAYERS if each.example.has_rows], ids=str)
 
 
 def each(function, value):
@@ -108,8 +108,12 @@ def test_the_table_lists_every_layer():
 
 @pytest.mark.parametrize("training", [True, False])
 def test_gradients_match_finite_differences(layer, training):
-    module = layer.make("float64").training(training)
-    assert nn.check_gradients(module, layer.input(3, "float64")) < 1e-6
+    module, x = layer.make("float64").training(training), layer.input(3, "float64")
+    if layer.example.has_derivative:
+        assert nn.check_gradients(module, x) < 1e-6
+    else:
+        with pytest.raises(AssertionError, match="finite differences give"):
+            nn.check_gradients(module, x)
 
 
 def test_every_instruction_set_and_type_agrees_with_float64(layer, isa, dtype):
@@ -140,7 +144,7 @@ def test_one_sample_gives_its_row_of_a_batch(layer, dtype):
         expected = [y[1] for y in flat(module.forward(x))]
         actual = run(module, each(lambda array: array[1], x))[: len(expected)]
         assert_same(actual, expected, rounding(dtype))
-    else:
+    elif layer.example.has_rows:
         assert {len(y) for y in flat(module.forward(each(lambda array: array[:1], x)))} == {1}
 
 
@@ -203,7 +207,9 @@ def test_its_own_results_may_come_back_as_arguments(layer):
     x = each(bl.Tensor, layer.input(3, "float32"))
     output = module.forward(x)
     x = module.backward(x, each(bl.Tensor, gradient_for(output)))
-    x = x.fill(1) if layer.takes_indices else x
+    for tensor, wanted in zip(flat(x), flat(layer.example.batch(3)), strict=True):
+        if wanted.decimals == 0:
+            tensor.fill(1)
     before = each(np.array, x)
     module.backward(x, module.forward(x))
     for tensor, array in zip(flat(x), flat(before), strict=True):
@@ -288,7 +294,7 @@ def test_clear_state_drops_all_but_the_value(layer):
 
 def test_a_wrong_kind_of_input_is_named(layer):
     module, x = layer.make("float32"), layer.input(3, "float32")
-    if not isinstance(module, nn.Identity):
+    if not layer.example.takes_tables_too:
         with pytest.raises((TypeError, ValueError), match=rf"^{type(module).__name__}\("):
             module.forward(x[0] if isinstance(x, list) else [x, x])
     with pytest.raises(ValueError, match="expected a gradient of shape"):
@@ -306,6 +312,7 @@ def test_at_two_places_it_gives_what_two_copies_give_and_its_gradients_add_up(la
         assert_same(actual, expected[: len(expected) - 2 * count] + sums, 1e-13)
 
 
+@with_rows
 def test_predict_gives_evaluation_modes_output_and_disturbs_no_backward(layer):
     module, x, other = layer.make("float32"), layer.input(3, "float32"), layer.input(9, "float32", seed=1)
     expected = run(layer.make("float32"), x)
@@ -319,6 +326,7 @@ def test_predict_gives_evaluation_modes_output_and_disturbs_no_backward(layer):
     assert_same(predicted, flat(module.evaluate().forward(other)))
 
 
+@with_rows
 def test_threads_predict_at_once(layer):
     module, inputs = layer.make("float32"), [layer.input(900, "float32", seed) for seed in range(4)]
     with ThreadPoolExecutor(4) as threads:

@@ -28,6 +28,7 @@ class Example(NamedTuple):
     has_derivative: bool = True
     """Whether `backward` is meant to give the derivative."""
     takes_tables_too: bool = False
+    slack: float = 0
 
     @property
     def op(self) -> str:

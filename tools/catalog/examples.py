@@ -142,6 +142,7 @@ EXAMPLES = [
 def plan_of(example: Example) -> Plan:
     steps = example.batch(3), evaluating(example.batch(2))
     options: Json = {"tolerance": SUMS, "corrected": example.corrected, "dtypes": example.recorded_types}
+    options["slack"] = example.slack
     return layer(example.name, example.module, *steps, op=example.op, seeded=True, **options)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 Json = dict[str, Any]
 FLOATS = ("float32", "float64")
-FLOAT32 = ("float32",)
+FLOAT32, FLOAT64 = ("float32",), ("float64",)
 UNSUMMED = "BigDL does not sum a broadcast operand's gradient: it throws, or gives the wrong shape"
 
 
@@ -66,6 +66,8 @@ class Plan:
     tolerance: Tolerance = FORMULA
     dtypes: tuple[str, ...] = FLOATS
     corrected: str | None = None
+    slack: float = 0
+    """The least tolerance, where BigDL's own rounding or epsilon is coarser than the type."""
     is_random: bool = False
     """Then `corrected` only may apply, and the tolerance grows with the result."""
 

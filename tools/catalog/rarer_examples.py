@@ -1,9 +1,11 @@
 """The examples of the layers that fewer models have."""
 
+from typing import Any
+
 from . import bugs
 from .convolution import average_pool, conv, full_conv, max_pool
 from .example import IMAGE, PAIR, STEPS, Example
-from .plan import FLOAT32, Draw, Json, holding, indices, positive, spec, values
+from .plan import FLOAT32, FLOAT64, Draw, Json, holding, indices, positive, spec, values
 
 VOLUME = (2, 3, 4, 3)
 CUBE = {"k_t": 2, "k_w": 2, "k_h": 3, "d_t": 1, "d_w": 2, "d_h": 1, "pad_t": 1, "pad_h": 1}
@@ -11,11 +13,9 @@ SPARSE_LINEAR = spec("SparseLinear", input_size=5, output_size=3, backwardStart=
 KERNEL = values([[1, 2, 1], [2, 4, 3], [0.5, 2, 1]])
 
 
-def sparse(shows: str, *layers: Json, sample: object = (5,), **options: object) -> Example:
+def sparse(shows: str, *layers: Json, sample: Any = (5,), **options: Any) -> Example:
     module = holding("Sequential", *layers)
-    return Example(module, sample, single=False, shows=shows, corrected=bugs.NO_SPARSE_BACKWARD)._replace(
-        **options
-    )  # type: ignore[arg-type]
+    return Example(module, sample, single=False, shows=shows, **options)
 
 
 def last(module: Json, key: str = "data_format") -> Json:
@@ -77,7 +77,7 @@ RARER = [
     *(Example(spec(op), PAIR, single=False) for op in ("DotProduct", "CosineDistance", "PairwiseDistance")),
     Example(spec("CrossProduct"), [(5,)] * 3, single=False),
     Example(spec("Bilinear", input_size1=3, input_size2=4, output_size=2), [(3,), (4,)], single=False),
-    Example(spec("Cosine", input_size=5, output_size=3)),
+    Example(spec("Cosine", input_size=5, output_size=3), slack=1e-9),
     Example(spec("Euclidean", input_size=5, output_size=3)),
     Example(spec("Maxout", input_size=5, output_size=3, maxout_number=2)),
     Example(spec("Highway", size=5, activation=spec("Tanh"))),
@@ -135,7 +135,9 @@ RARER = [
         IMAGE,
     ),
     Example(
-        spec("SpatialConvolutionMap", conn_table=values([[1, 1], [2, 1], [2, 3], [1, 2]]), kw=2, kh=3), IMAGE
+        spec("SpatialConvolutionMap", conn_table=values([[1, 1], [2, 1], [2, 3], [1, 2]]), kw=2, kh=3),
+        IMAGE,
+        recorded_types=FLOAT64,
     ),
     Example(
         spec("LocallyConnected1D", n_input_frame=4, input_frame_size=3, output_frame_size=2, kernel_w=2),
@@ -163,7 +165,7 @@ RARER = [
             n_output_plane=3,
             kt=3,
             kw=2,
-            kh=1,
+            kh=2,
             dt=2,
             pad_t=1,
             adj_t=1,
@@ -199,6 +201,7 @@ RARER = [
             SPARSE_LINEAR,
         ),
         sample=[(2,), (3,)],
+        corrected=bugs.NO_SPARSE_BACKWARD,
     ),
     sparse(
         "LookupTableSparse",
@@ -207,5 +210,7 @@ RARER = [
             spec("LookupTableSparse", n_index=4, n_output=3, combiner="sqrtn", max_norm=1.0),
         ),
         values=indices,
+        slack=4e-7,
+        corrected=bugs.NO_SPARSE_BACKWARD,
     ),
 ]

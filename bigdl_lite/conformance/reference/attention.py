@@ -63,7 +63,7 @@ class Attention(Composed):
 
         def in_heads(node: Node, *scaling: Layer) -> Node:
             split = InferReshape([0, 0, num_heads, depth]), Transpose([[2, 3]])
-            return chain(_dense(size, size), *scaling, *split)([node])
+            return chain(*scaling, *split)([_dense(size, size)([node])])
 
         query, key, value = in_heads(x, MulConstant(depth**-0.5)), in_heads(y), in_heads(y)
         scores = CAddTable()([MM(trans_b=True)([query, key]), bias])

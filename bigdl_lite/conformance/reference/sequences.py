@@ -167,12 +167,12 @@ class LookupTable(Layer):
 
     def forward(self, x: Array) -> Any:
         table = self.table.value if self.is_training else self.table.value.copy()
-        if self.mask_zero:
+        if self.mask_zero and self.padding_value:
             table[int(self.padding_value) - 1] = 0
-        for row in np.unique(x).astype(int) - 1:
+        for row in np.unique(x[x > 0]).astype(int) - 1:
             if (norm := np.linalg.norm(table[row], self.norm_type)) > self.max_norm:
                 table[row] *= self.max_norm / (norm + 1e-7)
-        return table[x.astype(int) - 1]
+        return np.where(x[..., None] > 0, table[x.astype(int) - 1], 0)
 
     def backward(self, x: Array, g: Array) -> Any:
         uses = (x.reshape(-1, 1) == np.arange(1, self.n_index + 1)) & (x.reshape(-1, 1) != self.padding_value)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from ..plan import SUMS, Draw, Json, Plan, evaluating, layer, spec, start
+from ..plan import SUMS, Draw, Json, Plan, evaluating, forward_only, layer, spec, start
 
 _Choice = TypeVar("_Choice")
 
@@ -75,10 +75,31 @@ def perhaps_scaled(dice: Dice, module: Json) -> Json:
     return module | dice.pick({}, {}, {"scale_w": 0.5, "scale_b": 2.0}, {"frozen": True})
 
 
-def trial(dice: Dice, module: Json, x: Any, corrected: object = None, **options: Any) -> Plan:
-    """One step or two, and then perhaps one in evaluation mode. Each draws its input anew."""
-    steps = [x] * dice.between(1, 2) + [evaluating(x)] * dice.flag(0.4)
-    reason = corrected if isinstance(corrected, str) else None
+def trial(
+    dice: Dice,
+    module: Json,
+    x: Any,
+    corrected: object = None,
+    *,
+    backward: object = None,
+    again: object = None,
+    scaled: object = None,
+    **options: Any,
+) -> Plan:
+    """One step or two, and then perhaps one in evaluation mode. Each draws its input anew.
+
+    The reasons are for bugs of BigDL's that may show anywhere, in backward, in a second call, or with a
+    scale. Half the requests avoid one in backward, so that BigDL judges the rest of the layer.
+    """
+    goes_back = not backward or dice.flag()
+    steps = [x if goes_back else forward_only(x)] * dice.between(1, 2) + [evaluating(x)] * dice.flag(0.4)
+    reasons = (
+        corrected,
+        goes_back and backward,
+        len(steps) > 1 and again,
+        module.keys() - {"op", "args"} and scaled,
+    )
+    reason = next((each for each in reasons if isinstance(each, str)), None)
     return layer("", module, *steps, seeded=True, tolerance=SUMS, corrected=reason, **options)
 
 

@@ -72,7 +72,9 @@ def with_numbers(op: str, dice: Dice) -> Plan:
         },
     }
     module = spec(op, **required.get(op, {}), **some(dice, **optional.get(op, {})))  # type: ignore[call-overload]
-    return trial(dice, module, dice.values(*dice.shape()), op == "GaussianDropout" and bugs.DRAWS_AGAIN)
+    return trial(
+        dice, module, dice.values(*dice.shape()), backward=op == "GaussianDropout" and bugs.DRAWS_AGAIN
+    )
 
 
 @makes("SpatialDropout1D", "SpatialDropout2D", "SpatialDropout3D")
@@ -99,8 +101,9 @@ def with_weights(op: str, dice: Dice) -> Plan:
         "Add": {"input_size": math.prod(shape[dice.flag(0.8) :])},
     }
     module = perhaps_scaled(dice, spec(op, **args.get(op, {})))
+    drifts = op == "SReLU" and bugs.SRELU_DRIFTS
     return with_start(
-        dice, trial(dice, module, dice.values(*shape), op == "SReLU" and bugs.SRELU_DRIFTS), op != "SReLU"
+        dice, trial(dice, module, dice.values(*shape), backward=drifts, again=drifts), op != "SReLU"
     )
 
 
@@ -114,9 +117,9 @@ def scaling(op: str, dice: Dice) -> Plan:
     size = dice.pick(size, size, size[: dice.between(1, len(size))], [*size, 1])
     names = {"CAdd": ["bRegularizer"], "CMul": ["wRegularizer"], "Scale": []}[op]
     module = perhaps_scaled(dice, spec(op, size=size, **penalties(dice, *names)))
-    return with_start(
-        dice, trial(dice, module, dice.values(*shape), op == "Scale" and UNSUMMED), op != "Scale"
-    )
+    misplaced = len(size) > len(shape) and bugs.SAMPLE_AS_BATCH
+    plan = trial(dice, module, dice.values(*shape), misplaced, backward=op == "Scale" and UNSUMMED)
+    return with_start(dice, plan, op != "Scale")
 
 
 @makes("BatchNormalization", "SpatialBatchNormalization")
@@ -138,25 +141,38 @@ def batch_norm(op: str, dice: Dice) -> Plan:
 def norms(op: str, dice: Dice) -> Plan:
     if op == "LayerNormalization":
         shape = (*dice.shape(1, 2), dice.length(3))
-        return with_start(dice, trial(dice, spec(op, hidden_size=shape[-1]), Draw(shape), bugs.OVERWRITES))
+        return with_start(
+            dice, trial(dice, spec(op, hidden_size=shape[-1]), Draw(shape), again=bugs.OVERWRITES)
+        )
     rank, p = dice.pick(1, 2, 2, 4), dice.pick(1.0, 1.5, 2.0, 2.0, 3.0, 4.0, sys.float_info.max)
     shape, args = dice.shape(rank, rank), some(dice, eps=dice.pick(1e-3, 0.25))
     x = Draw(shape, -3, 3, 0) if args and dice.flag(0.3) else Draw(shape)
     if op == "Normalize":
-        return trial(dice, spec(op, p=p, **args), x)
+        return trial(dice, spec(op, p=p, **args), x, backward=p > 4 and bugs.NOT_THE_SIGN)
     size = [size if axis == min(rank - 1, 1) else 1 for axis, size in enumerate(shape)]
     module = spec(op, p=p, scale=dice.number(), size=size, **args, **penalties(dice, "w_regularizer"))
-    return with_start(dice, trial(dice, module, x, bugs.SCALES_FIRST))
+    return with_start(dice, trial(dice, module, x, backward=bugs.SCALES_FIRST))
 
 
 @makes("SpatialCrossMapLRN", "SpatialWithinChannelLRN")
 def response(op: str, dice: Dice) -> Plan:
     args = some(dice, size=dice.pick(1, 3, 5, 7), alpha=dice.number(0, 2), beta=dice.number(0, 1))
     if op == "SpatialWithinChannelLRN":
-        return trial(dice, spec(op, **args), dice.values(*dice.perhaps_batched(*dice.shape(3, 3))))
+        return trial(
+            dice,
+            spec(op, **args),
+            dice.values(*dice.perhaps_batched(dice.size(), dice.size(3), dice.length(3))),
+        )
     args |= some(dice, k=dice.number(0.5, 2)) | ({"data_format": "NHWC"} if dice.flag(0.3) else {})
     x = dice.values(dice.size(), dice.length(3), dice.size(), dice.length(3))
-    return trial(dice, spec(op, **args), x, dtypes=FLOAT32 if "data_format" in args else FLOATS)
+    is_last = "data_format" in args
+    return trial(
+        dice,
+        spec(op, **args),
+        x,
+        backward=is_last and bugs.NAN_AT_ZERO,
+        dtypes=FLOAT32 if is_last else FLOATS,
+    )
 
 
 @makes("SpatialSubtractiveNormalization", "SpatialDivisiveNormalization", "SpatialContrastiveNormalization")

@@ -3,7 +3,7 @@
 import math
 
 from .. import bugs
-from ..plan import FLOAT32, Plan, indices, spec, values
+from ..plan import FLOAT32, Json, Plan, indices, spec, values
 from .dice import Dice, makes, some, trial
 
 KEPT: dict[str, list[int]] = {}
@@ -31,7 +31,7 @@ def along_a_dimension(op: str, dice: Dice) -> Plan:
     axis = dimension(dice, rank, op in ("Select", "Narrow"))
     size, sample_rank = shape[axis - (axis > 0)], dice.between(max(rank - 1, 1), rank)
     offset = dice.between(1, size)
-    args = {
+    args: Json = {
         "Squeeze": {"dim": axis} | (some(dice, num_input_dims=rank - 1) if axis < rank else {}),
         "Unsqueeze": {
             "pos": dice.pick(axis, axis - sample_rank, [dice.between(1, sample_rank + 1) for _ in "ab"])
@@ -48,7 +48,8 @@ def along_a_dimension(op: str, dice: Dice) -> Plan:
         "Replicate": {"n_features": dice.size()} | some(dice, dim=axis, n_dim=sample_rank),
         "ExpandSize": {"sizes": [dice.size() if each == 1 else dice.pick(each, -1) for each in shape]},
     }
-    return trial(dice, spec(op, **args[op]), dice.values(*shape), op == "Tile" and bugs.TILE_GRADIENT)  # type: ignore[arg-type]
+    faults = {"Tile": {"backward": bugs.TILE_GRADIENT}, "Unsqueeze": {"again": bugs.KEEPS_THE_LAST}}
+    return trial(dice, spec(op, **args[op]), dice.values(*shape), **faults.get(op, {}))
 
 
 @makes("Sum", "Mean", "Max", "Min", "SplitTable", "BifurcateSplitTable")
@@ -62,7 +63,10 @@ def reducing(op: str, dice: Dice) -> Plan:
     args |= {names[1]: len(sample)} if is_told else {}
     args |= some(dice, squeeze=dice.flag()) if op in ("Sum", "Mean") else {}
     args |= some(dice, size_average=dice.flag()) if op == "Sum" else {}
-    return trial(dice, spec(op, **args), dice.values(*(dice.perhaps_batched(*sample) if is_told else sample)))
+    x = dice.values(*(dice.perhaps_batched(*sample) if is_told else sample))
+    return trial(
+        dice, spec(op, **args), x, op in ("Sum", "Mean") and is_told and axis < 0 and bugs.LAST_FROM_THE_END
+    )
 
 
 @makes("Index", "MaskedSelect")
@@ -70,10 +74,18 @@ def choosing(op: str, dice: Dice) -> Plan:
     x = dice.values(*dice.shape())
     if op == "MaskedSelect":
         return trial(
-            dice, spec(op), [x, values([dice.flag() for _ in range(math.prod(x.shape))]).reshape(x.shape)]
+            dice,
+            spec(op),
+            [x, values([dice.flag() for _ in range(math.prod(x.shape))]).reshape(x.shape)],
+            again=bugs.KEEPS_THE_LAST,
         )
     axis = dimension(dice, len(x.shape), False)
-    return trial(dice, spec(op, dimension=axis), [x, indices(dice.length(), highest=x.shape[axis - 1])])
+    return trial(
+        dice,
+        spec(op, dimension=axis),
+        [x, indices(dice.length(), highest=x.shape[axis - 1])],
+        again=len(x.shape) == 1 and bugs.KEEPS_THE_LAST,
+    )
 
 
 @makes("Padding", "SpatialZeroPadding")

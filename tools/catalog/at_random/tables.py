@@ -38,7 +38,11 @@ def joining(op: str, dice: Dice) -> Plan:
     if op == "Pack":
         x = dice.values(*sample)
         module = spec(op, dimension=dice.pick(dimension(dice, len(sample)), len(sample) + 1))
-        return trial(dice, module, x if dice.flag(0.2) else [x] * dice.size())
+        return (
+            trial(dice, module, x, backward=bugs.INPUT_AS_GRADIENT)
+            if dice.flag(0.2)
+            else trial(dice, module, [x] * dice.size())
+        )
     axis, batch = dimension(dice, len(sample)), dice.perhaps_batched()
     at = (axis - (axis > 0)) % len(sample)
     parts = [dice.values(*batch, *sample[:at], dice.size(), *sample[at + 1 :]) for _ in range(dice.size())]
@@ -52,11 +56,17 @@ def picking(op: str, dice: Dice) -> Plan:
     x: list[object] = [dice.values(*dice.shape(1, 2)) for _ in range(dice.size(2))]
     offset = dice.between(1, len(x))
     if op == "NarrowTable":
+        args = some(dice, length=dimension(dice, len(x) - offset + 1))
         return trial(
-            dice, spec(op, offset=offset, **some(dice, length=dimension(dice, len(x) - offset + 1))), x
+            dice,
+            spec(op, offset=offset, **args),
+            x,
+            backward=args.get("length", 1) < 0 and bugs.ZEROS_FROM_THE_END,
         )
     x[offset - 1] = dice.pick(x[0], x[:2], [x[0], x[1:]])
-    return trial(dice, spec(op, index=dimension(dice, len(x), False)) if op == "SelectTable" else spec(op), x)
+    if op == "SelectTable":
+        return trial(dice, spec(op, index=dimension(dice, len(x), False)), x)
+    return trial(dice, spec(op), x, backward=bugs.DEEP_TABLES)
 
 
 @makes("MixtureTable")
@@ -64,9 +74,16 @@ def mixture(op: str, dice: Dice) -> Plan:
     batch, count, sample = dice.perhaps_batched(), dice.size(), dice.shape(1, 2)
     gater, at = dice.values(*batch, count), dice.between(0, len(sample))
     if dice.flag():
-        return trial(dice, spec(op), [gater, [dice.values(*batch, *sample)] * count], bugs.KEEPS_THE_LAST)
+        return trial(
+            dice, spec(op), [gater, [dice.values(*batch, *sample)] * count], again=bugs.KEEPS_THE_LAST
+        )
     module = spec(op, dim=len(batch) + at + 1) if at or dice.flag() else spec(op)
-    return trial(dice, module, [gater, dice.values(*batch, *sample[:at], count, *sample[at:])])
+    return trial(
+        dice,
+        module,
+        [gater, dice.values(*batch, *sample[:at], count, *sample[at:])],
+        again=bugs.KEEPS_THE_LAST,
+    )
 
 
 @makes("TableOperation")
@@ -76,7 +93,7 @@ def operation(op: str, dice: Dice) -> Plan:
         :: dice.pick(1, 1, -1)
     ]
     module = spec(op, operation_layer=spec(dice.pick("CMulTable", "CSubTable")))
-    return trial(dice, module, x, math.prod(x[0].shape) <= math.prod(x[1].shape) and bugs.SWAPPED)
+    return trial(dice, module, x, backward=math.prod(x[0].shape) <= math.prod(x[1].shape) and bugs.SWAPPED)
 
 
 @makes("MM", "MV", "Gemm")
@@ -88,7 +105,12 @@ def matrices(op: str, dice: Dice) -> Plan:
         for pair, turn in zip([(m, k), (k, n)], turns, strict=True)
     )
     if op == "MV":
-        return trial(dice, spec(op, **{"trans": True} if turns[0] else {}), [a, dice.values(*batch, k)])
+        return trial(
+            dice,
+            spec(op, **{"trans": True} if turns[0] else {}),
+            [a, dice.values(*batch, k)],
+            backward=1 in (m, k) and bugs.THIN_MATRIX,
+        )
     args: Json = {name: True for name, turn in zip(("trans_a", "trans_b"), turns, strict=True) if turn}
     if op == "MM":
         return trial(dice, spec(op, **args), [a, b])
@@ -103,7 +125,12 @@ def of_pairs(op: str, dice: Dice) -> Plan:
         "CrossProduct": some(dice, numTensor=count, embeddingSize=shape[-1]),
         "PairwiseDistance": some(dice, norm=dice.between(1, 4)),
     }
-    return trial(dice, spec(op, **args.get(op, {})), [dice.values(*shape)] * count)
+    return trial(
+        dice,
+        spec(op, **args.get(op, {})),
+        [dice.values(*shape)] * count,
+        again=op == "CosineDistance" and bugs.KEEPS_THE_LAST,
+    )
 
 
 def _keeping_the_size(dice: Dice, size: int) -> Json:

@@ -49,6 +49,7 @@ def dense(op: str, dice: Dice) -> Plan:
         dice,
         perhaps_scaled(dice, module) if is_plain else module,
         [x, Draw((*rows, other))] if op == "Bilinear" else x,
+        **({"scaled": bugs.DEAF_TO_SCALE, "slack": 1e-9} if op == "Cosine" else {}),
     )
     return with_start(dice, plan, is_plain)
 
@@ -65,12 +66,10 @@ def lookup(op: str, dice: Dice) -> Plan:
     return with_start(dice, plan, initializes=True)
 
 
-def _as_sparse(plan: Plan, is_sparse: bool) -> Plan:
-    """Backward from a sparse input. A dense one goes forward only, since BigDL can do no more."""
-    steps = [
-        step | {"sparse": True} if is_sparse else {"input": step["input"]} for step in plan.request["steps"]
-    ]
-    return replace(plan, request=plan.request | {"steps": steps})
+def _as_sparse(plan: Plan) -> Plan:
+    return replace(
+        plan, request=plan.request | {"steps": [step | {"sparse": True} for step in plan.request["steps"]]}
+    )
 
 
 @makes("SparseLinear", "SparseJoinTable", "DenseToSparse")
@@ -80,15 +79,27 @@ def sparse(op: str, dice: Dice) -> Plan:
         [dice.length(3) for _ in range(dice.size(2) if op == "SparseJoinTable" else 1)],
     )
     args = some(dice, with_bias=dice.flag()) | penalties(dice, "wRegularizer", "bRegularizer")
+    first, cut = dice.pick(1, 1, 2), dice.flag(0.3)
+    args |= (
+        {"backwardStart": first, "backwardLength": widths[0] + 1 - first - cut}
+        if op == "DenseToSparse"
+        else {}
+    )
     module = perhaps_scaled(
         dice, spec("SparseLinear", input_size=sum(widths), output_size=dice.length(), **args)
     )
     x = [Draw((rows, width), -1.4, 1.4, dice.pick(0, 0, 2)) for width in widths]
-    if op == "SparseLinear":
-        return _as_sparse(trial(dice, module, x[0]), True)
-    first = spec(op, dimension=2) if len(x) > 1 else spec(op)
+    if op == "DenseToSparse":
+        return trial(
+            dice,
+            holding("Sequential", spec(op), module),
+            x[0],
+            backward=(first > 1 or cut) and bugs.NO_SPARSE_BACKWARD,
+        )
     return _as_sparse(
-        trial(dice, holding("Sequential", first, module), x if len(x) > 1 else x[0]), len(x) > 1
+        trial(dice, holding("Sequential", spec(op, dimension=2), module), x)
+        if len(x) > 1
+        else trial(dice, module, x[0])
     )
 
 
@@ -99,8 +110,14 @@ def bags(op: str, dice: Dice) -> Plan:
     module = spec(op, n_index=count, n_output=dice.length(), **args, **penalties(dice, "wRegularizer"))
     ids = values([[dice.between(row == 0 == at, count) for at in range(width)] for row in range(rows)])
     factors = (ids > 0) * values([[dice.number(0.25, 2) for _ in row] for row in ids])
-    plan = trial(dice, perhaps_scaled(dice, module), [ids, factors] if dice.flag() else ids)
-    return with_start(dice, _as_sparse(plan, True), initializes=True)
+    plan = trial(
+        dice,
+        perhaps_scaled(dice, module),
+        [ids, factors] if dice.flag() else ids,
+        scaled=bugs.DEAF_TO_SCALE,
+        slack=4e-7,
+    )
+    return with_start(dice, _as_sparse(plan), initializes=True)
 
 
 @makes("Attention", "FeedForwardNetwork", "Transformer")
@@ -121,8 +138,8 @@ def attention(op: str, dice: Dice) -> Plan:
         sizes = {"vocab_size": 4, "hidden_size": size, "num_heads": heads, "filter_size": dice.size()}
         dropouts = dict(zip(("postprocess_dropout", "attention_dropout", "relu_dropout"), kept, strict=True))
         module = spec(op, **sizes, num_hidden_layers=dice.between(1, 2), **dropouts)
-        x = Draw((rows, steps), 0, 4, 0)
-    plan = trial(dice, module, x, op == "Transformer" and bugs.OVERWRITES)
+        x = Draw((rows, steps), dice.flag(0.8), 4, 0)
+    plan = trial(dice, module, x, again=op == "Transformer" and bugs.OVERWRITES)
     return with_start(dice, replace(plan, tolerance=TRAINING))
 
 
@@ -155,7 +172,16 @@ def recurrent(op: str, dice: Dice) -> Plan:
         cells = [_cell(kind, dice, inputs, inputs) for _ in range(2)]
         cell = spec(op, cells=cells) if op == "MultiRNNCell" else cells[0]
         module = running(cell, spec("RecurrentDecoder", output_length=steps))
-        return with_start(dice, trial(dice, module, Draw((rows, inputs)), DECODER_GRADIENT))
+        return with_start(
+            dice,
+            trial(
+                dice,
+                module,
+                Draw((rows, inputs)),
+                "p" in cells[0]["args"] | cells[1]["args"] and DROPS_IN_EVALUATION,
+                backward=DECODER_GRADIENT,
+            ),
+        )
     container = (
         spec(op, **some(dice, merge=spec("JoinTable", dimension=3, n_input_dims=3)))
         if op == "BiRecurrent"

@@ -1,9 +1,9 @@
 """Convolution and pooling."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .. import bugs
-from ..plan import Draw, Json, Plan, spec, values
+from ..plan import FLOAT32, FLOAT64, FLOATS, Draw, Json, Plan, spec, values
 from .dice import Dice, makes, penalties, perhaps_scaled, some, trial, with_start
 
 KEPT: dict[str, list[int]] = {}
@@ -16,6 +16,9 @@ class Geometry(NamedTuple):
     stride: dict[str, int]
     pad: dict[str, int]
     size: list[int]
+
+    def overpadded(self) -> str | None:
+        return bugs.CUTS_A_COLUMN if self.pad["w"] >= self.kernel["w"] and self.stride["w"] == 1 else None
 
     def arguments(self, kernel: str, stride: str, pad: str = "pad_") -> Json:
         """Under these prefixes. Some defaults are left out."""
@@ -43,10 +46,8 @@ def without_ones(arguments: Json, prefix: str) -> Json:
     return {name: value for name, value in arguments.items() if not (name.startswith(prefix) and value == 1)}
 
 
-def weighted(
-    dice: Dice, op: str, args: Json, x: object, corrected: object = None, initializes: bool = True
-) -> Plan:
-    return with_start(dice, trial(dice, perhaps_scaled(dice, spec(op, **args)), x, corrected), initializes)
+def weighted(dice: Dice, op: str, args: Json, x: object, initializes: bool = True, **reasons: Any) -> Plan:
+    return with_start(dice, trial(dice, perhaps_scaled(dice, spec(op, **args)), x, **reasons), initializes)
 
 
 @makes("SpatialConvolution", "SpatialShareConvolution", "LocallyConnected2D")
@@ -61,8 +62,10 @@ def convolution(op: str, dice: Dice) -> Plan:
     args |= ({"data_format": "NHWC"} if is_last else {}) | ({"n_group": groups} if groups > 1 else {})
     if op == "LocallyConnected2D":
         args |= {"input_height": windows.size[0], "input_width": windows.size[1]}
+    x = images(dice, inputs, windows.size, is_last)
+    one_image = is_last and len(x.shape) == 3 and bugs.ONE_IMAGE_LAST
     return weighted(
-        dice, op, args, images(dice, inputs, windows.size, is_last), initializes=op != "LocallyConnected2D"
+        dice, op, args, x, op != "LocallyConnected2D", corrected=windows.overpadded(), backward=one_image
     )
 
 
@@ -80,7 +83,15 @@ def separable(op: str, dice: Dice) -> Plan:
     args |= penalties(dice, "w_regularizer", "b_regularizer", "p_regularizer") | (
         {"data_format": "NHWC"} if is_last else {}
     )
-    return weighted(dice, op, args, images(dice, inputs, windows.size, is_last), initializes=False)
+    return weighted(
+        dice,
+        op,
+        args,
+        images(dice, inputs, windows.size, is_last),
+        False,
+        corrected=windows.overpadded(),
+        scaled=bugs.DEAF_TO_SCALE,
+    )
 
 
 @makes("SpatialDilatedConvolution")
@@ -90,10 +101,17 @@ def dilated(op: str, dice: Dice) -> Plan:
         each + (gap - 1) * (kernel - 1)
         for each, gap, kernel in zip(windows.size, gaps, windows.kernel.values(), strict=True)
     ]
+    fits = all(
+        n + 2 * windows.pad[axis] >= windows.kernel[axis] for n, axis in zip(windows.size, "hw", strict=True)
+    )
     args = windows.arguments("k", "d") | {"dilation_h": gaps[0], "dilation_w": gaps[1]}
     args = without_ones(args, "d") | {"n_input_plane": inputs, "n_output_plane": dice.between(1, 2)}
     return weighted(
-        dice, op, args | penalties(dice, "wRegularizer", "bRegularizer"), images(dice, inputs, size)
+        dice,
+        op,
+        args | penalties(dice, "wRegularizer", "bRegularizer"),
+        images(dice, inputs, size),
+        corrected=not fits and bugs.NO_FIT,
     )
 
 
@@ -102,17 +120,14 @@ def mapped(op: str, dice: Dice) -> Plan:
     windows, inputs, outputs = geometry(dice, "hw", may_be_same=False), dice.size(), dice.size()
     table = [
         [inputs, outputs],
-        *([dice.between(1, inputs), dice.pick(each, 1)] for each in range(1, outputs + 1)),
+        *([dice.between(1, inputs), each] for each in range(1, outputs + 1)),
     ]
+    windows.stride["w"] = windows.stride[dice.pick("h", "h", "w")]
     args = without_ones(windows.arguments("k", "d"), "d") | {"conn_table": values(table)}
     size = [each + 2 * pad for each, pad in zip(windows.size, windows.pad.values(), strict=True)]
-    return weighted(
-        dice,
-        op,
-        args | penalties(dice, "wRegularizer", "bRegularizer"),
-        images(dice, inputs, size),
-        initializes=False,
-    )
+    args |= penalties(dice, "wRegularizer", "bRegularizer")
+    crossed = args.get("dw") != args.get("dh") and bugs.CROSSED_STRIDES
+    return weighted(dice, op, args, images(dice, inputs, size), False, corrected=crossed, dtypes=FLOAT64)
 
 
 @makes("VolumetricConvolution")
@@ -122,7 +137,7 @@ def volumetric(op: str, dice: Dice) -> Plan:
         windows.arguments("k_", "d_"), "d_"
     )
     args |= some(dice, with_bias=dice.flag()) | penalties(dice, "wRegularizer", "bRegularizer")
-    return weighted(dice, op, args, images(dice, inputs, windows.size))
+    return weighted(dice, op, args, images(dice, inputs, windows.size), scaled=bugs.DEAF_TO_SCALE)
 
 
 @makes("SpatialFullConvolution", "VolumetricFullConvolution")
@@ -139,8 +154,11 @@ def full(op: str, dice: Dice) -> Plan:
         | ({"n_group": 2} if groups > 1 else {})
     )
     x = images(dice, inputs, [dice.between(1, 2) for _ in axes])
-    target = Draw(tuple(dice.between(3, 5) for _ in axes), decimals=0)
-    return weighted(dice, op, args, [x, target] if dice.flag(0.25) else x, bugs.FULL_BIAS)
+    target = Draw(tuple(dice.between(4, 6) for _ in axes), decimals=0)
+    dtypes = dice.pick(FLOAT32, FLOAT64, FLOAT64) if len(axes) == 3 else FLOATS
+    crossed = dtypes == FLOAT32 and bugs.CROSSED_AXES
+    given = [x, target] if dice.flag(0.25) else x
+    return weighted(dice, op, args, given, corrected=crossed, backward=bugs.FULL_BIAS, dtypes=dtypes)
 
 
 @makes("TemporalConvolution", "LocallyConnected1D", "TemporalMaxPooling")
@@ -155,7 +173,7 @@ def temporal(op: str, dice: Dice) -> Plan:
     args |= penalties(dice, "weight_regularizer", "bias_regularizer")
     if op == "TemporalConvolution":
         return weighted(dice, op, args, x)
-    return weighted(dice, op, args | {"n_input_frame": frames}, x, bugs.LAST_FRAME)
+    return weighted(dice, op, args | {"n_input_frame": frames}, x, corrected=bugs.LAST_FRAME)
 
 
 @makes("SpatialMaxPooling", "SpatialAveragePooling", "VolumetricMaxPooling", "VolumetricAveragePooling")
