@@ -111,7 +111,7 @@ def has_hidden_state(recurrent: Any) -> bool:
 
 
 def wiring_of(graph: Any) -> tuple[list[list[int]], list[int], list[int], frozenset[int]]:
-    """By their places in `modules`: each node's sources, the inputs, the outputs, and those that stop gradients."""
+    """By place in `modules`: each node's sources, the inputs, the outputs, and the gradient stops."""
     return graph._sources, graph._input_places, graph._output_places, graph._stopped
 
 

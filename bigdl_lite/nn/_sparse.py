@@ -56,7 +56,7 @@ def is_extent(tensor: Tensor) -> bool:
 
 
 def is_sparse(value: Any) -> bool:
-    """Whether it is a scipy.sparse matrix, or the tuple (indices, values, shape) with indices of (2, entries)."""
+    """Whether it is a scipy.sparse matrix, or the tuple (indices of (2, entries), values, shape)."""
     if type(value) is not tuple:
         return isinstance(value, SparseRows) or hasattr(value, "tocoo")
     if (
@@ -87,7 +87,8 @@ def as_sparse(value: Any) -> SparseRows:
     indices, values, shape = np.asarray(value[0], np.int64), np.asarray(value[1]), tuple(map(int, value[2]))
     if values.dtype.kind not in "biuf" or values.ndim != 1 or indices.shape != (2, len(values)):
         raise ValueError(
-            "a sparse matrix needs a vector of n numbers, and indices of shape (2, n): the rows, and then the "
+            "a sparse matrix needs a vector of n numbers, and indices of shape (2, n): "
+            "the rows, and then the "
             f"columns. Got {values.dtype} {values.shape} and {indices.shape}"
         )
     if min(shape) < 0 or ((indices < 0) | (indices >= np.array(shape)[:, None])).any():

@@ -13,7 +13,7 @@ from bigdl_lite.nn._weighted import Weighted
 
 
 class Runs(NamedTuple):
-    """Along one axis: from each of `starts`, `count` elements that lie `step` apart, and 0 beyond the edges."""
+    """Along one axis: from each of `starts`, `count` elements `step` apart, and 0 beyond the edges."""
 
     starts: range
     count: int

@@ -1,4 +1,4 @@
-"""The Transformer and its parts. As in BigDL, each "dropout" here is the share that is *kept*: 1 drops nothing."""
+"""The Transformer and its parts. As in BigDL, each "dropout" is the share *kept*: 1 drops nothing."""
 
 from __future__ import annotations
 
@@ -127,7 +127,7 @@ class Attention(Composed):
 
 @declared
 class FeedForwardNetwork(Composed):
-    """Linear, ReLU, dropout and Linear at each step of (N, T, hidden_size). `relu_dropout` is the share kept."""
+    """Linear, ReLU, dropout and Linear at each step of (N, T, C). `relu_dropout` is the share kept."""
 
     hidden_size: int = integer(least=1)
     filter_size: int = integer(least=1)
@@ -143,7 +143,7 @@ class FeedForwardNetwork(Composed):
 
 @functools.lru_cache(16)
 def _timing_signal(length: int, channels: int, dtype: np.dtype[Any]) -> Tensor:
-    """Sines and then cosines, with periods from 2 pi to 10,000 times that. BigDL rounds the angles to float32."""
+    """Sines, then cosines, with periods from 2 pi to 10,000 times that. BigDL's angles are float32."""
     count = channels // 2
     rates = np.exp(np.arange(count) * -(math.log(1e4) / max(count - 1, 1))).astype(dtype)
     angles = (np.arange(length, dtype=dtype)[:, None] * rates).astype(np.float32).astype(np.float64)

@@ -76,7 +76,7 @@ class Sequential(Container):
     _lists_children = True
 
     def to_graph(self) -> Any:
-        """A `Model` of the same layers, with a node for each, so that it can be cut or have gradients stopped."""
+        """A `Model` with a node for each of its layers, which can be cut or have gradients stopped."""
         return bigdl_lite.nn.graph.as_graph(self)
 
     def _compose(self, x: Activity) -> Activity:

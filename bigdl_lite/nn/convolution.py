@@ -120,7 +120,7 @@ class SpatialConvolution(_Convolution):
 
 
 class SpatialShareConvolution(_Convolution):
-    """`SpatialConvolution`, under the name of BigDL's variant that shares its scratch memory, as all ours do."""
+    """`SpatialConvolution`. BigDL's variant shares its scratch memory, as all ours do."""
 
 
 def transposed_size(size: int, kernel: int, stride: int, pad: int, extra: int, target: int | None) -> int:
@@ -143,7 +143,7 @@ def with_target(x: Activity, axes: int) -> tuple[Tensor, tuple[int | None, ...]]
 
 
 def gradient_buffers(buffer: Activity, x: Activity) -> tuple[Activity, Tensor]:
-    """A full convolution's `grad_input`, with zeros for a target, and the part of it that remains to be filled."""
+    """A full convolution's `grad_input`, with zeros for a target, and the part that is left to fill."""
     grad_input = shaped_like(buffer, x)
     if isinstance(x, Tensor):
         return grad_input, grad_input

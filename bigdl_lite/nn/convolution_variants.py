@@ -54,7 +54,7 @@ class SpatialDilatedConvolution(Staged):
         ]
 
     def _stages(self, large: Tensor, small: Tensor) -> tuple[Staging, Staging]:
-        """Every few outputs see the same comb of inputs, on which the kernel has no gaps. Each comb is an image."""
+        """Every few outputs see one comb of inputs: an image, on which the kernel has no gaps."""
         outer, inner = [], []
         for size, (kernel, stride, pad, dilation) in zip(small.shape[2:], self._axes(), strict=True):
             common = math.gcd(stride, dilation)
@@ -249,7 +249,7 @@ class _WithinBounds(InitializationMethod):
 
 @declared
 class SpatialConvolutionMap(Weighted):
-    """A convolution with a kernel for each row [input plane, output plane] of `conn_table`. Planes count from 1.
+    """A convolution with a kernel for each row [input plane, output plane] of `conn_table`, from 1.
 
     The weight is (rows, kh, kw). It and the bias start uniform within 1 / sqrt(an output's inputs) of 0. As
     in BigDL, `pad_w` and `pad_h` are only stored.
@@ -274,7 +274,7 @@ class SpatialConvolutionMap(Weighted):
         self._filters, self._chosen = self._declare_buffers("_filters _chosen")
 
     def _geometry(self, x: Tensor) -> tuple[Tensor, Tensor, tuple[int, ...], _windows.Scalars]:
-        """The planes of x that it uses, each connection's place among all pairs, and y's shape and windows."""
+        """The planes of x in use, each connection's place among all pairs, and y's shape and windows."""
         table, shape = _connections("conn_table", self.conn_table), _windows.image_shape(x)
         if shape[-3] < (planes := int(table[:, 0].max())):
             raise ValueError(f"conn_table needs {planes} planes")

@@ -182,7 +182,7 @@ class Euclidean(_ToWeights):
         self._block, self._factors = self._declare_buffers("_block _factors")
 
     def _differences(self, rows: Tensor) -> Iterator[tuple[slice, Tensor]]:
-        """Some rows at a time, less each weight. Expanding the square instead would cancel at short distances."""
+        """Some rows at a time, less each weight. Expanding the square would cancel at short distances."""
         step = max(_MOST_DIFFERENCES // self.weight.n_element(), 1)
         for start in range(0, len(rows), step):
             some = rows[start : start + step]

@@ -1,4 +1,4 @@
-"""Convolutions with weights of their own at each place. Without `propagate_back`, the input's gradient is 0."""
+"""Convolutions with weights of their own at each place."""
 
 import math
 from typing import Any

@@ -173,7 +173,7 @@ class Node(Replicated):
         return self.module
 
     def remove_pre_edges(self) -> None:
-        """Cut it from the nodes that feed it, so that it can be a new Model's input. Older Models stay whole."""
+        """Cut it from the nodes that feed it, to be a new Model's input. Older Models stay whole."""
         self.inputs = ()
 
     def remove_next_edges(self) -> None:

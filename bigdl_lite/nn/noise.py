@@ -81,7 +81,7 @@ class _ChannelDropout(_Noisy):
 
 
 class SpatialDropout1D(_ChannelDropout):
-    """In training, zeroes whole channels of (N, T, C) with probability `init_p`. Evaluation scales by the rest."""
+    """Training zeroes whole channels of (N, T, C) with probability `init_p`; evaluation scales."""
 
     def _letters(self) -> str:
         return "TC"

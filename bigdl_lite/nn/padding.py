@@ -99,7 +99,7 @@ class SpatialZeroPadding(Module):
 
 @declared
 class Cropping2D(Slicing):
-    """Cuts [before, after] rows and columns off (N, C, H, W), or with `data_format="NHWC"` off (N, H, W, C)."""
+    """Cuts [before, after] rows and columns off (N, C, H, W), or with "NHWC" off (N, H, W, C)."""
 
     heightCrop: Sequence[int] = several(2, least=0)
     widthCrop: Sequence[int] = several(2, least=0)
@@ -112,7 +112,7 @@ class Cropping2D(Slicing):
 
 @declared
 class Cropping3D(Slicing):
-    """Cuts [before, after] slices off T, H and W of (N, C, T, H, W), or if "channel_last" of (N, T, H, W, C)."""
+    """Cuts [before, after] slices off T, H and W of (N, C, T, H, W), or "channel_last" input."""
 
     dim1Crop: Sequence[int] = several(2, least=0)
     dim2Crop: Sequence[int] = several(2, least=0)

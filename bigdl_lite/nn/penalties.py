@@ -31,7 +31,7 @@ class ActivityRegularization(_Passing):
 
 @declared
 class L1Penalty(_Passing):
-    """y = x. Adds the gradient of l1weight * the sum or mean of |x|; without `provide_output`, gives only that."""
+    """y = x. Adds the gradient of l1weight * sum or mean |x|; gives only that without `provide_output`."""
 
     l1weight: int = integer()
     size_average: bool = flag(default=False)

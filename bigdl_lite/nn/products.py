@@ -72,7 +72,7 @@ class MM(Module):
 
 @declared
 class MV(Module):
-    """y = m @ v for the table [m, v] of a matrix and a vector, or of a batch of each. `trans` transposes m."""
+    """y = m @ v for the table [m, v] of a matrix and a vector, or of batches. `trans` transposes m."""
 
     trans: bool = flag(default=False)
 
@@ -132,7 +132,7 @@ class DotProduct(Module):
 
 @declared
 class CrossProduct(Module):
-    """The dot products of all pairs in a table of (N, C): a column for (1, 2), (1, 3), ..., (2, 3), and so on.
+    """The dot products of all pairs in a table of (N, C): a column for (1, 2), (1, 3), ..., (2, 3), ...
 
     If positive, `numTensor` and `embeddingSize` are the number of entries and the C that it insists on.
     """
@@ -164,7 +164,7 @@ class CrossProduct(Module):
 
 @declared
 class Bilinear(Weighted):
-    """y[n, o] = a[n] @ weight[o] @ b[n] + bias[o], for the table [a, b] of (N, input_size1) and (N, input_size2).
+    """y[n, o] = a[n] @ weight[o] @ b[n] + bias[o], for the table [a, b] of two matrices.
 
     The weight is (output_size, input_size1, input_size2). It and the bias start uniform within
     1 / sqrt(input_size1) of 0.

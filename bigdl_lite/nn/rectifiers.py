@@ -77,7 +77,7 @@ class PReLU(Module):
 
 @declared
 class RReLU(Module):
-    """y = x where x > 0, and elsewhere x times a uniform draw from `lower` to `upper`; in evaluation, their mean."""
+    """y = x where x > 0, else x times a draw from `lower` to `upper`; in evaluation, their mean."""
 
     lower: float = number(default=1.0 / 8)
     upper: float = number(default=1.0 / 3)
@@ -109,7 +109,7 @@ def _axes(name: str, value: object) -> list[int] | None:
 
 @declared
 class SReLU(Module):
-    """y = x between two trained thresholds, with a trained slope beyond each, for x of shape (N, *input_shape).
+    """y = x between two trained thresholds, with a trained slope beyond each. x is (N, *input_shape).
 
     The thresholds are `t_left` and `t_left + |t_right|`, and the slopes `a_left` and `a_right`. Each has a
     number for each element, but only one along `share_axes`, where `input_shape` then has a 1.

@@ -31,7 +31,8 @@ def _parts(x: Activity) -> tuple[Tensor, Tensor, int]:
     shapes = [] if isinstance(x, Tensor) else [getattr(each, "shape", ()) for each in x]
     if list(map(len, shapes)) != [2, 2, 3] or shapes[0] != shapes[1] or shapes[2][::2] != (shapes[0][0], 0):
         raise ValueError(
-            "expected a sparse matrix: one of scipy.sparse, the tuple (indices, values, shape), or DenseToSparse's output"
+            "expected a sparse matrix: one of scipy.sparse, the tuple (indices, values, shape), "
+            "or DenseToSparse's output"
         )
     return x[0], x[1], shapes[2][1]
 
@@ -50,7 +51,7 @@ def _all_columns(width: int) -> Tensor:
 
 @declared
 class DenseToSparse(Module):
-    """A matrix (N, C), in the form that the sparse layers take. Without `propagate_back`, its gradient is 0."""
+    """A matrix (N, C), as the sparse layers take it. Without `propagate_back`, its gradient is 0."""
 
     propagate_back: bool = flag(default=True, after_dtype=True, if_absent=True)
 
@@ -155,7 +156,7 @@ class SparseLinear(Weighted):
 
 @declared
 class LookupTableSparse(Module):
-    """y[n] = the sum of weight[id - 1] over the ids in row n of a sparse matrix, or of the table [ids, factors].
+    """y[n] = the sum of weight[id - 1] over row n of a sparse matrix of ids, or of [ids, factors].
 
     `factors` is a sparse matrix with each id's factor in its place. The `combiner` "mean" divides by their
     sum, and "sqrtn" by their 2-norm. With a positive `max_norm`, longer rows of the weight count as scaled

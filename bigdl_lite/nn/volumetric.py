@@ -53,7 +53,7 @@ class _ThroughTime(Staged):
 
 @declared
 class VolumetricConvolution(_ThroughTime):
-    """`SpatialConvolution` in three dimensions. The weight is (n_output_plane, n_input_plane, k_t, k_h, k_w)."""
+    """`SpatialConvolution` in three dimensions. The weight is (outputs, inputs, k_t, k_h, k_w)."""
 
     n_input_plane: int = integer(least=1)
     n_output_plane: int = integer(least=1)

@@ -153,7 +153,7 @@ class UpSampling1D(UpSampling2D):
 
 @dataclass
 class ResizeBilinear(Layer):
-    """Row i lies at i * H / output_height of the input or, with `align_corner`, so that the last rows meet."""
+    """Row i lies at i * H / output_height of the input. With `align_corner`, the last rows meet."""
 
     output_height: int
     output_width: int

@@ -130,7 +130,7 @@ class SpatialConvolutionMap(Layer):
 
 @dataclass
 class LocallyConnected2D(Layer):
-    """The weight is (pixels, outputs, a patch). A patch lies as the images do, and the bias as an output does."""
+    """The weight is (pixels, outputs, a patch). A patch lies as the images do, the bias as an output."""
 
     n_input_plane: int
     input_width: int

@@ -111,7 +111,7 @@ class ELU(Layer):
 
 
 class PReLU(Layer):
-    """y = weight * x where x <= 0: one number, or one for each C of (C,), (N, C), (C, H, W) or (N, C, H, W)."""
+    """y = weight * x where x <= 0: one number, or one for each C of (C,), (N, C) or ([N,] C, H, W)."""
 
     weight: Parameter
 
