@@ -47,7 +47,7 @@ def _answer(port: Port, request: Json, refusals: tuple[type[Exception], ...]) ->
 
 def _difference(plan: Plan, request: Json, expected: Json, got: Json) -> str | None:
     if "error" in expected or "error" in got:
-        return expected.get("error") or got["error"]
+        return str(expected.get("error") or got["error"])
     tolerance = tolerance_of(plan, request["dtype"], expected)
     mismatch = worst_mismatch({"request": request, "expected": expected, "tolerance": tolerance}, got)
     return mismatch.text if mismatch else None

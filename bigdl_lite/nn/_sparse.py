@@ -88,8 +88,7 @@ def as_sparse(value: Any) -> SparseRows:
     if values.dtype.kind not in "biuf" or values.ndim != 1 or indices.shape != (2, len(values)):
         raise ValueError(
             "a sparse matrix needs a vector of n numbers, and indices of shape (2, n): "
-            "the rows, and then the "
-            f"columns. Got {values.dtype} {values.shape} and {indices.shape}"
+            f"the rows, and then the columns. Got {values.dtype} {values.shape} and {indices.shape}"
         )
     if min(shape) < 0 or ((indices < 0) | (indices >= np.array(shape)[:, None])).any():
         raise ValueError(f"a sparse matrix's indices count from 0, and must lie within its shape {shape}")

@@ -13,16 +13,16 @@ from bigdl_lite.nn._weighted import Weighted
 
 
 class Runs(NamedTuple):
-    """Along one axis: from each of `starts`, `count` elements `step` apart, and 0 beyond the edges."""
+    """Along one axis: from each of `starts`, `length` elements `step` apart, and 0 beyond the edges."""
 
     starts: range
-    count: int
+    length: int
     step: int
 
     def inside(self, size: int) -> Iterator[tuple[int, slice, slice]]:
         """For each run that meets the image: its number, its elements that do, and where those lie."""
         for number, start in enumerate(self.starts):
-            first, end = max(-(start // self.step), 0), min(-((start - size) // self.step), self.count)
+            first, end = max(-(start // self.step), 0), min(-((start - size) // self.step), self.length)
             if first < end:
                 yield (
                     number,
@@ -42,7 +42,7 @@ class Staging(NamedTuple):
     order: Sequence[int]
 
     def shape(self, batch: Sequence[int]) -> list[int]:
-        sizes = [*(len(each.starts) for each in self.axes), *batch[:2], *(each.count for each in self.axes)]
+        sizes = [*(len(each.starts) for each in self.axes), *batch[:2], *(each.length for each in self.axes)]
         return [sizes[axis] for axis in self.order]
 
     def _pairs(self, buffer: Tensor, batch: Tensor) -> Iterator[tuple[Tensor, Tensor]]:

@@ -160,7 +160,7 @@ def _future_mask(length: int, dtype: np.dtype[Any]) -> Tensor:
 class PositionEncodeWithShift(Module):
     """Delays (N, T, C) by a step, and adds the timing signal."""
 
-    def update_output(self, x: Tensor) -> Tensor:
+    def update_output(self, x: Tensor) -> Activity:
         _dimensions.require_layout(x, "NTC")
         y, signal = self.output.resize_as(x), _timing_signal(*x.shape[1:], self.dtype)
         _ops.copy(y[:, :1], signal[:1])

@@ -78,7 +78,7 @@ class _Convolution(Weighted):
         columns, across = _windows.slide(shape[-1], self.kernel_w, self.stride_w, self.pad_w)
         return (*shape[:-3], self.n_output_plane, rows, columns), down + across
 
-    def update_output(self, x: Tensor) -> Tensor:
+    def update_output(self, x: Tensor) -> Activity:
         shape, windows = self._geometry(x)
         y = _windows.resized_images(self.output, shape, self.data_format)
         _ops.convolve(y, self._seen(x), self._filters(self.weight), self._bias_operand(), *windows)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor, from_numpy
 from bigdl_lite.nn import _dimensions, _windows
+from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn._declaration import argument, declared, flag, integer, layout, regularizer
 from bigdl_lite.nn._staging import Runs, Staged, Staging, as_batch
 from bigdl_lite.nn._state import new_constant, skip_draws
@@ -95,7 +96,7 @@ class SpatialDilatedConvolution(Staged):
         self._convolve(as_batch(y, 4), as_batch(x, 4), self._bias_operand())
         return y
 
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Activity:
         self._spread(as_batch(self.grad_input.resize_as(x), 4), as_batch(grad_output, 4))
         return self.grad_input
 
@@ -175,7 +176,7 @@ class SpatialSeparableConvolution(Weighted):
         columns, across = _windows.slide(width, self.kernel_w, self.stride_w, self.pad_w)
         return (rows, columns), down + across
 
-    def update_output(self, x: Tensor) -> Tensor:
+    def update_output(self, x: Tensor) -> Activity:
         (size, windows), batch = self._geometry(x), x.shape[:-3]
         between = self._between.resize(*batch, self.n_input_channel * self.depth_multiplier, *size)
         _ops.convolve(between, self._seen(x), self._depthwise(self.depth_weight), self._no_bias, *windows)
@@ -190,7 +191,7 @@ class SpatialSeparableConvolution(Weighted):
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         self._differentiate(x, grad_output, False, True)
 
-    def _differentiate(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Tensor:
+    def _differentiate(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Activity:
         (_, windows), gradient, between = (
             self._geometry(x),
             self._seen(grad_output),
@@ -297,7 +298,7 @@ class SpatialConvolutionMap(Weighted):
             self.output.resize(shape), used, self._all_filters(places), self._bias_operand(), *windows
         )
 
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Activity:
         used, places, _, windows = self._geometry(self.grad_input.resize_as(x).zero())
         _ops.convolve_input_gradient(used, grad_output, self._all_filters(places), *windows)
         return self.grad_input

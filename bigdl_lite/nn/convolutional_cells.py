@@ -24,8 +24,7 @@ class _Convolutional(GraphCell):
     kernel_c: int = integer(least=1)
     stride: int = integer(least=1, default=1)
     padding: int = integer(least=-1, default=-1)
-    cRegularizer: Any
-    with_peephole: bool
+    cRegularizer, with_peephole = None, True  # arguments, in another place in each subclass
 
     def _build_graph(self, kind: Any, axes: int, outer: Module, inner: Module) -> None:
         size, dtype, (x, h, c) = self.output_size, self.dtype, [Input(self.dtype) for _ in range(3)]

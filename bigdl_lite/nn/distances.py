@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn._activity import unpack_table
+from bigdl_lite.nn._activity import Activity, unpack_table
 from bigdl_lite.nn._buffers import constant, shaped_like
 from bigdl_lite.nn._declaration import declared, flag, integer
 from bigdl_lite.nn._weighted import Weighted
@@ -123,7 +123,7 @@ class Cosine(_ToWeights):
             "_inverse_x _inverse_w _along _against"
         )
 
-    def update_output(self, x: Tensor) -> Tensor:
+    def update_output(self, x: Tensor) -> Activity:
         rows, y = self._rows(x)
         _ops.linear(y, rows, self.weight, self._no_bias).cmul(_inverse_norms(self._inverse_x, rows, 1e-24))
         y.cmul(_inverse_norms(self._inverse_w, self.weight, 1e-24).t())

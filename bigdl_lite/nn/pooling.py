@@ -3,6 +3,7 @@
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _arguments, _windows
+from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn._declaration import declared, flag, integer, layout
 from bigdl_lite.nn.module import Module
 
@@ -58,12 +59,12 @@ class SpatialMaxPooling(_SpatialPooling):
     to_ceil: bool = flag(default=False, scala="ceil_mode")
     format: str = layout(default="NCHW")
 
-    def update_output(self, x: Tensor) -> Tensor:
+    def update_output(self, x: Tensor) -> Activity:
         shape, windows = self._geometry(x, self.to_ceil)
         _ops.max_pool(_windows.resized_images(self.output, shape, self.format), self._seen(x), *windows)
         return self.output
 
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Activity:
         _, windows = self._geometry(x, self.to_ceil)
         _ops.max_pool_backward(*map(self._seen, (self.grad_input.resize_as(x), x, grad_output)), *windows)
         return self.grad_input
@@ -94,13 +95,13 @@ class SpatialAveragePooling(_SpatialPooling):
             raise ValueError(f"{'kh' if self.kw else 'kw'} must be at least 1, without global_pooling")
         super()._build()
 
-    def update_output(self, x: Tensor) -> Tensor:
+    def update_output(self, x: Tensor) -> Activity:
         shape, windows = self._geometry(x, self.ceil_mode, self.global_pooling)
         y = _windows.resized_images(self.output, shape, self.format)
         _ops.average_pool(y, self._seen(x), *windows, self.count_include_pad, self.divide)
         return self.output
 
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Activity:
         _, windows = self._geometry(x, self.ceil_mode, self.global_pooling)
         gradients = map(self._seen, (self.grad_input.resize_as(x), grad_output))
         _ops.average_pool_backward(*gradients, *windows, self.count_include_pad, self.divide)

@@ -131,7 +131,7 @@ class SReLU(Module):
             self.declare_parameter(name, self.input_shape, start)
         self._terms = self.declare_buffer("_terms")
 
-    def set_init_method(  # type: ignore[override]
+    def set_init_method(
         self,
         tLeftInit: InitializationMethod | None = None,
         aLeftInit: InitializationMethod | None = None,

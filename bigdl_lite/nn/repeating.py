@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _arguments, _dimensions
+from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn._buffers import reshaped, shaped_like
 from bigdl_lite.nn._declaration import argument, declared, integer, position
 from bigdl_lite.nn.module import Module
@@ -77,7 +78,7 @@ class Tile(Module):
         _ops.copy(y.view(_dimensions.resized(shape, axis, self.copies, shape[axis])), _with_new_axis(x, axis))
         return y
 
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Activity:
         axis, grad_input = _dimensions.axis_of(self.dim, x.dim()), shaped_like(self.grad_input, x)
         self._gradient = reshaped(
             self._gradient, grad_output, _dimensions.resized(x.shape, axis, self.copies, x.size(axis))

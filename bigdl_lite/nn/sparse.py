@@ -28,7 +28,7 @@ _INDEX = np.dtype(np.int64)
 
 def _parts(x: Activity) -> tuple[Tensor, Tensor, int]:
     """A sparse matrix's columns, values and width."""
-    shapes = [] if isinstance(x, Tensor) else [getattr(each, "shape", ()) for each in x]
+    shapes: list[Any] = [] if isinstance(x, Tensor) else [getattr(each, "shape", ()) for each in x]
     if list(map(len, shapes)) != [2, 2, 3] or shapes[0] != shapes[1] or shapes[2][::2] != (shapes[0][0], 0):
         raise ValueError(
             "expected a sparse matrix: one of scipy.sparse, the tuple (indices, values, shape), "

@@ -91,7 +91,7 @@ class VolumetricConvolution(_ThroughTime):
         self._convolve(as_batch(y, 5), as_batch(x, 5), self._bias_operand())
         return y
 
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Activity:
         self._spread(as_batch(self.grad_input.resize_as(x), 5), as_batch(grad_output, 5))
         return self.grad_input
 
@@ -198,7 +198,7 @@ class _Pooling(Module):
     pad_t: int = integer(least=0, default=0)
     pad_w: int = integer(least=0, default=0)
     pad_h: int = integer(least=0, default=0)
-    ceil_mode: bool
+    ceil_mode = False
 
     def _build(self) -> None:
         if self.pad_t > self.k_t // 2 or self.pad_w > self.k_w // 2 or self.pad_h > self.k_h // 2:
@@ -221,11 +221,11 @@ class _Pooling(Module):
         self._pool(_by_pixel(y), _by_pixel(self._frames), along + _windows.SINGLE)
         return y
 
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Activity:
         (_, along), (_, down), (_, across) = _slide(self, x, self.ceil_mode)
         self._gradient = reshaped(self._gradient, grad_output, grad_output.shape)
-        between = self._grad_frames.resize_as(self._frames), self._frames, self._gradient
-        self._unpool(*map(_by_pixel, between), along + _windows.SINGLE)  # type: ignore[call-arg]
+        grad_frames = _by_pixel(self._grad_frames.resize_as(self._frames))
+        self._unpool(grad_frames, _by_pixel(self._frames), _by_pixel(self._gradient), along + _windows.SINGLE)
         self._unpool(self.grad_input.resize_as(x), x, self._grad_frames, down + across)
         return self.grad_input
 

@@ -93,6 +93,36 @@ INLINE void max_of_windows(const bdl_pooling *p, int64_t first, int64_t height, 
     }
 }
 
+INLINE bool spans(const bdl_axis *axis) { return axis->count == 1 && axis->kernel - axis->before >= axis->size; }
+
+INLINE real max_of_line(const real *line, int64_t size) {
+    vec best = splat(line[0]);
+    for (int64_t x = 0; x + LANES <= size; x += LANES) best = larger(best, load(line + x));
+    best = larger(best, load(line + size - LANES));
+    real largest = best[0];
+    for (int lane = 1; lane < LANES; lane++)
+        if (best[lane] > largest || isnan(best[lane])) largest = best[lane];
+    return largest;
+}
+
+INLINE int64_t first_winner(const real *line, int64_t size) {
+    const real largest = max_of_line(line, size);
+    int64_t x = 0;
+    while (x + LANES <= size && !any(~beats(splat(largest), load(line + x)))) x += LANES;
+    while (line[x] != largest && !isnan(line[x])) x++;
+    return x;
+}
+
+/* One window a plane, which is at least a vector long. */
+INLINE void max_of_planes(const bdl_pooling *p, int64_t area, const bool backward) {
+    real *pooled = p->pooled, *grad_image = p->grad_image;
+    for (int64_t plane = 0; plane < p->planes; plane++) {
+        const real *line = (real *)p->image + plane * area;
+        if (backward) grad_image[plane * area + first_winner(line, area)] = pooled[plane];
+        else pooled[plane] = max_of_line(line, area);
+    }
+}
+
 INLINE void max_pool(const bdl_pooling *p, const bool backward) {
     const int64_t width = p->across.size, area = p->down.size * width;
     const bool squares = halves(&p->down) && halves(&p->across);
@@ -100,6 +130,10 @@ INLINE void max_pool(const bdl_pooling *p, const bool backward) {
         memset(p->grad_image, 0, (size_t)(p->planes * area) * sizeof(real));
     if (squares) {
         max_pool_squares(p, backward);
+        return;
+    }
+    if (spans(&p->down) && spans(&p->across) && area >= LANES) {
+        max_of_planes(p, area, backward);
         return;
     }
     real *pooled = p->pooled;
@@ -166,4 +200,46 @@ void KERNEL(average_pool_backward)(const bdl_pooling *p) {
                     grad_image[y * across->size + x] += column_shares[x];
         }
     }
+}
+
+/* ---- Backward, with the channels last ---- */
+
+#define EACH_PIXEL(at, place)                                                                 \
+    for (int64_t y = rows.begin, place = 0; y < rows.end; y++)                                \
+        for (int64_t x = columns.begin, at = (y * p->across.size + x) * p->channels + channel; \
+             x < columns.end; x++, place++, at += p->channels)
+
+INLINE void spread_window(const bdl_pooling *p, const real *image, real *grad_image, const real *gradient,
+                          int64_t i, int64_t j, int64_t channel, int64_t lanes, const bool averages) {
+    const bdl_range rows = bdl_extent(&p->down, i), columns = bdl_extent(&p->across, j);
+    vec share = load_lanes(gradient + channel, lanes), best = splat(-INFINITY), winner = splat(0);
+    if (averages) share = averaged(p, share, i, j);
+    else EACH_PIXEL(at, place) {
+        const vec candidate = load_lanes(image + at, lanes);
+        winner = choose(beats(candidate, best), splat((real)place), winner);
+        best = larger(best, candidate);
+    }
+    EACH_PIXEL(at, place) {
+        const vec term = averages ? share : choose(equal(winner, splat((real)place)), share, splat(0));
+        store_lanes(grad_image + at, load_lanes(grad_image + at, lanes) + term, lanes);
+    }
+}
+
+INLINE void spread_channels(const bdl_pooling *job, const bool averages) {
+    const bdl_pooling own = *job, *p = &own; /* which no store can change */
+    const int64_t size = p->down.size * p->across.size * p->channels;
+    const real *gradient = p->pooled;
+    for (int64_t sample = 0; sample < p->planes; sample++) {
+        const real *image = averages ? NULL : (real *)p->image + sample * size;
+        real *grad_image = memset((real *)p->grad_image + sample * size, 0, (size_t)size * sizeof(real));
+        for (int64_t i = 0; i < p->down.count; i++)
+            for (int64_t j = 0; j < p->across.count; j++, gradient += p->channels)
+                EACH_VECTOR(channel, lanes, p->channels)
+                spread_window(p, image, grad_image, gradient, i, j, channel, lanes, averages);
+    }
+}
+
+void KERNEL(pool_channels_backward)(const bdl_pooling *p) {
+    if (p->image) spread_channels(p, false);
+    else spread_channels(p, true);
 }

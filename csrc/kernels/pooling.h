@@ -7,6 +7,7 @@
 typedef struct {
     bdl_axis down, across;
     int64_t planes;
+    int64_t channels;    /* of each pixel: 1, except for pool_channels_backward */
     void *image;         /* x; an average's backward doesn't use it */
     void *pooled;        /* y, or its gradient */
     void *grad_image;    /* for backward */
@@ -23,3 +24,6 @@ BDL_DECLARE_KERNEL(bdl_pooling_kernel, max_pool_backward);
 
 BDL_DECLARE_KERNEL(bdl_pooling_kernel, average_pool);
 BDL_DECLARE_KERNEL(bdl_pooling_kernel, average_pool_backward);
+
+/* Of the maximum if there is an image, else of the average. */
+BDL_DECLARE_KERNEL(bdl_pooling_kernel, pool_channels_backward);

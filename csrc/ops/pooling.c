@@ -15,11 +15,12 @@ typedef struct {
 static void pool_planes(void *argument, int64_t begin, int64_t end, int worker) {
     const pooling_job *job = argument;
     bdl_pooling part = job->all;
-    const int64_t image_offset = begin * part.down.size * part.across.size * job->item_size;
+    const int64_t pixel_bytes = part.channels * job->item_size;
+    const int64_t image_offset = begin * part.down.size * part.across.size * pixel_bytes;
     part.planes = end - begin;
     if (part.image) part.image = (char *)part.image + image_offset;
     if (part.grad_image) part.grad_image = (char *)part.grad_image + image_offset;
-    part.pooled = (char *)part.pooled + begin * part.down.count * part.across.count * job->item_size;
+    part.pooled = (char *)part.pooled + begin * part.down.count * part.across.count * pixel_bytes;
     part.scratch = (char *)part.scratch + worker * job->scratch_bytes;
     job->kernel(&part);
 }
@@ -28,10 +29,16 @@ static bool windows_meet_image(const bdl_axis *axis) {
     return axis->before < axis->kernel && (axis->count - 1) * axis->stride - axis->before < axis->size;
 }
 
+/* (N, C, H, W) as (N, H, W, C) */
+static bdl_view channels_last(const bdl_view *image) {
+    const int64_t *n = image->shape, *s = image->strides;
+    return (bdl_view){image->data, image->dtype, 4, {n[0], n[2], n[3], n[1]}, {s[0], s[2], s[3], s[1]}};
+}
+
 /* The views are among the call's. `image` or `grad_image` may be NULL. */
 static bdl_status pool(bdl_call *call, bdl_pooling_kernel *kernel, const bdl_view *pooled,
                        const bdl_view *image, const bdl_view *grad_image) {
-    const bdl_view output = call->view[0], *large = image ? image : grad_image;
+    const bdl_view *large = image ? image : grad_image;
     pooling_job job = {.kernel = kernel, .item_size = bdl_item_size(call->dtype)};
     bdl_pooling *all = &job.all;
     BDL_TRY(bdl_read_windows(call, large, pooled, true, &all->down, &all->across));
@@ -40,7 +47,7 @@ static bdl_status pool(bdl_call *call, bdl_pooling_kernel *kernel, const bdl_vie
     if (grad_image && !bdl_same_shape(grad_image, large))
         return bdl_fail(call, BDL_ERROR_VALUE, "an image of shape %s can't have a gradient of shape %s",
                         bdl_shape_text(large).text, bdl_shape_text(grad_image).text);
-    all->planes = 1;
+    all->planes = all->channels = 1;
     for (int d = 0; d < large->ndim - 2; d++) {
         if (large->shape[d] != pooled->shape[d])
             return bdl_fail(call, BDL_ERROR_VALUE,
@@ -63,6 +70,12 @@ static bdl_status pool(bdl_call *call, bdl_pooling_kernel *kernel, const bdl_vie
             call, averages ? BDL_KERNEL(call, average_pool_channels) : BDL_KERNEL(call, max_pool_channels),
             channels, pooled, image, NULL);
     }
+    if (grad_image && pooled->ndim == 4 && !bdl_is_contiguous(grad_image) && bdl_pixel_stride(grad_image)) {
+        job.kernel = BDL_KERNEL(call, pool_channels_backward);
+        all->planes = pooled->shape[0], all->channels = pooled->shape[1];
+        for (int i = 0; i <= call->op->inputs; i++) call->view[i] = channels_last(&call->view[i]);
+    }
+    const bdl_view output = call->view[0];
     for (int i = 0; i <= call->op->inputs; i++) BDL_TRY(bdl_pack(call, &call->view[i]));
     all->pooled = pooled->data;
     all->image = image ? image->data : NULL;

@@ -82,7 +82,7 @@ class Convolution(Layer):
     def accumulate(self, large: Array, small: Array, g: Array) -> None:
         """The parameters' gradients."""
         grad = np.zeros(self.weight.shape)
-        self.filters(grad).flat = weight_gradient(self.windows, large, small, self.n_group).flat
+        self.filters(grad).flat[:] = weight_gradient(self.windows, large, small, self.n_group).ravel()
         self.weight.accumulate(grad)
         if self.bias:
             self.bias.accumulate(sum_to(g.sum(self.windows.within), self.bias.shape))

@@ -83,8 +83,8 @@ class SpatialSeparableConvolution(Layer):
             (np.zeros(self.depth.shape), np.zeros(self.point.shape)),
         )
         grad_depth, grad_point = self._filters(*grads)
-        grad_depth.flat = weight_gradient(self.windows, x, grad_between, self.n_input_channel).flat
-        grad_point.flat = weight_gradient(self.pixels, self.between, g, 1).flat
+        grad_depth.flat[:] = weight_gradient(self.windows, x, grad_between, self.n_input_channel).ravel()
+        grad_point.flat[:] = weight_gradient(self.pixels, self.between, g, 1).ravel()
         self.depth.accumulate(grads[0])
         self.point.accumulate(grads[1])
         self.bias.accumulate(self.with_bias * sum_to(g.sum((-2, -1)), self.bias.shape))

@@ -34,9 +34,8 @@ class Graph(Entry):
             else:
                 nodes.append(nn.Input() if child.kind == "Input" and not edges else module(sources))
                 nodes[-1].module = module
-        graph = nn.Model(
-            *([nodes[i] for i in ends] for ends in (wiring.inputs, wiring.outputs)), dtype=layer.dtype
-        )
+        inputs, outputs = ([nodes[i] for i in ends] for ends in (wiring.inputs, wiring.outputs))
+        graph = nn.Model(inputs, outputs, dtype=layer.dtype)
         stopped = {nodes[i] for i in wiring.stopped}
         _interface.stop_gradient_at(
             graph, (place for place, node in enumerate(graph.nodes) if node in stopped)

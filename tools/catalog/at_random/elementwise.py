@@ -47,7 +47,7 @@ def of_positives(op: str, dice: Dice) -> Plan:
 @makes("Dropout", "GaussianNoise", "GaussianDropout")
 def with_numbers(op: str, dice: Dice) -> Plan:
     a, b, whole = dice.number(), dice.number(), float(dice.between(-2, 2))
-    required = {
+    required: dict[str, dict[str, object]] = {
         "Clamp": {"min": int(whole), "max": int(whole) + dice.between(1, 3)},
         "AddConstant": {"constant_scalar": a},
         "MulConstant": {"scalar": a},
@@ -71,7 +71,7 @@ def with_numbers(op: str, dice: Dice) -> Plan:
             for name in ("HardShrink", "SoftShrink", "GradientReversal")
         },
     }
-    module = spec(op, **required.get(op, {}), **some(dice, **optional.get(op, {})))  # type: ignore[call-overload]
+    module = spec(op, **required.get(op, {}), **some(dice, **optional.get(op, {})))
     return trial(
         dice, module, dice.values(*dice.shape()), backward=op == "GaussianDropout" and bugs.DRAWS_AGAIN
     )

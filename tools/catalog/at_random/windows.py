@@ -72,7 +72,7 @@ def convolution(op: str, dice: Dice) -> Plan:
 @makes("SpatialSeparableConvolution")
 def separable(op: str, dice: Dice) -> Plan:
     windows, is_last, inputs = geometry(dice, "hw"), dice.flag(0.4), dice.size()
-    args = {
+    args: Json = {
         "n_input_channel": inputs,
         "n_output_channel": dice.size(),
         "depth_multiplier": dice.between(1, 2),
