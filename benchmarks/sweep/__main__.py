@@ -12,6 +12,8 @@ ROWS = {
     for name, row in sorted(rows().items())
     if name.split(":")[0] in sys.argv[1:] or not sys.argv[1:]
 }
+if not ROWS:
+    sys.exit(f"no such class in the sweep, which has: {', '.join(sorted(rows()))}")
 ratios: dict[str, float] = {}
 
 with contenders({side: python_contender("sweeping", side) for side in ("ours", "theirs")}) as field:

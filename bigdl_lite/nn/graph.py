@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike
 
 import bigdl_lite
 from bigdl_lite._core import Tensor, current_pass, writable
+from bigdl_lite._refusal import refusal
 from bigdl_lite.nn._activity import Activity, map_tensors
 from bigdl_lite.nn._buffers import add_up, constant
 from bigdl_lite.nn._value import label
@@ -140,6 +141,11 @@ class Model(Container):
     ) -> Module:
         """Open a BigDL model file, as `bigdl_lite.load` does."""
         return bigdl_lite.load(modelPath, weightPath)
+
+    load_caffe, load_caffe_model, load_torch = map(refusal, ("load_caffe", "load_caffe_model", "load_torch"))
+    load_keras, load_tensorflow = map(refusal, ("load_keras", "load_tensorflow"))
+    save_graph_topology = refusal("save_graph_topology")
+    set_input_formats, set_output_formats = map(refusal, ("set_input_formats", "set_output_formats"))
 
     @property
     def nodes(self) -> list[Node]:

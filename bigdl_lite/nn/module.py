@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bigdl_lite import _core
 from bigdl_lite._core import Pass, is_native
+from bigdl_lite._refusal import refusal
 from bigdl_lite.nn import _inference, _summary
 from bigdl_lite.nn._activity import Activity, describe, from_user, tensors_of
 from bigdl_lite.nn._controls import Controls
@@ -113,6 +114,9 @@ class Module(Controls):
         from bigdl_lite.formats import _bigdl
 
         _bigdl.save(self, modelPath, weightPath, over_write)
+
+    quantize, predict_image = map(refusal, ("quantize", "predict_image"))
+    save_caffe, save_tensorflow = map(refusal, ("save_caffe", "save_tensorflow"))
 
     # ---- The way through a module, and what it calls: see _parts/modules.pxi ----
 

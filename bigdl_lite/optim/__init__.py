@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from bigdl_lite.nn import regularizers
+from bigdl_lite.nn.penalties import ActivityRegularization as ActivityRegularization
 from bigdl_lite.nn.regularizers import *
 from bigdl_lite.optim import (
     checkpoints,
@@ -13,6 +14,7 @@ from bigdl_lite.optim import (
     schedules,
     summaries,
     triggers,
+    unbuilt,
     validation,
 )
 from bigdl_lite.optim.checkpoints import *
@@ -23,10 +25,11 @@ from bigdl_lite.optim.ranking import *
 from bigdl_lite.optim.schedules import *
 from bigdl_lite.optim.summaries import *
 from bigdl_lite.optim.triggers import *
+from bigdl_lite.optim.unbuilt import *
 from bigdl_lite.optim.validation import *
 
 if not TYPE_CHECKING:  # mypy would take a computed list for empty; it follows the imports above
-    __all__ = []
+    __all__ = ["ActivityRegularization"]  # a layer, which BigDL has in both modules
     __all__ += checkpoints.__all__
     __all__ += lbfgs.__all__
     __all__ += methods.__all__
@@ -36,4 +39,5 @@ if not TYPE_CHECKING:  # mypy would take a computed list for empty; it follows t
     __all__ += schedules.__all__
     __all__ += summaries.__all__
     __all__ += triggers.__all__
+    __all__ += unbuilt.__all__
     __all__ += validation.__all__

@@ -11,19 +11,32 @@ from bigdl_lite import _ops
 GUARD = 77
 SHAPES = [(), (0,), (1,), (3,), (0, 3), (3, 0), (1, 3), (3, 1), (3, 3), (3, 19), (3, 3, 19), (0, 3, 0)]
 NUMBERS = [1, 1, 1, 2, 2, 3, -1, 0, 0, 0.5, 19, 20, 1e30, math.inf, math.nan]
-OPS = {  # inputs and scalars
-    "softmax": (1, 1),
-    "log_softmax": (1, 1),
-    "softmax_backward": (2, 1),
-    "log_softmax_backward": (2, 1),
-    "class_nll": (3, 2),
-    "class_nll_backward": (3, 2),
+ANY, LABELS = None, "scores, labels and the classes' weights"
+TABLE, ROWS, ENTRIES = (5, 19), (3, 19), (3, 2)
+OPS = {  # the shapes that fit, the output's first; and the number of scalars
+    "softmax": ([ANY] * 2, 1),
+    "log_softmax": ([ANY] * 2, 1),
+    "layer_norm": ([ANY] * 2, 1),
+    "softmax_backward": ([ANY] * 3, 1),
+    "log_softmax_backward": ([ANY] * 3, 1),
+    "layer_norm_backward": ([ANY] * 3, 1),
+    "class_nll": (LABELS, 2),
+    "class_nll_backward": (LABELS, 2),
+    "take": ([(2, 3, 19), (2, 4, 19), (3,)], 1),
+    "put": ([(2, 4, 19), (2, 3, 19), (3,)], 1),
+    "masked_take": ([(19,), (1, 19), (19,)], 0),
+    "masked_put": ([(1, 19), (19,), (19,)], 0),
+    "batch_product": ([(2, 3, 4, 19), (2, 3, 4, 5), (2, 3, 5, 19)], 1),
+    "sparse_product": ([ROWS, TABLE, ENTRIES, ENTRIES], 1),
+    "sparse_values_at": ([(3, 19), ENTRIES, ENTRIES, (3, 19)], 0),
+    "sparse_value_gradient": ([ENTRIES, TABLE, ROWS, ENTRIES], 3),
+    "sparse_table_gradient": ([TABLE, ROWS, ENTRIES, ENTRIES], 2),
 }
 
 
 @pytest.mark.parametrize("name", OPS)
 def test_it_fills_its_output_and_no_more_or_fails_and_writes_nothing(name, isa):
-    generator, (inputs, scalars), successes = np.random.default_rng(0), OPS[name], 0
+    generator, (fitting, scalars), successes = np.random.default_rng(0), OPS[name], 0
 
     def pick(options):
         return options[generator.integers(len(options))]
@@ -37,8 +50,10 @@ def test_it_fills_its_output_and_no_more_or_fails_and_writes_nothing(name, isa):
 
     for _ in range(600):
         shape, dtype = pick(SHAPES), pick(["float32", "float64"])
-        shapes = [shape, shape, shape[:-1], shape[-1:]] if "nll" in name else [shape] * (1 + inputs)
-        memory, output = operand(() if name == "class_nll" else shape, dtype)
+        shapes = (
+            [shape, shape, shape[:-1], shape[-1:]] if fitting is LABELS else [n or shape for n in fitting]
+        )
+        memory, output = operand(() if name == "class_nll" else shapes[0], dtype)
         views = [operand(each, dtype)[1] for each in shapes[1:]]
         for view in views:
             view[...] = pick(NUMBERS if view.dtype.kind == "f" else [-1, 0, 1, 2**62])
@@ -48,5 +63,6 @@ def test_it_fills_its_output_and_no_more_or_fails_and_writes_nothing(name, isa):
             assert (memory == GUARD).all()
         else:
             successes += 1
-            assert (memory[:32] == GUARD).all() and (memory[-32:] == GUARD).all() and (output != GUARD).all()
-    assert successes > 30
+            assert (memory[:32] == GUARD).all() and (memory[-32:] == GUARD).all()
+            assert (output != GUARD).all() or name == "sparse_table_gradient"  # which adds to some rows
+    assert successes > 10

@@ -98,6 +98,29 @@ def test_pooling(isa, dtype, batch, geometry, ceil, count_include_pad, divide):
     check("SpatialAveragePooling", shape, dtype, **steps, **counting, ceil_mode=ceil)
 
 
+@pytest.mark.parametrize("kind", [nn.SpatialMaxPooling, nn.SpatialAveragePooling])
+@pytest.mark.parametrize("geometry", [(2, 2, 2, 2), (3, 2, 1, 2, 1, 1), (3, 3, 2, 2, -1, -1), (6, 7, 1, 1)])
+@pytest.mark.parametrize("channels", [1, 3, 37])
+def test_pooling_with_the_channels_last(isa, dtype, kind, geometry, channels):
+    x = np.random.default_rng(0).integers(0, 4, (3, 7, 6, channels)).astype(dtype)  # with ties
+    x[0, 1, 1], x[1] = np.nan, -np.inf
+    first, last = kind(*geometry, dtype=dtype), kind(*geometry, format="NHWC", dtype=dtype)
+    y = last.forward(x)
+    gradient = np.arange(y.size, dtype=dtype).reshape(y.shape)
+    planes = [np.moveaxis(each, 3, 1) for each in (x, y, gradient, last.backward(x, gradient))]
+    np.testing.assert_allclose(planes[1], first.forward(planes[0]), rtol=1e-6)
+    np.testing.assert_allclose(planes[3], first.backward(planes[0], planes[2]), rtol=1e-6)
+
+
+@pytest.mark.parametrize("length", [1, 3, 4, 8, 16, 17, 47, 64])
+@pytest.mark.parametrize("winner", [1, np.inf, np.nan])
+def test_the_first_winner_of_a_whole_line_gets_the_gradient(isa, dtype, length, winner):
+    x, layer = np.where(np.tri(length).T, winner, -np.inf), nn.Max(2, dtype=dtype)
+    for lines in x, np.where(np.eye(length), winner, -np.inf):
+        np.testing.assert_array_equal(layer.forward(lines), np.full(length, winner))
+        np.testing.assert_array_equal(layer.backward(lines, np.ones(length)), np.eye(length))
+
+
 def test_two_by_two_pooling_at_every_width(isa, dtype):
     for width in range(2, 68):
         check("SpatialMaxPooling", (3, 4 + width % 3, width), dtype, kw=2, kh=2, dw=2, dh=2)

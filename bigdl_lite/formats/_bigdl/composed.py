@@ -38,6 +38,14 @@ class Transformer(Entry):
         layer.attributes["model"] = writer.layer(module.body)
 
 
+class Maxout(Entry):
+    serves = (nn.Maxout,)
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        super().describe(module, layer, writer)
+        layer.attributes["layer"] = writer.layer(module.body)
+
+
 class LocalNormalization(Entry):
     serves = (
         nn.SpatialSubtractiveNormalization,

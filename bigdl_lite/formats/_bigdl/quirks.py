@@ -70,7 +70,7 @@ class SoftMax(Entry):
 class FullConvolution(Entry):
     """Its integers are one array."""
 
-    serves = (nn.SpatialFullConvolution, nn.VolumetricFullConvolution)
+    serves = (nn.SpatialFullConvolution,)
 
     def _keys(self) -> list[str]:
         return [key_of(each) for each in self.arguments if each.kind == "int"]
@@ -174,9 +174,9 @@ class WithScratch(Entry):
 
     def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
         super().describe(module, layer, writer)
-        masked = ["maskIndices", "maskIndexBuffer", "gradBuffer", "gradMask"]
-        for name in masked if self.cls is nn.MaskedSelect else ["indices"]:
-            layer.attributes[name] = writer.new_view(np.zeros(1, module.dtype))
+        masked = dict.fromkeys(("maskIndices", "maskIndexBuffer", "gradBuffer", "gradMask"), module.dtype)
+        for name, dtype in (masked if self.cls is nn.MaskedSelect else {"indices": np.float32}).items():
+            layer.attributes[name] = writer.new_view(np.zeros(1, dtype))
 
 
 class ConvolutionMap(Entry):

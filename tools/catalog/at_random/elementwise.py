@@ -7,7 +7,13 @@ from .. import bugs
 from ..plan import FLOAT32, FLOATS, UNSUMMED, Draw, Plan, forward_only, layer, positive, spec, values
 from .dice import Dice, makes, penalties, perhaps_scaled, some, trial, with_start
 
-KEPT: dict[str, list[int]] = {}
+KEPT: dict[str, list[int]] = {
+    "CAdd": [23],
+    "CMul": [28],
+    "Normalize": [123],
+    "LayerNormalization": [12],
+    "SpatialCrossMapLRN": [6],
+}
 
 
 @makes("ReLU", "Tanh", "Sigmoid", "HardSigmoid", "SoftSign", "Exp", "Square", "Abs", "Negative", "ReLU6")

@@ -6,7 +6,7 @@ from .. import bugs
 from ..plan import FLOAT32, Json, Plan, indices, spec, values
 from .dice import Dice, makes, some, trial
 
-KEPT: dict[str, list[int]] = {}
+KEPT: dict[str, list[int]] = {"Unsqueeze": [12]}
 
 
 def dimension(dice: Dice, rank: int, may_be_negative: bool = True) -> int:

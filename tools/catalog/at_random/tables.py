@@ -9,7 +9,7 @@ from ..sequences import OWN_WEIGHTS
 from .dice import Dice, makes, some, trial
 from .shapes import dimension
 
-KEPT: dict[str, list[int]] = {}
+KEPT: dict[str, list[int]] = {"CAveTable": [14], "NarrowTable": [17], "FlattenTable": [44], "MV": [38]}
 
 
 @makes(

@@ -7,7 +7,7 @@ from ..plan import TRAINING, Draw, Json, Plan, holding, indices, running, spec, 
 from ..sequences import DECODER_GRADIENT, DROPS_IN_EVALUATION
 from .dice import Dice, makes, penalties, perhaps_scaled, some, trial, with_start
 
-KEPT: dict[str, list[int]] = {}
+KEPT: dict[str, list[int]] = {"Transformer": [7], "MultiRNNCell": [7]}
 
 
 def given(dice: Dice, **shapes: tuple[int, ...]) -> Json:

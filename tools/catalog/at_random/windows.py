@@ -6,7 +6,14 @@ from .. import bugs
 from ..plan import FLOAT32, FLOAT64, FLOATS, Draw, Json, Plan, spec, values
 from .dice import Dice, makes, penalties, perhaps_scaled, some, trial, with_start
 
-KEPT: dict[str, list[int]] = {}
+KEPT: dict[str, list[int]] = {
+    "SpatialConvolution": [83],
+    "SpatialSeparableConvolution": [28],
+    "SpatialConvolutionMap": [65],
+    "VolumetricFullConvolution": [55],
+    "SpatialMaxPooling": [20],
+    "VolumetricAveragePooling": [31],
+}
 
 
 class Geometry(NamedTuple):
