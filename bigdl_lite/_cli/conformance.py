@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 import shlex
 from pathlib import Path
 
@@ -16,6 +17,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="port",
         metavar="COMMAND",
         help="judge the port that COMMAND starts, over JSON lines on its stdin and stdout",
+    )
+    mode.add_argument(
+        "--print-requests", action="store_true", help="print what a port would be sent, one request a line"
+    )
+    parser.add_argument(
+        "--case",
+        metavar="ID",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="take only the cases with these ids",
+    )
+    parser.add_argument(
+        "--all-failures", action="store_true", help="list every case that fails, not just each op's worst"
     )
     parser.add_argument(
         "--only", metavar="OP", nargs="+", action="extend", default=[], help="take only these ops' cases"
@@ -36,6 +51,12 @@ def run(args: argparse.Namespace) -> int:
     if not 0 < args.timeout <= 86400:
         raise ValueError(f"--timeout must be over 0 and at most 86400 seconds, not {args.timeout:g}")
     cases = _cases.load_cases([op for listed in args.only for op in listed.split(",") if op])
+    if args.case:
+        cases = _cases.with_ids(cases, args.case)
+    if args.print_requests:
+        for case in cases:
+            print(json.dumps(case["request"]))
+        return 0
     if args.dump:
         args.dump.mkdir(parents=True, exist_ok=True)
         path = args.dump / "cases.json"
@@ -43,8 +64,8 @@ def run(args: argparse.Namespace) -> int:
         print(f"wrote {len(cases)} cases to {path}")
         return 0
     if args.port is None:
-        return 0 if _judge.check_installation(cases, args.timeout) else 1
+        return 0 if _judge.check_installation(cases, args.timeout, args.all_failures) else 1
     command = shlex.split(args.port)
     if not command:
         raise ValueError("--run needs a command")
-    return 0 if _judge.check_port(cases, command, args.timeout) else 1
+    return 0 if _judge.check_port(cases, command, args.timeout, args.all_failures) else 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import json
 import math
 from collections.abc import Collection
@@ -28,6 +29,17 @@ def load_cases(only: Collection[str] = ()) -> list[Json]:
     return [case for case in cases if not only or case["request"]["op"] in only]
 
 
+def with_ids(cases: list[Json], ids: Collection[str]) -> list[Json]:
+    """The cases that have these ids."""
+    by_id = {case["request"]["id"]: case for case in cases}
+    for name in ids:
+        if name not in by_id:
+            nearest = ", ".join(difflib.get_close_matches(name, by_id))
+            hint = f"the nearest are {nearest}" if nearest else "an id looks like Power/3-at-zero/float32"
+            raise ValueError(f"no case among the chosen ops has the id {name!r}; {hint}")
+    return [by_id[name] for name in dict.fromkeys(ids)]
+
+
 def to_text(cases: list[Json]) -> str:
     """A case file, one case a line."""
     lines = ",\n".join(json.dumps(case, separators=(",", ":"), allow_nan=False) for case in cases)
@@ -44,6 +56,8 @@ def decode(value: Any, dtype: str) -> Any:
     if is_tensor(value):
         data = [float(number) if isinstance(number, str) else number for number in value["data"]]
         return np.array(data, value.get("dtype", dtype)).reshape(value["shape"])
+    if value in ("NaN", "Infinity", "-Infinity"):
+        return float(value)
     if isinstance(value, dict):
         return {key: decode(item, dtype) for key, item in value.items()}
     return [decode(item, dtype) for item in value] if isinstance(value, list) else value
@@ -56,6 +70,8 @@ def encode(value: Any, dtype: str) -> Any:
             return {"dtype": value.dtype.name, "shape": list(value.shape), "data": value.ravel().tolist()}
         with np.errstate(over="ignore"):
             return {"shape": list(value.shape), "data": [_spell(x) for x in value.astype(dtype).flat]}
+    if isinstance(value, float) and not math.isfinite(value):
+        return _spell(value)
     if isinstance(value, dict):
         return {key: encode(item, dtype) for key, item in value.items()}
     return [encode(item, dtype) for item in value] if isinstance(value, list | tuple) else value

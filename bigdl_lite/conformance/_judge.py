@@ -27,8 +27,8 @@ class Tally:
     not_run: int = 0
     failures: list[Mismatch] = field(default_factory=list)
 
-    def describe(self) -> str:
-        """The op's line in the table."""
+    def describe(self, all_failures: bool) -> str:
+        """The op's line in the table, with its worst failure or with a line for each."""
         total = self.passed + self.unsupported + self.not_run + len(self.failures)
         if self.unsupported == total:
             return "not implemented"
@@ -37,6 +37,8 @@ class Tally:
         line = f"FAILED {len(self.failures)} of {total}" if self.failures else f"passed {self.passed}"
         line += f", {self.unsupported} not implemented" if self.unsupported else ""
         line += f", {self.not_run} not run" if self.not_run else ""
+        if all_failures:
+            return "\n  ".join([line, *(failure.text for failure in self.failures)])
         return line + (f"; {max(self.failures, key=lambda m: m.excess).text}" if self.failures else "")
 
 
@@ -79,21 +81,21 @@ def _summary(tallies: Collection[Tally]) -> str:
     return line + (f", {not_run} not run because the port hung" if not_run else "")
 
 
-def _print_table(tallies: dict[str, Tally]) -> None:
+def _print_table(tallies: dict[str, Tally], all_failures: bool) -> None:
     width = max(map(len, tallies), default=0)
     for op in sorted(tallies):
-        print(f"{op:{width}}  {tallies[op].describe()}")
+        print(f"{op:{width}}  {tallies[op].describe(all_failures)}")
 
 
-def check_port(cases: list[Json], command: list[str], timeout: float) -> bool:
+def check_port(cases: list[Json], command: list[str], timeout: float, all_failures: bool) -> bool:
     """Print a line for each op. True if nothing failed and something passed."""
     tallies = _judge(cases, PortProcess(command, timeout))
-    _print_table(tallies)
+    _print_table(tallies, all_failures)
     print(f"\n{_summary(tallies.values())}")
     return any(t.passed for t in tallies.values()) and not any(t.failures for t in tallies.values())
 
 
-def check_installation(cases: list[Json], timeout: float) -> bool:
+def check_installation(cases: list[Json], timeout: float, all_failures: bool) -> bool:
     """Print a line for each instruction set, and one for each op that failed. True if none did."""
     # The child must import this very copy of the package, whatever lies in the working directory.
     script = f"import sys; sys.path[:] = sys.argv[1:]; from {__package__}._library_port import serve; serve()"
@@ -102,6 +104,6 @@ def check_installation(cases: list[Json], timeout: float) -> bool:
         tallies = _judge(cases, PortProcess(command, timeout, os.environ | {"BIGDL_LITE_ISA": isa}))
         failing = {op: tally for op, tally in tallies.items() if tally.failures}
         print(f"{isa}: {_summary(tallies.values())}", flush=True)
-        _print_table(failing)
+        _print_table(failing, all_failures)
         healthy = healthy and not failing
     return healthy

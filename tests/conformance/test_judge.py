@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from bigdl_lite.conformance._compare import worst_mismatch
 
 JS_PORT = Path(__file__).parents[2] / "examples" / "js_port"
 FIVE = ["Add", "CDivTable", "GaussianSampler", "Power", "TruncatedNormal"]
+AT_ZERO = "Power/3-at-zero/float32"
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="the JavaScript port needs Node.js")
 
 
@@ -127,8 +129,11 @@ def test_a_port_that_implements_nothing_does_not_pass(conformance):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--only", "Pwer"], "no cases for Pwer; the ops are AbsCriterion, "),
+        (["--only", "Pwer"], "no cases for Pwer; the ops are Abs"),
         (["--run", "./no-such-port"], "no-such-port"),
+        (["--case", AT_ZERO[:-2]], f"has the id '{AT_ZERO[:-2]}'; the nearest are Power/3-at-zero/float"),
+        (["--case", "?", "--print-requests"], "has the id '?'; an id looks like"),
+        (["--case", AT_ZERO, "--only", "Add"], "no case among the chosen ops"),
         (["--run", " "], "--run needs a command"),
         (["--timeout", "nan"], "--timeout must be"),
     ],
@@ -166,3 +171,29 @@ def test_an_element_passes_within_absolute_plus_relative(dtype, expected, got, p
         "tolerance": {"absolute": 0.5, "relative": 0.01},
     }
     assert (worst_mismatch(case, {"shape": [], "data": [got]}) is None) == passes
+
+
+def test_every_failure_can_be_listed(capsys):
+    port = scripted_port("reply(error='no memory')")
+    assert main(["conformance", "--run", port, "--only", "add", "zero", "--all-failures"]) == 1
+    ids = [case["request"]["id"] for case in load_cases(["add"])]
+    assert capsys.readouterr().out.splitlines()[: len(ids) + 2] == [
+        f"add   FAILED {len(ids)} of {len(ids)}",
+        *(f"  {each}: the port reports 'no memory'" for each in ids),
+        "zero  passed 2",
+    ]
+
+
+def test_one_case_runs_by_its_id(conformance):
+    status, rows = conformance("--run", scripted_port("reply(error='no')"), "--case", AT_ZERO)
+    assert status == 1
+    assert rows == {"Power": f"FAILED 1 of 1; {AT_ZERO}: the port reports 'no'", "0": "passed, 1 failed"}
+    assert set(conformance("--case", AT_ZERO)[1].values()) == {"1 passed, 0 failed"}
+
+
+@needs_node
+def test_a_printed_request_can_be_piped_to_a_port(capsys):
+    assert main(["conformance", "--case", AT_ZERO, "--print-requests"]) == 0
+    reply = subprocess.check_output(["node", JS_PORT / "port.js"], input=capsys.readouterr().out, text=True)
+    case = next(case for case in load_cases(["Power"]) if case["request"]["id"] == AT_ZERO)
+    assert worst_mismatch(case, json.loads(reply)["result"]) is None
