@@ -38,6 +38,10 @@ def spell(number: float) -> Any:
     return number if math.isfinite(number) else json.dumps(number)
 
 
+def unspell(value: Any) -> Any:
+    return float(value) if value in ("NaN", "Infinity", "-Infinity") else value
+
+
 class Jvm:
     """Carries tensors and Tables of one type to and from the JVM."""
 
@@ -236,7 +240,7 @@ class BigDL:
 
     def run_tensor(self) -> dict[str, Any]:
         op = self.request["op"]
-        operands = [self.jvm.send(x) if isinstance(x, dict) else x for x in self.request["operands"]]
+        operands = [self.jvm.send(x) if isinstance(x, dict) else unspell(x) for x in self.request["operands"]]
         for i in range(min(COUNTED_FROM_ONE.get(op, 0), len(operands))):
             operands[i] += 1
         if op in TAKES_A_SHAPE:

@@ -72,8 +72,10 @@ def make_request(plan: Plan, dtype: str) -> Json:
 
         try:
             request["weights"] = like(ask_reference()["weights"])
+            for weight in request["weights"] if plan.has_zero_weights else ():
+                weight["data"][::3] = [0.0] * len(weight["data"][::3])
             for step in request["steps"]:
-                if "grad_output" in step:
+                if step.get("grad_output", ()) is None:
                     answer = ask_reference(weights=request["weights"], steps=[{"input": step["input"]}])
                     step["grad_output"] = like(answer["steps"][0]["output"])
         except Exception:
@@ -90,10 +92,10 @@ def _largest(value: Any) -> float:
 
 
 def tolerance_of(plan: Plan, dtype: str, result: Json | None = None) -> Json:
-    """A sum's rounding error scales with its terms, for which a random result's largest element stands in."""
+    """A sum's rounding error scales with its terms, for which the result's largest element stands in."""
     epsilon = float(np.finfo(dtype).eps) if dtype.startswith("float") else 0
     relative, absolute = (max(units * epsilon, plan.slack) for units in plan.tolerance)
-    scale = max(1, _largest(result)) if plan.is_random else 1
+    scale = max(1, _largest(result)) if plan.is_random or plan.tolerance_grows else 1
     return {"relative": float(f"{relative:.1e}"), "absolute": float(f"{absolute * scale:.1e}")}
 
 
@@ -118,8 +120,11 @@ def ask(bigdl: PortProcess, request: Json) -> Json:
 def record(plan: Plan, dtype: str, bigdl: PortProcess) -> tuple[Json | None, str | None]:
     """A case, and what is wrong with it. A random request that either side refuses makes none."""
     request = make_request(plan, dtype)
+    if plan.defined:
+        answer = {"expected": ReferencePort().answer(request), "tolerance": tolerance_of(plan, dtype)}
+        return {"request": request, **answer, "origin": "defined", "reason": plan.defined}, None
     theirs = ask(bigdl, request)
-    if plan.is_random and ("error" in theirs or _is_refused(request)):
+    if plan.is_random and ("error" in theirs or is_refused(request)):
         return None, None
     ours = ReferencePort().answer(request)
     case: Json = {"request": request, "expected": ours, "tolerance": tolerance_of(plan, dtype, ours)}
@@ -132,7 +137,7 @@ def record(plan: Plan, dtype: str, bigdl: PortProcess) -> tuple[Json | None, str
     return case | {"expected": theirs}, difference
 
 
-def _is_refused(request: Json) -> bool:
+def is_refused(request: Json) -> bool:
     try:
         LibraryPort().answer(request)
     except (ValueError, NotImplementedError):

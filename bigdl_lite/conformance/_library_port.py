@@ -64,6 +64,18 @@ class LibraryPort(Port):
         results = bl.nn.Identity(dtype=self.dtype).evaluate((output, target), batch_size, [method])
         return float(results[0].result)
 
+    def draw_fast(self, seed: int, module: Json | None, draws: list[Json]) -> list[Array]:
+        bl.manual_seed(seed, stream="fast")
+        layer: Any = module and self.build(module)
+        return [
+            np.array(
+                self.call_tensor_method(draw["method"], np.zeros(draw["size"], self.dtype), draw["operands"])
+                if "method" in draw
+                else layer.forward([draw["size"]])
+            )
+            for draw in draws
+        ]
+
 
 def serve() -> None:
     """Answer the requests on stdin."""

@@ -71,6 +71,10 @@ class Port(ABC):
     def validate(self, method: Any, output: Array, target: Array, batch_size: int) -> float:
         """A validation method's result."""
 
+    @abstractmethod
+    def draw_fast(self, seed: int, module: Json | None, draws: list[Json]) -> list[Array]:
+        """Draws from the fast stream, each by its Tensor `method` or else by the TruncatedNormal `module`."""
+
     def build(self, spec: Json) -> Any:
         """The object that `spec` describes. Layers are constructed in the order in which they are listed."""
         if "nodes" in spec:
@@ -201,6 +205,9 @@ class Port(ABC):
     def _run_validation(self, request: Json) -> Json:
         data = request["output"], request["target"], request["batch_size"]
         return {"value": np.asarray(self.validate(self.build(request["method"]), *data), float)}
+
+    def _run_fast_stream(self, request: Json) -> Json:
+        return {"values": self.draw_fast(request["seed"], request.get("module"), request["draws"])}
 
     def _run_trigger(self, request: Json) -> Json:
         trigger = self.build(request["trigger"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,7 +43,14 @@ class ReferencePort(Port):
         streams.RNG.seed(seed)
 
     def construct(self, op: str, args: Json, *positional: Any) -> Any:
-        return next(getattr(family, op) for family in _FAMILIES if hasattr(family, op))(*positional, **args)
+        # BigDL zeroes the starting gradients that it is given.
+        args = {name: value for name, value in args.items() if not name.startswith("init_grad_")}
+        given = {name: args.pop(f"init_{name}", None) for name in ("weight", "bias") if "BatchNorm" in op}
+        built = next(getattr(family, op) for family in _FAMILIES if hasattr(family, op))(*positional, **args)
+        for name, value in given.items():
+            if value is not None:
+                getattr(built, name).value = value
+        return built
 
     def call_tensor_method(self, op: str, t: Array, operands: list[Any]) -> Any:
         return getattr(tensor, op)(t, *operands)
@@ -79,3 +86,22 @@ class ReferencePort(Port):
 
     def validate(self, method: Any, output: Array, target: Array, batch_size: int) -> float:
         return float(method(output, target, batch_size))
+
+    def draw_fast(self, seed: int, module: Json | None, draws: list[Json]) -> list[Array]:
+        args = dict(module["args"]) if module else {}
+        shared, own_seed = streams.FastStream(seed), args.pop("seed", 0)
+        own = streams.FastStream(own_seed) if own_seed else shared
+        layer = self.construct("TruncatedNormal", args)
+
+        def draw(size: int, method: str = "", operands: Sequence[float] = ()) -> Any:
+            if method == "bernoulli":
+                return shared.bernoulli(size, operands[0], self.dtype)
+            a, b = operands or (0, 1)
+            if method == "rand":
+                return a + shared.uniform(size, self.dtype) * (b - a)
+            if method == "randn":
+                return a + shared.normal(size, self.dtype) * b
+            normal = own.truncated_normal if layer.truncate else own.normal
+            return layer.mean + normal(size, self.dtype) * layer.stddev
+
+        return [draw(**each) for each in draws]

@@ -15,7 +15,7 @@ function runLayer({ module: spec, seed = 0, weights, steps }) {
   if (!steps) return { weights: layer.bias ? [layer.bias] : [] };
 
   if (layer.bias) [layer.bias] = weights;
-  layer.scaleB = spec.scale_b ?? 1;
+  layer.scaleB = spec.frozen ? 0 : (spec.scale_b ?? 1);
   const random = new Random(seed);
   const results = steps.map(({ input, grad_output }) => ({
     output: layer.forward(input, random),

@@ -69,7 +69,13 @@ class Plan:
     slack: float = 0
     """The least tolerance, where BigDL's own rounding or epsilon is coarser than the type."""
     is_random: bool = False
-    """Then `corrected` only may apply, and the tolerance grows with the result."""
+    """Then `corrected` only may apply, and a request that is refused makes no case."""
+    tolerance_grows: bool = False
+    """With the result's largest element, as it does in every random plan."""
+    has_zero_weights: bool = False
+    """Whether every third weight is 0, where an L1 penalty has its kink."""
+    defined: str | None = None
+    """Why BigDL cannot be asked, so that the reference alone gives the answer."""
 
 
 def spec(op: str, **args: Any) -> Json:

@@ -290,9 +290,10 @@ class TemporalConvolution(Linear):
         stride_w: int = 1,
         weight_regularizer: L1L2Regularizer | None = None,
         bias_regularizer: L1L2Regularizer | None = None,
+        **given: Array,
     ) -> None:
         inputs = kernel_w * input_frame_size
-        super().__init__(inputs, output_frame_size, True, weight_regularizer, bias_regularizer)
+        super().__init__(inputs, output_frame_size, True, weight_regularizer, bias_regularizer, **given)
         self.kernel, self.stride = (kernel_w, input_frame_size), (stride_w, 1)
 
     def forward(self, x: Array) -> Any:
