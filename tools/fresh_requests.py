@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import runpy
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,7 +32,9 @@ def _requests(seed: int, count: int) -> Iterator[tuple[Plan, Json]]:
 def fresh_cases(seed: int, count: int) -> Iterator[Json]:
     """`count` for each class that has a maker, and the tests' larger ones. Refused ones are left out."""
     for plan, request in _requests(seed, count):
-        if not is_refused(request):
+        with contextlib.redirect_stderr(None), contextlib.redirect_stdout(None):  # Echo prints
+            refused = is_refused(request)
+        if not refused:
             expected = ReferencePort().answer(request)
             tolerance = tolerance_of(plan, request["dtype"], expected)
             yield {"request": request, "expected": expected, "tolerance": tolerance}

@@ -12,6 +12,7 @@ from __future__ import annotations
 import argparse
 import collections
 import contextlib
+import pickle
 import random
 import resource
 import signal
@@ -25,48 +26,61 @@ from fresh_requests import fresh_cases
 from mutations import FOLDER, Mutation, all_mutations, port_with
 
 from bigdl_lite.conformance import load_cases
-from bigdl_lite.conformance._cases import Json
+from bigdl_lite.conformance._cases import Json, encode
 from bigdl_lite.conformance._compare import worst_mismatch
 
 TARGET = 0.95
 _MOST_BYTES, _MOST_SECONDS = 4 << 30, 5
-Line = tuple[str, int]
+Place = tuple[str, int | str]
 
 
 @contextlib.contextmanager
-def _tracing(lines: set[Line]) -> Iterator[None]:
-    def on_line(frame: FrameType, event: str, _: Any) -> Any:
-        lines.add((frame.f_code.co_filename, frame.f_lineno))
+def _tracing(places: set[Place], classes: set[type]) -> Iterator[None]:
+    def on_line(frame: FrameType, *_: Any) -> Any:
+        places.add((frame.f_code.co_filename, frame.f_lineno))
         return on_line
 
-    folder = str(FOLDER)
-    sys.settrace(lambda frame, *_: on_line if frame.f_code.co_filename.startswith(folder) else None)
+    def on_call(frame: FrameType, *_: Any) -> Any:
+        is_ours = frame.f_code.co_filename.startswith(folder)
+        if is_ours or frame.f_code.co_name == "__init__":  # a dataclass's has no file
+            classes.update(type(frame.f_locals.get("self")).__mro__)
+        return on_line if is_ours else None
+
+    folder, before = str(FOLDER), sys.gettrace()
+    sys.settrace(on_call)
     try:
         yield
     finally:
-        sys.settrace(None)
+        sys.settrace(before)
 
 
 class Suite:
-    """Cases, by the lines of the reference that each runs."""
+    """Cases, by the lines and classes of the reference that each uses."""
 
     def __init__(self, cases: list[Json]) -> None:
-        self.cases, self.by_line = cases, collections.defaultdict[Line, set[int]](set)
+        self.cases, self.by_place = cases, collections.defaultdict[Place, set[int]](set)
         port = port_with(None)
         for i, case in enumerate(cases):
-            lines = set[Line]()
-            with _tracing(lines):
-                result = port.answer(case["request"])
-            if mismatch := worst_mismatch(case, result):
-                raise SystemExit(f"with no fault, {case['request']['id']} fails: {mismatch.text}")
-            for line in lines:
-                self.by_line[line].add(i)
+            places, classes = set[Place](), set[type]()
+            with _tracing(places, classes):
+                result = port.run(case["request"])
+            if not _passes(case, result):
+                raise SystemExit(f"{case['request']['id']} fails with no fault")
+            case["faultless"] = pickle.dumps(result)
+            places |= {(f"{FOLDER / each.__module__.split('.')[-1]}.py", each.__name__) for each in classes}
+            for place in places:
+                self.by_place[place].add(i)
 
     def reaching(self, mutation: Mutation) -> list[Json]:
-        """The cases that the edit can affect. What runs on import, such as a default, may affect any."""
-        lines = (self.by_line[str(mutation.path), line] for line in mutation.lines)
-        chosen = set[int]().union(*lines) if mutation.lines else range(len(self.cases))
-        return [self.cases[i] for i in sorted(chosen)]
+        """The cases that the edit can affect."""
+        users = (self.by_place[str(mutation.path), each] for each in mutation.scope)
+        return [self.cases[i] for i in sorted(set[int]().union(*users))] if mutation.scope else self.cases
+
+
+def _passes(case: Json, result: Any) -> bool:
+    if pickle.dumps(result) == case.get("faultless"):  # far quicker than spelling the numbers
+        return True
+    return not worst_mismatch(case, encode(result, case["request"]["dtype"]))
 
 
 @contextlib.contextmanager
@@ -90,8 +104,8 @@ def first_failure(port: Any, cases: list[Json]) -> tuple[str, str] | None:
     for case in cases:
         try:
             with _time_limit():
-                result = port.answer(case["request"])
-            if worst_mismatch(case, result):
+                result = port.run(case["request"])
+            if not _passes(case, result):
                 return "wrong", case["request"]["id"]
         except (TimeoutError, MemoryError):
             return "crash", case["request"]["id"]

@@ -7,7 +7,7 @@ import copy
 import functools
 import importlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
@@ -17,6 +17,8 @@ from unittest import mock
 from bigdl_lite.conformance import _reference_port, reference
 
 FOLDER = Path(reference.__file__).parent
+Scope = Sequence[int | str]
+"""Numbers of lines that run, or the name of a class that has an instance."""
 _OPERATORS: dict[type, list[type]] = {
     **{ast.Add: [ast.Sub], ast.Sub: [ast.Add], ast.Mult: [ast.Div], ast.Div: [ast.Mult]},
     **{ast.FloorDiv: [ast.Mult], ast.Mod: [ast.FloorDiv], ast.Pow: [ast.Mult]},
@@ -33,13 +35,13 @@ _UNARY = "abs", "sqrt", "exp", "log", "sign", "tanh", "reversed", "sorted"
 
 @dataclass(order=True)
 class Mutation:
-    """`node` becomes `replacement`. Only a request that runs one of `lines`, if any are given, can tell."""
+    """`node` becomes `replacement`. Only a request that reaches its `scope`, if it has one, can tell."""
 
     path: Path
     line: int
     node: ast.AST = field(compare=False)
     replacement: ast.AST = field(compare=False)
-    lines: range = field(compare=False)
+    scope: Scope = field(compare=False)
 
     def __str__(self) -> str:
         before, after = (ast.unparse(node)[:90] for node in (self.node, self.replacement))
@@ -89,17 +91,19 @@ def _replacements(node: ast.AST) -> Iterator[ast.AST]:
                 yield args[0]
 
 
-def _walk(node: ast.AST, lines: range, in_function: bool) -> Iterator[tuple[ast.AST, range]]:
-    """Each node outside annotations, with the lines of its statement if that is in a function's body."""
-    if in_function and isinstance(node, ast.stmt):
-        lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
-    yield node, lines
+def _walk(node: ast.AST, scope: Scope, in_function: bool) -> Iterator[tuple[ast.AST, Scope]]:
+    """Each node outside annotations, with the statement, function or class that holds it."""
+    if isinstance(node, ast.stmt) and (in_function or isinstance(node, ast.FunctionDef)):
+        scope = range(node.lineno, (node.end_lineno or node.lineno) + 1)
+    elif isinstance(node, ast.ClassDef):
+        scope = [node.name]
+    yield node, scope
     for name, value in ast.iter_fields(node):
         if name not in ("annotation", "returns"):
             is_body = isinstance(node, ast.FunctionDef) and name == "body"
             for child in value if isinstance(value, list) else [value]:
                 if isinstance(child, ast.AST):
-                    yield from _walk(child, lines, in_function or is_body)
+                    yield from _walk(child, scope, in_function or is_body)
 
 
 @functools.cache
@@ -110,9 +114,9 @@ def _tree(path: Path) -> ast.Module:
 def all_mutations() -> list[Mutation]:
     """Other operators, comparisons, constants, defaults and functions; dropped terms, branches and calls."""
     return [
-        Mutation(path, getattr(node, "lineno", 0), node, replacement, lines)
+        Mutation(path, getattr(node, "lineno", 0), node, replacement, scope)
         for path in sorted(FOLDER.glob("*.py"))
-        for node, lines in _walk(_tree(path), range(0), False)
+        for node, scope in _walk(_tree(path), (), False)
         for replacement in _replacements(node)
     ]
 

@@ -20,9 +20,13 @@ class Port(ABC):
 
     def answer(self, request: Json) -> Json:
         """The result of one request."""
-        self.begin(request)
-        result: Json = encode(getattr(self, f"_run_{request['kind']}")(self.read(request)), self.dtype)
+        result: Json = encode(self.run(request), request["dtype"])
         return result
+
+    def run(self, request: Json) -> Any:
+        """The result, with arrays in it."""
+        self.begin(request)
+        return getattr(self, f"_run_{request['kind']}")(self.read(request))
 
     def begin(self, request: Json) -> None:
         """Take up a request's type and seed."""

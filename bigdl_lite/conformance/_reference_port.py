@@ -32,9 +32,9 @@ def _widened(value: Any) -> Any:
 class ReferencePort(Port):
     """Rounds its inputs and results to the request's type, and computes in float64 between them."""
 
-    def answer(self, request: Json) -> Json:
+    def run(self, request: Json) -> Any:
         with np.errstate(all="ignore"):
-            return super().answer(request)
+            return super().run(request)
 
     def read(self, request: Json) -> Any:
         return _widened(decode(request, self.dtype))

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -55,9 +56,16 @@ def test_corrected_gradients_are_the_derivatives_of_the_outputs(case):
         steps = decode(ReferencePort().answer(encode(request, "float64")), "float64")["steps"]
         return sum(np.vdot(steps[i]["output"], request["steps"][i]["grad_output"]) for i in backward)
 
-    variables = arrays([request["weights"], [request["steps"][i]["input"] for i in backward]])
-    gradients = arrays([expected["grad_weights"], [expected["steps"][i]["grad_input"] for i in backward]])
-    for variable, gradient in zip(variables, gradients, strict=True):
+    # A penalty, a scale or freezing changes the weights' gradients on purpose. A sparse input has none.
+    is_plain = not re.search("egularizer|scale_[wb]|frozen", json.dumps(case["request"]["module"]))
+    pairs = [(request["weights"], expected["grad_weights"])] * is_plain + [
+        (request["steps"][i]["input"], expected["steps"][i]["grad_input"])
+        for i in backward
+        if not request["steps"][i].get("sparse")
+    ]
+    if request["op"] == "MaskedSelect":  # nor has a mask
+        pairs = [(x[:1], gradient[:1]) for x, gradient in pairs]
+    for variable, gradient in zip(*(arrays([pair[i] for pair in pairs]) for i in (0, 1)), strict=True):
         direction = np.random.default_rng(0).uniform(0.5, 1, variable.shape)
         variable += 1e-6 * direction
         above = objective()
