@@ -185,7 +185,7 @@ class SpatialSeparableConvolution(Weighted):
         _ops.convolve(y, between, self._pointwise(self.point_weight), bias, *_POINTWISE)
         return self.output
 
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Activity:
         return self._differentiate(x, grad_output, True, False)
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:

@@ -27,9 +27,10 @@ def plans() -> Iterator[Plan]:
     few, forwards = by("rand", sizes=(3,)), [{"size": 5}, {"size": 40}]
     mixed = [*few, *by("randn", sizes=(3,)), *by("bernoulli", 0.5, sizes=(35,)), *few]
     yield drawing("randn", "mixed", 3, mixed, NORMAL)
-    for name, args, draws in [
+    layers: list[tuple[str, Json, list[Json]]] = [
         ("stream", {}, [{"size": 700}, *few, {"size": 5}]),
         ("own-seed", {"mean": 1.0, "stddev": 0.5, "seed": 5}, [*forwards, *few, *forwards]),
         ("own-seed-untruncated", {"seed": 5, "truncate": False}, forwards),
-    ]:
+    ]
+    for name, args, draws in layers:
         yield drawing("TruncatedNormal", name, 4, draws, NORMAL, module=spec("TruncatedNormal", **args))
