@@ -14,7 +14,7 @@ from bigdl_lite.nn import _arguments, _dimensions
 from bigdl_lite.nn._activity import Activity, unpack_table
 from bigdl_lite.nn._buffers import constant
 from bigdl_lite.nn._composite import Composed
-from bigdl_lite.nn._declaration import argument, declared, integer
+from bigdl_lite.nn._declaration import argument, declared, flag, integer
 from bigdl_lite.nn._state import is_hollow, skip_draws
 from bigdl_lite.nn.activations import MulConstant, ReLU, SoftMax
 from bigdl_lite.nn.containers import chain
@@ -84,11 +84,13 @@ class Attention(Composed):
 
     x is (N, T, hidden_size) and y (N, S, hidden_size). The bias is added to the scores, (N, num_heads, T, S),
     and broadcasts. `attention_dropout` is the share that is kept. The four projections have no bias.
+    `across_heads` normalises the scores over the heads, not over y: a bug of BigDL 2's, which its files need.
     """
 
     hidden_size: int = integer(least=1)
     num_heads: int = integer(least=1)
     attention_dropout: float = argument(_kept_share, "float32")
+    across_heads: bool = flag(default=False, after_dtype=True, scala="", if_absent=False)
 
     def _build(self) -> None:
         size, heads, dtype = self.hidden_size, self.num_heads, self.dtype
@@ -108,7 +110,8 @@ class Attention(Composed):
             in_heads(y),
         )
         scores = CAddTable(dtype=dtype)([MM(trans_b=True, dtype=dtype)([query, key]), bias])
-        weights = chain(SoftMax(-1, dtype=dtype), _dropout(self.attention_dropout, dtype))(scores)
+        softmax = SoftMax(1 if self.across_heads else -1, dtype=dtype)
+        weights = chain(softmax, _dropout(self.attention_dropout, dtype))(scores)
         joined = chain(MM(dtype=dtype), _JoinHeads(heads, dtype=dtype), _dense(size, size, False, dtype))
         self.body = Model([x, y, bias], joined([weights, value]))
 
@@ -192,6 +195,7 @@ class Transformer(Composed):
 
     Step t sees the words before t. 0 is padding. Each of the layers is self-attention and a feed-forward
     network, both normalised before and added to their input. The three dropouts are the shares that are kept.
+    `across_heads` is `Attention`'s.
     """
 
     vocab_size: int = integer(least=1)
@@ -202,6 +206,7 @@ class Transformer(Composed):
     postprocess_dropout: float = argument(_kept_share, "float32", scala="embeddingDropout")
     attention_dropout: float = argument(_kept_share, "float32")
     relu_dropout: float = argument(_kept_share, "float32", scala="ffnDropout")
+    across_heads: bool = flag(default=False, after_dtype=True, scala="", if_absent=False)
 
     def _build(self) -> None:
         size, dtype = self.hidden_size, self.dtype
@@ -221,7 +226,8 @@ class Transformer(Composed):
         embedded = MulConstant(math.sqrt(size), dtype=dtype)(table(words))
         node, mask = dropped(PositionEncodeWithShift(dtype)(embedded)), SelfAttentionMask(dtype)(embedded)
         for _ in range(self.num_hidden_layers):
-            node = residual(node, Attention(size, self.num_heads, self.attention_dropout, dtype=dtype), mask)
+            attention = Attention(size, self.num_heads, self.attention_dropout, dtype, self.across_heads)
+            node = residual(node, attention, mask)
             node = residual(node, FeedForwardNetwork(size, self.filter_size, self.relu_dropout, dtype=dtype))
         self.body = Model(words, LayerNormalization(size, dtype=dtype)(node))
 

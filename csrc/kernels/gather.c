@@ -69,11 +69,22 @@ void KERNEL(masked_put)(void *to, const void *from, const void *mask, int64_t co
     memset((real *)to + i, 0, (size_t)(count - i) * sizeof(real));
 }
 
-void KERNEL(add_row)(void *to, int64_t to_step, const void *from, int64_t from_step, int64_t count, double factor) {
-    if (to_step == 1 && from_step == 1) add_adjacent(to, from, count, (real)factor);
-    else
-        for (int64_t i = 0; i < count; i++)
-            ((real *)to)[i * to_step] += (real)factor * ((const real *)from)[i * from_step];
+/* The vectors lie at random in a large table, so it asks for the first lines of those to come. */
+void KERNEL(add_terms)(const bdl_term *terms, int count, int64_t to_step, int64_t from_step, int64_t width) {
+    enum { AHEAD = 8, LINE = 64 / sizeof(real), MOST_AHEAD = 8 * LINE };
+    for (const bdl_term *term = terms; term < terms + count; term++) {
+        real *to = term->to, factor = (real)term->factor;
+        const real *from = term->from;
+        if (to_step != 1 || from_step != 1) {
+            for (int64_t i = 0; i < width; i++) to[i * to_step] += factor * from[i * from_step];
+            continue;
+        }
+        for (int64_t at = 0; terms + count - term > AHEAD && at < width && at < MOST_AHEAD; at += LINE) {
+            __builtin_prefetch((const real *)term[AHEAD].from + at);
+            __builtin_prefetch((real *)term[AHEAD].to + at, 1);
+        }
+        add_adjacent(to, from, width, factor);
+    }
 }
 
 double KERNEL(dot_row)(const void *strided, int64_t step, const void *adjacent, int64_t count) {

@@ -20,9 +20,13 @@ typedef void bdl_mask_kernel(void *to, const void *from, const void *mask, int64
 BDL_DECLARE_KERNEL(bdl_mask_kernel, masked_take);
 BDL_DECLARE_KERNEL(bdl_mask_kernel, masked_put);
 
-/* to += factor * from, and the dot product, for vectors with any steps. */
-typedef void bdl_axpy_kernel(void *to, int64_t to_step, const void *from, int64_t from_step, int64_t count,
-                             double factor);
+/* to += factor * from for each term in turn, and the dot product, for vectors with any steps. */
+typedef struct {
+    void *to;
+    const void *from;
+    double factor;
+} bdl_term;
+typedef void bdl_terms_kernel(const bdl_term *terms, int count, int64_t to_step, int64_t from_step, int64_t width);
 typedef double bdl_dot_kernel(const void *strided, int64_t step, const void *adjacent, int64_t count);
-BDL_DECLARE_KERNEL(bdl_axpy_kernel, add_row);
+BDL_DECLARE_KERNEL(bdl_terms_kernel, add_terms);
 BDL_DECLARE_KERNEL(bdl_dot_kernel, dot_row);

@@ -1,25 +1,20 @@
 /* Ops that choose slices by their positions, and elements by a mask. */
 #include "ops/gather.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
 #include "kernels/gather.h"
 #include "kernels/sizes.h"
 
-bdl_status bdl_check_index(const bdl_call *call, double index, int first, int64_t size, int dtype,
-                           int64_t position) {
-    if (!(index >= first && index < (double)(size + first) && index == (double)(int64_t)index))
+bdl_status bdl_refuse_index(const bdl_call *call, double index, int first, int64_t size, int64_t position) {
+    if (!bdl_is_index(index, first, size))
         return bdl_fail(call, BDL_ERROR_VALUE,
                         "indices count from %d: expected a whole number from %d to %" PRId64
                         ", but got %.15g at position %" PRId64,
                         first, first, size + first - 1, index, position);
-    if (dtype == BDL_FLOAT32 && index >= 1 << FLT_MANT_DIG)
-        return bdl_fail(call, BDL_ERROR_VALUE,
-                        "float32 rounds indices of 2 ** 24 and more: use float64, or give forward an "
-                        "integer Tensor");
-    return BDL_OK;
+    return bdl_fail(call, BDL_ERROR_VALUE,
+                    "float32 rounds indices of 2 ** 24 and more: use float64, or give forward an integer Tensor");
 }
 
 /* ---- take (taken; sources, positions; whether those may be fractions), and its transpose, put ----
@@ -107,7 +102,7 @@ static bdl_status move_masked(bdl_call *call, bdl_mask_kernel *kernel, bdl_view 
                         bdl_shape_text(all).text, bdl_shape_text(mask).text);
     BDL_TRY(bdl_pack(call, &call->view[1]));
     BDL_TRY(bdl_pack(call, mask));
-    if (call->dry || count == 0) return BDL_OK;
+    if (call->dry) return BDL_OK;
     int64_t ones = 0, zeros = 0;
     for (int64_t i = 0; i < count; i++)
         ones += bdl_read_float(mask, i) == 1, zeros += bdl_read_float(mask, i) == 0;
@@ -115,7 +110,7 @@ static bdl_status move_masked(bdl_call *call, bdl_mask_kernel *kernel, bdl_view 
     if (ones != bdl_count(chosen))
         return bdl_fail(call, BDL_ERROR_VALUE, "the mask chooses %" PRId64 " elements, not shape %s", ones,
                         bdl_shape_text(chosen).text);
-    kernel(call->view[0].data, call->view[1].data, mask->data, count, ones);
+    if (count) kernel(call->view[0].data, call->view[1].data, mask->data, count, ones);
     return BDL_OK;
 }
 

@@ -1,5 +1,6 @@
 /* Products with a sparse matrix, which is two of shape (N, W): each row's columns, of any type, and its
  * values. A value of 0 is padding, whatever its column. The scalar is the first column's number, 0 or 1. */
+#include <math.h>
 #include <string.h>
 
 #include "kernels/gather.h"
@@ -11,7 +12,7 @@ typedef struct {
     const bdl_call *call;
     const bdl_view *table, *rows, *values; /* (K, width), (N, width) and (N, W) */
     const double *column;
-    int first;
+    int first, parts;
     int64_t entries, width; /* of a row */
     double scale;
 } sparse;
@@ -49,7 +50,8 @@ static bdl_status open_sparse(bdl_call *call, sparse *job, int table, int rows, 
                     &view[values],
                     .first = (int)call->scalar[0],
                     .entries = view[values].shape[1],
-                    .width = view[table].shape[1]};
+                    .width = view[table].shape[1],
+                    .scale = 1};
     BDL_TRY(bdl_widen(call, &view[columns], &job->column));
     for (int64_t i = 0; values != 0 && !call->dry && i < bdl_count(job->values); i++)
         if (bdl_read_float(job->values, i) != 0)
@@ -58,49 +60,56 @@ static bdl_status open_sparse(bdl_call *call, sparse *job, int table, int rows, 
     return BDL_OK;
 }
 
-static void run_blocks(bdl_call *call, sparse *job, int64_t blocks, bdl_body *body) {
-    const double each = bdl_estimate(call, job->width, 2, job->table->strides[1] == 1 ? 100 : STRIDED_COST);
-    bdl_parallel(call, blocks, each * (double)bdl_count(job->values), body, job);
+static double time_of(const sparse *job) {
+    const int cost = job->table->strides[1] == 1 ? 100 : STRIDED_COST;
+    return bdl_estimate(job->call, job->width, 2, cost) * (double)bdl_count(job->values);
+}
+
+/* Adds the entries of rows [begin, end) whose columns are in [low, high): to the table, or from it to the rows.
+ * It lists them without a branch, since the columns are random. */
+static inline void add_entries(const sparse *job, int64_t begin, int64_t end, double low, double high,
+                               bool to_table) {
+    enum { LISTED = 256 };
+    bdl_terms_kernel *add = BDL_KERNEL(job->call, add_terms);
+    const bdl_view table = *job->table, values = *job->values;
+    const int64_t to_step = to_table ? table.strides[1] : 1, from_step = to_table ? 1 : table.strides[1];
+    bdl_term terms[LISTED];
+    int count = 0;
+    for (int64_t row = begin; row < end; row++) {
+        char *dense = row_of(job->rows, row);
+        for (int64_t i = row * job->entries; i < (row + 1) * job->entries; i++) {
+            const double value = bdl_read_float(&values, i), column = job->column[i];
+            char *chosen = row_of(&table, value != 0 ? (int64_t)column - job->first : 0);
+            terms[count] = (bdl_term){to_table ? chosen : dense, to_table ? dense : chosen, job->scale * value};
+            count += (value != 0) & (column >= low) & (column < high);
+            if (count == LISTED) add(terms, count, to_step, from_step, job->width), count = 0;
+        }
+    }
+    add(terms, count, to_step, from_step, job->width);
 }
 
 static void combine_rows(void *argument, int64_t begin, int64_t end, int worker) {
     (void)worker;
     const sparse *job = argument;
-    bdl_axpy_kernel *add = BDL_KERNEL(job->call, add_row);
-    for (int64_t row = begin; row < end; row++) {
-        char *sum = memset(row_of(job->rows, row), 0, (size_t)(job->width * bdl_item_size(job->call->dtype)));
-        for (int64_t i = row * job->entries; i < (row + 1) * job->entries; i++) {
-            const double value = bdl_read_float(job->values, i);
-            if (value != 0) add(sum, 1, table_row(job, i), job->table->strides[1], job->width, value);
-        }
-    }
+    memset(row_of(job->rows, begin), 0, (size_t)((end - begin) * job->width * bdl_item_size(job->call->dtype)));
+    add_entries(job, begin, end, -INFINITY, INFINITY, false);
 }
 
 /* (rows; table, columns, values): rows = the sparse matrix @ table */
 static bdl_status run_sparse_product(bdl_call *call) {
     sparse job;
     BDL_TRY(open_sparse(call, &job, 1, 0, 2, 3));
-    run_blocks(call, &job, job.rows->shape[0], combine_rows);
+    bdl_parallel(call, job.rows->shape[0], time_of(&job), combine_rows, &job);
     return BDL_OK;
 }
 
-enum { TABLE_PARTS = 64 };
-
-/* A block owns a part of the table's rows, so each gets its terms in one order. */
+/* A block owns a part of the table's rows, so each gets its terms in one order however many parts there are. */
 static void spread_rows(void *argument, int64_t begin, int64_t end, int worker) {
     (void)worker;
     const sparse *job = argument;
-    bdl_axpy_kernel *add = BDL_KERNEL(job->call, add_row);
     const int64_t size = job->table->shape[0];
-    const double low = (double)(size * begin / TABLE_PARTS + job->first),
-                 high = (double)(size * end / TABLE_PARTS + job->first);
-    for (int64_t row = 0; row < job->rows->shape[0]; row++)
-        for (int64_t i = row * job->entries; i < (row + 1) * job->entries; i++) {
-            const double value = bdl_read_float(job->values, i);
-            if (value != 0 && job->column[i] >= low && job->column[i] < high)
-                add(table_row(job, i), job->table->strides[1], row_of(job->rows, row), 1, job->width,
-                    job->scale * value);
-        }
+    add_entries(job, 0, job->rows->shape[0], (double)(size * begin / job->parts + job->first),
+                (double)(size * end / job->parts + job->first), true);
 }
 
 /* (grad_table; grad_rows, columns, values; first, scale): adds the gradient, times the scale */
@@ -108,7 +117,8 @@ static bdl_status run_sparse_table_gradient(bdl_call *call) {
     sparse job;
     BDL_TRY(open_sparse(call, &job, 0, 1, 2, 3));
     job.scale = call->scalar[1];
-    run_blocks(call, &job, TABLE_PARTS, spread_rows);
+    job.parts = bdl_workers(call, time_of(&job)); /* no more, since each reads all the entries */
+    bdl_parallel(call, job.parts, time_of(&job), spread_rows, &job);
     return BDL_OK;
 }
 
@@ -133,7 +143,7 @@ static void multiply_rows(void *argument, int64_t begin, int64_t end, int worker
 static bdl_status run_sparse_value_gradient(bdl_call *call) {
     sparse job;
     BDL_TRY(open_sparse(call, &job, 1, 2, 3, 0));
-    run_blocks(call, &job, job.rows->shape[0], multiply_rows);
+    bdl_parallel(call, job.rows->shape[0], time_of(&job), multiply_rows, &job);
     return BDL_OK;
 }
 

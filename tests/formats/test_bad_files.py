@@ -124,10 +124,9 @@ def test_the_wrong_weight_file(pair, tmp_path, fixtures):
             bl.load(*paths)
 
 
-def test_all_lacking_layers_are_named_at_once(fixtures):
-    names = r"lacks: ELU, SpatialMaxPooling \(NHWC\)$"
-    with pytest.raises(ValueError, match=names):
-        bl.load(fixtures / "0.13.0/lacking-float.model")
+def test_all_lacking_layers_are_named_at_once(lacking):
+    with pytest.raises(ValueError, match=r"lacks: FPN, NoSuchLayer$"):
+        bl.load(lacking)
 
 
 @pytest.mark.parametrize(
@@ -231,14 +230,15 @@ def test_a_broken_graph(fixtures, tmp_path, source, message):
         bl.load(rewritten(fixtures / "0.13.0/graph-float.model", tmp_path / "model", connect))
 
 
-def test_stop_gradient_is_not_dropped_silently(fixtures, tmp_path):
+def test_stop_gradient_is_read(fixtures, tmp_path):
     def stop(graph):
         value = graph.attributes.add(key="stopGradientLayers").value
         value.data_type, value.array.size = DataType.ARRAY, 1
         value.array.string.append("left")
 
-    with pytest.warns(UserWarning, match="stop_gradient"):
-        bl.load(rewritten(fixtures / "0.13.0/graph-float.model", tmp_path / "model", stop))
+    graph = bl.load(rewritten(fixtures / "0.13.0/graph-float.model", tmp_path / "model", stop))
+    plain = bl.load(fixtures / "0.13.0/graph-float.model")
+    assert graph != plain and graph == plain.stop_gradient("left")
 
 
 @pytest.mark.parametrize("levels", [51, 2000])

@@ -22,7 +22,8 @@ def stems(version, suffix=".model"):
 
 
 BY_STEM = {f"{each.op}-{each.name}-{dtype}": each for each in EXAMPLES for dtype in each.recorded_types}
-FILES = [(version, stem) for version in WRITERS for stem in stems(version)]
+WITHOUT_WEIGHTS = {("0.4.0", "Maxout-example-float32"), ("0.4.0", "Maxout-example-float64")}
+FILES = sorted({(version, stem) for version in WRITERS for stem in stems(version)} - WITHOUT_WEIGHTS)
 
 
 @pytest.mark.parametrize("version", WRITERS)
@@ -43,8 +44,8 @@ def test_it_is_the_example_and_gives_bigdls_output(version, stem, tmp_path):
     built = built_by_us(request)
     for ours, theirs in zip(built.get_weights(), model.get_weights(), strict=True):
         np.testing.assert_array_equal(ours, theirs, strict=True)
-    differs = (version, example.op) == ("2.3.0", "SoftMax") or hasattr(model, "kernel")  # BigDL normalises it
-    assert model == built or differs
+    has_other_axis = version == "2.3.0" and example.op in ("SoftMax", "Attention", "Transformer")
+    assert model == built or has_other_axis or hasattr(model, "kernel")  # BigDL normalises that
 
     bl.manual_seed(request["seed"], "bigdl")
     result = {"steps": [{"output": model.evaluate().forward(x)}]}
@@ -54,3 +55,9 @@ def test_it_is_the_example_and_gives_bigdls_output(version, stem, tmp_path):
     )
     case = {"request": request, "expected": {"steps": expected["steps"]}, "tolerance": tolerance}
     assert worst_mismatch(case, encode(result, request["dtype"])) is None
+
+
+@pytest.mark.parametrize(("version", "stem"), sorted(WITHOUT_WEIGHTS))
+def test_a_file_that_bigdl_wrote_without_its_weights_is_refused(version, stem, tmp_path):
+    with zipfile.ZipFile(archive_of(version)) as archive, pytest.raises(ValueError, match="the file gives 0"):
+        bl.load(archive.extract(f"{stem}.model", tmp_path))

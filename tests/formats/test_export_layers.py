@@ -43,7 +43,7 @@ def test_every_layer_compiles(layer, tmp_path, monkeypatch):
 def test_the_other_layers_export_for_one_shape_unless_values_decide_it(layer, dtype, tmp_path):
     model, x = layer.make(dtype), layer.input(3, dtype)
     if isinstance(model, nn.MaskedSelect):
-        with pytest.raises(ValueError, match=r"MaskedSelect\(\): cannot be exported: it reads values"):
+        with pytest.raises(ValueError, match=r"MaskedSelect\(.*\): cannot be exported: it reads values"):
             bl.export(model, x, tmp_path / "layer.bdl")
     else:
         bl.export(model, x, tmp_path / "layer.bdl")

@@ -49,10 +49,10 @@ def test_info_shows_a_graphs_edges(run):
     assert "Exp from (3)[2] (5) CSubTable from (4), (0), output" in run("info graph-float.model")
 
 
-def test_info_lists_every_lacking_layer(run):
-    text = run("info lacking-float.model")
+def test_info_lists_every_lacking_layer(run, lacking):
+    text = run(f"info {lacking}")
     assert "Parameters: 69 " in text
-    assert text.endswith("Lacking: ELU, SpatialMaxPooling (NHWC)")
+    assert text.endswith("Lacking: FPN, NoSuchLayer")
 
 
 def test_info_does_not_pass_control_characters_to_the_terminal(run):

@@ -9,10 +9,10 @@ from bigdl_lite import nn
 
 
 @pytest.mark.parametrize("shape", [(2, 3, 3), (2, 3, 4, 5)])
-@pytest.mark.parametrize(("kind", "start"), [(nn.CMul, np.ones), (nn.CAdd, np.zeros)])
-def test_a_parameter_meets_the_axis_after_the_batch(kind, start, shape):
-    layer = kind([3])
-    layer.set_weights([np.array([1, 2, 3])])
+@pytest.mark.parametrize(("kind", "size", "start"), [(nn.CMul, [3], np.ones), (nn.CAdd, [1, 3], np.zeros)])
+def test_a_parameter_meets_the_axis_after_the_batch(kind, size, start, shape):
+    layer = kind(size)
+    layer.set_weights([np.reshape([1, 2, 3], size)])
     assert (np.moveaxis(layer.forward(start(shape)), 1, -1) == [1, 2, 3]).all()
 
 

@@ -84,9 +84,9 @@ def test_joined_matrices_and_bags_of_ids():
 def test_an_exported_model_takes_rows_up_to_the_examples_longest(tmp_path):
     layer = nn.SparseLinear(5, 2)
     bl.export(layer, triple(DENSE), tmp_path / "model.bdl")
-    predictor = bl.Predictor(tmp_path / "model.bdl")
+    predictor = bl.Predictor.load(tmp_path / "model.bdl")
     assert_allclose(predictor.predict(triple(DENSE[:2])), layer.forward(triple(DENSE[:2])), atol=1e-6)
-    with pytest.raises(ValueError, match="shape"):
+    with pytest.raises(ValueError, match="a row has 5 entries, and the example's longest had 3"):
         predictor.predict(triple(np.ones((2, 5))))
 
 

@@ -81,13 +81,13 @@ def test_without_propagate_back_only_the_parameters_get_a_gradient(name):
         (lambda: nn.Linear(2, 3, wRegularizer=0.1), TypeError, "must be a regulariser"),
         (lambda: nn.SpatialConvolution(3, 4, 1, 1, n_group=2), ValueError, "must divide"),
         (lambda: nn.SpatialConvolution(1, 1, 1, 1, 0), ValueError, "stride_w must be at least 1"),
-        (lambda: nn.SpatialConvolution(1, 1, 1, 1, pad_w=-1), ValueError, "SAME padding needs both"),
+        (lambda: nn.SpatialConvolution(1, 1, 1, 1, pad_w=-1), ValueError, "SAME padding needs every"),
         (lambda: nn.SpatialConvolution(1, 1, 1, 1, pad_h=-2), ValueError, "pad_h must be at least -1"),
-        (lambda: nn.SpatialConvolution(1, 1, 1, 1, data_format="NHWC"), NotImplementedError, "NHWC"),
+        (lambda: nn.SpatialConvolution(1, 1, 1, 1, data_format="HWCN"), ValueError, "NHWC"),
         (lambda: nn.SpatialFullConvolution(1, 1, 2, 2, adj_w=1), ValueError, "less than dw and dh"),
         (lambda: nn.SpatialFullConvolution(1, 1, 2, 2, pad_w=-1), ValueError, "pad_w must be at least 0"),
         (lambda: nn.SpatialMaxPooling(3, 3, 1, 1, pad_w=2), ValueError, "at most half"),
-        (lambda: nn.SpatialMaxPooling(2, 2, 2, 2, format="nchw"), ValueError, "must be 'NCHW'"),
+        (lambda: nn.SpatialMaxPooling(2, 2, 2, 2, format="chw"), ValueError, "must be 'NCHW'"),
         (lambda: nn.SpatialAveragePooling(0, 0), ValueError, "kw must be at least 1"),
         (lambda: nn.TemporalMaxPooling(2, 0), ValueError, "d_w must be at least 1"),
     ],
@@ -115,8 +115,8 @@ def test_bad_arguments(make, error, message):
 def test_bad_inputs(layer, shape, message):
     with pytest.raises(ValueError, match=message):
         layer.forward(np.ones(shape))
-    with pytest.raises(ValueError, match="expected shape"):
-        layer.forward([np.ones(shape), np.ones(shape)])
+    with pytest.raises(ValueError, match=r"expected (shape|a table)"):
+        layer.forward([np.ones(shape)] * 3)
 
 
 IMAGE, MAPS, WEIGHT, WINDOWS = (2, 4, 5, 6), (2, 6, 2, 3), (2, 3, 2, 3, 2), (3, 2, 0, 0, 2, 2, 0, 0)

@@ -13,7 +13,17 @@ from .description import Float32, Layer
 from .entry import Entry, Reader, Writer
 
 
-class Transformer(Entry):
+class Attention(Entry):
+    """BigDL 2 changed the axis of SoftMax, and with it that of the one within these layers."""
+
+    serves: ClassVar[tuple[type, ...]] = (nn.Attention,)
+
+    def read_arguments(self, layer: Layer, reader: Reader) -> dict[str, Any]:
+        arguments = super().read_arguments(layer, reader)
+        return arguments | {"across_heads": True} if layer.is_from_bigdl_2 else arguments
+
+
+class Transformer(Attention):
     serves = (nn.Transformer,)
     unused: ClassVar = {
         "paddingValue": 0.0,

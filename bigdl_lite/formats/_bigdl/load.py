@@ -1,7 +1,5 @@
 """Open a model file: give a hollow model its memory, and the file's numbers."""
 
-import warnings
-
 from bigdl_lite import Tensor, _core, nn
 from bigdl_lite.nn import _interface
 from bigdl_lite.nn._interface import overlapping
@@ -27,12 +25,6 @@ def load(path: FilePath, weights: FilePath | None = None) -> nn.Module:
                 _fill(group, storages)
     for each in _interface.parameters_of(_interface.walk(model)):
         each.gradient.set(_new_weights(each.value, *each.value.shape))
-    for layer in description.root.walk():
-        if layer.attributes.get("stopGradientLayers"):
-            message = (
-                f"{path}: {layer} loses its stop_gradient setting; use freeze to keep layers from training"
-            )
-            warnings.warn(message, stacklevel=3)
     return model
 
 

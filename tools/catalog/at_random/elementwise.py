@@ -108,9 +108,9 @@ def with_weights(op: str, dice: Dice) -> Plan:
     }
     module = perhaps_scaled(dice, spec(op, **args.get(op, {})))
     drifts = op == "SReLU" and bugs.SRELU_DRIFTS
-    return with_start(
-        dice, trial(dice, module, dice.values(*shape), backward=drifts, again=drifts), op != "SReLU"
-    )
+    x = dice.values(*shape)
+    x = Draw(shape, -3, 3, 6) if drifts else x  # off the right threshold, which each type rounds its own way
+    return with_start(dice, trial(dice, module, x, backward=drifts, again=drifts), op != "SReLU")
 
 
 @makes("CAdd", "CMul", "Scale")
