@@ -12,7 +12,7 @@ INSTALLED := $(VENV)/.installed$(subst $() ,,$(EXTRAS:%=-%))
 
 MAKEFLAGS += --jobs=$(shell getconf _NPROCESSORS_ONLN)
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-python lint format bench wheel accuracy record record-cases ask-bigdl check-bigdl fuzz-files clean
+.PHONY: help demo test test-python lint format bench wheel accuracy record record-cases ask-bigdl plant-faults check-bigdl fuzz-files clean
 
 help: ## list the tasks
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' $(MAKEFILE_LIST) | awk -F'|' '{printf "  %-18s %s\n", $$1, $$2}'
@@ -48,6 +48,9 @@ record-cases: $(VENV)/.built ## record the conformance cases from the real BigDL
 
 ask-bigdl: $(VENV)/.built ## put random arguments and shapes for every class to the real BigDL and to us (needs BIGDL_RUN)
 	$(BIN)/python tools/ask_at_random.py $(BIGDL_RUN)
+
+plant-faults: $(VENV)/.built ## measure how many faults planted in the reference the conformance cases catch
+	$(BIN)/python tools/mutate_reference.py
 
 check-bigdl: $(VENV)/.built ## have the real BigDL load the model files that we write (needs BIGDL_RUN)
 	$(BIN)/python tools/model_files.py check $(BIGDL_RUN)

@@ -211,7 +211,9 @@ class SpatialSeparableConvolution(Weighted):
         if to_weights and self.with_bias:
             self._accumulate_bias(gradient, -1, 1, 1)
         if to_weights:
-            regularize(self, point_weight=self.p_regularizer)
+            regularize(
+                self, point_weight=self.p_regularizer, bias=self.bRegularizer if self.with_bias else None
+            )
         return self.grad_input
 
 

@@ -8,6 +8,7 @@ CUTS_A_COLUMN = (
 DEAF_TO_SCALE = "BigDL ignores this layer's scales and freezing, or exchanges the scales"
 DEEP_TABLES = "BigDL gives the gradients in the wrong order after a table within a table"
 DRAWS_AGAIN = "BigDL's backward draws new noise"
+EARLIER_BIAS = "BigDL replaces the bias gradient by the sum of all batches' so far, without their penalties"
 FULL_BIAS = "BigDL adds earlier batches' bias gradients again, and mishandles a kernel of one element"
 INPUT_AS_GRADIENT = "BigDL's gradient is the input itself, for a tensor"
 KEEPS_THE_LAST = "BigDL adds to, or reuses, what its last call left"
@@ -23,8 +24,10 @@ NO_SPARSE_BACKWARD = (
 ONE_IMAGE_LAST = "BigDL's bias gradient for one NHWC image sums along the wrong dimension"
 OUTSIDE = "BigDL can add a window that lies outside the image"
 OVERWRITES = "BigDL overwrites layer normalisation's gradients, where it should add to them"
+ROOT_OF_ZERO = "BigDL's gradient is NaN where all the neighbours are 0"
 SAMPLE_AS_BATCH = "BigDL takes one sample for a batch, and aligns the parameter to its second dimension"
 SCALES_FIRST = "BigDL takes the two backward steps in the wrong order"
+SHORT_ROWS = "BigDL takes the rows of the input's gradient for shorter, if the stride leaves columns over"
 SRELU_DRIFTS = (
     "BigDL stores t_left + |t_right| back into t_right in every forward, and never clears its gradient"
 )

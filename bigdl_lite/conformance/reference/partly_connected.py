@@ -50,7 +50,8 @@ class SpatialSeparableConvolution(Layer):
         RNG.uniform(math.prod(depth) * channels)  # BigDL draws a full convolution's weight, and overwrites it
         self.depth = Parameter(depth, RandomUniform(0, 1), self.w_regularizer)
         self.point = Parameter(point, RandomUniform(0, 1), self.p_regularizer)
-        self.bias: Parameter = Parameter((self.n_output_channel,), Zeros(), self.b_regularizer)
+        penalty = self.b_regularizer if self.with_bias else None
+        self.bias: Parameter = Parameter((self.n_output_channel,), Zeros(), penalty)
 
     def own_parameters(self) -> list[Parameter]:
         return [self.depth, self.point, self.bias]

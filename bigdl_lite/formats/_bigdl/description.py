@@ -54,6 +54,12 @@ class Null(NamedTuple):
     data_type: int
 
 
+class EmptyTensor(NamedTuple):
+    """Room that BigDL fills as it runs."""
+
+    dtype: np.dtype[Any]
+
+
 class Float32(float):
     """A number that Scala has as a Float."""
 

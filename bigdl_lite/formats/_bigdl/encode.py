@@ -10,11 +10,13 @@ import numpy as np
 
 from .description import (
     FLOAT32,
+    FLOAT64,
     MAX_DEPTH,
     MAX_PART_DEPTH,
     TYPE_TAGS,
     DataFormat,
     Description,
+    EmptyTensor,
     Float32,
     Layer,
     Null,
@@ -46,6 +48,7 @@ _SCALARS = {
     str: DataType.STRING,
 }
 _TAGS = {dtype: tag for tag, dtype in TYPE_TAGS.items()}
+_DATA_TYPES = {FLOAT32: DataType.FLOAT, FLOAT64: DataType.DOUBLE}
 
 
 def encode(description: Description, fresh_ids: Iterator[int], with_weights: bool) -> bytes:
@@ -170,7 +173,7 @@ class _Encoder:
 
     def fill_tensor(self, tensor: Message, view: View, layer: Layer) -> None:
         self.owners.setdefault(view, layer)
-        tensor.data_type = DataType.FLOAT if layer.dtype == FLOAT32 else DataType.DOUBLE
+        tensor.data_type = _DATA_TYPES[layer.dtype]
         tensor.shape.extend(view.shape)
         tensor.strides.extend(view.strides)
         tensor.offset, tensor.dimensions, tensor.elements = view.offset + 1, len(view.shape), view.size
@@ -189,6 +192,10 @@ class _Encoder:
             case View():
                 attribute.data_type = DataType.TENSOR
                 self.fill_tensor(attribute.tensor, value, layer)
+            case EmptyTensor(dtype):
+                attribute.data_type, tensor = DataType.TENSOR, attribute.tensor
+                tensor.data_type = tensor.storage.data_type = _DATA_TYPES[dtype]
+                tensor.id, tensor.offset, tensor.storage.id = next(self.fresh_ids), 1, -1
             case Penalty(kind, l1, l2):
                 attribute.data_type, attribute.regularizer.kind = DataType.REGULARIZER, kind
                 attribute.regularizer.factors.extend((l1, l2))

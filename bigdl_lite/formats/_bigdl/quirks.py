@@ -11,7 +11,7 @@ from bigdl_lite.nn._interface import camel_case, parameters_of
 from bigdl_lite.nn.shapes import UNSET
 
 from .arguments import NULL_ARRAY, key_of, read
-from .description import NULL_TENSOR, Layer, Null
+from .description import FLOAT32, NULL_TENSOR, EmptyTensor, Layer, Null
 from .entry import Entry, Reader, Writer
 from .schema import OURS, DataType
 
@@ -175,8 +175,8 @@ class WithScratch(Entry):
     def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
         super().describe(module, layer, writer)
         masked = dict.fromkeys(("maskIndices", "maskIndexBuffer", "gradBuffer", "gradMask"), module.dtype)
-        for name, dtype in (masked if self.cls is nn.MaskedSelect else {"indices": np.float32}).items():
-            layer.attributes[name] = writer.new_view(np.zeros(1, dtype))
+        for name, dtype in (masked if self.cls is nn.MaskedSelect else {"indices": FLOAT32}).items():
+            layer.attributes[name] = EmptyTensor(dtype)
 
 
 class ConvolutionMap(Entry):

@@ -30,7 +30,7 @@ def plan_for(op: str, seed: int, longest: int = 5) -> Plan:
 
 
 def plans(family: str) -> Iterator[Plan]:
-    """The first few of each class, and those in the family's `KEPT`, which have shown a fault."""
+    """The first few of each class, and the family's `KEPT`, which have shown a fault, real or planted."""
     module = _MODULES[family]
     for op in (op for op, maker in MAKERS.items() if maker.__module__ == module.__name__):
         for seed in sorted({*_RECORDED_SEEDS, *module.KEPT.get(op, ())}):

@@ -13,6 +13,9 @@ KEPT: dict[str, list[int]] = {
     "Normalize": [123],
     "LayerNormalization": [12],
     "SpatialCrossMapLRN": [6],
+    "SpatialContrastiveNormalization": [1002],
+    "HardTanh": [101007],
+    "PReLU": [101009, 101023],
 }
 
 
@@ -184,8 +187,13 @@ def response(op: str, dice: Dice) -> Plan:
 @makes("SpatialSubtractiveNormalization", "SpatialDivisiveNormalization", "SpatialContrastiveNormalization")
 def local(op: str, dice: Dice) -> Plan:
     sizes, planes = [dice.pick(1, 3, 3, 5) for _ in range(dice.pick(1, 2, 2))], dice.size()
+    # Centred among too few neighbours, the output is constant, and its gradient is amplified rounding errors.
+    least = 3 if op == "SpatialContrastiveNormalization" else 2
+    is_lone = least == 3 and math.prod(sizes) == 1
+    planes = 1 if is_lone else planes
     kernel = values([dice.number(0.125, 2) for _ in range(math.prod(sizes))]).reshape(sizes)
     args = some(dice, kernel=kernel) | ({"n_input_plane": planes} if planes > 1 else {})
     if op != "SpatialSubtractiveNormalization":
         args |= some(dice, thresval=dice.number(0.5, 2)) | some(dice, threshold=dice.pick(0.51, 1.13))
-    return trial(dice, spec(op, **args), Draw(dice.perhaps_batched(planes, dice.size(2), dice.length(2))))
+    x = Draw(dice.perhaps_batched(planes, dice.size(least), dice.length(least)))
+    return trial(dice, spec(op, **args), x, backward=is_lone and bugs.ROOT_OF_ZERO)

@@ -6,7 +6,13 @@ from .. import bugs
 from ..plan import FLOAT32, Json, Plan, indices, spec, values
 from .dice import Dice, makes, some, trial
 
-KEPT: dict[str, list[int]] = {"Unsqueeze": [12]}
+KEPT: dict[str, list[int]] = {
+    "Unsqueeze": [12, 101001],
+    "Squeeze": [101005],
+    "Min": [101004],
+    "Sum": [1012],
+    "ResizeBilinear": [101000, 101004],
+}
 
 
 def dimension(dice: Dice, rank: int, may_be_negative: bool = True) -> int:

@@ -9,7 +9,13 @@ from ..sequences import OWN_WEIGHTS
 from .dice import Dice, makes, some, trial
 from .shapes import dimension
 
-KEPT: dict[str, list[int]] = {"CAveTable": [14], "NarrowTable": [17], "FlattenTable": [44], "MV": [38]}
+KEPT: dict[str, list[int]] = {
+    "CAveTable": [14],
+    "NarrowTable": [17],
+    "FlattenTable": [44],
+    "MV": [38],
+    "JoinTable": [101000],
+}
 
 
 @makes(

@@ -7,7 +7,13 @@ from ..plan import TRAINING, Draw, Json, Plan, holding, indices, running, spec, 
 from ..sequences import DECODER_GRADIENT, DROPS_IN_EVALUATION
 from .dice import Dice, makes, penalties, perhaps_scaled, some, trial, with_start
 
-KEPT: dict[str, list[int]] = {"Transformer": [7], "MultiRNNCell": [7]}
+KEPT: dict[str, list[int]] = {
+    "Transformer": [7],
+    "MultiRNNCell": [7],
+    "Maxout": [101008, 101009],
+    "DenseToSparse": [101000],
+    "LookupTableSparse": [101000],
+}
 
 
 def given(dice: Dice, **shapes: tuple[int, ...]) -> Json:

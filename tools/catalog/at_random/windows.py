@@ -8,8 +8,11 @@ from .dice import Dice, makes, penalties, perhaps_scaled, some, trial, with_star
 
 KEPT: dict[str, list[int]] = {
     "SpatialConvolution": [83],
-    "SpatialSeparableConvolution": [28],
-    "SpatialConvolutionMap": [65],
+    "SpatialSeparableConvolution": [28, 1020],
+    "SpatialConvolutionMap": [65, 1055, 1070],
+    "SpatialFullConvolution": [1064],
+    "LocallyConnected2D": [1037, 101002],
+    "SpatialDilatedConvolution": [101010],
     "VolumetricFullConvolution": [55],
     "SpatialMaxPooling": [20],
     "VolumetricAveragePooling": [31],
@@ -26,6 +29,10 @@ class Geometry(NamedTuple):
 
     def overpadded(self) -> str | None:
         return bugs.CUTS_A_COLUMN if self.pad["w"] >= self.kernel["w"] and self.stride["w"] == 1 else None
+
+    def unfitting(self) -> str | None:
+        sizes = zip(self.size, self.pad.values(), self.kernel.values(), strict=True)
+        return bugs.NO_FIT if any(size + 2 * pad < kernel for size, pad, kernel in sizes) else None
 
     def arguments(self, kernel: str, stride: str, pad: str = "pad_") -> Json:
         """Under these prefixes. Some defaults are left out."""
@@ -71,9 +78,10 @@ def convolution(op: str, dice: Dice) -> Plan:
         args |= {"input_height": windows.size[0], "input_width": windows.size[1]}
     x = images(dice, inputs, windows.size, is_last)
     one_image = is_last and len(x.shape) == 3 and bugs.ONE_IMAGE_LAST
-    return weighted(
-        dice, op, args, x, op != "LocallyConnected2D", corrected=windows.overpadded(), backward=one_image
-    )
+    is_local = op == "LocallyConnected2D"
+    again = is_local and "bRegularizer" in args and bugs.EARLIER_BIAS
+    corrected = windows.overpadded() or (is_local and -1 not in windows.pad.values() and windows.unfitting())
+    return weighted(dice, op, args, x, not is_local, corrected=corrected, backward=one_image, again=again)
 
 
 @makes("SpatialSeparableConvolution")
@@ -108,9 +116,6 @@ def dilated(op: str, dice: Dice) -> Plan:
         each + (gap - 1) * (kernel - 1)
         for each, gap, kernel in zip(windows.size, gaps, windows.kernel.values(), strict=True)
     ]
-    fits = all(
-        n + 2 * windows.pad[axis] >= windows.kernel[axis] for n, axis in zip(windows.size, "hw", strict=True)
-    )
     args = windows.arguments("k", "d") | {"dilation_h": gaps[0], "dilation_w": gaps[1]}
     args = without_ones(args, "d") | {"n_input_plane": inputs, "n_output_plane": dice.between(1, 2)}
     return weighted(
@@ -118,7 +123,7 @@ def dilated(op: str, dice: Dice) -> Plan:
         op,
         args | penalties(dice, "wRegularizer", "bRegularizer"),
         images(dice, inputs, size),
-        corrected=not fits and bugs.NO_FIT,
+        corrected=windows.unfitting(),
     )
 
 
@@ -134,7 +139,9 @@ def mapped(op: str, dice: Dice) -> Plan:
     size = [each + 2 * pad for each, pad in zip(windows.size, windows.pad.values(), strict=True)]
     args |= penalties(dice, "wRegularizer", "bRegularizer")
     crossed = args.get("dw") != args.get("dh") and bugs.CROSSED_STRIDES
-    return weighted(dice, op, args, images(dice, inputs, size), False, corrected=crossed, dtypes=FLOAT64)
+    left_over = (size[1] - windows.kernel["w"]) % windows.stride["w"] and bugs.SHORT_ROWS
+    x = images(dice, inputs, size)
+    return weighted(dice, op, args, x, False, corrected=crossed, backward=left_over, dtypes=FLOAT64)
 
 
 @makes("VolumetricConvolution")
@@ -165,7 +172,10 @@ def full(op: str, dice: Dice) -> Plan:
     dtypes = dice.pick(FLOAT32, FLOAT64, FLOAT64) if len(axes) == 3 else FLOATS
     crossed = dtypes == FLOAT32 and bugs.CROSSED_AXES
     given = [x, target] if dice.flag(0.25) else x
-    return weighted(dice, op, args, given, corrected=crossed, backward=bugs.FULL_BIAS, dtypes=dtypes)
+    pointwise = groups > 1 and {*windows.kernel.values(), *windows.stride.values()} == {1} and bugs.FULL_BIAS
+    return weighted(
+        dice, op, args, given, corrected=crossed or pointwise, backward=bugs.FULL_BIAS, dtypes=dtypes
+    )
 
 
 @makes("TemporalConvolution", "LocallyConnected1D", "TemporalMaxPooling")
