@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn._activity import Activity, map_tensors
+from bigdl_lite.nn._activity import Activity, map_tensors, tensors_of
+from bigdl_lite.nn._sparse import is_extent
 
 
 class Samples:
@@ -19,7 +20,9 @@ class Samples:
 
     def suit(self, accepts: Callable[[Activity], object], rows: int) -> None:
         """Take the first kind of values on which `accepts` doesn't raise, since a model may want indices."""
-        for values in self._any_numbers, self._small_indices, self._from_zero, self._as_the_example:
+        kinds = self._any_numbers, self._small_indices, self._from_zero, self._as_the_example
+        # Sparse matrices with columns drawn far apart would never meet, and so hide what they refuse.
+        for values in kinds[any(map(is_extent, tensors_of(self._example))) :]:
             self._values = values
             with contextlib.suppress(ValueError):  # a fault of another kind shows again in the trials
                 accepts(self.draw(rows, signed=True))

@@ -15,7 +15,7 @@ from bigdl_lite._core import Tensor, _Runner
 from bigdl_lite.formats._atomic import atomic_write
 from bigdl_lite.nn._inference import classes_of
 from bigdl_lite.nn._samples import arrays_of, as_arrays
-from bigdl_lite.nn._sparse import SparseRows
+from bigdl_lite.nn._sparse import SparseRows, is_sparse
 
 
 class Port(NamedTuple):
@@ -119,7 +119,7 @@ class Predictor:
         return [StepTime(*step[1:], time / 1e9) for step, time in zip(steps, medians, strict=True) if time]
 
     def _checked(self, features: Any) -> list[NDArray[Any]]:
-        if isinstance(features, Mapping):
+        if isinstance(features, Mapping) and not is_sparse(features):
             if set(features) != set(names := [port.name for port in self._inputs]):
                 raise ValueError(f"the inputs are named {names}, not {list(features)}")
             arrays = [as_arrays(name, np.asarray(features[name]), least=0) for name in names]
@@ -149,8 +149,10 @@ class Predictor:
 
     def _sparse_parts(self, matrix: SparseRows, place: int) -> list[NDArray[Any]]:
         ports = self._inputs[place : place + 3]
-        if [len(port.shape) for port in ports] != [2, 2, 3] or ports[2].shape[1:] != (matrix.width, 0):
-            raise ValueError(f"input {place + 1} is not a sparse matrix of {matrix.width} columns")
+        if [len(port.shape) for port in ports] != [2, 2, 3] or ports[2].shape[2]:
+            raise ValueError(f"input {place + 1} must be dense, as it was in the example")
+        if (width := ports[2].shape[1]) != matrix.width:
+            raise ValueError(f"the sparse matrix must have {width} columns, not {matrix.width}")
         room = ports[1].shape[1] or 0
         if (longest := int(np.diff(matrix.starts).max(initial=0))) > room:
             raise ValueError(

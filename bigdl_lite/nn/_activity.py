@@ -8,7 +8,7 @@ import numpy as np
 from bigdl_lite import _core
 from bigdl_lite._core import Tensor
 from bigdl_lite._core import unpack_table as unpack_table
-from bigdl_lite.nn._sparse import as_sparse, is_sparse
+from bigdl_lite.nn._sparse import as_sparse, is_extent, is_sparse
 
 # Each layer narrows it to a Tensor or a list in its own signatures, which a union would forbid.
 Activity: TypeAlias = Any
@@ -76,6 +76,8 @@ def describe(value: object) -> str:
     """Types and shapes, for messages."""
     if isinstance(value, Tensor | np.ndarray):
         return f"{value.dtype} {value.shape}"
+    if isinstance(value, list) and len(value) == 3 and isinstance(value[2], Tensor) and is_extent(value[2]):
+        return f"sparse {value[2].dtype} {value[2].shape[:2]}"
     if isinstance(value, list | tuple) and is_table(value):
         rest = f", and {len(value) - _MOST_DESCRIBED} more" if len(value) > _MOST_DESCRIBED else ""
         return f"[{', '.join(map(describe, value[:_MOST_DESCRIBED]))}{rest}]"

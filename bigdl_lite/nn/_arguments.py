@@ -37,6 +37,10 @@ def number(name: str, value: object, minimum: float = -math.inf, maximum: float 
     return float(value)
 
 
+def level(name: str, value: object) -> float:
+    return float(value) if isinstance(value, numbers.Real) and math.isinf(value) else number(name, value)
+
+
 def regularizer(name: str, value: object) -> Any:
     if value is not None and not hasattr(value, "accumulate"):
         raise TypeError(f"{name} must be a regulariser such as L2Regularizer, not {value!r}")
@@ -71,11 +75,12 @@ def integers(name: str, value: object, count: int | None = None, minimum: int | 
 
 
 def choice(name: str, value: object, choices: tuple[str, ...]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
-    return value
+    """In either case, as in BigDL."""
+    for each in choices:
+        if isinstance(value, str) and value.lower() == each.lower():
+            return each
+    raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
 
 
 def layout(name: str, value: object) -> str:
-    """In either case, as in BigDL."""
-    return choice(name, value.upper() if value in ("nchw", "nhwc") else value, ("NCHW", "NHWC"))
+    return choice(name, value, ("NCHW", "NHWC"))

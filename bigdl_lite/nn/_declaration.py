@@ -62,6 +62,11 @@ def number(least: float = -math.inf, most: float = math.inf, **options: Any) -> 
     return Argument(partial(_arguments.number, minimum=least, maximum=most), "float", **options)
 
 
+def level(**options: Any) -> Any:
+    """A bound or a filling, which may be infinite."""
+    return Argument(_arguments.level, "float", **options)
+
+
 def flag(**options: Any) -> Any:
     return Argument(lambda _, value: bool(value), "bool", **options)
 
@@ -103,6 +108,7 @@ def several(count: int, least: int, **options: Any) -> Any:
         argument,
         integer,
         number,
+        level,
         flag,
         position,
         sizes,

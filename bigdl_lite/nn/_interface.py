@@ -21,6 +21,7 @@ from bigdl_lite.nn._state import (
     stored_names,
     walk,
 )
+from bigdl_lite.nn._summed import checked_criterion
 from bigdl_lite.nn._ties import Trained, overlapping, span, trained
 from bigdl_lite.nn._value import label
 from bigdl_lite.nn.containers import Container
@@ -36,6 +37,7 @@ __all__ = [
     "as_input",
     "buffer_names",
     "camel_case",
+    "checked_criterion",
     "children",
     "forward_only",
     "has_hidden_state",

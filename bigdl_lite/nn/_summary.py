@@ -51,6 +51,10 @@ class Summary:
         return "\n".join([*lines, f"{counts}; {self.seconds * 1e3:.3g} ms"])
 
 
+def _lists_children(module: Module) -> bool:
+    return bool(module._lists_children and module._is_ours)
+
+
 class _Timing(_Prediction):
     def __init__(self) -> None:
         super().__init__(())
@@ -60,12 +64,14 @@ class _Timing(_Prediction):
     def _timed(
         self, run: Callable[..., Activity], module: Module, *arguments: Any, **options: Any
     ) -> Activity:
-        if self.is_timing or (module._lists_children and module._is_ours):
+        if self.is_timing:
             return run(module, *arguments, **options)
-        self.is_timing, started = True, time.perf_counter()
+        self.is_timing, earlier, started = not _lists_children(module), len(self.uses), time.perf_counter()
         output = run(module, *arguments, **options)
+        seconds = time.perf_counter() - started - sum(each for *_, each in self.uses[earlier:])
+        if self.is_timing or module._joins_outputs:
+            self.uses.append((module, shapes(output), seconds))
         self.is_timing = False
-        self.uses.append((module, shapes(output), time.perf_counter() - started))
         return output
 
     def forward(self, module: Module, x: Activity) -> Activity:
@@ -89,7 +95,7 @@ def summarize(model: Module, example: Any) -> Summary:
         timing.run(model, example, _discarded)
     times = [min(seconds for *_, seconds in uses) for uses in zip(*(run.uses for run in runs), strict=True)]
     rows = [
-        Row(module, shape, _all_parameters(module), seconds / sum(times))
+        Row(module, shape, 0 if _lists_children(module) else _all_parameters(module), seconds / sum(times))
         for (module, shape, _), seconds in zip(runs[0].uses, times, strict=True)
     ]
     return Summary(rows, _all_parameters(model), _count(trainable(model)), sum(times))

@@ -48,7 +48,7 @@ def sample_count(x: Tensor) -> int:
 
 def checked_criterion(criterion: object) -> Criterion:
     if not isinstance(criterion, Criterion):
-        raise TypeError(f"criterion must be one such as ClassNLLCriterion(), not {criterion!r}")
+        raise TypeError(f"expected a criterion such as MSECriterion(), but got {criterion!r}")
     return criterion
 
 

@@ -6,7 +6,7 @@
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _dimensions
-from bigdl_lite.nn._declaration import declared, flag, integer, number
+from bigdl_lite.nn._declaration import declared, flag, integer, level, number
 from bigdl_lite.nn.module import Module
 
 __all__ = [
@@ -244,7 +244,7 @@ class Square(Module):
 class AddConstant(Module):
     """y = x + constant_scalar, for x of any shape."""
 
-    constant_scalar: float = number(scala="constant_scalar")
+    constant_scalar: float = level(scala="constant_scalar")
     inplace: bool = flag(default=False)
 
     def update_output(self, x: Tensor) -> Tensor:

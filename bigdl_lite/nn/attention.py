@@ -226,7 +226,9 @@ class Transformer(Composed):
         embedded = MulConstant(math.sqrt(size), dtype=dtype)(table(words))
         node, mask = dropped(PositionEncodeWithShift(dtype)(embedded)), SelfAttentionMask(dtype)(embedded)
         for _ in range(self.num_hidden_layers):
-            attention = Attention(size, self.num_heads, self.attention_dropout, dtype, self.across_heads)
+            attention = Attention(
+                size, self.num_heads, self.attention_dropout, dtype=dtype, across_heads=self.across_heads
+            )
             node = residual(node, attention, mask)
             node = residual(node, FeedForwardNetwork(size, self.filter_size, self.relu_dropout, dtype=dtype))
         self.body = Model(words, LayerNormalization(size, dtype=dtype)(node))

@@ -188,6 +188,8 @@ class Concat(_Branches):
 
     dimension: int = position()
 
+    _joins_outputs = True
+
     def _compose(self, x: Activity) -> Tensor:
         parts = super()._compose(x)
         if not all(isinstance(part, Tensor) for part in parts):

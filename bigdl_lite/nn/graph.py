@@ -18,6 +18,7 @@ from bigdl_lite._core import Tensor, current_pass, writable
 from bigdl_lite._refusal import refusal
 from bigdl_lite.nn._activity import Activity, map_tensors
 from bigdl_lite.nn._buffers import add_up, constant
+from bigdl_lite.nn._state import settings
 from bigdl_lite.nn._value import label
 from bigdl_lite.nn.containers import Concat, ConcatTable, Container, ParallelTable, Sequential
 from bigdl_lite.nn.module import Module, Node, as_nodes
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Input", "Model", "Node"]
 
-_Names: TypeAlias = Sequence[str] | str
+_Names: TypeAlias = Sequence[str | Node] | str | Node
 _Node = TypeVar("_Node", bound=Hashable)
 
 
@@ -166,20 +167,21 @@ class Model(Container):
         """The node whose module has this name."""
         return self._nodes[self._places(name)[0]]
 
-    def _places(self, names: _Names) -> list[int]:
-        known, wanted = (
-            [module.name() for module in self.modules],
-            [names] if isinstance(names, str) else list(names),
-        )
-        for name in wanted:
-            if name not in known:
-                raise ValueError(f"{label(self)} has no node named {name!r}")
-        return list(map(known.index, wanted))
+    def _places(self, names: _Names, once: bool = False) -> list[int]:
+        """Of these nodes, and of all those with these names."""
+        places = []
+        for wanted in [names] if isinstance(names, str | Node) else names:
+            found = [i for i, node in enumerate(self._nodes) if wanted in (node, node.module.name())]
+            if not found:
+                raise ValueError(f"{label(self)} has no node named {wanted!r}")
+            if once and len(found) > 1:
+                raise ValueError(f"nodes {found} are all named {wanted!r}: give one of `nodes` in its place")
+            places += found
+        return places
 
     def stop_gradient(self, stop_layers: _Names) -> Self:
         """The named nodes still train, but pass no gradient back."""
-        named = {self.modules[place].name() for place in self._places(stop_layers)}
-        self._stopped |= {place for place, module in enumerate(self.modules) if module.name() in named}
+        self._stopped |= set(self._places(stop_layers))
         return self
 
     def new_graph(self, outputs: _Names | None = None, inputs: _Names | None = None) -> Model:
@@ -187,14 +189,15 @@ class Model(Container):
 
         It takes the outputs of those that `inputs` names, or else those of its own inputs that it needs.
         """
-        cut = [] if inputs is None else self._places(inputs)
+        cut = [] if inputs is None else self._places(inputs, once=True)
         nodes: list[Node] = []
         for place, (module, sources) in enumerate(zip(self.modules, self._sources, strict=True)):
             kind = type(self._nodes[place])
             nodes.append(
                 Input(module.dtype) if place in cut else _new_node(kind, module, [nodes[i] for i in sources])
             )
-        last = [nodes[place] for place in (self._output_places if outputs is None else self._places(outputs))]
+        ends = self._output_places if outputs is None else self._places(outputs, once=True)
+        last = [nodes[place] for place in ends]
         needed = set(running_order(last, lambda node: node.inputs))
         first = [nodes[place] for place in self._input_places if nodes[place] in needed and place not in cut]
         part = Model([nodes[place] for place in cut] + first, last, self.dtype)
@@ -299,8 +302,12 @@ def as_graph(model: Sequential) -> Model:
         """The nodes that give the module's output: a table, if there are several."""
         parts = getattr(module, "modules", [])
         if type(module) is Sequential:
-            return functools.reduce(lambda nodes, part: ends(part, nodes), parts, sources)
-        if len(parts) > 1 and type(module) is ParallelTable and len(sources) == len(parts):
+            last = functools.reduce(lambda nodes, part: ends(part, nodes), parts, sources)
+            is_named = module is not model and settings(module).name
+            return [Identity(module.dtype).set_name(module.name())(last)] if is_named else last
+        if len(parts) > 1 and type(module) is ParallelTable and len(sources) in (1, len(parts)):
+            if len(sources) == 1:
+                sources = [SelectTable(i + 1, dtype=module.dtype)(sources) for i in range(len(parts))]
             return [end(part, [source]) for part, source in zip(parts, sources, strict=True)]
         if len(parts) > 1 and type(module) in (ConcatTable, Concat):
             branches = [end(part, sources) for part in parts]

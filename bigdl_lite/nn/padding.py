@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _dimensions, _windows
-from bigdl_lite.nn._declaration import choice, declared, integer, layout, number, several
+from bigdl_lite.nn._declaration import choice, declared, integer, layout, level, several
 from bigdl_lite.nn.module import Module
 from bigdl_lite.nn.shapes import Slicing
 
@@ -32,7 +32,7 @@ class Padding(Module):
     dim: int = integer(least=0)
     pad: int = integer()
     n_input_dim: int = integer()
-    value: float = number(default=0.0)
+    value: float = level(default=0.0)
     n_index: int = integer(least=1, default=1)
 
     def _geometry(self, x: Tensor) -> tuple[int, int]:

@@ -225,6 +225,8 @@ class BiRecurrent(Sequential):
     merge: Module | None = argument(optional_module, "module", default=None)
     is_split_input: bool = flag(default=False, after_dtype=True)
 
+    _lists_children = False
+
     def add(self, model: Module) -> Self:
         """Give it its cell, and return the container."""
         cell = _first_cell(self, model)

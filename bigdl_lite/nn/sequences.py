@@ -8,7 +8,7 @@ from bigdl_lite._core import Tensor, current_pass, writable
 from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn._activity import Activity, describe
 from bigdl_lite.nn._buffers import reshaped, shaped_like
-from bigdl_lite.nn._declaration import argument, declared, flag, integer, number
+from bigdl_lite.nn._declaration import argument, declared, flag, integer, level
 from bigdl_lite.nn._value import label
 from bigdl_lite.nn.containers import Container, checked_module
 from bigdl_lite.nn.module import Module
@@ -22,7 +22,7 @@ _AS_THE_INPUT = 2**31 - 1  # BigDL's INTMAX
 class Masking(Module):
     """y = x for x of shape (N, T, ...), but 0 at each step whose elements all equal `mask_value`."""
 
-    mask_value: float = number()
+    mask_value: float = level()
 
     def update_output(self, x: Tensor) -> Tensor:
         if len(_dimensions.shape_of(x)) < 2:

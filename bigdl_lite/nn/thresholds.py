@@ -5,7 +5,7 @@ import numpy as np
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn._buffers import constant
-from bigdl_lite.nn._declaration import declared, flag, integer, number
+from bigdl_lite.nn._declaration import declared, flag, integer, level, number
 from bigdl_lite.nn.module import Module
 
 __all__ = ["Abs", "BinaryThreshold", "Clamp", "HardShrink", "HardTanh", "ReLU6", "SoftShrink", "Threshold"]
@@ -43,8 +43,8 @@ class _Clamping(Module):
 class HardTanh(_Clamping):
     """y = x, kept from `min_value` to `max_value`, for x of any shape."""
 
-    min_value: float = number(default=-1.0)
-    max_value: float = number(default=1.0)
+    min_value: float = level(default=-1.0)
+    max_value: float = level(default=1.0)
     inplace: bool = flag(default=False)
 
     def _bounds(self) -> tuple[float, float]:
@@ -77,10 +77,10 @@ class _Thresholded(Module):
 
     def _pass(self, out: Tensor, x: Tensor, values: Tensor, otherwise: float) -> Tensor:
         with np.errstate(over="ignore"):
-            level = self.dtype.type(self.th)
-        if float(level) > self.th:  # x may be that very number, and is then above `th`
-            level = np.nextafter(level, self.dtype.type(-np.inf))
-        return _ops.threshold(out.resize_as(x), x, values, level, otherwise)
+            rounded = self.dtype.type(self.th)
+        if float(rounded) > self.th:  # x may be that very number, and is then above `th`
+            rounded = np.nextafter(rounded, self.dtype.type(-np.inf))
+        return _ops.threshold(out.resize_as(x), x, values, rounded, otherwise)
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         return self._pass(self.grad_input, x, grad_output, 0)
@@ -90,8 +90,8 @@ class _Thresholded(Module):
 class Threshold(_Thresholded):
     """y = x where x > th, and v elsewhere, for x of any shape."""
 
-    th: float = number(default=1e-6)
-    v: float = number(default=0.0)
+    th: float = level(default=1e-6)
+    v: float = level(default=0.0)
     ip: bool = flag(default=False)
 
     def update_output(self, x: Tensor) -> Tensor:
@@ -102,7 +102,7 @@ class Threshold(_Thresholded):
 class BinaryThreshold(_Thresholded):
     """y = 0 where x <= th, and 1 elsewhere. The gradient passes straight through where y is 1."""
 
-    th: float = number(default=1e-6)
+    th: float = level(default=1e-6)
     ip: bool = flag(default=False)
 
     def update_output(self, x: Tensor) -> Tensor:

@@ -1,14 +1,15 @@
 """A criterion that looks at its input and target through modules."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numpy.typing import DTypeLike
 
-from bigdl_lite._core import Pass
+from bigdl_lite._core import Generator, Pass, _generator_choice
 from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn._buffers import add_up
-from bigdl_lite.nn._interface import whole_replica
+from bigdl_lite.nn._interface import buffer_names, walk, whole_replica
 from bigdl_lite.nn._summed import checked_criterion
 from bigdl_lite.nn.criterion import Criterion
 from bigdl_lite.nn.module import Module
@@ -22,11 +23,21 @@ def _optional_module(name: str, value: object) -> Module | None:
     return value
 
 
+def _apart(transformer: Module | None) -> Module | None:
+    if transformer is None:
+        return None
+    replica = whole_replica(transformer)
+    for each in walk(replica):
+        for name in buffer_names(each, persistent=True):
+            setattr(each, name, getattr(each, name).clone())
+    return replica
+
+
 class TransformerCriterion(Criterion):
     """criterion(input_transformer(x), target_transformer(target)), as for a perceptual loss.
 
-    The transformers are not trained. They run in their own mode, in `forward` and again in `backward`, and as
-    replicas: so they may be one module, or a part of the model.
+    The transformers are not trained. They run in their own mode, as replicas with statistics of their own: so
+    they may be one module, or a part of the model. `backward` runs them again, with `forward`'s random draws.
     """
 
     def __init__(
@@ -39,28 +50,38 @@ class TransformerCriterion(Criterion):
         self.criterion = checked_criterion(criterion)
         self.input_transformer = _optional_module("input_transformer", input_transformer)
         self.target_transformer = _optional_module("target_transformer", target_transformer)
+        self._streams: dict[Generator, Generator] = {}  # each as the last `forward` found it
         super().__init__(criterion.dtype if dtype is None else dtype)
 
     def update_output(self, x: Activity, target: Any) -> float:
-        goal = self._goal(target)
-        if self.input_transformer is not None:
-            x = whole_replica(self.input_transformer).forward(x)
-        return self.criterion.forward(x, goal)
+        def noted(generator: Generator) -> Generator:
+            self._streams.setdefault(generator, copy.copy(generator))
+            return generator
+
+        self._streams = {}
+        _, seen, goal = self._transformed(x, target, noted)
+        return self.criterion.forward(seen, goal)
 
     def update_grad_input(self, x: Activity, target: Any) -> Activity:
-        goal = self._goal(target)
-        if self.input_transformer is None:
-            return add_up(self.grad_input, [self.criterion.backward(x, goal)])
-        transformer = whole_replica(self.input_transformer)
-        gradient = self.criterion.backward(transformer.forward(x), goal)
-        with Pass((x, gradient)) as now:
-            gradient = transformer._backward(x, gradient, now, True, False)
+        again = {generator: copy.copy(start) for generator, start in self._streams.items()}
+        transformer, seen, goal = self._transformed(x, target, lambda each: again.get(each, each))
+        gradient = self.criterion.backward(seen, goal)
+        if transformer is not None:
+            with Pass((x, gradient)) as now:
+                gradient = transformer._backward(x, gradient, now, True, False)
         return add_up(self.grad_input, [gradient])  # a copy, since it may be the inner criterion's buffer
 
-    def _goal(self, target: Any) -> Any:
-        if self.target_transformer is None:
-            return target
-        return whole_replica(self.target_transformer).forward(target)
+    def _transformed(
+        self, x: Activity, target: Any, choose: Callable[[Generator], Generator]
+    ) -> tuple[Module | None, Activity, Any]:
+        """The input's transformer, as it has just run, and the criterion's input and target."""
+        first, second = map(_apart, (self.input_transformer, self.target_transformer))
+        token = _generator_choice.set(choose)
+        try:
+            goal = target if second is None else second.forward(target)
+            return first, x if first is None else first.forward(x), goal
+        finally:
+            _generator_choice.reset(token)
 
     def _convert_target(self, x: Activity, target: Any) -> Any:
         return target if self.target_transformer is None else super()._convert_target(x, target)

@@ -24,6 +24,10 @@ def _tensorboard(module: str) -> Any:
         ) from error
 
 
+def _protos() -> Any:
+    return _tensorboard("compat.proto.event_pb2")
+
+
 def _histogram(array: NDArray[Any]) -> dict[str, Any]:
     """Of the finite values, in buckets of equal width."""
     values = array[np.isfinite(array)].astype(np.float64)
@@ -40,8 +44,7 @@ def _histogram(array: NDArray[Any]) -> dict[str, Any]:
 class EventFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._protos = _tensorboard("compat.proto.event_pb2")
-        self._record_writer = _tensorboard("summary.writer.record_writer").RecordWriter
+        _protos()  # a missing extra shows now
 
     def _files(self) -> list[tuple[int, Path]]:
         """Each with its time, oldest first."""
@@ -51,15 +54,16 @@ class EventFolder:
     def _append(self, path: Path, mode: str, events: list[Any]) -> None:
         """No thread or buffer holds events back, so a kill loses none that were given."""
         with path.open(mode) as file:
+            writer = _tensorboard("summary.writer.record_writer").RecordWriter(file)
             for event in events:
-                self._record_writer(file).write(event.SerializeToString())
+                writer.write(event.SerializeToString())
 
     def begin(self, step: int) -> Path:
         """A new file, whose rows supersede all earlier ones from this step on."""
-        now, event = time.time(), self._protos.Event
+        now, event = time.time(), _protos().Event
         stamp = max([int(now), *(stamp + 1 for stamp, _ in self._files())])  # readers go by the names
         path = self.path / f"bigdl.tfevents.{stamp}.{socket.gethostname()}"
-        start = event(wall_time=now, step=step, session_log={"status": self._protos.SessionLog.START})
+        start = event(wall_time=now, step=step, session_log={"status": _protos().SessionLog.START})
         self._append(path, "xb", [event(wall_time=now, file_version="brain.Event:2"), start])
         return path
 
@@ -72,7 +76,7 @@ class EventFolder:
             {"tag": tag, "histo": histo} for tag, each in arrays.items() if (histo := _histogram(each))
         ]
         if values:
-            now, event = time.time(), self._protos.Event
+            now, event = time.time(), _protos().Event
             self._append(
                 path, "ab", [event(wall_time=now, step=step, summary={"value": [v]}) for v in values]
             )
@@ -82,7 +86,7 @@ class EventFolder:
         rows: list[list[float]] = []
         for _, path in self._files():
             for event in loader(str(path)).Load():
-                if event.session_log.status == self._protos.SessionLog.START:
+                if event.session_log.status == _protos().SessionLog.START:
                     rows = [row for row in rows if row[0] < event.step]
                 rows += [
                     [float(event.step), value.simple_value, event.wall_time]

@@ -92,7 +92,11 @@ class Loop:
 
     def run(self, run: Run) -> None:
         """Take steps until the end trigger is true."""
-        groups = {method: method._trained_in(*modules) for method, modules in self.methods.items()}
+        places = {id(module): place for place, module in enumerate(_interface.walk(self.model))}
+        groups = {
+            method: method._trained_in(*sorted(modules, key=lambda module: places[id(module)]))
+            for method, modules in self.methods.items()
+        }
         trained = [each for group in groups.values() for each in group]
         undo_on_error = UndoOnError(self.model)
         self._tell("before_run", run)
@@ -111,8 +115,8 @@ class Loop:
                     try:
                         self._finish_step(run, interrupt)
                     finally:
-                        for each in trained if keeps_gradients else ():
-                            each.gradient.zero()
+                        if keeps_gradients:
+                            self.model.zero_grad_parameters()
                 self.health.require_finite(run.state)
             finally:
                 self._tell("after_run", run)

@@ -71,4 +71,7 @@ class ValidationLogging(_Logging):
     def after_step(self, run: Run) -> None:
         is_new = run.validations and run.validations[-1].steps == run.state.steps
         results = run.validations[-1].results if is_new else []
-        self._write(run, [(each.method, each.result) for each in results], {})
+        names = [each.method for each in results]
+        counts = [names[: place + 1].count(name) for place, name in enumerate(names)]
+        tags = [name if count == 1 else f"{name}_{count}" for name, count in zip(names, counts, strict=True)]
+        self._write(run, [(tag, each.result) for tag, each in zip(tags, results, strict=True)], {})

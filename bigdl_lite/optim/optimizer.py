@@ -25,7 +25,7 @@ from bigdl_lite.optim._validating import Validating
 from bigdl_lite.optim.methods import SGD, OptimMethod
 from bigdl_lite.optim.summaries import TrainSummary, ValidationSummary
 from bigdl_lite.optim.triggers import MaxEpoch, TrainingState, Trigger
-from bigdl_lite.optim.validation import Top1Accuracy, Validation, ValidationMethod, _checked_criterion
+from bigdl_lite.optim.validation import Top1Accuracy, Validation, ValidationMethod
 
 __all__ = ["LocalOptimizer", "Optimizer"]
 
@@ -84,7 +84,7 @@ class Optimizer:
         self._batch_size = _arguments.integer("batch_size", batch_size, minimum=1)
         self._cores = None if cores is None else _arguments.integer("cores", cores, minimum=1)
         ends = triggers._checked(MaxEpoch(1) if end_trigger is None else end_trigger)
-        self._rules = Rules(_checked_criterion(criterion), ends)
+        self._rules = Rules(_interface.checked_criterion(criterion), ends)
         self._validation: Validating | None = None
         self._checkpoint: CheckpointPlan | None = None
         self._train_log: TrainLogging | None = None
@@ -118,7 +118,7 @@ class Optimizer:
 
     def set_criterion(self, criterion: Criterion) -> Optimizer:
         """Replace the criterion."""
-        self._rules.criterion = _checked_criterion(criterion)
+        self._rules.criterion = _interface.checked_criterion(criterion)
         return self
 
     def set_validation(

@@ -11,7 +11,7 @@ from bigdl_lite import _ops, nn
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn._activity import Activity, describe, tensors_of
 from bigdl_lite.nn._inference import EvaluatedResult
-from bigdl_lite.nn._interface import private_copy
+from bigdl_lite.nn._interface import checked_criterion, private_copy
 
 __all__ = ["MAE", "EvaluatedResult", "Loss", "Top1Accuracy", "Top5Accuracy", "Validation", "ValidationMethod"]
 
@@ -32,12 +32,6 @@ class ValidationMethod:
     def total(self, output: Activity, target: Activity) -> float:
         """The measure, summed over a batch's samples. The arguments are Tensors, or tables of them."""
         raise NotImplementedError(f"{type(self).__name__} has no total")
-
-
-def _checked_criterion(criterion: object) -> nn.Criterion:
-    if not isinstance(criterion, nn.Criterion):
-        raise TypeError(f"expected a criterion such as MSECriterion(), but got {criterion!r}")
-    return criterion
 
 
 def _scores_and_labels(name: str, output: Activity, target: Activity) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -89,7 +83,7 @@ class Loss(ValidationMethod):
     """The mean of the criterion's loss over the batches, each weighted by its size. By default ClassNLL's."""
 
     def __init__(self, cri: nn.Criterion | None = None) -> None:
-        self.cri = None if cri is None else _checked_criterion(cri)
+        self.cri = None if cri is None else checked_criterion(cri)
 
     def total(self, output: Activity, target: Activity) -> float:
         first = next(tensors_of(output))
@@ -110,5 +104,7 @@ class MAE(ValidationMethod):
             error = _ops.absolute_error(Tensor(1, dtype=np.float64), output, target).item()
             return error / output.n_element() * output.size(0)
         scores, labels = _scores_and_labels("MAE", output, target)
+        if (unknown := labels[~np.isin(labels, range(1, scores.shape[1] + 1))]).size:
+            raise ValueError(f"MAE: labels count from 1 to {scores.shape[1]}, but one is {unknown[0]:g}")
         classes = np.where(np.isnan(scores).any(axis=1), np.nan, scores.argmax(axis=1) + 1)
         return float(np.abs(classes - labels).sum())

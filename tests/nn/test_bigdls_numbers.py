@@ -50,3 +50,19 @@ def test_batch_normalization_with_the_channels_last_saves_and_loads(tmp_path):
     layer.forward(np.arange(24).reshape(1, 2, 4, 3))
     layer.saveModel(tmp_path / "model")
     assert bl.load(tmp_path / "model") == layer
+
+
+@pytest.mark.parametrize(
+    ("layer", "expected"),
+    [
+        (nn.HardTanh(0, np.inf), [0, 3]),
+        (nn.Padding(1, 1, 1, -np.inf), [-3, 3, -np.inf]),
+        (nn.Threshold(0, -np.inf), [-np.inf, 3]),
+        (nn.Threshold(-np.inf), [-3, 3]),
+    ],
+)
+def test_a_bound_or_a_filling_may_be_infinite(layer, expected, tmp_path):
+    layer.saveModel(tmp_path / "model")
+    x = np.array([-3, 3])
+    for result in layer.forward(x), bl.load(tmp_path / "model").forward(x), bl.compile(layer, x).predict(x):
+        assert_array_equal(result, expected)

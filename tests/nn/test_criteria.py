@@ -137,7 +137,7 @@ def test_bad_data_is_explained(criterion, x, target, cause):
         (lambda: nn.SoftmaxWithCriterion("VALID"), "ignore_label must be an integer"),
         (lambda: nn.MultiLabelSoftMarginCriterion(False), "weights must be an array"),
         (lambda: nn.SmoothL1CriterionWithWeights(), "missing a required argument: 'sigma'"),
-        (lambda: nn.TransformerCriterion(nn.Tanh()), "criterion must be one such as"),
+        (lambda: nn.TransformerCriterion(nn.Tanh()), "expected a criterion such as"),
         (lambda: nn.TransformerCriterion(nn.L1Cost(), nn.L1Cost()), "input_transformer must be a layer"),
         (lambda: (outer := nn.MultiCriterion()).add(nn.TransformerCriterion(outer)), "cannot hold itself"),
     ],
@@ -183,3 +183,12 @@ def test_soft_margins_are_accurate_where_they_are_tiny(isa):
 
 def test_a_nan_in_a_one_hot_target_is_not_a_label(isa):
     assert math.isnan(nn.CategoricalCrossEntropy().forward([[0.5, 0.5]], [[1, math.nan]]))
+
+
+def test_a_transformer_keeps_its_statistics_and_backward_sees_forwards_mask():
+    x, norm = np.ones((4, 16)), nn.BatchNormalization(16)
+    criterion = nn.TransformerCriterion(nn.MSECriterion(), nn.Dropout(0.5), norm.set_init_method(nn.Zeros()))
+    for _ in range(5):
+        loss, gradient = criterion.forward(x, x + 9), criterion.backward(x, x + 9)
+        assert loss == pytest.approx(4 * np.count_nonzero(gradient) / x.size)
+    assert not norm.running_mean.numpy().any()

@@ -95,3 +95,22 @@ def test_frozen_statistics_are_used_and_kept_while_the_weights_train(chain):
     assert norm.running_mean.equal(mean) and not norm.weight.equal(weight)
     chain.unfreeze_statistics("norm").training().forward(X)
     assert not norm.running_mean.equal(mean)
+
+
+def test_a_name_that_occurs_twice_is_no_place_to_cut():
+    block = nn.Sequential().add(nn.Linear(4, 4)).add(nn.Tanh().set_name("twice"))
+    graph = nn.Sequential().add(block).add(copy.deepcopy(block)).to_graph()
+    with pytest.raises(ValueError, match=r"nodes \[2, 4\] are all named 'twice'"):
+        graph.new_graph("twice")
+    assert_array_equal(graph.new_graph(graph.nodes[2]).forward(X), block.forward(X))
+    assert graph.freeze_up_to("twice").summary(X).trainable_parameters == 0
+
+
+def test_towers_and_named_blocks_can_be_cut(chain):
+    towers = nn.ParallelTable().add(chain.set_name("block")).add(nn.Linear(4, 2).set_name("wide"))
+    model = nn.Sequential().add(towers).add(nn.CAddTable())
+    graph, x = model.to_graph(), [X, -X]
+    assert_array_equal(graph.forward(x), model.forward(x))
+    assert_array_equal(graph.backward(x, X[:, :2]), model.backward(x, X[:, :2]))
+    assert_array_equal(graph.new_graph("block").forward(x), chain.forward(X))
+    assert graph.freeze_up_to("block").summary(x).trainable_parameters == 10

@@ -104,3 +104,17 @@ def test_an_exported_model_takes_rows_up_to_the_examples_longest(tmp_path):
 def test_a_wrong_matrix_is_explained(layer, x, message):
     with pytest.raises((TypeError, ValueError), match=message):
         layer.forward(x)
+
+
+@pytest.mark.parametrize("combiner", ["sum", "Mean"])
+def test_ids_with_factors_compile_and_any_scipy_format_feeds_the_result(combiner):
+    layer, ids = nn.LookupTableSparse(1000, 8, combiner), scipy.sparse.dok_matrix(DENSE)
+    assert_allclose(bl.compile(layer, [ids, ids]).predict([ids, ids]), layer.predict([ids, ids]), atol=1e-5)
+    assert_allclose(bl.compile(layer, ids).predict(ids), layer.predict(ids), atol=1e-5)
+
+
+def test_errors_speak_of_the_sparse_matrix_and_not_of_its_parts():
+    with pytest.raises(ValueError, match=r"its input is sparse float32 \(4, 5\)"):
+        nn.Linear(5, 2).predict(triple(DENSE))
+    with pytest.raises(ValueError, match="must have 5 columns, not 4"):
+        bl.compile(nn.SparseLinear(5, 2), triple(DENSE)).predict(triple(DENSE[:, :4]))

@@ -38,3 +38,11 @@ def test_a_recurrent_network_and_a_users_layer_are_one_row_each():
 def test_an_example_that_does_not_fit_names_the_layer():
     with pytest.raises(ValueError, match=r"Sequential\(\)\[1\] > Linear"):
         nn.Sequential().add(nn.Tanh()).add(nn.Linear(4, 3)).summary(np.ones((2, 5)))
+
+
+def test_a_two_way_network_is_one_row_and_a_join_has_its_own():
+    model = nn.Sequential().add(nn.BiRecurrent().add(nn.GRU(3, 2)))
+    model.add(nn.Concat(3).add(nn.Tanh()).add(nn.TimeDistributed(nn.Linear(2, 1))))
+    rows = model.summary(np.ones((5, 4, 3))).rows
+    assert [type(row.layer).__name__ for row in rows] == ["BiRecurrent", "Tanh", "TimeDistributed", "Concat"]
+    assert rows[-1][1:3] == ((5, 4, 3), 0)

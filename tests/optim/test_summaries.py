@@ -1,3 +1,4 @@
+import copy
 import shutil
 import signal
 import subprocess
@@ -166,3 +167,22 @@ def test_without_the_extra_the_error_names_it():
 def test_bad_arguments(tmp_path, call, error, message):
     with pytest.raises(error, match=message):
         call(TrainSummary(tmp_path, "app"))
+
+
+def test_two_methods_of_one_name_have_a_tag_each(tmp_path):
+    optimizer, _, validation = logged(tmp_path)
+    methods = [optim.Loss(nn.AbsCriterion(size_average)) for size_average in (True, False)]
+    optimizer.set_validation(len(X), X, Y, SeveralIteration(1), methods).set_end_when(optim.MaxIteration(1))
+    copy.deepcopy(optimizer).optimize()
+    [(_, mean)], [(_, total)] = pairs(validation, "Loss"), pairs(validation, "Loss_2")
+    assert total == pytest.approx(mean * Y.size, rel=1e-5)
+
+
+def test_an_untrained_layers_gradient_is_that_of_one_step(tmp_path):
+    model = nn.Sequential().add(nn.Linear(1, 1).set_name("still")).add(nn.Linear(1, 1).set_name("head"))
+    data, summary = (np.ones((2, 1)), np.full((2, 1), 9)), TrainSummary(tmp_path, "app")
+    optimizer = optim.Optimizer(model, data, nn.MSECriterion(), optim.MaxEpoch(3), 2, {"head": optim.SGD(0)})
+    optimizer.set_train_summary(summary.set_summary_trigger("Parameters", SeveralIteration(1))).optimize()
+    events = event_accumulator.EventAccumulator(str(tmp_path / "app/train"), {"histograms": 0}).Reload()
+    first, *later = (each.histogram_value.max for each in events.Histograms("still/gradBias"))
+    assert first != 0 and later == [first, first]

@@ -204,3 +204,11 @@ def test_steady_steps_allocate_nothing():
 def test_bad_arguments(make, error, message):
     with pytest.raises(error, match=message):
         make()
+
+
+def test_learningrates_follow_the_models_order_and_not_the_dicts():
+    first, second = nn.Linear(1, 1).set_name("first"), nn.Linear(1, 1).set_name("second")
+    model, rule = nn.Sequential().add(first).add(second), optim.SGD(0.1, learningrates=[0, 0, 1, 1])
+    before, data = model.get_weights(), (np.ones((2, 1)), np.full((2, 1), 9))
+    optim.Optimizer(model, data, nn.MSECriterion(), optim_method={"second": rule, "first": rule}).optimize()
+    assert [(a != b).any() for a, b in zip(before, model.get_weights(), strict=True)] == [0, 0, 1, 1]

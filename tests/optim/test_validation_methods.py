@@ -66,3 +66,8 @@ def test_wrong_data_is_refused_before_the_first_step(method, output, target, mes
     with pytest.raises(ValueError, match=message):
         optimizer.set_validation(2, x, np.array(target), optim.EveryEpoch(), method).optimize()
     assert optimizer.state.steps == 0
+
+
+def test_mae_on_class_scores_refuses_labels_from_zero():
+    with pytest.raises(ValueError, match="MAE: labels count from 1 to 3, but one is 0"):
+        nn.Identity().evaluate((np.eye(3), np.arange(3)), 3, optim.MAE())

@@ -1,5 +1,6 @@
 """Why BigDL's answer is not the expected one."""
 
+BEFORE_THE_BATCH = "BigDL aligns the bias from the left without counting the batch, where it doesn't fit"
 CROSSED_AXES = "BigDL's float32 code exchanges height and width"
 CROSSED_STRIDES = "BigDL exchanges the two strides when it counts the output's rows and columns"
 CUTS_A_COLUMN = (

@@ -8,12 +8,13 @@ from ..plan import FLOAT32, FLOATS, UNSUMMED, Draw, Plan, forward_only, layer, p
 from .dice import Dice, makes, penalties, perhaps_scaled, some, trial, with_start
 
 KEPT: dict[str, list[int]] = {
-    "CAdd": [23],
+    "CAdd": [23, 2020, 2051],
     "CMul": [28],
     "Normalize": [123],
     "LayerNormalization": [12],
     "SpatialCrossMapLRN": [6],
     "SpatialContrastiveNormalization": [1002],
+    "SpatialDivisiveNormalization": [2057],
     "HardTanh": [101007],
     "PReLU": [101009, 101023],
 }
@@ -126,7 +127,9 @@ def scaling(op: str, dice: Dice) -> Plan:
     size = dice.pick(size, size, size[: dice.between(1, len(size))], [*size, 1])
     names = {"CAdd": ["bRegularizer"], "CMul": ["wRegularizer"], "Scale": []}[op]
     module = perhaps_scaled(dice, spec(op, size=size, **penalties(dice, *names)))
-    misplaced = len(size) > len(shape) and bugs.SAMPLE_AS_BATCH
+    long = [axis for axis, each in enumerate(size) if each > 1]
+    is_off = op != "CMul" and len(long) == 1 and 0 < long[0] < len(shape) and shape[long[0]] != size[long[0]]
+    misplaced = (len(size) > len(shape) and bugs.SAMPLE_AS_BATCH) or (is_off and bugs.BEFORE_THE_BATCH)
     plan = trial(dice, module, dice.values(*shape), misplaced, backward=op == "Scale" and UNSUMMED)
     return with_start(dice, plan, op != "Scale")
 
@@ -189,8 +192,8 @@ def local(op: str, dice: Dice) -> Plan:
     sizes, planes = [dice.pick(1, 3, 3, 5) for _ in range(dice.pick(1, 2, 2))], dice.size()
     # Centred among too few neighbours, the output is constant, and its gradient is amplified rounding errors.
     least = 3 if op == "SpatialContrastiveNormalization" else 2
-    is_lone = least == 3 and math.prod(sizes) == 1
-    planes = 1 if is_lone else planes
+    is_lone = math.prod(sizes) == 1
+    planes = 1 if is_lone and least == 3 else planes
     kernel = values([dice.number(0.125, 2) for _ in range(math.prod(sizes))]).reshape(sizes)
     args = some(dice, kernel=kernel) | ({"n_input_plane": planes} if planes > 1 else {})
     if op != "SpatialSubtractiveNormalization":

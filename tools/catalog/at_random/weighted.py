@@ -129,7 +129,8 @@ def bags(op: str, dice: Dice) -> Plan:
 @makes("Attention", "FeedForwardNetwork", "Transformer")
 def attention(op: str, dice: Dice) -> Plan:
     heads, rows, steps, seen = dice.between(1, 2), dice.size(), dice.size(2), dice.size()
-    size, kept = heads * dice.size(2), [dice.pick(1.0, 0.9, 0.5) for _ in range(3)]
+    depth = dice.size(3 if op == "Transformer" else 2)  # normalising two numbers amplifies rounding errors
+    size, kept = heads * depth, [dice.pick(1.0, 0.9, 0.5) for _ in range(3)]
     x: object = Draw((rows, steps, size))
     if op == "Attention":
         module = spec(op, hidden_size=size, num_heads=heads, attention_dropout=kept[0])

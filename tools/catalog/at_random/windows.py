@@ -61,7 +61,8 @@ def without_ones(arguments: Json, prefix: str) -> Json:
 
 
 def weighted(dice: Dice, op: str, args: Json, x: object, initializes: bool = True, **reasons: Any) -> Plan:
-    return with_start(dice, trial(dice, perhaps_scaled(dice, spec(op, **args)), x, **reasons), initializes)
+    plan = trial(dice, perhaps_scaled(dice, spec(op, **args)), x, **reasons)
+    return plan if plan.corrected == bugs.NO_FIT else with_start(dice, plan, initializes)
 
 
 @makes("SpatialConvolution", "SpatialShareConvolution", "LocallyConnected2D")
@@ -80,7 +81,7 @@ def convolution(op: str, dice: Dice) -> Plan:
     one_image = is_last and len(x.shape) == 3 and bugs.ONE_IMAGE_LAST
     is_local = op == "LocallyConnected2D"
     again = is_local and "bRegularizer" in args and bugs.EARLIER_BIAS
-    corrected = windows.overpadded() or (is_local and -1 not in windows.pad.values() and windows.unfitting())
+    corrected = (-1 not in windows.pad.values() and windows.unfitting()) or windows.overpadded()
     return weighted(dice, op, args, x, not is_local, corrected=corrected, backward=one_image, again=again)
 
 
