@@ -1,5 +1,6 @@
 """The sparse layers, on 512 rows of 32 entries. Both sides get the matrix in their own form."""
 
+import functools
 import importlib
 from typing import Any
 
@@ -18,7 +19,7 @@ COLUMNS = np.arange(ENTRIES) * (WIDTH // ENTRIES) + np.random.default_rng(0).int
 GRADIENT = drawn((COUNT, OUTPUTS))
 
 
-def sparse_row(cls: Any, values: Any, formula: Any) -> Row:
+def sparse_row(cls: Any, values: Any, formula: Any, variant: str = "") -> Row:
     def made() -> Any:
         bl.manual_seed(1)
         return cls(WIDTH, OUTPUTS)
@@ -39,7 +40,7 @@ def sparse_row(cls: Any, values: Any, formula: Any) -> Row:
 
         return step
 
-    return Row(cls.__name__, f"{COUNT}x{WIDTH}, {ENTRIES} a row", ours, theirs)
+    return Row(cls.__name__ + variant, f"{COUNT}x{WIDTH}, {ENTRIES} a row", ours, theirs)
 
 
 def linear(torch: Any, values: Any, weight: Any, bias: Any) -> Any:
@@ -48,11 +49,13 @@ def linear(torch: Any, values: Any, weight: Any, bias: Any) -> Any:
     return lambda: torch.sparse.addmm(bias, x, weight.t())
 
 
-def bags(torch: Any, ids: Any, weight: Any) -> Any:
-    return lambda: torch.nn.functional.embedding_bag(ids - 1, weight, mode="sum", sparse=True)
+def bags(torch: Any, ids: Any, weight: Any, sparse: bool = False) -> Any:
+    """With `sparse`, PyTorch lists the gradient's rows, and leaves adding them up to the update rule."""
+    return lambda: torch.nn.functional.embedding_bag(ids - 1, weight, mode="sum", sparse=sparse)
 
 
 ROWS = [
     sparse_row(nn.SparseLinear, drawn(COLUMNS.shape), linear),
-    sparse_row(nn.LookupTableSparse, COLUMNS + 1, bags),
+    sparse_row(nn.LookupTableSparse, COLUMNS + 1, bags, ":dense gradient"),
+    sparse_row(nn.LookupTableSparse, COLUMNS + 1, functools.partial(bags, sparse=True), ":sparse gradient"),
 ]

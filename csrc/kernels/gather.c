@@ -69,21 +69,34 @@ void KERNEL(masked_put)(void *to, const void *from, const void *mask, int64_t co
     memset((real *)to + i, 0, (size_t)(count - i) * sizeof(real));
 }
 
-/* The vectors lie at random in a large table, so it asks for the first lines of those to come. */
+enum { HELD = 4, AHEAD = 12 };
+
+/* Terms [first, end) have one target, whose `vectors` from `at` on stay in registers. */
+INLINE void add_run(const bdl_term *first, const bdl_term *end, int64_t at, int vectors, int64_t lanes) {
+    vec sum[HELD];
+    real *to = (real *)first->to + at;
+    for (int v = 0; v < vectors; v++) sum[v] = load_lanes(to + v * LANES, lanes);
+    for (const bdl_term *term = first; term < end; term++)
+        for (int v = 0; v < vectors; v++)
+            sum[v] += (real)term->factor * load_lanes((const real *)term->from + at + v * LANES, lanes);
+    for (int v = 0; v < vectors; v++) store_lanes(to + v * LANES, sum[v], lanes);
+}
+
 void KERNEL(add_terms)(const bdl_term *terms, int count, int64_t to_step, int64_t from_step, int64_t width) {
-    enum { AHEAD = 8, LINE = 64 / sizeof(real), MOST_AHEAD = 8 * LINE };
-    for (const bdl_term *term = terms; term < terms + count; term++) {
-        real *to = term->to, factor = (real)term->factor;
-        const real *from = term->from;
+    for (const bdl_term *first = terms, *end = terms; first < terms + count; first = end) {
+        end++;
         if (to_step != 1 || from_step != 1) {
-            for (int64_t i = 0; i < width; i++) to[i * to_step] += factor * from[i * from_step];
+            for (int64_t i = 0; i < width; i++)
+                ((real *)first->to)[i * to_step] += (real)first->factor * ((const real *)first->from)[i * from_step];
             continue;
         }
-        for (int64_t at = 0; terms + count - term > AHEAD && at < width && at < MOST_AHEAD; at += LINE) {
-            __builtin_prefetch((const real *)term[AHEAD].from + at);
-            __builtin_prefetch((real *)term[AHEAD].to + at, 1);
-        }
-        add_adjacent(to, from, width, factor);
+        while (end < terms + count && end->to == first->to) end++;
+        /* A store that misses the cache holds up those behind it, so ask for a later target now. */
+        for (int v = 0; terms + count - end > AHEAD && v < HELD && v * LANES < width; v++)
+            __builtin_prefetch((real *)end[AHEAD].to + v * LANES, 1);
+        int64_t at = 0;
+        for (; at + HELD * LANES <= width; at += HELD * LANES) add_run(first, end, at, HELD, LANES);
+        for (; at < width; at += LANES) add_run(first, end, at, 1, width - at < LANES ? width - at : LANES);
     }
 }
 

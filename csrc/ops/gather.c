@@ -8,7 +8,7 @@
 #include "kernels/sizes.h"
 
 bdl_status bdl_refuse_index(const bdl_call *call, double index, int first, int64_t size, int64_t position) {
-    if (!bdl_is_index(index, first, size))
+    if (!bdl_is_index(index, first, size, BDL_FLOAT64))
         return bdl_fail(call, BDL_ERROR_VALUE,
                         "indices count from %d: expected a whole number from %d to %" PRId64
                         ", but got %.15g at position %" PRId64,

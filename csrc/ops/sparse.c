@@ -25,6 +25,16 @@ static char *table_row(const sparse *job, int64_t entry) {
     return row_of(job->table, (int64_t)job->column[entry] - job->first);
 }
 
+static bdl_status check_columns(const sparse *job, int dtype) {
+    const int64_t count = bdl_count(job->values), size = job->table->shape[0];
+    const double *column = job->column;
+    const int first = job->first;
+    for (int64_t i = 0; i < count; i++)
+        if (!bdl_is_index(column[i], first, size, dtype) && bdl_read_float(job->values, i) != 0)
+            return bdl_refuse_index(job->call, column[i], first, size, i);
+    return BDL_OK;
+}
+
 /* The output must be contiguous, unless it is the table. */
 static bdl_status open_sparse(bdl_call *call, sparse *job, int table, int rows, int columns, int values) {
     bdl_view *view = call->view;
@@ -53,11 +63,7 @@ static bdl_status open_sparse(bdl_call *call, sparse *job, int table, int rows, 
                     .width = view[table].shape[1],
                     .scale = 1};
     BDL_TRY(bdl_widen(call, &view[columns], &job->column));
-    for (int64_t i = 0; values != 0 && !call->dry && i < bdl_count(job->values); i++)
-        if (bdl_read_float(job->values, i) != 0)
-            BDL_TRY(bdl_check_index(call, job->column[i], job->first, job->table->shape[0],
-                                    view[columns].dtype, i));
-    return BDL_OK;
+    return values == 0 || call->dry ? BDL_OK : check_columns(job, view[columns].dtype);
 }
 
 static double time_of(const sparse *job) {
