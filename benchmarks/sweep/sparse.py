@@ -56,6 +56,6 @@ def bags(torch: Any, ids: Any, weight: Any, sparse: bool = False) -> Any:
 
 ROWS = [
     sparse_row(nn.SparseLinear, drawn(COLUMNS.shape), linear),
-    sparse_row(nn.LookupTableSparse, COLUMNS + 1, bags, ":dense gradient"),
-    sparse_row(nn.LookupTableSparse, COLUMNS + 1, functools.partial(bags, sparse=True), ":sparse gradient"),
+    sparse_row(nn.LookupTableSparse, COLUMNS + 1, bags, ":dense"),
+    sparse_row(nn.LookupTableSparse, COLUMNS + 1, functools.partial(bags, sparse=True), ":sparse"),
 ]

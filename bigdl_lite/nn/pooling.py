@@ -127,5 +127,11 @@ class TemporalMaxPooling(Module):
         return _ops.max_pool(self.output.resize(*batch, frames, channels), x, *windows, *_windows.SINGLE)
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        windows = self.k_w, self.d_w, 0, 0, *_windows.SINGLE
-        return _ops.max_pool_backward(self.grad_input.resize_as(x), x, grad_output, *windows)
+        grad_input: Tensor = self.grad_input.resize_as(x)
+        # As channels-last images one pixel wide, whose kernel puts vectors along the channels.
+        images = (
+            (each if each.dim() == 3 else each[None]).transpose(1, 2)[..., None]
+            for each in (grad_input, x, grad_output)
+        )
+        _ops.max_pool_backward(*images, self.k_w, self.d_w, 0, 0, *_windows.SINGLE)
+        return grad_input

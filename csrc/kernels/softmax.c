@@ -7,17 +7,20 @@
 
 typedef struct {
     bool along;
-    int64_t end, step, width;
+    int64_t whole, end, step, width; /* vectors before `whole` need no padding */
 } lines;
 
 INLINE int64_t lanes_at(lines set, int64_t at) {
-    return !set.along ? set.width : set.end - at < LANES ? set.end - at : LANES;
+    return !set.along ? set.width : at < set.whole ? LANES : set.end - at;
 }
 
-#define EACH_VECTOR(set) for (int64_t at = 0; at < (set).end; at += (set).step)
+/* Two loops, so that the compiler drops the padding from the first. */
+#define EACH_VECTOR(set)                                                                                     \
+    UNROLL for (int tail = 0; tail <= (set).along; tail++)                                                   \
+        for (int64_t at = tail ? (set).whole : 0; at < (tail ? (set).end : (set).whole); at += (set).step)
 
 INLINE vec padded(lines set, int64_t at, vec x, vec padding) {
-    return set.along ? choose(first_lanes(lanes_at(set, at)), x, padding) : x;
+    return set.along && at >= set.whole ? choose(first_lanes(lanes_at(set, at)), x, padding) : x;
 }
 
 INLINE vec read_at(lines set, const real *from, int64_t at) { return load_lanes(from + at, lanes_at(set, at)); }
@@ -51,10 +54,10 @@ typedef void line_formula(lines set, real *out, const real *first, const real *s
 
 INLINE void run_lines(line_formula *formula, real *out, const real *first, const real *second, int64_t length,
                       int64_t step, int64_t width) {
-    if (step == 1) formula((lines){true, length, LANES, 1}, out, first, second);
+    if (step == 1) formula((lines){true, length - length % LANES, length, LANES, 1}, out, first, second);
     else
         for (int64_t line = 0; line < width; line += LANES)
-            formula((lines){false, length * step, step, width - line < LANES ? width - line : LANES},
+            formula((lines){false, length * step, length * step, step, width - line < LANES ? width - line : LANES},
                     out + line, first + line, second + line);
 }
 
