@@ -162,7 +162,7 @@ class Cosine(_ToWeights):
             self._add_gradient(self.grad_weight, x, grad_output, of_weight=True, scale=self.scale_w)
 
 
-_MOST_DIFFERENCES = 1 << 18  # at a time, to stay in the cache
+_MOST_DIFFERENCES = 1 << 19  # at a time: enough to share among threads, and few enough for their caches
 
 
 @declared
