@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from bigdl_lite import datasets as datasets
     from bigdl_lite import nn as nn
     from bigdl_lite import optim as optim
+    from bigdl_lite import spark as spark
     from bigdl_lite.formats._predictor import Predictor
 
     _Names = Sequence[str] | str | None
@@ -86,6 +87,6 @@ def _predictor(model: nn.Module, example: Any, inputs: _Names, outputs: _Names, 
 def __getattr__(name: str) -> Any:
     if name == "Predictor":
         return importlib.import_module(f"{__name__}.formats._predictor").Predictor
-    if name in ("datasets", "nn", "optim"):
+    if name in ("datasets", "nn", "optim", "spark"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

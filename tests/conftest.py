@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import HealthCheck, settings
+from spark_contexts import spark_context
 
 import bigdl_lite as bl
 from bigdl_lite import _core
@@ -36,3 +37,9 @@ def use_threads():
 @pytest.fixture(params=["float32", "float64"])
 def dtype(request):
     return request.param
+
+
+@pytest.fixture(scope="module")
+def sc():
+    with spark_context("local[2]") as context:
+        yield context

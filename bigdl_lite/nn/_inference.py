@@ -267,18 +267,21 @@ def results_of(
     return [measure.result(sample_count) for measure in measures]
 
 
+def scored_batches(
+    module: Module, samples: LabelledSamples, batch_size: int
+) -> Iterator[tuple[Activity, Activity]]:
+    """Each batch's output and target."""
+    for rows in batches(module, samples.features, samples.count, batch_size):
+        features, targets = samples.batch(rows)
+        output = predict_batch(module, features, rows.stop - rows.start)
+        yield output, as_target(targets, output)
+
+
 def score(
     module: Module, samples: LabelledSamples, batch_size: int, methods: list[Any]
 ) -> list[EvaluatedResult]:
     """`evaluate`, for arguments that have been checked."""
-
-    def scored(rows: slice) -> tuple[Activity, Activity]:
-        features, targets = samples.batch(rows)
-        output = predict_batch(module, features, rows.stop - rows.start)
-        return output, as_target(targets, output)
-
-    parts = batches(module, samples.features, samples.count, batch_size)
-    return results_of(methods, map(scored, parts), samples.count)
+    return results_of(methods, scored_batches(module, samples, batch_size), samples.count)
 
 
 def evaluate(module: Module, data: Any, batch_size: int, methods: Any) -> list[EvaluatedResult]:

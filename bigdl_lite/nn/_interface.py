@@ -87,10 +87,11 @@ def output_for(module: Module, x: Activity) -> Activity:
         return module._forward(x, now)
 
 
-def accumulate_gradients(module: Module, x: Activity, grad_output: Activity) -> None:
+def accumulate_gradients(module: Module, x: Activity, grad_output: Activity, penalizes: bool = True) -> None:
     """`backward`, less the work that only the input's gradient needs. Layers keep no large `grad_input`."""
     with Pass((x, grad_output)) as now:
         now.drops_gradients = True
+        now.penalized.update(() if penalizes else map(settings, walk(module)))
         module._backward(x, grad_output, now, False, True)
 
 

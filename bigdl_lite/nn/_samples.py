@@ -10,6 +10,10 @@ from bigdl_lite.nn._activity import is_table
 from bigdl_lite.nn._sparse import as_sparse, is_sparse
 
 
+def is_from_spark(value: object) -> bool:
+    return type(value).__module__.startswith("pyspark.")
+
+
 def map_arrays(function: Callable[[Any], Any], arrays: Any) -> Any:
     return [map_arrays(function, item) for item in arrays] if isinstance(arrays, list) else function(arrays)
 

@@ -4,6 +4,8 @@ import math
 import sys
 from typing import Any
 
+import numpy as np
+
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _arguments, _dimensions
@@ -55,6 +57,12 @@ class LookupTable(Module):
 
     def _zero_index(self) -> float:
         return self.padding_value if self.mask_zero else -1
+
+    def _limit_all_rows(self) -> None:
+        """For copies that train in step, and each look up other rows."""
+        if self.max_norm != _NO_LIMIT:
+            rows = Tensor(np.arange(1, self.n_index + 1))
+            _ops.lookup_limit(self.weight, rows, self._zero_index(), self.max_norm, self.norm_type)
 
     def update_output(self, x: Tensor) -> Tensor:
         shape, max_norm = _dimensions.shape_of(x), self.max_norm

@@ -6,9 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, overload
 
-import numpy as np
-from numpy.typing import NDArray
-
+import bigdl_lite
 from bigdl_lite import _core
 from bigdl_lite._core import Pass, is_native
 from bigdl_lite._refusal import refusal
@@ -19,6 +17,7 @@ from bigdl_lite.nn._copies import Replicated
 from bigdl_lite.nn._errors import converted, locate
 from bigdl_lite.nn._repeats import ChildCalls
 from bigdl_lite.nn._replicas import forget_redirection
+from bigdl_lite.nn._samples import is_from_spark
 from bigdl_lite.nn._value import label
 
 if TYPE_CHECKING:
@@ -76,18 +75,18 @@ class Module(Controls):
         return Node(self, () if x is None else as_nodes(x, purpose))
 
     def predict(self, features: Any, batch_size: int = -1) -> Any:
-        """The evaluation-mode output for an array of samples (or a list of them), computed in batches."""
-        return _inference.predict(self, features, batch_size)
+        """The evaluation-mode output for an array of samples, a list of such, an RDD or a DataFrame."""
+        return _engine(features).predict(self, features, batch_size)
 
-    def predict_class(self, features: Any, batch_size: int = -1) -> NDArray[np.int64]:
+    def predict_class(self, features: Any, batch_size: int = -1) -> Any:
         """Each sample's highest-scoring class, counted from 1."""
-        return _inference.predict_class(self, features, batch_size)
+        return _engine(features).predict_class(self, features, batch_size)
 
     def predict_local(self, X: Any, batch_size: int = -1) -> Any:
         """`predict`, under the name that BigDL has for arrays."""
         return self.predict(X, batch_size)
 
-    def predict_class_local(self, X: Any) -> NDArray[np.int64]:
+    def predict_class_local(self, X: Any) -> Any:
         """`predict_class`, under the name that BigDL has for arrays."""
         return self.predict_class(X)
 
@@ -99,7 +98,7 @@ class Module(Controls):
         """Without arguments, switch to evaluation mode. With `(X, Y)`, give each method's result."""
         if data is None and methods is None:
             return self.training(False)
-        return _inference.evaluate(self, data, batch_size, methods)
+        return _engine(data).evaluate(self, data, batch_size, methods)
 
     def summary(self, example: Any) -> _summary.Summary:
         """A table of each layer's output shape, parameters and share of the time to predict this input."""
@@ -158,6 +157,10 @@ class Module(Controls):
 
     def _convert_input(self, value: Any) -> Activity:
         return from_user(value, self.dtype)
+
+
+def _engine(data: object) -> Any:
+    return bigdl_lite.spark if is_from_spark(data) else _inference
 
 
 def _require_native(method: str, result: Activity) -> Activity:

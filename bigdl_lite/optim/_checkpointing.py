@@ -1,7 +1,9 @@
 """Writing checkpoints while a run goes on."""
 
+import inspect
 import itertools
 import shutil
+import traceback
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +17,14 @@ from bigdl_lite.optim._loop import Listener
 from bigdl_lite.optim._run import Run, file_identity
 from bigdl_lite.optim.methods import OptimMethod
 from bigdl_lite.optim.triggers import Trigger
+
+
+def _callers_level() -> int:
+    """For a warning: that of the nearest frame outside the package."""
+    modules = (
+        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe())
+    )
+    return next((level for level, name in enumerate(modules) if not name.startswith("bigdl_lite.")), 1)
 
 
 class CheckpointPlan(NamedTuple):
@@ -38,7 +48,7 @@ class Checkpointing(Listener):
             warnings.warn(
                 f"{latest} is from another run, and this one starts at step {run.state.steps} without it: "
                 f"call resume() to go on from there. It will be kept as {self._name_to_keep().name}",
-                stacklevel=5,
+                stacklevel=_callers_level(),
             )
         last = max(checkpoints._numbered(folder), default=0)
         if not self.plan.overwrite and last > run.state.steps:
@@ -64,6 +74,7 @@ class Checkpointing(Listener):
 
     def _write(self, run: Run) -> None:
         self._tried_at = run.state.steps
+        run.fetch()
         self.health.require_finite(run.state)
         path = checkpoints._path_in(self.plan.folder, run.state.steps, self.plan.overwrite)
         if self._is_anothers(path, run):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from array import array
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,6 +23,15 @@ def file_identity(path: Path) -> object:
     return facts.st_ino, facts.st_size, facts.st_mtime_ns
 
 
+def shuffled(seed: int, count: int) -> NDArray[np.int64]:
+    """NumPy promises never to change RandomState's numbers, so a checkpoint needs only the seed."""
+    return np.random.RandomState(seed % SHUFFLE_SEEDS).permutation(count)
+
+
+def nothing_to_fetch() -> None:
+    pass
+
+
 @dataclass
 class Run:
     state: TrainingState = field(default_factory=TrainingState)
@@ -32,13 +42,16 @@ class Run:
     validations: list[Validation] = field(default_factory=list)
     own_files: set[object] = field(default_factory=set)  # the checkpoints that it wrote or came from
     throughput: float = 0.0  # of the last step, in samples a second
+    fetch: Callable[[], None] = nothing_to_fetch  # brings the model and rules up to date, from a cluster
 
-    def order(self, sample_count: int) -> NDArray[np.int64]:
-        """The order of the samples in the epoch under way, or in a new one."""
+    def epoch_seed(self) -> int:
+        """That of the epoch under way, or of a new one."""
         if self.state.samples == 0:
             self.shuffle_seed = int(Tensor(1, dtype=np.float64).rand().item() * SHUFFLE_SEEDS)
-        # NumPy promises never to change RandomState's numbers, so a checkpoint needs only the seed.
-        return np.random.RandomState(self.shuffle_seed).permutation(sample_count)
+        return self.shuffle_seed
+
+    def begin_epoch_anew(self) -> None:
+        self.state, self.loss_sum = self.state._replace(samples=0), 0.0
 
     def count_step(self, loss: float, batch_size: int, sample_count: int) -> None:
         steps, epochs, samples, _, score = self.state

@@ -48,7 +48,7 @@ def _arrays_by_tag(model: Module) -> dict[str, NDArray[Any]]:
 class TrainLogging(_Logging):
     def __init__(self, summary: TrainSummary, model: Module, method: OptimMethod) -> None:
         super().__init__(summary._folder)
-        self._triggers, self._model, self._method = summary._triggers, model, method
+        self._triggers, self.model, self._method = summary._triggers, model, method
 
     @property
     def reads_gradients(self) -> bool:
@@ -61,7 +61,9 @@ class TrainLogging(_Logging):
         due = [tag for tag, trigger in list(self._triggers.items()) if trigger(run.state)]
         figures = {"Loss": run.losses[-1], "Throughput": run.throughput, "LearningRate": self._rate}
         scalars = [(tag, figure) for tag, figure in figures.items() if tag in due]
-        self._write(run, scalars, _arrays_by_tag(self._model) if "Parameters" in due else {})
+        if "Parameters" in due:
+            run.fetch()
+        self._write(run, scalars, _arrays_by_tag(self.model) if "Parameters" in due else {})
 
 
 class ValidationLogging(_Logging):

@@ -13,6 +13,27 @@ from bigdl_lite.optim.triggers import Trigger
 from bigdl_lite.optim.validation import ValidationMethod
 
 
+def try_labels(
+    model: Module, samples: LabelledSamples, batch_size: int, methods: list[ValidationMethod]
+) -> None:
+    """Try all the labels on one batch's output. A user's method may keep count, so it sits this out."""
+    ours = [method for method in methods if type(method).total.__module__ == ValidationMethod.__module__]
+    parts = _inference.batches(model, samples.features, samples.count, batch_size)
+    features, _ = samples.batch(parts[0])
+    try:
+        output = _inference.predict_batch(model, features, parts[0].stop, trial=True)
+    except Exception:
+        if _interface.is_ours(model):
+            raise
+        return  # a user's layer may need a step of training before it can predict
+
+    def scored(rows: slice) -> tuple[Activity, Activity]:
+        shortened = map_tensors(itemgetter(slice(rows.stop - rows.start)), output)
+        return shortened, _inference.as_target(map_arrays(itemgetter(rows), samples.targets), output)
+
+    _inference.results_of(ours, map(scored, parts if ours else ()), samples.count)
+
+
 @dataclass
 class Validating(Listener):
     model: Module
@@ -22,24 +43,7 @@ class Validating(Listener):
     methods: list[ValidationMethod]
 
     def before_run(self, run: Run) -> None:
-        """Try all the labels on one batch's output. A user's method may keep count, so it sits this out."""
-        ours = [
-            method for method in self.methods if type(method).total.__module__ == ValidationMethod.__module__
-        ]
-        parts = _inference.batches(self.model, self.samples.features, self.samples.count, self.batch_size)
-        features, _ = self.samples.batch(parts[0])
-        try:
-            output = _inference.predict_batch(self.model, features, parts[0].stop, trial=True)
-        except Exception:
-            if _interface.is_ours(self.model):
-                raise
-            return  # a user's layer may need a step of training before it can predict
-
-        def scored(rows: slice) -> tuple[Activity, Activity]:
-            shortened = map_tensors(itemgetter(slice(rows.stop - rows.start)), output)
-            return shortened, _inference.as_target(map_arrays(itemgetter(rows), self.samples.targets), output)
-
-        _inference.results_of(ours, map(scored, parts if ours else ()), self.samples.count)
+        try_labels(self.model, self.samples, self.batch_size, self.methods)
 
     def after_step(self, run: Run) -> None:
         if self.trigger(run.state):

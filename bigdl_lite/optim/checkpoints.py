@@ -33,6 +33,7 @@ __all__ = ["load_checkpoint"]
 
 # Each update rule, with the modules that it trains.
 _Methods: TypeAlias = dict[OptimMethod, list[Module]]
+_Contents: TypeAlias = tuple[dict[str, Any], dict[str, NDArray[Any]]]  # the header and the arrays
 
 _LATEST = "checkpoint.npz"
 _NUMBERED = re.compile(r"checkpoint\.([0-9]+)\.npz")
@@ -132,6 +133,10 @@ def _history_keys(listed: list[Module], methods: _Methods) -> Iterator[tuple[Opt
 
 
 def _save(path: Path, model: Module, methods: _Methods, run: Run, sample_count: int) -> None:
+    _archive.write(path, *_contents(model, methods, run, sample_count))
+
+
+def _contents(model: Module, methods: _Methods, run: Run, sample_count: int) -> _Contents:
     listed = list(_interface.walk(model))
     arrays = {key: getattr(module, name).numpy() for key, module, name in _tensors(listed)}
     for method, parameter, keys in _history_keys(listed, methods):
@@ -155,7 +160,7 @@ def _save(path: Path, model: Module, methods: _Methods, run: Run, sample_count: 
             for steps, epochs, results in run.validations
         ],
     }
-    _archive.write(path, header, arrays)
+    return header, arrays
 
 
 # ---- Reading: everything is checked before anything changes ----
@@ -208,9 +213,9 @@ def _copy_in(values: list[tuple[Tensor, NDArray[Any]]]) -> None:
 
 
 class _Checkpoint:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, contents: _Contents | None = None) -> None:
         self.path = path
-        header, self.arrays = _archive.read(path)
+        header, self.arrays = contents or _archive.read(path)
         with _archive.reporting_damage(self.path):
             self.sample_count = _count("sample_count", header["sample_count"])
             self.run = _parse_run(header, self.arrays)

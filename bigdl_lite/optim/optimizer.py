@@ -8,18 +8,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import bigdl_lite
 from bigdl_lite.nn import _arguments, _inference, _interface
-from bigdl_lite.nn._samples import LabelledSamples
+from bigdl_lite.nn._samples import LabelledSamples, is_from_spark
 from bigdl_lite.nn.criterion import Criterion
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import _checks, _clipping, _guards, checkpoints, triggers
-from bigdl_lite.optim._batches import ShuffledBatches
 from bigdl_lite.optim._checkpointing import Checkpointing, CheckpointPlan
 from bigdl_lite.optim._health import Health
-from bigdl_lite.optim._loop import Batches, Combine, Listener, Loop, Rules, alone
+from bigdl_lite.optim._local import LocalTrainer
+from bigdl_lite.optim._loop import Listener, Loop, Trainer
 from bigdl_lite.optim._progress import Progress
 from bigdl_lite.optim._run import Run, file_identity
 from bigdl_lite.optim._scheduling import Scheduling
+from bigdl_lite.optim._steps import Learner, Objective
 from bigdl_lite.optim._summarizing import TrainLogging, ValidationLogging
 from bigdl_lite.optim._validating import Validating
 from bigdl_lite.optim.methods import SGD, OptimMethod
@@ -76,21 +78,18 @@ class Optimizer:
         optim_method: OptimMethod | Mapping[str, OptimMethod] | None = None,
         cores: int | None = None,
     ) -> None:
-        if not isinstance(model, Module):
-            raise TypeError(f"model must be a layer or a container, not {model!r}")
-        self._model = model
-        self._methods = _assign_methods(model, SGD() if optim_method is None else optim_method)
-        self._samples = LabelledSamples("the training set", training_set)
-        self._batch_size = _arguments.integer("batch_size", batch_size, minimum=1)
-        self._cores = None if cores is None else _arguments.integer("cores", cores, minimum=1)
-        ends = triggers._checked(MaxEpoch(1) if end_trigger is None else end_trigger)
-        self._rules = Rules(_interface.checked_criterion(criterion), ends)
-        self._validation: Validating | None = None
+        self._run = Run()
+        self._optim_method = SGD() if optim_method is None else optim_method
+        self._validation: Any = None
         self._checkpoint: CheckpointPlan | None = None
         self._train_log: TrainLogging | None = None
         self._validation_log: ValidationLogging | None = None
+        self._more_listeners: list[Listener] = []
         self._shows_progress = True
-        self._run = Run()
+        self.set_model(model).set_traindata(training_set, batch_size)
+        self._cores = None if cores is None else _arguments.integer("cores", cores, minimum=1)
+        self._ends = triggers._checked(MaxEpoch(1) if end_trigger is None else end_trigger)
+        self._objective = Objective(_interface.checked_criterion(criterion))
 
     @staticmethod
     def create(
@@ -106,19 +105,40 @@ class Optimizer:
 
         The defaults are one epoch and `SGD()`. A dict as `optim_method` gives named layers or containers each
         their own rule, and leaves the rest untrained. `cores` is the number of threads while it runs.
+        For an RDD or a DataFrame, it gives a `bigdl_lite.spark.Optimizer`.
         """
-        return Optimizer(model, training_set, criterion, end_trigger, batch_size, optim_method, cores)
+        kind = bigdl_lite.spark.Optimizer if is_from_spark(training_set) else Optimizer
+        return kind(model, training_set, criterion, end_trigger, batch_size, optim_method, cores)
 
     # ---- Settings ----
 
+    def set_model(self, model: Module) -> Optimizer:
+        """Train this model from now on. The counts of steps and epochs go on."""
+        if not isinstance(model, Module):
+            raise TypeError(f"model must be a layer or a container, not {model!r}")
+        self._methods, self._model = _assign_methods(model, self._optim_method), model
+        for listener in filter(None, [self._validation, self._train_log]):
+            listener.model = model
+        return self
+
+    def set_traindata(self, training_set: Any, batch_size: int) -> Optimizer:
+        """Train on this data from now on. An unfinished epoch starts again."""
+        batch_size = _arguments.integer("batch_size", batch_size, minimum=1)
+        self._data, self._batch_size = self._checked_data(training_set), batch_size
+        self._run.begin_epoch_anew()
+        return self
+
+    def _checked_data(self, training_set: Any) -> Any:
+        return LabelledSamples("the training set", training_set)
+
     def set_end_when(self, end_when: Trigger) -> Optimizer:
         """Stop when this trigger is true. It is asked before each step, and counts from the run's start."""
-        self._rules.ends = triggers._checked(end_when)
+        self._ends = triggers._checked(end_when)
         return self
 
     def set_criterion(self, criterion: Criterion) -> Optimizer:
         """Replace the criterion."""
-        self._rules.criterion = _interface.checked_criterion(criterion)
+        self._objective.criterion = _interface.checked_criterion(criterion)
         return self
 
     def set_validation(
@@ -156,18 +176,20 @@ class Optimizer:
         """Clip each element of the gradients to this range."""
         lowest = _arguments.number("min_value", min_value)
         highest = _arguments.number("max_value", max_value, minimum=lowest)
-        self._rules.clips["values"] = functools.partial(_clipping.clip_values, lowest=lowest, highest=highest)
+        self._objective.clips["values"] = functools.partial(
+            _clipping.clip_values, lowest=lowest, highest=highest
+        )
         return self
 
     def set_gradclip_l2norm(self, clip_norm: float) -> Optimizer:
         """Scale the gradients down whenever their joint L2 norm exceeds `clip_norm`."""
         largest = _checks.positive("clip_norm", clip_norm)
-        self._rules.clips["norm"] = functools.partial(_clipping.clip_norm, largest=largest)
+        self._objective.clips["norm"] = functools.partial(_clipping.clip_norm, largest=largest)
         return self
 
     def disable_gradclip(self) -> Optimizer:
         """Undo both kinds of clipping."""
-        self._rules.clips.clear()
+        self._objective.clips.clear()
         return self
 
     def set_progress(self, shown: bool) -> Optimizer:
@@ -226,9 +248,7 @@ class Optimizer:
         else:
             raise ValueError("resume needs a path, or set_checkpoint before it")
         if found is not None:
-            self._run = checkpoints._Checkpoint(found).restore(
-                self._model, self._methods, self._samples.count
-            )
+            self._run = checkpoints._Checkpoint(found).restore(self._model, self._methods, self._data.count)
             self._run.own_files.add(file_identity(found))
         return found is not None
 
@@ -238,31 +258,41 @@ class Optimizer:
         Ctrl-C finishes the step under way and then raises KeyboardInterrupt. A loss or a running statistic
         that is NaN or infinite raises FloatingPointError before its step changes the model.
         """
-        if self._validation is None and triggers._needs_score(self._rules.ends):
+        if self._validation is None and triggers._needs_score(self._ends):
             raise ValueError("MaxScore never ends a run without set_validation")
-        loop = self._loop(ShuffledBatches(self._samples, self._batch_size), alone)
-        with _guards.thread_count(self._cores), _inference.reserving_generators():
-            loop.run(self._run)
+        if self._validation is None and Scheduling(self._methods).needs_score():
+            raise ValueError("Plateau has no score to monitor without set_validation")
+        with _inference.reserving_generators():
+            self._train()
         return self._model
 
-    def _loop(self, batches: Batches, combine: Combine) -> Loop:
-        model, health = self._model, Health(self._model)
-        progress = Progress(batches.sample_count) if self._shows_progress else None
-        scheduling = Scheduling(self._methods)
-        if scheduling.needs_score() and self._validation is None:
-            raise ValueError("Plateau has no score to monitor without set_validation")
+    def _train(self) -> None:
+        self._train_here(self._data, self._cores)
 
+    def _train_here(self, samples: LabelledSamples, cores: int | None) -> None:
+        learner = Learner(self._model, self._methods, self._objective)
+        with _guards.thread_count(cores):
+            self._loop(LocalTrainer(learner, samples, self._batch_size)).run(self._run)
+
+    def _loop(self, trainer: Trainer, *last: Listener) -> Loop:
+        model, health, scheduling = self._model, Health(self._model), Scheduling(self._methods)
+        progress = Progress(trainer.sample_count) if self._shows_progress else None
         checkpointing: Checkpointing | None = None
 
         def listeners() -> Iterable[Listener]:
             nonlocal checkpointing
             if (plan := self._checkpoint) and not (checkpointing and checkpointing.plan is plan):
-                checkpointing = Checkpointing(plan, model, self._methods, batches.sample_count, health)
+                checkpointing = Checkpointing(plan, model, self._methods, trainer.sample_count, health)
             # The logs come before the checkpoint, so that a resumed run's have no gap.
             logs = self._train_log, self._validation_log
-            return filter(None, [self._validation, scheduling, *logs, checkpointing, progress])
+            return filter(
+                None,
+                [self._validation, scheduling, *logs, checkpointing, *self._more_listeners, *last, progress],
+            )
 
-        return Loop(model, self._methods, self._rules, health, batches, combine, listeners)
+        return Loop(
+            model, lambda state: self._ends(state), health, trainer, listeners
+        )  # which may be replaced
 
 
 class LocalOptimizer(Optimizer):

@@ -1,17 +1,14 @@
 """What a run refuses or keeps, so that nothing is lost or goes wrong unseen. And the loop's three seams."""
 
 import copy
-import threading
 import warnings
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
 import bigdl_lite as bl
 from bigdl_lite import nn, optim
-from bigdl_lite.optim._loop import Batch, Listener, Outcome, alone
+from bigdl_lite.optim._loop import Listener
 
 X = np.random.default_rng(0).normal(size=(12, 3)).astype("f")
 LABELS = np.arange(12) % 3 + 1
@@ -134,61 +131,6 @@ def test_infer_reshape_takes_an_empty_batch(size, expected):
     assert nn.InferReshape(size).forward(np.zeros((0, 3, 4))).shape == expected
 
 
-class Shard:
-    """A worker's rows of the one batch."""
-
-    sample_count = len(X)
-
-    def __init__(self, x, rows):
-        self.batch = Batch(x[rows], LABELS[rows], len(LABELS[rows]))
-
-    def next(self, run):
-        return self.batch
-
-
-class Exchange:
-    def __init__(self):
-        self.barrier, self.shares = threading.Barrier(2, timeout=30), {}
-
-    def __call__(self, outcome, gradients):
-        self.shares[threading.get_ident()] = outcome, [np.array(gradient) for gradient in gradients]
-        self.barrier.wait()
-        outcomes, parts = zip(*self.shares.values(), strict=True)
-        self.barrier.wait()
-        losses, sizes = zip(*outcomes, strict=True)
-        for gradient, *terms in zip(gradients, *parts, strict=True):
-            gradient.copy(np.average(terms, 0, sizes).astype("f"))
-        return Outcome(np.average(losses, 0, sizes), sum(sizes))
-
-
-def run_two_workers(x):
-    workers, exchange = [start(), start()], Exchange()
-    loops = [
-        worker._loop(Shard(x, rows), exchange)
-        for worker, rows in zip(workers, (slice(4), slice(4, None)), strict=True)
-    ]
-    with ThreadPoolExecutor(2) as threads:
-        return workers, [
-            threads.submit(loop.run, worker._run) for loop, worker in zip(loops, workers, strict=True)
-        ]
-
-
-def test_two_workers_with_their_own_batches_take_one_machines_steps():
-    workers, results = run_two_workers(X)
-    single = start()
-    weights = single.optimize().get_weights()
-    for worker, result in zip(workers, results, strict=True):
-        assert result.result() is None and worker.state.epochs == 4
-        assert_allclose(worker.loss_history, single.loss_history, rtol=1e-5)
-        assert_allclose(worker._model.get_weights()[0], weights[0], rtol=1e-5)
-
-
-def test_one_workers_nan_stops_them_all():
-    x = X.copy()
-    x[0] = np.nan
-    assert [type(result.exception()) for result in run_two_workers(x)[1]] == [FloatingPointError] * 2
-
-
 def test_a_listener_hears_each_event():
     heard = []
 
@@ -197,9 +139,8 @@ def test_a_listener_hears_each_event():
             return lambda run: heard.append(f"{event} {run.state.steps}")
 
     optimizer = start(steps=2)
-    loop = optimizer._loop(Shard(X, slice(None)), alone)
-    loop.listeners = lambda: [Noting()]
-    loop.run(optimizer._run)
+    optimizer._more_listeners.append(Noting())
+    optimizer.optimize()
     assert heard == [
         "before_run 0",
         "before_step 0",

@@ -1,0 +1,58 @@
+"""Validation in parts. A mean is summed where the samples are; a method that ranks sees all, in order."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bigdl_lite._core import Tensor
+from bigdl_lite.nn import _inference
+from bigdl_lite.nn._activity import describe
+from bigdl_lite.nn._inference import EvaluatedResult
+from bigdl_lite.nn._samples import LabelledSamples
+from bigdl_lite.nn.module import Module
+from bigdl_lite.spark._faults import rebuilt
+
+Part = dict[str, Any]
+
+
+def is_mean(method: object) -> bool:
+    return not hasattr(method, "_measure_type")
+
+
+def score_part(
+    model: Module, samples: LabelledSamples, places: NDArray[np.int64], batch_size: int, methods: list[Any]
+) -> Part:
+    totals, ranked = [0.0] * len(methods), []
+    for output, target in _inference.scored_batches(model, samples, batch_size):
+        for place, method in enumerate(methods):
+            totals[place] += float(method.total(output, target)) if is_mean(method) else 0
+        if not all(map(is_mean, methods)):
+            if not isinstance(output, Tensor) or not isinstance(target, Tensor):
+                raise ValueError(
+                    f"ranking needs two tensors, but got {describe(output)} and {describe(target)}"
+                )
+            ranked.append((np.array(output), np.array(target)))
+    arrays = [places, *map(np.concatenate, zip(*ranked, strict=True))] if ranked else []
+    return {"count": samples.count, "totals": totals, "ranked": arrays}
+
+
+def _in_order(parts: Sequence[Part]) -> Iterator[tuple[Tensor, Tensor]]:
+    places, outputs, targets = map(np.concatenate, zip(*(part["ranked"] for part in parts), strict=True))
+    order = np.lexsort(places.T[::-1])
+    yield Tensor(outputs[order]), Tensor(targets[order])
+
+
+def merged(parts: Sequence[Part], methods: list[Any]) -> list[EvaluatedResult]:
+    for part in parts:
+        if "fault" in part:
+            raise rebuilt(*part["fault"])
+    if not (count := sum(part["count"] for part in parts)):
+        raise ValueError("the data has no samples")
+    return [
+        EvaluatedResult(sum(part["totals"][place] for part in parts) / count, count, type(method).__name__)
+        if is_mean(method)
+        else _inference.results_of([method], _in_order(parts), count)[0]
+        for place, method in enumerate(methods)
+    ]

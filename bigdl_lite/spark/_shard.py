@@ -1,0 +1,81 @@
+"""The samples that one process holds: in files that it maps, so that they may exceed its memory."""
+
+from __future__ import annotations
+
+import math
+import tempfile
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bigdl_lite.nn._samples import LabelledSamples
+from bigdl_lite.nn._sparse import SparseRows
+from bigdl_lite.spark._packing import Layout, Piece, as_table
+
+
+class _Column:
+    """An array that grows by rows. Its file has no name, and so goes with the process."""
+
+    def __init__(self, folder: str, like: NDArray[Any]) -> None:
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._dtype, self._shape = like.dtype, [0, *like.shape[1:]]
+
+    def append(self, rows: NDArray[Any]) -> None:
+        self._file.write(np.ascontiguousarray(rows).data)
+        self._shape[0] += len(rows)
+
+    def finish(self) -> NDArray[Any]:
+        with self._file as file:
+            file.flush()
+            if not math.prod(self._shape):
+                return np.empty(self._shape, self._dtype)
+            return np.asarray(np.memmap(file, self._dtype, "r", shape=tuple(self._shape)))
+
+
+def _arrays(field: Any) -> list[NDArray[Any]]:
+    return [np.diff(field.starts), field.columns, field.values] if isinstance(field, SparseRows) else [field]
+
+
+def _field(arrays: list[NDArray[Any]], like: Any) -> Any:
+    if not isinstance(like, SparseRows):
+        return arrays[0]
+    return SparseRows(np.concatenate([[0], np.cumsum(arrays[0])]), arrays[1], arrays[2], like.width)
+
+
+class Shard(LabelledSamples):
+    """In the RDD's order, in whatever order they came. `places` has each one's partition and row."""
+
+    def __init__(self, features: Any, targets: Any, places: NDArray[np.int64], layout: Layout) -> None:
+        super().__init__("the RDD", (features, targets))
+        self._order = np.lexsort(places.T[::-1])
+        self.places, self.layout = places[self._order], layout
+
+    def batch(self, rows: slice | NDArray[np.integer[Any]]) -> list[Any]:
+        return super().batch(self._order[rows])
+
+
+class ShardWriter:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._first: Piece | None = None
+        self._columns: list[list[_Column]] = []
+
+    def add(self, piece: Piece) -> None:
+        places = np.stack([np.full_like(piece.rows, piece.partition), piece.rows], axis=1)
+        fields = list(map(_arrays, [places, *piece.features, *piece.labels]))
+        if self._first is None:
+            self._first = piece
+            self._columns = [[_Column(self._folder, each) for each in arrays] for arrays in fields]
+        self._first.layout().require(piece.layout())
+        for columns, arrays in zip(self._columns, fields, strict=True):
+            for column, array in zip(columns, arrays, strict=True):
+                column.append(array)
+
+    def finish(self) -> Shard | None:
+        """None if it has no samples."""
+        if (first := self._first) is None:
+            return None
+        [places], *arrays = ([each.finish() for each in columns] for columns in self._columns)
+        fields, inputs = list(map(_field, arrays, first.features + first.labels)), len(first.features)
+        return Shard(as_table(fields[:inputs]), as_table(fields[inputs:]), places, first.layout())

@@ -1,0 +1,224 @@
+"""On two executors of one core each, which are processes of their own."""
+
+import os
+import signal
+import time
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from spark_contexts import spark_context
+from spark_models import Crash, Telltale, X, Y, classifier, processes, samples, start, uneven
+
+import bigdl_lite as bl
+from bigdl_lite import nn, optim
+from bigdl_lite.spark import Sample
+
+SILENCE = 8
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    settings = {"spark.bigdl_lite.silenceSeconds": str(SILENCE)}
+    with spark_context("local-cluster[2,1,1024]", executors=2, **settings) as context:
+        yield context
+
+
+@pytest.fixture
+def sc(cluster):
+    """Each test must leave no task behind."""
+    yield cluster
+    deadline = time.monotonic() + 20
+    while cluster.statusTracker().getActiveStageIds():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def assert_alike(first, second, tolerance=2e-6):
+    for ours, theirs in zip(first.get_weights(), second.get_weights(), strict=True):
+        assert_allclose(ours, theirs, rtol=0, atol=tolerance)
+
+
+def recurrent():
+    cell = nn.LSTM(3, 6, wRegularizer=optim.L2Regularizer(0.1), uRegularizer=optim.L1Regularizer(0.01))
+    return classifier(nn.Reshape([2, 3], True), nn.Recurrent().add(cell), nn.Select(2, -1))
+
+
+def mean_and_sum():
+    return nn.MultiCriterion().add(nn.ClassNLLCriterion()).add(nn.ClassNLLCriterion(size_average=False), 0.01)
+
+
+@pytest.mark.parametrize(
+    ("model", "criterion", "labels"),
+    [
+        (recurrent, nn.ClassNLLCriterion, Y),
+        (classifier, lambda: nn.ClassNLLCriterion(size_average=False), Y),
+        (classifier, lambda: nn.ClassNLLCriterion([1, 5, 2]), Y),
+        (classifier, nn.ClassNLLCriterion, np.where(np.arange(50) % 4, Y, -1)),
+        (classifier, mean_and_sum, Y),
+    ],
+    ids=["mean", "sum", "weighted", "padded", "mixed"],
+)
+def test_two_workers_take_one_machines_steps(sc, model, criterion, labels):
+    def run(data):
+        bl.manual_seed(3)
+        optimizer = start(data, model(), criterion(), 4, len(X), optim.SGD(0.02, momentum=0.5))
+        return optimizer.set_gradclip_l2norm(9).optimize(), optimizer.loss_history
+
+    (ours, losses), (single, expected) = run(samples(sc, X, labels)), run((X, labels))
+    assert_alike(ours, single)
+    assert_allclose(losses, expected, rtol=1e-5)
+
+
+def test_a_batch_of_one_leaves_a_worker_idle_and_each_epoch_has_every_sample_once(sc):
+    data = uneven(sc, [(np.eye(13)[i], 1) for i in range(13)])
+    model = nn.Linear(13, 1, False, init_weight=np.zeros((1, 13)))
+    optimizer = start(data, model, nn.DotProductCriterion(), 26, 1, optim.SGD(1))
+    assert_array_equal(optimizer.optimize().get_weights()[0], np.full((1, 13), -2))
+    assert optimizer.state[:3] == (26, 2, 0)
+
+
+def test_validation_schedules_summaries_and_checkpoints_reach_the_driver(sc, tmp_path):
+    def run(folder, data, *validation):
+        rule = optim.SGD(0.5, leaningrate_schedule=optim.Plateau("score", 0.5, 0, epsilon=9))
+        summary, optimizer = optim.TrainSummary(folder, "app"), start(data, None, None, 4, len(X), rule)
+        for tag in "Parameters", "LearningRate":
+            summary.set_summary_trigger(tag, optim.SeveralIteration(2))
+        optimizer.set_validation(7, *validation, optim.EveryEpoch(), optim.Loss())
+        optimizer.set_train_summary(summary).set_checkpoint(optim.SeveralIteration(3), folder).optimize()
+        scores = [each.results[0].result for each in optimizer.validation_history]
+        return (
+            optim.load_checkpoint(classifier(), folder),
+            scores,
+            np.array(summary.read_scalar("LearningRate"))[:, :2],
+        )
+
+    ours, single = run(tmp_path / "a", samples(sc), samples(sc)), run(tmp_path / "b", (X, Y), X, Y)
+    assert_alike(ours[0], single[0])
+    assert_allclose(ours[1], single[1], rtol=1e-5)
+    assert ours[2].tolist() == single[2].tolist() == [[2, 0.5], [4, 0.125]]
+
+
+def test_ranking_sees_the_samples_in_their_order_and_a_trigger_may_set_it(sc):
+    hits, model = (np.arange(50) % 5 == 1) * 1.0, nn.Linear(4, 1)
+    optimizer = start(samples(sc, X, hits), model, nn.MSECriterion())
+
+    def ends(state):
+        if state.steps == 1 and not asked:
+            asked.append(
+                optimizer.set_validation(7, samples(sc, X, hits), optim.SeveralIteration(3), optim.NDCG(2, 4))
+            )
+        return state.steps == 3
+
+    asked = []
+    optimizer.set_end_when(ends).optimize()
+    assert optimizer.validation_history[0].results == model.evaluate((X, hits), 7, optim.NDCG(2, 4))
+
+
+def test_batch_norm_averages_the_workers_statistics_and_held_ones_stay(sc):
+    def model():
+        held = nn.BatchNormalization(6).set_running_mean(np.full(6, 0.1)).freeze_statistics()
+        return classifier(nn.BatchNormalization(6), held)
+
+    ours, single = (start(data, model(), steps=1, batch_size=50).optimize() for data in (samples(sc), (X, Y)))
+    assert_allclose(ours.layers[1].running_mean, single.layers[1].running_mean, atol=1e-7)
+    assert_allclose(ours.layers[1].running_var, single.layers[1].running_var, atol=0.01)
+    assert_array_equal(ours.layers[2].running_mean, np.full(6, 0.1, "f"))
+
+
+def test_predictions_keep_order_and_open_the_model_once_an_executor(sc, tmp_path):
+    model = classifier(Telltale(tmp_path))
+    assert_allclose(model.predict(sc.parallelize(X, 9)).collect(), classifier().predict(X), atol=1e-6)
+    assert [path.read_text() for path in tmp_path.glob("opened-*")] in (["x"], ["x", "x"])
+
+
+@pytest.mark.parametrize(
+    ("sample", "error", "message"),
+    [
+        (
+            (X[0] * np.nan, 1),
+            FloatingPointError,
+            r"the loss is NaN at step \d \(epoch 1\), which was not taken",
+        ),
+        ((X[0], 7), ValueError, r"ClassNLLCriterion: .*7"),
+        ((X[0, :2], 1), ValueError, r"sample \d+ of partition 2 has features \(2,\)"),
+    ],
+)
+def test_a_bad_sample_ends_every_task_with_one_message(sc, sample, error, message):
+    items = list(map(Sample.from_ndarray, X, Y))
+    items[8] = sample
+    optimizer = start(uneven(sc, items), model := classifier(), batch_size=8, steps=7)
+    with pytest.raises(error, match=f"^{message}"):
+        optimizer.optimize()
+    assert np.isfinite(model.get_weights()[0]).all() and (model == classifier()) == (
+        optimizer.state.steps == 0
+    )
+
+
+def test_bad_validation_labels_cost_no_training(sc):
+    optimizer = start(samples(sc)).set_validation(8, samples(sc, X, Y - 1), optim.EveryEpoch())
+    with pytest.raises(ValueError, match=r"^Top1Accuracy: labels count from 1"):
+        optimizer.optimize()
+    assert optimizer.state.steps == 0
+
+
+def test_dynamic_allocation_is_refused_at_once(sc, monkeypatch):
+    conf = type(sc.getConf())(False).setAll(
+        [*sc.getConf().getAll(), ("spark.dynamicAllocation.enabled", "true")]
+    )
+    monkeypatch.setattr(sc, "getConf", lambda: conf)
+    with pytest.raises(ValueError, match=r"start with spark\.dynamicAllocation\.enabled=false"):
+        start(samples(sc))
+
+
+def with_dropout(sc, folder, at_step_seven=None):
+    """Twelve steps with a checkpoint after each five."""
+    folder.mkdir(exist_ok=True)
+    optimizer = start(samples(sc), classifier(nn.Dropout(0.2), Telltale(folder)), rule=optim.Adam(0.05))
+    asked = []
+
+    def ends(state):
+        asked.append(state.steps)
+        if at_step_seven and asked == list(range(8)):
+            at_step_seven(*processes(folder)[-1])
+        return state.steps == 12
+
+    return optimizer.set_end_when(ends).set_checkpoint(optim.SeveralIteration(5), folder), asked
+
+
+@pytest.fixture(scope="module")
+def undisturbed(cluster, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("undisturbed")
+    model = with_dropout(cluster, folder)[0].optimize()
+    assert len({executor for _, executor in processes(folder)}) == 2
+    return model
+
+
+def test_ctrl_c_finishes_the_step_and_its_checkpoint_resumes_to_the_same_bits(sc, undisturbed, tmp_path):
+    optimizer, _ = with_dropout(sc, tmp_path, lambda *_: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        optimizer.optimize()
+    resumed, _ = with_dropout(sc, tmp_path)
+    assert resumed.resume() and resumed.state.steps == optimizer.state.steps == 8
+    assert_alike(resumed.optimize(), undisturbed, 0)
+
+
+def test_a_frozen_worker_is_given_up_after_the_stated_silence(sc, undisturbed, tmp_path, capsys):
+    optimizer, _ = with_dropout(sc, tmp_path, lambda worker, _: os.kill(worker, signal.SIGSTOP))
+    assert_alike(optimizer.set_progress(True).optimize(), undisturbed, 0)
+    assert f"it was silent for {SILENCE} s; going on from step 5" in capsys.readouterr().err
+
+
+def test_a_killed_executor_costs_only_the_steps_since_the_checkpoint(sc, undisturbed, tmp_path):
+    def kill(worker, executor):
+        os.kill(executor, signal.SIGKILL)
+        os.kill(worker, signal.SIGKILL)
+
+    optimizer, asked = with_dropout(sc, tmp_path, kill)
+    assert_alike(optimizer.optimize(), undisturbed, 0)
+    assert asked == [*range(8), *range(5, 13)] and len(optimizer.loss_history) == 12
+
+
+def test_a_task_that_always_crashes_ends_the_run(sc):
+    with pytest.raises(RuntimeError, match=r"lost worker \d.*That makes 3 losses since step 0"):
+        start(samples(sc), classifier(Crash())).optimize()

@@ -1,0 +1,172 @@
+"""Under a local master."""
+
+import decimal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose, assert_array_equal
+from pyspark.ml.linalg import Vectors
+from pyspark.sql import SparkSession
+from spark_models import Telltale, X, Y, classifier, samples, start, uneven
+
+from bigdl_lite import nn, optim, spark
+from bigdl_lite.spark import Sample, _packing
+
+
+@pytest.fixture(scope="module")
+def frame(sc):
+    vectors = [
+        Vectors.dense(x) if i % 2 else Vectors.sparse(4, range(4), x) for i, x in enumerate(X.tolist())
+    ]
+    rows = list(zip(vectors, Y.tolist(), X.reshape(-1, 2, 2).tolist(), strict=True))
+    return SparkSession(sc).createDataFrame(uneven(sc, rows), ["features", "label", "a.square"])
+
+
+def assert_same_weights(first, second):
+    for ours, theirs in zip(first.get_weights(), second.get_weights(), strict=True):
+        assert_array_equal(ours, theirs)
+
+
+def test_an_rdd_trains_to_the_same_bits_as_its_arrays_through_a_checkpoint(sc, tmp_path):
+    plain = start((X, Y), steps=9).set_validation(7, X, Y, optim.EveryEpoch())
+    expected = plain.optimize()
+    for steps in 5, 9:
+        optimizer = start(samples(sc), steps=steps).set_validation(7, samples(sc), optim.EveryEpoch())
+        assert optimizer.set_checkpoint(optim.SeveralIteration(5), tmp_path).resume() == (steps == 9)
+        model = optimizer.optimize()
+    assert isinstance(optimizer, spark.Optimizer)
+    assert_same_weights(model, expected)
+    assert optimizer.validation_history == plain.validation_history
+
+
+def test_a_dataframe_trains_as_its_arrays_do(frame):
+    assert_same_weights(start(frame).optimize(), start((X, Y)).optimize())
+
+
+def test_pairs_with_a_sparse_and_a_dense_input_train_as_their_matrices_do(sc):
+    def wide_and_deep():
+        towers = nn.ParallelTable().add(classifier().set_seed(1)).add(nn.SparseLinear(4, 3))
+        return nn.Sequential().add(towers).add(nn.CAddTable()).add(nn.LogSoftMax())
+
+    wide = np.where(X > 0.5, X, 0)
+    vectors = [Vectors.sparse(4, np.flatnonzero(row), row[row != 0]) for row in wide]
+    pairs = uneven(sc, [([x, vector], y) for x, vector, y in zip(X, vectors, Y, strict=True)])
+    expected = start(([X, scipy.sparse.csr_matrix(wide)], Y), wide_and_deep()).optimize()
+    assert_same_weights(start(pairs, wide_and_deep()).optimize(), expected)
+
+
+def test_another_model_and_other_data_go_on_from_the_same_counts(sc):
+    optimizer, second = start(samples(sc), steps=2), classifier()
+    first = optimizer.set_validation(8, samples(sc), optim.EveryEpoch()).optimize()
+    before = first.get_weights()
+    optimizer.set_model(second).set_traindata(samples(sc, X[:12], Y[:12]), 4).set_end_when(optim.MaxEpoch(1))
+    assert optimizer.optimize() is second and optimizer.state[:3] == (5, 1, 0)
+    assert optimizer.validation_history[0].results == second.evaluate((X, Y), 8, optim.Top1Accuracy())
+    assert_array_equal(first.get_weights()[0], before[0])
+
+
+def test_predictions_keep_order_and_partitions_and_the_weights_of_their_call(sc):
+    model, data = classifier(), samples(sc)
+    expected, outputs, classes = model.predict(X), model.predict(data, 4), model.predict_class(data)
+    model.reset()
+    assert outputs.glom().map(len).collect() == [0, 3, 39, 0, 8]
+    assert_allclose([output for _, output in data.zip(outputs).collect()], expected, atol=1e-6)
+    assert classes.collect() == (expected.argmax(axis=1) + 1).tolist()
+
+
+def test_bare_arrays_and_several_outputs(sc):
+    first, second = nn.ConcatTable().add(nn.Abs()).add(nn.Max(2)).predict(sc.parallelize(X)).first()
+    assert_array_equal(first, abs(X[0]))
+    assert second == X[0].max()
+
+
+def test_a_worker_opens_the_model_once_for_all_its_partitions(sc, tmp_path):
+    assert classifier(Telltale(tmp_path)).predict(sc.parallelize(X, 12)).count() == len(X)
+    opened = [path.read_text() for path in tmp_path.glob("opened-*")]
+    assert 0 < len(opened) < 12 and set(opened) == {"x"}
+
+
+def test_a_dataframe_gains_a_column(frame):
+    model = classifier()
+    predicted = model.predict(frame)
+    assert predicted.columns == [*frame.columns, "prediction"]
+    assert predicted.rdd.glom().map(len).collect() == [0, 3, 39, 0, 8]
+    assert_allclose([row.prediction for row in predicted.collect()], model.predict(X), atol=1e-6)
+    squares = nn.Sequential().add(nn.Reshape([4], True)).add(model)
+    classes = spark.predict_class(squares, frame, features="a.square", prediction="class").collect()
+    assert [row["class"] for row in classes] == model.predict_class(X).tolist()
+    assert spark.to_samples(frame, "a.square", "label").first().features[0].shape == (2, 2)
+    with pytest.raises(ValueError, match="already has a column 'prediction'"):
+        model.predict(predicted)
+    with pytest.raises(ValueError, match="no column 'y', only features, label"):
+        spark.to_samples(frame, labels="y")
+
+
+def test_evaluation_is_that_of_the_arrays_even_where_groups_span_partitions(sc, frame):
+    model, methods = classifier(), [optim.Top1Accuracy(), optim.Loss()]
+    for data in samples(sc), frame:
+        results = model.evaluate(data, 8, methods)
+        assert [each.total_num for each in results] == [50, 50]
+        assert_allclose(
+            *([each.result for each in them] for them in (results, model.evaluate((X, Y), 8, methods))), 1e-6
+        )
+    hits, ranking = (np.arange(50) % 5 == 1) * 1.0, [optim.NDCG(2, 4)]
+    assert nn.Max(2).evaluate(samples(sc, X, hits), 7, ranking) == nn.Max(2).evaluate((X, hits), 7, ranking)
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        (
+            Sample.from_ndarray(X[0, :3], 1),
+            r"sample 4 of partition 2 has features \(3,\) and labels \(1,\), but",
+        ),
+        (
+            None,
+            "sample 4 of partition 2: expected a Sample with features and labels, or such a pair, not None",
+        ),
+        (Sample.from_ndarray(X[0], "cat"), "sample 4 of partition 2: expected numbers, not 'cat'"),
+    ],
+)
+def test_a_bad_sample_is_named_in_one_line(sc, bad, message):
+    items = list(map(Sample.from_ndarray, X, Y))
+    items[7] = bad
+    with pytest.raises(ValueError, match=f"^{message}") as caught:
+        start(uneven(sc, items)).optimize()
+    assert "\n" not in str(caught.value)
+
+
+def test_nulls_bad_labels_and_empty_data_are_named(sc):
+    frame = SparkSession(sc).createDataFrame([([1.0, None], 1.0)], "features array<double>, label double")
+    with pytest.raises(ValueError, match=r"^column 'features' holds a null"):
+        start(frame).optimize()
+    with pytest.raises(ValueError, match=r"^Top1Accuracy: labels count from 1 to 3, but one is 0"):
+        classifier().evaluate(samples(sc, X, Y - 1), 8, optim.Top1Accuracy())
+    with pytest.raises(ValueError, match="the training set has no samples"):
+        start(sc.emptyRDD()).optimize()
+    with pytest.raises(TypeError, match="expected an RDD or a DataFrame, not this tuple"):
+        spark.Optimizer(classifier(), (X, Y), nn.MSECriterion())
+
+
+def test_spark_connect_is_refused_at_once():
+    frame = type("DataFrame", (), {"__module__": "pyspark.sql.connect.dataframe"})()
+    with pytest.raises(
+        NotImplementedError, match="Spark Connect has neither RDDs nor barrier stages: start a"
+    ):
+        start(frame)
+
+
+def test_pieces_are_bounded_and_take_any_spelling_of_a_number():
+    labels = [1, np.array([2]), decimal.Decimal(3), np.float64(4), [5]]
+    pieces = list(_packing.pieces(0, [(np.zeros(300_000), each) for each in labels], np.dtype("f")))
+    assert [each.rows.tolist() for each in pieces] == [[0, 1, 2], [3, 4]]
+    assert_array_equal(np.concatenate([each.labels[0] for each in pieces]), [[1], [2], [3], [4], [5]])
+
+
+def test_without_pyspark_the_message_names_the_extra():
+    code = "import sys; sys.modules['pyspark'] = None; import bigdl_lite.optim; import bigdl_lite.spark"
+    error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    assert "bigdl_lite.spark needs PySpark: install the extra `spark`" in error
