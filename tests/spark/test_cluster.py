@@ -126,10 +126,10 @@ def test_batch_norm_averages_the_workers_statistics_and_held_ones_stay(sc):
     assert_array_equal(ours.layers[2].running_mean, np.full(6, 0.1, "f"))
 
 
-def test_predictions_keep_order_and_open_the_model_once_an_executor(sc, tmp_path):
+def test_predictions_keep_order_and_open_the_model_once_in_each_process(sc, tmp_path):
     model = classifier(Telltale(tmp_path))
-    assert_allclose(model.predict(sc.parallelize(X, 9)).collect(), classifier().predict(X), atol=1e-6)
-    assert [path.read_text() for path in tmp_path.glob("opened-*")] in (["x"], ["x", "x"])
+    assert_allclose(model.predict(sc.parallelize(X, 12)).collect(), classifier().predict(X), atol=1e-6)
+    assert {path.read_text() for path in tmp_path.glob("opened-*")} == {"x"}
 
 
 @pytest.mark.parametrize(

@@ -147,7 +147,7 @@ def attention(op: str, dice: Dice) -> Plan:
         module = spec(op, **sizes, num_hidden_layers=dice.between(1, 2), **dropouts)
         x = Draw((rows, steps), dice.flag(0.8), 4, 0)
     plan = trial(dice, module, x, again=op == "Transformer" and bugs.OVERWRITES)
-    return with_start(dice, replace(plan, tolerance=TRAINING))
+    return with_start(dice, replace(plan, tolerance=TRAINING, slack=1e-11))  # layer norms amplify rounding
 
 
 def _cell(op: str, dice: Dice, inputs: int, size: int) -> Json:
