@@ -1,0 +1,203 @@
+"""The bases of layers, and those layers that differ from bigdl_lite's by more than `bigdl_type`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import bigdl_lite
+from bigdl._lite import paths
+from bigdl._lite.missing import unbuilt
+from bigdl._lite.paths import FilePath
+from bigdl._lite.samples import JActivity, JTensor
+from bigdl._lite.spark_names import is_on_spark
+from bigdl._lite.topology import write_topology
+from bigdl._lite.wrapping import JavaValue, unwrap, wrap
+from bigdl_lite import nn
+from bigdl_lite.nn import _inference, _interface
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+__all__ = ["Container", "Input", "Layer", "Model", "Node", "Recurrent", "Sequential", "Sum"]
+
+
+def bare(activity: Any) -> Any:
+    """BigDL gives a table of one entry as that entry."""
+    return activity[0] if isinstance(activity, list) and len(activity) == 1 else activity
+
+
+def _classes(scores: Any) -> NDArray[np.int64]:
+    if isinstance(scores, np.ndarray) and scores.size == len(scores):
+        return np.ones(len(scores), np.int64)
+    return _inference.classes_of(scores, "the model")
+
+
+def _class_of(scores: Any) -> int:
+    return int(_classes(scores if isinstance(scores, list) else scores[None])[0])
+
+
+class Node(JavaValue, stands_for=nn.Node):
+    """A layer's place in a graph. Calling a layer makes one."""
+
+
+class Input(Node, wraps=nn.Input):
+    pass
+
+
+class Layer(JavaValue, stands_for=nn.Module):
+    """The base of layers. Methods that are not written here are those of the Module in `value`."""
+
+    def __call__(self, x: Any = None) -> Any:
+        return wrap(self.value(unwrap(x)))
+
+    def forward(self, input: Any) -> Any:
+        return bare(self.value.forward(unwrap(input)))
+
+    def backward(self, input: Any, grad_output: Any) -> Any:
+        grad_output, output = unwrap(grad_output), self.value.output
+        if isinstance(output, list) and len(output) == 1 and isinstance(grad_output, np.ndarray):
+            grad_output = [grad_output]
+        return bare(self.value.backward(unwrap(input), grad_output))
+
+    def predict(self, features: Any, batch_size: int = -1) -> Any:
+        """For an RDD of Samples an RDD of arrays, in order. For arrays, an array."""
+        return self.value.predict(features if is_on_spark(features) else bare(unwrap(features)), batch_size)
+
+    def predict_class(self, features: Any) -> Any:
+        """Each sample's class, from 1. With one score a sample, every class is 1."""
+        scores = Layer.predict(self, features)
+        return scores.map(_class_of) if is_on_spark(scores) else _classes(scores)
+
+    def predict_local(self, X: Any, batch_size: int = -1) -> Any:
+        return Layer.predict(self, X, batch_size)
+
+    def predict_class_local(self, X: Any) -> Any:
+        return self.predict_class(X)
+
+    def predict_distributed(self, data_rdd: Any, batch_size: int = -1) -> Any:
+        return Layer.predict(self, data_rdd, batch_size)
+
+    def predict_class_distributed(self, data_rdd: Any) -> Any:
+        return self.predict_class(data_rdd)
+
+    def get_dtype(self) -> str:
+        return str(self.value.dtype)
+
+    def get_weights(self) -> list[NDArray[Any]] | None:
+        """Copies of the parameters, or None if it has none."""
+        return self.value.get_weights() or None
+
+    def set_weights(self, weights: Any) -> None:
+        """Copy in an array for each parameter, of any shape with the right number of elements."""
+        arrays = list(map(np.asarray, weights if isinstance(weights, list | tuple) else [weights]))
+        parameters = _interface.weights_of(self.value)
+        for place, (array, parameter) in enumerate(zip(arrays, parameters, strict=False)):
+            if array.size == parameter.n_element():
+                arrays[place] = array.reshape(parameter.shape)
+        self.value.set_weights(arrays)
+
+    def saveModel(
+        self, modelPath: FilePath, weightPath: FilePath | None = None, over_write: bool = False
+    ) -> None:
+        """Write BigDL's protobuf format."""
+        self.value.saveModel(paths.local(modelPath), weightPath and paths.local(weightPath), over_write)
+
+    def save(self, path: FilePath, over_write: bool = False) -> None:
+        """`saveModel`, where BigDL would use Java's serialisation."""
+        self.saveModel(path, None, over_write)
+
+    @classmethod
+    def loadModel(
+        cls, modelPath: FilePath, weightPath: FilePath | None = None, bigdl_type: str = "float"
+    ) -> Any:
+        """Open a file in BigDL's protobuf format."""
+        return wrap(bigdl_lite.load(paths.local(modelPath), weightPath and paths.local(weightPath)))
+
+    @classmethod
+    def load(cls, path: FilePath, bigdl_type: str = "float") -> Any:
+        """Open what `save` or a checkpoint wrote."""
+        return cls.loadModel(path)
+
+
+class Container(Layer, stands_for=nn.Container):
+    """The base of layers that hold others."""
+
+
+class Sequential(Container, wraps=nn.Sequential):
+    def __init__(self, jvalue: Any = None, bigdl_type: str = "float") -> None:
+        if jvalue is None:
+            super().__init__(bigdl_type)
+        elif isinstance(jvalue, nn.Sequential):
+            self.value = jvalue
+        else:
+            raise TypeError(f"a Sequential starts empty, and takes its layers by `add`, but got {jvalue!r}")
+
+
+class Model(Container, wraps=nn.Model):
+    """The graph between input and output nodes.
+
+    Given two layers, it feeds the first to the second, and trains only the second.
+    """
+
+    def __init__(
+        self,
+        inputs: Any,
+        outputs: Any,
+        jvalue: Any = None,
+        bigdl_type: str = "float",
+        byte_order: str = "little_endian",
+        model_type: str = "bigdl",
+    ) -> None:
+        if jvalue is not None:
+            self.value = jvalue
+        elif model_type != "bigdl":
+            unbuilt(f"Model(model_type={model_type!r})")()
+        elif isinstance(inputs, Layer):
+            first = inputs.value()
+            border = nn.Identity(inputs.value.dtype)(first)
+            super().__init__(first, outputs(border), bigdl_type)
+            self.value.stop_gradient(border)
+        else:
+            super().__init__(inputs, outputs, bigdl_type)
+
+    def save_graph_topology(self, log_path: FilePath, bigdl_type: str = "float") -> Self:
+        """Write the graph into this folder, for TensorBoard."""
+        write_topology(self.value, paths.local(log_path))
+        return self
+
+    def set_input_formats(self, input_formats: Any, bigdl_type: str = "float") -> Self:
+        """Needs to do nothing: the formats are MKL-DNN's, and the engine is always "MklBlas"."""
+        return self
+
+    def set_output_formats(self, output_formats: Any, bigdl_type: str = "float") -> Self:
+        """Likewise."""
+        return self
+
+    load_caffe, load_caffe_model = unbuilt("load_caffe"), unbuilt("load_caffe_model")
+    load_keras, load_tensorflow = unbuilt("load_keras"), unbuilt("load_tensorflow")
+    load_torch, train = unbuilt("load_torch"), unbuilt("Model.train")
+
+
+class Recurrent(Container, wraps=nn.Recurrent):
+    def get_hidden_state(self) -> JActivity:
+        """The state after the last step."""
+        state = self.value.get_hidden_state()
+        tensors = [JTensor.from_ndarray(np.asarray(each)) for each in _leaves(state)]
+        return JActivity(bare(tensors))
+
+
+def _leaves(activity: Any) -> list[Any]:
+    return (
+        [leaf for entry in activity for leaf in _leaves(entry)] if isinstance(activity, list) else [activity]
+    )
+
+
+class Sum(Layer, wraps=nn.Sum):
+    """BigDL exchanges `size_average` and `squeeze`: `Sum(2)` is a mean that keeps its dimension."""
+
+    def _create(self, bigdl_type: object = "float", **arguments: Any) -> Any:
+        arguments.update(size_average=arguments["squeeze"], squeeze=arguments["size_average"])
+        return super()._create(bigdl_type, **arguments)

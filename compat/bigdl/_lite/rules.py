@@ -1,0 +1,85 @@
+"""Update rules as BigDL has them: they know how far their run has come, and can be saved."""
+
+from __future__ import annotations
+
+import errno
+import os
+from array import array
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from bigdl._lite import paths, rule_files
+from bigdl._lite.paths import FilePath
+from bigdl._lite.wrapping import JavaValue
+from bigdl_lite import Tensor, optim
+from bigdl_lite.optim._run import Run
+
+
+class Rule:
+    """An OptimMethod's `value`: bigdl_lite's rule in `method`, with the run and weights that it serves."""
+
+    def __init__(self, method: optim.OptimMethod) -> None:
+        self.method, self.run = method, Run()
+        self._weights: list[Tensor] = []
+        self._stored: list[list[Tensor]] | None = None  # a file's history, until there are weights for it
+
+    def check_fit(self, weights: list[Tensor]) -> None:
+        """Whether a history from a file suits these weights."""
+        if not self._stored or not any(self._stored):
+            return
+        fits = len(self._stored) == len(weights) and all(
+            (each.shape, each.dtype) == (weight.shape, weight.dtype)
+            for history, weight in zip(self._stored, weights, strict=True)
+            for each in history
+        )
+        if not fits:
+            raise ValueError(f"this {type(self.method).__name__} was saved with a model of other weights")
+
+    def serve(self, weights: list[Tensor]) -> None:
+        self.check_fit(weights)
+        if self._stored is not None:
+            self.method._history = dict(zip(weights, self._stored, strict=False))
+        self._weights, self._stored = weights, None
+
+    def run_from_here(self) -> Run:
+        """A run that goes on counting. An unfinished epoch starts again, since the data may differ."""
+        state = optim.TrainingState(self.run.state.steps, self.run.state.epochs, loss=self.run.state.loss)
+        return Run(state, losses=array("d", self.run.losses), epoch_losses=array("d", self.run.epoch_losses))
+
+    def save(self, path: FilePath, overWrite: bool = False) -> None:
+        target = Path(paths.local(path))
+        if target.exists() and not overWrite:
+            raise FileExistsError(errno.EEXIST, "File exists (overWrite=True replaces it)", os.fspath(path))
+        history = self._stored or [self.method._history.get(weight, []) for weight in self._weights]
+        rule_files.write(target, rule_files.Content(self.method, history, self.run))
+
+    @staticmethod
+    def load(path: FilePath) -> Rule:
+        method, history, run = rule_files.read(Path(paths.local(path)))
+        rule = Rule(method)
+        rule._stored, rule.run = history, run
+        return rule
+
+    def __getattr__(self, name: str) -> Callable[[], Any]:
+        """Scala's getters of the arguments, such as `learningRate()`, which scripts reach through py4j."""
+        if not name.startswith("_") and name != "method":
+            for attribute, value in vars(self.method).items():
+                if attribute.replace("_", "") == name.lower():
+                    return lambda: value
+        raise AttributeError(f"an update rule has no attribute {name!r}")
+
+    def __repr__(self) -> str:
+        return f"{type(self.method).__name__} after {self.method.steps} steps"
+
+
+class OptimMethod(JavaValue):
+    """The base of update rules."""
+
+    def _create(self, bigdl_type: object = "float", **arguments: Any) -> Rule:
+        return Rule(super()._create(bigdl_type, **arguments))
+
+    @staticmethod
+    def load(path: FilePath, bigdl_type: str = "float") -> Rule:
+        """What `save` or a checkpoint wrote. As in BigDL, it is a rule's `value`: optimizers take that."""
+        return Rule.load(path)

@@ -1,0 +1,160 @@
+"""BigDL's data: JTensor, and Sample, the element of an RDD. Executors unpickle these by the million."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+_FLOAT = np.dtype(np.float32)
+_NUMBERS = int, float, np.number, np.bool_
+
+
+class JTensor:
+    """An array of float32, whatever `bigdl_type` says. A sparse one has `indices`, which count from 0."""
+
+    indices: NDArray[np.int32] | None = None
+    bigdl_type = "float"
+
+    def __init__(
+        self,
+        storage: ArrayLike,
+        shape: ArrayLike,
+        bigdl_type: str = "float",
+        indices: ArrayLike | None = None,
+    ) -> None:
+        self.storage = np.array(storage, _FLOAT)
+        self._shape: tuple[int, ...] = tuple(np.array(shape, np.int64).ravel().tolist())
+        self.bigdl_type = bigdl_type
+        if indices is None:
+            if self.storage.size != self.size:
+                raise ValueError(f"{self.storage.size} values don't fill the shape {self._shape}")
+            return
+        self.indices = np.array(indices, np.int32)
+        if self.indices.size != self.storage.size * len(self._shape):
+            raise ValueError(
+                f"{self.storage.size} values in the shape {self._shape} need {len(self._shape)} "
+                f"indices each, but there are {self.indices.size} in all"
+            )
+
+    @classmethod
+    def from_ndarray(cls, a_ndarray: NDArray[Any] | None, bigdl_type: str = "float") -> Any:
+        """A copy. One number gets the shape (1,), and None stays None."""
+        if a_ndarray is None:
+            return None
+        if not isinstance(a_ndarray, np.ndarray):
+            raise TypeError(f"expected a NumPy array, but got {type(a_ndarray).__name__}")
+        tensor = _dense(a_ndarray)
+        tensor.bigdl_type = bigdl_type
+        return tensor
+
+    @classmethod
+    def sparse(
+        cls, a_ndarray: ArrayLike | None, i_ndarray: ArrayLike, shape: ArrayLike, bigdl_type: str = "float"
+    ) -> Any:
+        """From the values, and their indices in the first dimension, then those in the second, and so on."""
+        return None if a_ndarray is None else cls(a_ndarray, shape, bigdl_type, i_ndarray)
+
+    @property
+    def shape(self) -> NDArray[np.int32]:
+        return np.array(self._shape, np.int32)
+
+    @property
+    def size(self) -> int:
+        """The number of elements, a sparse tensor's zeros included."""
+        return math.prod(self._shape)
+
+    @property
+    def values(self) -> NDArray[np.float32]:
+        return self.storage.ravel()
+
+    def to_ndarray(self) -> NDArray[np.float32]:
+        """A copy."""
+        return self.__array__(copy=True)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if self.indices is not None:
+            raise ValueError("a sparse JTensor is no array: read its values and indices")
+        array = self.storage.reshape(self._shape)
+        return np.array(array, dtype) if copy else np.asarray(array, dtype)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.indices is not None:
+            return JTensor, (self.values, self._shape, self.bigdl_type, self.indices)
+        return _unpickled, (np.asarray(self.storage, _FLOAT).tobytes(), self._shape)
+
+    def __repr__(self) -> str:
+        indices = "" if self.indices is None else f" ,indices {self.indices}"
+        return f"JTensor: storage: {self.storage}, shape: {self.shape}{indices}, {self.bigdl_type}"
+
+
+def _dense(values: Any) -> JTensor:
+    tensor = JTensor.__new__(JTensor)
+    tensor.storage = np.array(values, _FLOAT)
+    tensor._shape = tensor.storage.shape or (1,)
+    return tensor
+
+
+def _unpickled(data: bytes, shape: tuple[int, ...]) -> JTensor:
+    tensor = JTensor.__new__(JTensor)
+    tensor.storage, tensor._shape = np.frombuffer(data, _FLOAT), shape
+    return tensor
+
+
+def _tensors(role: str, given: Any, kind: type) -> list[JTensor]:
+    """From one of that kind, a list of them, or as labels a number."""
+    if role == "labels" and isinstance(given, _NUMBERS):
+        return [_dense(given)]
+    entries = given if isinstance(given, (list, tuple)) and given else [given]
+    for entry in entries:
+        if not isinstance(entry, kind):
+            raise TypeError(
+                f"a Sample's {role} must be one {kind.__name__} or a list of them, "
+                f"but one is of type {type(entry).__name__}"
+            )
+    return list(entries if kind is JTensor else map(_dense, entries))
+
+
+class Sample:
+    """Lists of JTensors, `features` and `labels`, without a batch dimension. Several make a table."""
+
+    def __init__(
+        self, features: Sequence[JTensor], labels: Sequence[JTensor], bigdl_type: str = "float"
+    ) -> None:
+        self.features, self.labels, self.bigdl_type = features, labels, bigdl_type
+
+    @classmethod
+    def from_ndarray(cls, features: Any, labels: Any, bigdl_type: str = "float") -> Sample:
+        """Each is an array or a list of arrays, and `labels` may be a number."""
+        return cls(
+            _tensors("features", features, np.ndarray), _tensors("labels", labels, np.ndarray), bigdl_type
+        )
+
+    @classmethod
+    def from_jtensor(cls, features: Any, labels: Any, bigdl_type: str = "float") -> Sample:
+        """Each is a JTensor or a list of them, and `labels` may be a number."""
+        return cls(_tensors("features", features, JTensor), _tensors("labels", labels, JTensor), bigdl_type)
+
+    @property
+    def feature(self) -> JTensor:
+        return self.features[0]
+
+    @property
+    def label(self) -> JTensor:
+        return self.labels[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Sample, (self.features, self.labels, self.bigdl_type)
+
+    def __repr__(self) -> str:
+        return f"Sample: features: {self.features}, labels: {self.labels}"
+
+
+class JActivity:
+    """Holds a JTensor, or a list of them, in `value`."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value

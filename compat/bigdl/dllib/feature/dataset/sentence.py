@@ -1,0 +1,3 @@
+"""BigDL 2's name for `bigdl.dataset.sentence`."""
+
+from bigdl.dataset.sentence import *

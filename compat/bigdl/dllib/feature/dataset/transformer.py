@@ -1,0 +1,3 @@
+"""BigDL 2's name for `bigdl.dataset.transformer`."""
+
+from bigdl.dataset.transformer import *

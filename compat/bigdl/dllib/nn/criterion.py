@@ -1,0 +1,3 @@
+"""BigDL 2's name for `bigdl.nn.criterion`."""
+
+from bigdl.nn.criterion import *

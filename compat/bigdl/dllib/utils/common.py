@@ -1,0 +1,5 @@
+"""BigDL 2's name for `bigdl.util.common`."""
+
+from bigdl.dllib.utils.log4Error import *
+from bigdl.util.common import *
+from bigdl.util.common import _java2py, _py2java

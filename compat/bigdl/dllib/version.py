@@ -1,0 +1,3 @@
+"""The release of BigDL whose API the 2.x names have."""
+
+__version__ = "2.3.0"

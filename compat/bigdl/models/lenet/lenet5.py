@@ -1,0 +1,6 @@
+"""LeNet-5."""
+
+from bigdl._lite.lenet import build_model
+from bigdl.models.lenet.utils import *
+from bigdl.nn.criterion import *
+from bigdl.nn.layer import *
