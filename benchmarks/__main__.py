@@ -6,7 +6,17 @@ from pathlib import Path
 
 import bigdl_lite as bl
 
-RUNS = ["real_networks", "plans", "operations", "sweep", "overheads", "neighbours", "networks", "c_inference"]
+RUNS = [
+    "real_networks",
+    "plans",
+    "operations",
+    "sweep",
+    "overheads",
+    "neighbours",
+    "networks",
+    "c_inference",
+    "spark",
+]
 AGAIN_ON_AVX2 = ["avx2 real_networks", "avx2 operations --dtypes float32", "avx2 sweep", "avx2 networks"]
 
 can_hold = bl.build_info()["isa"] == "avx512" and "cpuid_fault" in Path("/proc/cpuinfo").read_text()

@@ -17,7 +17,9 @@ def examples_in(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples_in(page)], ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, tmp_path, monkeypatch, request):
+    if "SparkContext" in "".join(examples_in(page)):
+        request.getfixturevalue("sc")
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
     for number, example in enumerate(examples_in(page), 1):
@@ -32,7 +34,7 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("package", [bl, bl.nn, bl.optim, bl.datasets], ids=lambda package: package.__name__)
+@pytest.mark.parametrize("package", [bl, bl.nn, bl.optim, bl.spark, bl.datasets], ids=lambda package: package.__name__)
 def test_public_names_have_docstrings(package):
     missing = []
     for name in package.__all__:

@@ -1,0 +1,160 @@
+"""Training on Spark, beside any BIGDL_RUN: `python -m benchmarks.spark [lenet|scaling|projection]`."""
+
+import importlib.util
+import json
+import multiprocessing
+import os
+import statistics
+import subprocess
+import sys
+import time
+import timeit
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import bigdl_lite as bl
+from benchmarks import models
+from benchmarks.cases import FASHION_MNIST
+from benchmarks.harness import figure, print_table
+from bigdl_lite import nn, optim
+from bigdl_lite.spark import _wire
+from bigdl_lite.spark._ring import Ring
+
+ROOT = Path(__file__).parents[1]
+CLUSTER = "local-cluster[{},1,1024]"
+NODES, NODE_CORES, NODE_BATCH = (16, 32, 96, 256), 16, 64
+LINK_BYTES_A_SECOND, LINK_SECONDS = 10e9 / 8, 50e-6
+
+
+def result_of(*command: object, ours: bool = True) -> list[float]:
+    environment = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "127.0.0.1"}
+    if ours and (pyspark := importlib.util.find_spec("pyspark")):
+        environment["PYTHONPATH"] = os.pathsep.join([str(ROOT), str(ROOT / "compat")])
+        environment |= {"PYSPARK_PYTHON": sys.executable, "SPARK_HOME": os.path.dirname(str(pyspark.origin))}
+    done = subprocess.run(
+        list(map(str, command)), env=os.environ | environment, capture_output=True, text=True
+    )
+    if "RESULT" not in done.stdout:
+        sys.exit(done.stdout[-2000:] + done.stderr[-4000:])
+    return list(json.JSONDecoder().raw_decode(done.stdout.rpartition("RESULT ")[2])[0])
+
+
+def lenet() -> None:
+    script = ROOT / "benchmarks/contenders/lenet_on_spark.py"
+    results = {}
+    if bigdl_run := os.environ.get("BIGDL_RUN"):
+        command = bigdl_run, "0.13.0", "python", script, "local[2]", FASHION_MNIST
+        results["BigDL 0.13, local[2]"] = result_of(*command, ours=False)
+    for master in "local[2]", CLUSTER.format(2):
+        results[f"bigdl_lite, {master}"] = result_of(sys.executable, script, master, FASHION_MNIST)
+    seconds = {name: (one, (three - one) / 2) for name, (one, three, _) in results.items()}
+    first = next(iter(seconds.values()))
+    rows = [
+        [
+            name,
+            figure(one),
+            f"{first[0] / one:.1f}",
+            figure(more),
+            f"{first[1] / more:.1f}",
+            f"{results[name][2]:.1%}",
+        ]
+        for name, (one, more) in seconds.items()
+    ]
+    header = ["", "one epoch", "speed-up", "each further epoch", "speed-up", "accuracy after three"]
+    print_table("LeNet from a cached RDD, in seconds", header, rows)
+
+
+def scaling() -> None:
+    script = "benchmarks.contenders.resnet_on_spark"
+    one, two = (result_of(sys.executable, "-m", script, CLUSTER.format(count), count) for count in (1, 2))
+    rows = [
+        [name, figure(first), figure(second), f"{first / second:.2f}"]
+        for name, first, second in zip(("an epoch of 100 steps", "a step"), one, two, strict=True)
+    ]
+    print_table("ResNet-20 on executors of one core, in seconds", ["", "one", "two", "speed-up"], rows)
+
+
+def _time_sums(rank: int, servers: list[Any], results: Any) -> None:
+    ring, seconds = Ring(rank, 2), []
+    ring.join(servers[rank], servers[1 - rank].getsockname(), b"benchmark", 10)
+    for length, repeats in (2, 2000), (25_000_000, 7):
+        values = np.zeros(length, np.float32)
+        seconds.append(
+            statistics.median(timeit.repeat(lambda v=values: ring.sum(v), number=1, repeat=repeats))
+        )  # type: ignore[misc]
+    results.put((seconds[0] / 2, seconds[1] / values.nbytes))
+
+
+def exchange_costs() -> tuple[float, float]:
+    """The seconds of one hop of the ring, and for each byte that a worker sends, between two processes."""
+    fork, servers = multiprocessing.get_context("fork"), [_wire.listen("127.0.0.1") for _ in range(2)]
+    results = fork.SimpleQueue()
+    workers = [fork.Process(target=_time_sums, args=(rank, servers, results)) for rank in range(2)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+    hop, byte = results.get()
+    return hop, byte
+
+
+def step_seconds(model: nn.Module, side: int, rows: int) -> float:
+    """On one core, for a sample."""
+    times, images = [], np.random.default_rng(0).random((rows, 3, side, side), np.float32)
+
+    def ends(state: optim.TrainingState) -> bool:
+        times.append(time.perf_counter())
+        return state.steps == 5
+
+    rule = optim.SGD(0.001, momentum=0.9)
+    optimizer = optim.Optimizer(
+        model, (images, np.ones(rows)), nn.ClassNLLCriterion(), ends, rows, rule, cores=1
+    )
+    optimizer.set_progress(False).optimize()
+    return float(np.median(np.diff(times))) / rows
+
+
+def projection() -> None:
+    hop, byte = exchange_costs()
+
+    def rows() -> Iterator[list[str]]:
+        for name, model, side, batch in [
+            ("ResNet-20", models.resnet20(), 32, 64),
+            ("Inception", models.inception(), 224, 8),
+            ("ResNet-50", models.resnet50(), 224, 8),
+        ]:
+            size = sum(each.nbytes for each in model.get_weights())
+            compute = step_seconds(model, side, batch) * NODE_BATCH / NODE_CORES
+            # The ring has 2 (n - 1) hops, and the driver's order costs about one more for each worker.
+            shares = [
+                compute
+                / (
+                    compute
+                    + 2 * (n - 1) * (hop + LINK_SECONDS + size / n * (byte + 1 / LINK_BYTES_A_SECOND))
+                    + n * hop
+                )
+                for n in NODES
+            ]
+            gain = NODES[2] * shares[2] / (NODES[0] * shares[0])
+            yield [
+                name,
+                figure(size / 1e6),
+                figure(compute * 1e3),
+                *(f"{each:.0%}" for each in shares),
+                f"{gain:.1f}",
+            ]
+
+    header = ["", "gradients, MB", "computing, ms", *(f"{n} nodes" for n in NODES), "speed-up, 16 to 96"]
+    print_table(
+        f"Projected efficiency, from {hop * 1e6:.0f} µs a hop and {byte * 1e9:.2f} ns a byte", header, rows()
+    )
+
+
+if __name__ == "__main__":
+    bl.manual_seed(1)
+    for part in projection, lenet, scaling:
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()
