@@ -7,6 +7,7 @@ import tarfile
 import tempfile
 import urllib.request
 import zipfile
+from typing import Any
 
 from tqdm import tqdm
 
@@ -43,10 +44,9 @@ def unpacked(name: str, folder: str, archive: str, source_url: str) -> str:
         source = maybe_download(archive, folder, source_url)
         with tempfile.TemporaryDirectory(prefix=f".{name}.", dir=folder) as scratch:
             whole = os.path.join(scratch, "whole")
+            safely: dict[str, Any] = {} if archive.endswith(".zip") else {"filter": "data"}
             try:
-                shutil.unpack_archive(
-                    source, whole, **({} if archive.endswith(".zip") else {"filter": "data"})
-                )
+                shutil.unpack_archive(source, whole, **safely)
             except (EOFError, shutil.ReadError, tarfile.TarError, zipfile.BadZipFile) as error:
                 raise ValueError(f"{source} is damaged ({error}): delete it to fetch it again") from error
             within = os.path.join(whole, name)

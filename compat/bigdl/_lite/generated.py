@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bigdl._lite import accuracies, paths
+from bigdl._lite import lenient, paths
 from bigdl._lite.criteria import Criterion
 from bigdl._lite.layers import Container, Layer, Recurrent
 from bigdl._lite.missing import all_unbuilt
@@ -36,7 +36,9 @@ LAYERS = {
     **wrappers([kind for kind in subclasses(nn, nn.Module) if kind not in _NOT_BIGDLS], Layer, _LAYER),
     **all_unbuilt(" ".join(unbuilt_layers.__all__)),
 }
-CRITERIA = wrappers(subclasses(nn, nn.Criterion), Criterion, "bigdl.nn.criterion")
+CRITERIA = wrappers(
+    [*subclasses(nn, nn.Criterion), lenient.MarginRankingCriterion], Criterion, "bigdl.nn.criterion"
+)
 INITIALIZERS = wrappers(
     subclasses(nn, nn.InitializationMethod), InitializationMethod, "bigdl.nn.initialization_method"
 )
@@ -49,7 +51,7 @@ TRAINING = {
     **wrappers(subclasses(optim, optim.LearningRateSchedule), JavaValue, _OPTIMIZER),
     **wrappers([*_TRIGGERS, optim.SeveralIteration], JavaValue, _OPTIMIZER),
     **wrappers([optim.TriggerAnd, optim.TriggerOr], _Combination, _OPTIMIZER),
-    **wrappers([*_MEASURES, accuracies.Top1Accuracy, accuracies.Top5Accuracy], JavaValue, _OPTIMIZER),
+    **wrappers([*_MEASURES, lenient.Top1Accuracy, lenient.Top5Accuracy], JavaValue, _OPTIMIZER),
     **wrappers([optim.TrainSummary, optim.ValidationSummary], _Summary, _OPTIMIZER),
     **all_unbuilt(" ".join(unbuilt_methods.__all__)),
     "ActivityRegularization": LAYERS["ActivityRegularization"],

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bigdl._lite import accuracies
+from bigdl._lite import lenient
 from bigdl._lite.engine import to_sample_rdd
 from bigdl._lite.helpers import to_list
 from bigdl._lite.keras_layers import KerasLayer, KerasNode, named
@@ -47,7 +47,7 @@ _LOSSES: _Makers = {
     **dict.fromkeys(("mse", "mean_squared_error"), nn.MSECriterion),
     **dict.fromkeys(("msle", "mean_squared_logarithmic_error"), nn.MeanSquaredLogarithmicCriterion),
 }
-_METRICS: _Makers = {"accuracy": accuracies.Top1Accuracy}
+_METRICS: _Makers = {"accuracy": lenient.Top1Accuracy}
 
 
 def _chosen(what: str, given: Any, makers: _Makers) -> Any:
@@ -97,7 +97,7 @@ class KerasModel(KerasLayer, Container):
         metrics = self._choices(needs_metrics=True)[2]
         return self.value.evaluate(x if is_on_spark(x) else (x, y), batch_size, metrics)
 
-    def predict(self, x: Any, distributed: Any = True) -> Any:  # type: ignore[override]
+    def predict(self, x: Any, distributed: Any = True) -> Any:
         """An RDD of outputs. As in BigDL, arrays give one too; `predict_local` gives an array."""
         return super().predict(x if is_on_spark(x) else to_sample_rdd(x, np.zeros(len(x))))
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bigdl._lite import accuracies, paths
+from bigdl._lite import lenient, paths
 from bigdl._lite.checkpoints import Checkpoints
 from bigdl._lite.criteria import averaged_over
 from bigdl._lite.engine import get_node_and_core_number
@@ -35,7 +35,7 @@ def _as_rule(given: Any) -> Rule:
 
 
 def _methods_or_accuracy(val_method: Any) -> Any:
-    return accuracies.Top1Accuracy() if val_method is None else unwrap(val_method)
+    return lenient.Top1Accuracy() if val_method is None else unwrap(val_method)
 
 
 def _as_batches_are_shared(criterion: Any) -> Any:
@@ -132,7 +132,7 @@ class Optimizer(BaseOptimizer):
         print("creating: createDistriOptimizer")
         self._set_up(model, training_rdd, criterion, end_trigger, batch_size, optim_method, None)
         self.value._run = run = next(iter(self._rules_by_name().values())).run_from_here()
-        if run.state.steps and self.value._rules.ends(run.state):
+        if run.state.steps and self.value._ends(run.state):
             warnings.warn(
                 f"optim_method has served {run.state.epochs} epochs ({run.state.steps} steps), which "
                 "end_trigger counts too, so nothing will be trained: make a new rule, or end later",

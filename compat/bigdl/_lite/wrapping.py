@@ -150,7 +150,7 @@ class JavaValue:
 
 
 def wrappers(kinds: Iterable[type], base: type[JavaValue], module: str) -> dict[str, Any]:
-    """By name, a subclass of `base` for each class that has no wrapper yet."""
+    """By name, a subclass of `base` for each class that has no wrapper yet. Of namesakes, the last."""
     made = {}
     for kind in kinds:
         if kind not in _WRAPPERS:

@@ -1,5 +1,7 @@
 """Samples, and setting up. A star import also brings NumPy, PySpark's main classes and a few modules."""
 
+# mypy: implicit-reexport
+
 import os
 import sys
 import tempfile

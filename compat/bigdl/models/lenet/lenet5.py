@@ -1,5 +1,7 @@
 """LeNet-5."""
 
+# mypy: implicit-reexport
+
 from bigdl._lite.lenet import build_model
 from bigdl.models.lenet.utils import *
 from bigdl.nn.criterion import *

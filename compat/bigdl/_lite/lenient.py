@@ -1,14 +1,15 @@
-"""BigDL's accuracies count a label that is no class as a miss, where bigdl_lite's raise."""
+"""Measures that take targets which BigDL's take, and bigdl_lite's refuse."""
 
 import numpy as np
 
-from bigdl_lite import Tensor, optim
+from bigdl_lite import Tensor, nn, optim
 from bigdl_lite.nn._activity import Activity
 
 _MISS = -1
 
 
 def _missing_unknown(output: Activity, target: Activity) -> Activity:
+    """A label that is no class counts as a miss."""
     if not isinstance(output, Tensor) or not isinstance(target, Tensor):
         return target
     scores, labels = output.size(-1) if output.dim() > 1 else 1, target.numpy()
@@ -28,3 +29,17 @@ class Top5Accuracy(optim.Top5Accuracy):
 
     def total(self, output: Activity, target: Activity) -> float:
         return super().total(output, _missing_unknown(output, target))
+
+
+def _first(target: Activity) -> Activity:
+    return target[0] if isinstance(target, list) and target else target
+
+
+class MarginRankingCriterion(nn.MarginRankingCriterion):
+    """bigdl_lite's, which reads only the first entry of a table of targets."""
+
+    def update_output(self, x: Activity, target: Activity) -> float:
+        return super().update_output(x, _first(target))
+
+    def update_grad_input(self, x: Activity, target: Activity) -> Activity:
+        return super().update_grad_input(x, _first(target))
