@@ -1,0 +1,170 @@
+"""BigDL's conventions for layers, criteria and samples. Written-out numbers are BigDL 0.13.0's."""
+
+import pickle
+
+import numpy as np
+import pytest
+from bigdl.dllib.nn import layer as layer_2x
+from bigdl.nn import criterion, layer
+from bigdl.nn.initialization_method import Xavier, Zeros
+from bigdl.nn.layer import Input, Layer, Linear, Model, Sequential, Tanh
+from bigdl.optim.optimizer import L2Regularizer, Top1Accuracy, Top5Accuracy
+from bigdl.util.common import RNG, JTensor, Sample
+from numpy.testing import assert_allclose, assert_array_equal
+
+from bigdl_lite import nn
+
+
+def test_a_wrapper_holds_one_of_our_own_layers(capsys):
+    model = Sequential().add(Linear(2, 3, wRegularizer=L2Regularizer(0.1)).set_name("fc")).add(Tanh("float"))
+    assert capsys.readouterr().out.split()[1::2] == [
+        f"create{name}" for name in ("Sequential", "L2Regularizer", "Linear", "Tanh")
+    ]
+    assert [type(each) for each in model.value.layers] == [nn.Linear, nn.Tanh]
+    assert [type(each) for each in model.layers] == [Linear, Tanh]
+    assert model.layers[0].name() == "fc" and model.value.layers[0].wRegularizer == nn.L2Regularizer(0.1)
+    assert model.evaluate() is model and not model.is_training()
+    assert type(Layer.of(model.value)) is Sequential and type(model.to_graph()) is Model
+    assert pickle.loads(pickle.dumps(model)).value == model.value
+    with pytest.raises(AttributeError, match="'Sequential' object has no attribute 'fit'"):
+        model.fit()
+    with pytest.raises(TypeError, match=r"Linear\(\): missing a required argument: 'output_size'"):
+        Linear(2)
+
+
+def test_bigdl_type():
+    model = Sequential().add(Linear(2, 3, bigdl_type="double"))
+    assert model.forward(np.ones(2)).dtype == np.float64 and model.layers[0].bigdl_type == "double"
+    assert criterion.MSECriterion(object()).value.dtype == np.float32
+
+
+def test_seeds_give_bigdls_numbers():
+    random = RNG()
+    random.set_seed(100)
+    assert_allclose(random.uniform(0.1, 0.2, [1, 3]), [[0.15434049, 0.16711557, 0.12783694]], rtol=1e-6)
+    first, second = (Linear(3, 2).set_init_method(Xavier(), Zeros()).set_seed(5).reset() for _ in range(2))
+    assert first.value == second.value
+
+
+def test_weights():
+    linear = Linear(4, 2)
+    linear.set_weights([np.arange(8).reshape(4, 2), JTensor.from_ndarray(np.ones(2))])
+    with pytest.raises(ValueError, match="parameter 1 has shape"):
+        linear.set_weights([np.zeros(8), np.zeros(3)])
+    assert_array_equal(linear.get_weights()[0], np.arange(8).reshape(2, 4))
+    assert Tanh().get_weights() is None
+
+
+def test_a_table_of_one_entry_is_that_entry():
+    model, x = layer.ConcatTable().add(layer.MulConstant(2.0)), np.ones(3)
+    assert model.forward(x).tolist() == model.backward(x, x).tolist() == [2, 2, 2]
+
+
+def test_sum_exchanges_two_arguments():
+    x = np.ones((2, 3))
+    assert layer.Sum(2).forward(x).tolist() == [[1], [1]]
+    assert layer.Sum(2, -1, True, False).forward(x).tolist() == [3, 3]
+
+
+def test_the_layers_that_bigdl_2_changed():
+    x = np.random.default_rng(0).random((2, 3, 4))
+    assert_allclose(layer.SoftMax().forward(x).sum(0), 1, rtol=1e-6)
+    assert_allclose(layer_2x.SoftMax().forward(x).sum(-1), 1, rtol=1e-6)
+    for module, is_2x in (layer, False), (layer_2x, True):
+        assert module.Attention(4, 2, 1.0).value.across_heads is is_2x
+        assert module.Transformer(5, 4, 2, 4, 1, 1.0, 1.0, 1.0).value.across_heads is is_2x
+
+
+def test_predictions_on_arrays_and_jtensors():
+    X = np.random.default_rng(0).normal(size=(5, 3))
+    model = Linear(3, 4)
+    assert_array_equal(model.predict_local([JTensor.from_ndarray(X)]), model.value.predict(X))
+    assert_array_equal(model.predict_class(X), model.predict(X).argmax(1) + 1)
+    assert Linear(3, 1).predict_class(X).tolist() == [1] * 5
+
+
+def test_accuracies_count_other_labels_as_misses():
+    data = np.array([[0.1], [0.7], [0.9], [0.2]]), np.array([0.4, 1.5, 1, 0])
+    assert str(layer.Identity().evaluate(data, 4, [Top1Accuracy()])[0]) == (
+        "Evaluated result: 0.5, total_num: 4, method: Top1Accuracy"
+    )
+    data = np.eye(6)[:4], np.array([0, 2, 3.5, 9])
+    results = layer.Identity().evaluate(data, 4, [Top1Accuracy(), Top5Accuracy()])
+    assert [each.result for each in results] == [0.25, 0.25]
+
+
+def test_margin_ranking_reads_its_first_target():
+    x, labels = [np.array([1.0, 2]), np.array([3.0, 0])], np.array([1.0, -1])
+    lenient, ours = criterion.MarginRankingCriterion(), nn.MarginRankingCriterion()
+    assert lenient.forward(x, [labels, -labels]) == ours.forward(x, labels)
+    assert_array_equal(lenient.backward(x, [labels, -labels]), ours.backward(x, labels))
+
+
+def test_a_preprocessor_is_not_trained():
+    first, second, x = Linear(2, 2), Linear(2, 1), np.ones((1, 2))
+    model = Model(first, second)
+    model.backward(x, model.forward(x))
+    assert not first.value.grad_weight.numpy().any() and second.value.grad_weight.numpy().all()
+
+
+def test_a_graphs_topology(tmp_path):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    x, shared = Input(), Linear(2, 2).set_name("fc")
+    x.element().set_name("x")
+    model = Model(x, shared(shared(x))).set_input_formats([4]).save_graph_topology(tmp_path)
+    nodes = EventAccumulator(str(tmp_path)).Reload().Graph().node
+    assert [(node.name, node.input) for node in nodes] == [("x", []), ("fc_1", ["x"]), ("fc_2", ["fc_1"])]
+    assert model.node("fc").element().value is shared.value
+
+
+def test_hidden_states_are_jtensors():
+    lstm, gru = (layer.Recurrent().add(cell(2, 3)) for cell in (layer.LSTM, layer.GRU))
+    outputs = [each.forward(np.ones((1, 4, 2)))[:, -1] for each in (lstm, gru)]
+    assert_array_equal(lstm.get_hidden_state().value[0].to_ndarray(), outputs[0])
+    assert_array_equal(gru.get_hidden_state().value.to_ndarray(), outputs[1])
+
+
+def test_files(tmp_path):
+    model, path = Sequential().add(Linear(2, 3)), tmp_path / "model"
+    model.save(f"file://{path}")
+    assert type(loaded := Model.load(path)) is Sequential and loaded.value == model.value
+    with pytest.raises(FileExistsError):
+        model.save(path)
+    with pytest.raises(ValueError, match="is not local"):
+        model.save("hdfs://127.0.0.1/model")
+    path.write_bytes(b"\xac\xed\x00\x05sr")
+    with pytest.raises(ValueError, match=r"Java-serialised.*Re-save it with saveModel"):
+        Model.load(path)
+
+
+def test_samples():
+    x = np.arange(6.0).reshape(2, 3)
+    sample = Sample.from_ndarray([x, x.T], np.uint8(7))
+    x[:] = 0
+    for each in sample, pickle.loads(pickle.dumps(sample)):
+        assert each.feature.to_ndarray().tolist() == [[0, 1, 2], [3, 4, 5]]
+        assert np.asarray(each.features[1]).tolist() == [[0, 3], [1, 4], [2, 5]]
+        assert each.label.to_ndarray().tolist() == [7] and each.label.to_ndarray().dtype == np.float32
+        each.label.to_ndarray()[0] = 1
+        assert (
+            str(each.label)
+            == "JTensor: storage: " + ("7.0" if each is sample else "[7.]") + ", shape: [1], float"
+        )
+    assert each.feature.storage.shape == (6,)
+    with pytest.raises(
+        TypeError, match=r"features must be one ndarray or a list of them, but one is of type int"
+    ):
+        Sample.from_ndarray([1, 2], 1)
+    with pytest.raises(ValueError, match="don't fill"):
+        JTensor([1, 2, 3], [2, 2])
+
+
+def test_sparse_tensors():
+    sparse = pickle.loads(pickle.dumps(JTensor.sparse(np.array([1.0, 2]), np.array([0, 1, 1, 3]), [2, 4])))
+    weight, bias = (model := layer.SparseLinear(4, 2)).get_weights()
+    assert_allclose(model.forward(sparse), [[0, 1, 0, 0], [0, 0, 0, 2]] @ weight.T + bias, rtol=1e-6)
+    with pytest.raises(ValueError, match="no array"):
+        sparse.to_ndarray()
+    with pytest.raises(ValueError, match="need 2 indices each"):
+        JTensor.sparse(np.ones(2), np.zeros(3), [2, 4])

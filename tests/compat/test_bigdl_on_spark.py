@@ -1,0 +1,98 @@
+"""Scripts on RDDs, with BigDL's names."""
+
+import re
+import struct
+from gzip import compress
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from bigdl.dllib.nncontext import init_nncontext
+from bigdl.models.lenet import lenet5
+from bigdl.models.utils.model_broadcast import broadcast_model
+from bigdl.nn.criterion import AbsCriterion, ClassNLLCriterion, MSECriterion
+from bigdl.nn.keras import layer as keras
+from bigdl.nn.keras import topology
+from bigdl.nn.layer import Linear, Model, SparseLinear
+from bigdl.optim.optimizer import SGD, Adam, EveryEpoch, MaxEpoch, Optimizer, OptimMethod, Top1Accuracy
+from bigdl.util.common import JTensor, Sample, get_node_and_core_number, to_sample_rdd
+from numpy.testing import assert_allclose
+
+import bigdl_lite as bl
+
+X = np.random.default_rng(0).normal(size=(16, 3))
+Y = X.sum(1)
+
+
+def test_a_checkpoint_goes_on_counting(sc, tmp_path):
+    def run(model, rule, epochs):
+        optimizer = Optimizer(model, to_sample_rdd(X, Y), MSECriterion(), MaxEpoch(epochs), 16, rule)
+        optimizer.set_checkpoint(EveryEpoch(), str(tmp_path / str(epochs)))
+        return optimizer.optimize(), next((tmp_path / str(epochs)).iterdir(), None)
+
+    whole, folder = run(Linear(3, 1).set_name("fc"), rule := Adam(0.1), 4)
+    assert re.fullmatch("[0-9]{8}_[0-9]{6}", folder.name)
+    resumed, later = run(Model.load(folder / "model.3"), OptimMethod.load(folder / "optimMethod-fc.3"), 3)
+    assert sorted(each.name for each in later.iterdir()) == ["model.4", "optimMethod-fc.4"]
+    assert resumed.value == Model.load(folder / "model.4").value
+    with pytest.warns(UserWarning, match="has served 4 epochs.*nothing will be trained"):
+        assert run(whole, rule, 2)[1] is None
+
+
+def test_a_sum_is_divided_by_the_masters_cores(sc):
+    assert init_nncontext("name", spark_log_level="OFF") is sc and get_node_and_core_number() == (1, 2)
+    model, data = (
+        Linear(1, 1, False, init_weight=np.zeros((1, 1))),
+        to_sample_rdd(np.ones((16, 1)), np.ones(16)),
+    )
+    Optimizer.create(model, data, AbsCriterion(False), batch_size=16, optim_method=SGD(1.0)).optimize()
+    assert model.get_weights()[0].item() == 8
+
+
+def test_predictions_and_broadcasts(sc):
+    model, data = Linear(3, 4), to_sample_rdd(X, Y, 3)
+    expected, shared = model.predict(X), broadcast_model(sc, model)
+    assert_allclose(model.predict(data).collect(), expected, atol=1e-6)
+    assert_allclose(sc.parallelize(X).map(lambda x: shared.value.forward(x)).collect(), expected, atol=1e-6)
+    assert model.predict_class(data).collect() == (expected.argmax(1) + 1).tolist()
+    assert Linear(3, 1).predict_class(data).collect() == [1] * 16
+    assert model.evaluate(data, 4, [Top1Accuracy()])[0].result == 0  # no label is a class
+
+
+def test_sparse_samples(sc):
+    model = SparseLinear(5, 2)
+    samples = [Sample.from_jtensor(JTensor.sparse(np.array([2.0]), np.array([i]), [5]), 1) for i in range(5)]
+    weight, bias = model.get_weights()
+    assert_allclose(model.predict(sc.parallelize(samples)).collect(), 2 * weight.T + bias, atol=1e-6)
+
+
+def test_lenet_learns_from_mnists_files(sc, tmp_path):
+    images, digits = bl.datasets.load_digits()
+    images = np.pad(
+        np.kron(images.reshape(-1, 8, 8) / images.max() * 255, np.ones((3, 3))), [(0,), (2,), (2,)]
+    )
+    for part in "train", "t10k":
+        for name, array in ("images-idx3", images), ("labels-idx1", digits):
+            header = struct.pack(f">{1 + array.ndim}I", 0x800 + array.ndim, *array.shape)
+            (tmp_path / f"{part}-{name}-ubyte.gz").write_bytes(
+                compress(header + array.astype("u1").tobytes())
+            )
+    options = SimpleNamespace(
+        dataPath=tmp_path, checkpointPath=tmp_path, batchSize=32, endTriggerType="Epoch", endTriggerNum=2
+    )
+    train, test = lenet5.preprocess_mnist(sc, options)
+    ends = lenet5.get_end_trigger(options)
+    optimizer = Optimizer(lenet5.build_model(10), train, ClassNLLCriterion(), ends, 32, Adam(0.005))
+    lenet5.validate_optimizer(optimizer, test, options)
+    optimizer.optimize()
+    assert optimizer.validation_history[1].results[0].result > 0.9
+    assert len(list(tmp_path.glob("*/model.*"))) == 2
+
+
+def test_each_keras_fit_trains_more_epochs(sc):
+    model, data = topology.Sequential().add(keras.Dense(1, input_dim=3)), to_sample_rdd(X, Y)
+    model.compile(rule := SGD(0.2), "mse", "accuracy")
+    for _ in range(2):
+        model.fit(data, batch_size=16, nb_epoch=20, validation_data=data)
+    assert rule.value.method.steps == 40
+    assert_allclose(np.ravel(model.predict(X).collect()), Y, atol=0.02)
