@@ -6,13 +6,13 @@ PIP := $(BIN)/python -m pip install --quiet
 PACKAGE_SOURCES := pyproject.toml setup.py $(wildcard include/*.h csrc/*/*.[ch] bigdl_lite/*.p[xy][dx] bigdl_lite/_parts/*)
 
 # The extras that this run's goals need. One pip installs them all, while the kernels compile.
-EXTRAS := $(if $(filter test test-python lint format,$(MAKECMDGOALS)),test) \
+EXTRAS := $(if $(filter test test-python test-spark-3 lint format,$(MAKECMDGOALS)),test) \
 	$(if $(filter lint format,$(MAKECMDGOALS)),lint) $(filter bench,$(MAKECMDGOALS))
 INSTALLED := $(VENV)/.installed$(subst $() ,,$(EXTRAS:%=-%))
 
 MAKEFLAGS += --jobs=$(shell getconf _NPROCESSORS_ONLN)
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-python lint format bench wheel accuracy record record-cases ask-bigdl plant-faults check-bigdl fuzz-files clean
+.PHONY: help demo test test-python test-spark-3 lint format bench wheel accuracy record record-cases ask-bigdl plant-faults check-bigdl fuzz-files clean
 
 help: ## list the tasks
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' $(MAKEFILE_LIST) | awk -F'|' '{printf "  %-18s %s\n", $$1, $$2}'
@@ -24,6 +24,10 @@ test: test-c test-python ## set up, and run the C and Python tests
 
 test-python: $(VENV)/.built
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m pytest --numprocesses auto
+
+test-spark-3: $(VENV)/.built ## run the tests of Spark and of BigDL's scripts on PySpark 3.5
+	$(PIP) --upgrade --target build/pyspark-3 "pyspark==3.5.*"
+	PYTHONPATH="$(abspath build/pyspark-3)" $(BIN)/python -m pytest tests/spark tests/compat
 
 lint: $(INSTALLED) ## ruff on all Python, mypy on the source
 	$(BIN)/ruff check

@@ -10,6 +10,7 @@ import sys
 import time
 import timeit
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -67,12 +68,25 @@ def lenet() -> None:
     print_table("LeNet from a cached RDD, in seconds", header, rows)
 
 
+def unconnected(count: int) -> float:
+    """The slowest step of so many processes that share the batch of 128, and never talk."""
+    with ProcessPoolExecutor(count) as processes:
+        steps = [
+            processes.submit(step_seconds, models.resnet20(), 32, 128 // count, 40) for _ in range(count)
+        ]
+        return max(each.result() for each in steps) * (128 // count)
+
+
 def scaling() -> None:
-    script = "benchmarks.contenders.resnet_on_spark"
-    one, two = (result_of(sys.executable, "-m", script, CLUSTER.format(count), count) for count in (1, 2))
+    def one_round(count: int) -> list[float]:
+        script = "benchmarks.contenders.resnet_on_spark"
+        return [*result_of(sys.executable, "-m", script, CLUSTER.format(count), count), unconnected(count)]
+
+    medians = np.median([[one_round(count) for count in (1, 2)] for _ in range(3)], axis=0)
+    names = "an epoch of 100 steps", "a step", "the limit: a step of processes that never talk"
     rows = [
-        [name, figure(first), figure(second), f"{first / second:.2f}"]
-        for name, first, second in zip(("an epoch of 100 steps", "a step"), one, two, strict=True)
+        [name, figure(one), figure(two), f"{one / two:.2f}"]
+        for name, one, two in zip(names, *medians, strict=True)
     ]
     print_table("ResNet-20 on executors of one core, in seconds", ["", "one", "two", "speed-up"], rows)
 
@@ -101,13 +115,13 @@ def exchange_costs() -> tuple[float, float]:
     return hop, byte
 
 
-def step_seconds(model: nn.Module, side: int, rows: int) -> float:
+def step_seconds(model: nn.Module, side: int, rows: int, steps: int = 5) -> float:
     """On one core, for a sample."""
     times, images = [], np.random.default_rng(0).random((rows, 3, side, side), np.float32)
 
     def ends(state: optim.TrainingState) -> bool:
         times.append(time.perf_counter())
-        return state.steps == 5
+        return state.steps == steps
 
     rule = optim.SGD(0.001, momentum=0.9)
     optimizer = optim.Optimizer(

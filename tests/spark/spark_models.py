@@ -1,6 +1,7 @@
 """Data and models that both the driver and the executors import."""
 
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -71,3 +72,26 @@ class Crash(nn.Identity):
 def processes(folder):
     """Each worker that ran a Telltale, with its executor."""
     return sorted(tuple(map(int, path.name.split("-")[1:])) for path in folder.glob("ran-*"))
+
+
+class Frugal(nn.Module):
+    """Keeps one column, and fails if its process has taken over so many MB for anything but mapped files."""
+
+    def __init__(self, megabytes):
+        super().__init__()
+        self.megabytes = megabytes
+
+    def update_output(self, x):
+        assert private_megabytes() < self.megabytes
+        return x[:, :4]
+
+    def update_grad_input(self, x, grad_output):
+        return x
+
+
+def private_megabytes():
+    return int(re.findall(r"RssAnon:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def large_samples(sc, megabytes):
+    return sc.range(megabytes, numSlices=3).map(lambda i: (np.full(1 << 18, i % 3, np.float32), i % 3 + 1))

@@ -8,7 +8,19 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from spark_contexts import spark_context
-from spark_models import Crash, Telltale, X, Y, classifier, processes, samples, start, uneven
+from spark_models import (
+    Crash,
+    Frugal,
+    Telltale,
+    X,
+    Y,
+    classifier,
+    large_samples,
+    processes,
+    samples,
+    start,
+    uneven,
+)
 
 import bigdl_lite as bl
 from bigdl_lite import nn, optim
@@ -153,6 +165,12 @@ def test_a_bad_sample_ends_every_task_with_one_message(sc, sample, error, messag
     assert np.isfinite(model.get_weights()[0]).all() and (model == classifier()) == (
         optimizer.state.steps == 0
     )
+
+
+def test_a_worker_holds_more_samples_than_it_has_memory_for(sc):
+    model = nn.Sequential().add(Frugal(250)).add(classifier())
+    optimizer = start(large_samples(sc, 700), model).set_end_when(optim.MaxEpoch(1))
+    assert optimizer.optimize() is model and optimizer.state.steps == 44
 
 
 def test_bad_validation_labels_cost_no_training(sc):

@@ -10,7 +10,18 @@ import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from pyspark.ml.linalg import Vectors
 from pyspark.sql import SparkSession
-from spark_models import Telltale, X, Y, classifier, samples, start, uneven
+from spark_models import (
+    Frugal,
+    Telltale,
+    X,
+    Y,
+    classifier,
+    large_samples,
+    private_megabytes,
+    samples,
+    start,
+    uneven,
+)
 
 from bigdl_lite import nn, optim, spark
 from bigdl_lite.spark import Sample, _packing
@@ -40,6 +51,12 @@ def test_an_rdd_trains_to_the_same_bits_as_its_arrays_through_a_checkpoint(sc, t
     assert isinstance(optimizer, spark.Optimizer)
     assert_same_weights(model, expected)
     assert optimizer.validation_history == plain.validation_history
+
+
+def test_the_samples_are_not_held_in_memory(sc):
+    model = nn.Sequential().add(Frugal(private_megabytes() + 150)).add(classifier())
+    optimizer = start(large_samples(sc, 400), model).set_end_when(optim.MaxEpoch(1))
+    assert optimizer.optimize() is model and optimizer.state.steps == 25
 
 
 def test_a_dataframe_trains_as_its_arrays_do(frame):
