@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 import time
+from urllib.request import urlopen, urlretrieve
 
 import numpy as np
 
