@@ -58,7 +58,8 @@ def run_notebook(path: str) -> None:
     shell.enable_gui = lambda gui=None: None
     for cell in json.loads(Path(path).read_text())["cells"]:
         if cell["cell_type"] == "code":
-            shell.run_cell("".join(cell["source"])).raise_error()
+            # lstm.ipynb's first line has a stray indent, which IPython 9 refuses.
+            shell.run_cell("".join(cell["source"]).lstrip(" ")).raise_error()
 
 
 def run_here(path: str) -> None:
