@@ -1,5 +1,6 @@
 """Training on Spark, beside any BIGDL_RUN: `python -m benchmarks.spark [lenet|scaling|projection]`."""
 
+import functools
 import importlib.util
 import json
 import multiprocessing
@@ -96,9 +97,8 @@ def _time_sums(rank: int, servers: list[Any], results: Any) -> None:
     ring.join(servers[rank], servers[1 - rank].getsockname(), b"benchmark", 10)
     for length, repeats in (2, 2000), (25_000_000, 7):
         values = np.zeros(length, np.float32)
-        seconds.append(
-            statistics.median(timeit.repeat(lambda v=values: ring.sum(v), number=1, repeat=repeats))
-        )  # type: ignore[misc]
+        times = timeit.repeat(functools.partial(ring.sum, values), number=1, repeat=repeats)
+        seconds.append(statistics.median(times))
     results.put((seconds[0] / 2, seconds[1] / values.nbytes))
 
 

@@ -34,7 +34,9 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("package", [bl, bl.nn, bl.optim, bl.spark, bl.datasets], ids=lambda package: package.__name__)
+@pytest.mark.parametrize(
+    "package", [bl, bl.nn, bl.optim, bl.spark, bl.datasets], ids=lambda package: package.__name__
+)
 def test_public_names_have_docstrings(package):
     missing = []
     for name in package.__all__:

@@ -5,8 +5,11 @@ from __future__ import annotations
 import collections
 import copy
 import time
+from numbers import Real
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from bigdl_lite import _core
 from bigdl_lite.nn import _interface
@@ -88,9 +91,9 @@ class ClusterTrainer(Listener):
         self._stage.ask(team, self._workers)
 
     def _ask(self, name: str, answerers: int, **arguments: Any) -> list[Any]:
-        # A trigger may set a rate, and a Plateau hears of each epoch here.
+        # A trigger may set a rule's numbers, and a Plateau hears of each epoch here.
         rules = [
-            {"learningrate": float(each.learningrate)}
+            {key: np.asarray(value).item() for key, value in vars(each).items() if isinstance(value, Real)}
             | ({"_numbers": each._numbers} if isinstance(each, SGD) else {})
             for each in self._methods
         ]

@@ -2,7 +2,10 @@
 
 import re
 import time
-from typing import Any
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+from bigdl_lite.optim._guards import HeldInterrupt
 
 try:
     import pyspark as pyspark
@@ -13,6 +16,8 @@ except ImportError as error:
 _SETTLING_SECONDS = 3  # executors that start together register within this
 _PATIENCE_SECONDS = 30  # for the executors that should be there, once one is
 _FIRST_EXECUTOR_SECONDS = 600
+
+is_training = ContextVar("is_training", default=False)  # on a cluster, whose slots it may then hold
 
 
 def is_local(context: Any) -> bool:
@@ -29,30 +34,42 @@ def ship(context: Any, value: object) -> Any:
     return context.broadcast(cloudpickle.dumps(value))
 
 
+def settings(context: Any) -> dict[str, str]:
+    with HeldInterrupt():
+        return dict(context.getConf().getAll())
+
+
 def require_barrier_mode(context: Any) -> None:
-    if context.getConf().get("spark.dynamicAllocation.enabled", "false").strip().lower() == "true":
+    if settings(context).get("spark.dynamicAllocation.enabled", "false").strip().lower() == "true":
         raise ValueError(
             "training on a cluster is one barrier stage, which Spark refuses under dynamic allocation: "
             "start with spark.dynamicAllocation.enabled=false and a fixed spark.executor.instances"
         )
 
 
-def executors(context: Any) -> list[Any]:
-    """Spark's summaries of the live ones. Its Python API has no call for this."""
-    listed = context._jsc.sc().statusStore().executorList(True)
-    return [each for each in map(listed.apply, range(listed.size())) if each.id() != "driver"]
+class Executor(NamedTuple):
+    cores: int
+    joined: float  # in seconds since 1970
+
+
+def executors(context: Any) -> list[Executor]:
+    """The live ones. Spark's Python API has no call for this."""
+    with HeldInterrupt():  # within a call to Java, PySpark's handler of Ctrl-C breaks the connection
+        listed = context._jsc.sc().statusStore().executorList(True)
+        found = (each for each in map(listed.apply, range(listed.size())) if each.id() != "driver")
+        return [Executor(each.totalCores(), each.addTime().getTime() / 1000) for each in found]
 
 
 def await_executors(context: Any, expected: int) -> list[int]:
     """Each one's cores, once no more are likely to come."""
-    expected = expected or int(context.getConf().get("spark.executor.instances", "0"))
+    expected = expected or int(settings(context).get("spark.executor.instances", "0"))
     start = time.monotonic()
     while True:
         found, waited = executors(context), time.monotonic() - start
-        newest = max((each.addTime().getTime() / 1000 for each in found), default=time.time())
+        newest = max((each.joined for each in found), default=time.time())
         is_complete = len(found) >= expected if expected else time.time() - newest > _SETTLING_SECONDS
         if found and (is_complete or waited > _PATIENCE_SECONDS):
-            return [each.totalCores() for each in found]
+            return [each.cores for each in found]
         if waited > _FIRST_EXECUTOR_SECONDS:
             raise TimeoutError(
                 f"no executor joined in {waited:.0f} s: does the cluster have the cores and memory?"

@@ -46,7 +46,7 @@ class Layout(NamedTuple):
         if other.shapes != self.shapes:
             raise BadSample(
                 f"{other.sample} has {other.shapes}, but {self.sample} has {self.shapes}: "
-                "all samples need the same shapes, so pad or cut them"
+                "all samples must be alike, so pad or cut them, and make all dense or all sparse"
             )
 
 

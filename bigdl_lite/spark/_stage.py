@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from bigdl_lite.optim._guards import HeldInterrupt
 from bigdl_lite.spark import _context, _wire
 from bigdl_lite.spark._faults import Lost, rebuilt, without_javas_trace
 from bigdl_lite.spark._packing import Piece, pieces
@@ -39,30 +40,33 @@ class Stage:
     def __init__(self, data: list[Any], assignment: Assignment, workers: int) -> None:
         self._data, self._assignment, self._workers = data, assignment, workers
         self._context = data[0].context
-        self._conf = self._context.getConf()
+        self._conf = _context.settings(self._context)
         self._silence_seconds = float(self._conf.get("spark.bigdl_lite.silenceSeconds", "30"))
         self._channels: list[_wire.Channel] = []
         self._failure: Exception | None = None
         self.is_in_step = False  # whether every question has had its answers
+        self._loss = Lost("the workers were interrupted")
         self.addresses: list[str] = []
 
     def __enter__(self) -> Stage:
-        host, secret = self._conf.get("spark.driver.host"), secrets.token_bytes(32)
+        host, secret = self._conf["spark.driver.host"], secrets.token_bytes(32)
         with (
             contextlib.ExitStack() as stack,
             _wire.listen(self._conf.get("spark.driver.bindAddress", host)) as server,
         ):
-            shipped = _context.ship(self._context, self._assignment)
-            stack.callback(shipped.destroy)
-            self._selector = stack.enter_context(selectors.DefaultSelector())
-            self._start(Invitation(host, server.getsockname()[1], secret, self._silence_seconds, shipped))
-            stack.callback(self._end)
+            with HeldInterrupt():
+                shipped = _context.ship(self._context, self._assignment)
+                stack.callback(shipped.destroy)
+                self._selector = stack.enter_context(selectors.DefaultSelector())
+                self._start(Invitation(host, server.getsockname()[1], secret, self._silence_seconds, shipped))
+                stack.callback(self._end)
             self._admit_all(server, secret)
             self._exit = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._exit.close()
+        with HeldInterrupt():
+            self._exit.close()
 
     def _start(self, invitation: Invitation) -> None:
         dtype = self._assignment.model.dtype
@@ -132,11 +136,15 @@ class Stage:
     def ask(self, message: Any, answerers: int) -> list[Any]:
         """Tells every worker, and gives the answers of the first so many."""
         if not self.is_in_step:
-            raise Lost("the workers were interrupted")
+            raise self._loss
         self.is_in_step = False
-        for channel in self._channels:
-            channel.send(message)
-        return self.answers(answerers)
+        try:
+            for channel in self._channels:
+                channel.send(message)
+            return self.answers(answerers)
+        except Lost as error:
+            self._loss = error
+            raise
 
     def answers(self, count: int) -> list[Any]:
         answers: dict[_wire.Channel, Any] = {}

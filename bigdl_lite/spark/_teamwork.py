@@ -42,26 +42,31 @@ def _kinds(criterion: Any, has_padding: bool) -> set[str]:
 
 
 def _with_rows(tensor: Tensor, count: int) -> NDArray[Any]:
-    if tensor.shape[:1] == (count,):
-        return tensor.numpy()
-    if count > 1:
-        raise ValueError(
-            f"on a cluster an output needs a row for each of {count} samples, not shape {tensor.shape}"
-        )
-    return tensor.numpy()[None]  # View and Squeeze drop the dimension of a batch of one
+    """View and Squeeze drop the dimension of a batch of one."""
+    return tensor.numpy().reshape(1, -1) if count == 1 and tensor.dim() < 2 else tensor.numpy()
 
 
-def _joined(parts: list[Any]) -> Any:
+def _as_rows(parts: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+    """Each in the shape of the one with the most elements, which has dropped no dimension."""
+    shape = max(parts, key=np.size).shape[1:]
+    if any(each.size % max(math.prod(shape), 1) for each in parts):
+        shapes = " and ".join(str(each.shape) for each in parts)
+        raise ValueError(f"on a cluster the first dimension must run over the samples, unlike in {shapes}")
+    return [each.reshape(-1, *shape) for each in parts]
+
+
+def _joined(parts: Sequence[Any]) -> Any:
     if isinstance(parts[0], list):
-        return [_joined(list(each)) for each in zip(*parts, strict=True)]
-    shape = max((each.shape[1:] for each in parts), key=len)
-    return np.concatenate([each.reshape(len(each), *shape) for each in parts])
+        return list(map(_joined, zip(*parts, strict=True)))
+    return np.concatenate(_as_rows(parts))
 
 
-def _rows_like(whole: Activity, own: Activity, rows: slice) -> Activity:
+def _own_rows(whole: Activity, own: Activity, earlier: Sequence[Any]) -> Activity:
+    """What follows the `earlier` workers' parts, in the shape of its own."""
     if isinstance(own, list):
-        return [_rows_like(*pair, rows) for pair in zip(whole, own, strict=True)]
-    return whole[rows].contiguous().view(own.shape)
+        return [_own_rows(whole[i], own[i], [each[i] for each in earlier]) for i in range(len(own))]
+    first = sum(each.size for each in earlier)
+    return whole.contiguous().view(-1)[first : first + own.n_element()].view(own.shape)
 
 
 class Teammate:
@@ -110,7 +115,7 @@ class Teammate:
     def _differentiate(self, batch: Any, sizes: list[int], state: TrainingState) -> float:
         """Its share of the loss. It must reach every collective, whatever fails, or the others would wait."""
         rank, criterion = self._ring.rank, self._learner.objective.criterion
-        size, first, offer = sizes[rank], sum(sizes[:rank]), None
+        size, offer = sizes[rank], None
         try:
             if size:
                 x, output, target = self._learner.forward(batch[0], batch[1], state)
@@ -127,10 +132,11 @@ class Teammate:
             if math.isfinite(loss := criterion.forward(*seen)):
                 gradient = criterion.backward(*seen)
                 if offers:
-                    gradient = _rows_like(gradient, output, slice(first, first + size))
+                    earlier = [each[0] for each in offers[: np.count_nonzero(sizes[:rank])]]
+                    gradient = _own_rows(gradient, output, earlier)
                 elif share != 1:
                     gradient = map_tensors(lambda each: each.mul(share), gradient)
-                self._learner.backward(x, gradient, penalizes=first == 0)
+                self._learner.backward(x, gradient, penalizes=not any(sizes[:rank]))
             return loss * share
         except Exception as error:
             self.fault = error

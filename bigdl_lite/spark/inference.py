@@ -27,6 +27,11 @@ class _Shipped:
     def __init__(self, context: Any, model: Module, *others: Any) -> None:
         if not isinstance(model, Module):
             raise TypeError(f"model must be a layer or a container, not {model!r}")
+        if _context.is_training.get():
+            raise RuntimeError(
+                "a trigger cannot predict or evaluate on the cluster, whose executors are training: "
+                "use set_validation, and read state.score"
+            )
         self._broadcast = _context.ship(context, (_interface.whole_replica(model), *others))
 
     def open(self) -> Any:

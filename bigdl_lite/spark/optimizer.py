@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import functools
 import sys
+import time
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bigdl_lite import optim
+from bigdl_lite import nn, optim
 from bigdl_lite._core import get_num_threads
 from bigdl_lite.nn import _inference, _interface
 from bigdl_lite.nn._inference import EvaluatedResult
@@ -26,6 +28,7 @@ from bigdl_lite.spark._worker import Assignment
 from bigdl_lite.spark.sample import as_rdd
 
 _MOST_LOSSES = 3  # in a row, with no step made safe between them
+_NEWS_SECONDS = 2  # for Spark to hear that an executor is gone, so that one loss counts once
 
 
 @dataclass
@@ -63,7 +66,7 @@ class _Watching(Listener):
         self._first = self.settings()
 
     def before_step(self, run: Run) -> None:
-        if list(map(id, self.settings())) != list(map(id, self._first)):
+        if self.settings() != self._first:
             raise _SettingsChanged
 
 
@@ -113,12 +116,14 @@ class Optimizer(optim.Optimizer):
     def _train_on_cluster(self, context: Any) -> None:
         Learner(self._model, self._methods, self._objective)  # refuses now what each worker would
         safe, cores, losses = SafePoint(self._run, self._methods), list[int](), list[int]()
+        asked_at = None
         while True:
             cores = _context.await_executors(context, len(cores))
+            self._warn_of_small_parts(len(cores))
             try:
-                return self._run_stage(cores, safe)
+                return self._run_stage(cores, safe, asked_at)
             except _SettingsChanged:
-                pass
+                asked_at = self._run.state.steps  # asking again would change them again
             except Lost as error:
                 losses.append(safe.steps)
                 if losses.count(safe.steps) == _MOST_LOSSES:
@@ -128,6 +133,24 @@ class Optimizer(optim.Optimizer):
                     ) from None
                 if self._shows_progress:
                     print(f"{error}; going on from step {safe.steps}", file=sys.stderr, flush=True)
+                time.sleep(_NEWS_SECONDS)
+
+    def _warn_of_small_parts(self, workers: int) -> None:
+        layers = (each for each in _interface.walk(self._model) if type(each) is nn.BatchNormalization)
+        if self._batch_size < 2 * workers and not all(
+            _interface.settings(each).holds_statistics for each in layers
+        ):
+            warnings.warn(
+                f"a batch of {self._batch_size} gives some of the {workers} workers one sample, on which "
+                "BatchNormalization passes no gradient: use a larger batch_size",
+                stacklevel=5,
+            )
+
+    def _settings(self) -> list[object]:
+        """What a trigger may change, but a command doesn't carry."""
+        layers = map(_interface.settings, _interface.walk(self._model))
+        held = [(each.frozen, each.holds_statistics, each.scale_w, each.scale_b) for each in layers]
+        return [self._validation, self._objective.criterion, *self._objective.clips.values(), *held]
 
     def _assignment(self) -> Assignment:
         places = {id(module): place for place, module in enumerate(_interface.walk(self._model))}
@@ -135,9 +158,9 @@ class Optimizer(optim.Optimizer):
         validation = (self._validation.batch_size, self._validation.methods) if self._validation else (-1, [])
         return Assignment(_interface.whole_replica(self._model), methods, self._objective, *validation)
 
-    def _run_stage(self, cores: list[int], safe: SafePoint) -> None:
+    def _run_stage(self, cores: list[int], safe: SafePoint, asked_at: int | None) -> None:
         """However it ends, the run and the model agree: on the last step taken, or else on the safe point."""
-        run, validation, objective = self._run, self._validation, self._objective
+        run, validation = self._run, self._validation
         data = [each.rdd for each in (self._data, validation) if each]
         with Stage(data, self._assignment(), len(cores)) as stage:
             trainer = ClusterTrainer(stage, self._model, self._methods, self._batch_size, safe)
@@ -150,10 +173,15 @@ class Optimizer(optim.Optimizer):
             self._sample_count, run.fetch = trainer.sample_count, functools.partial(trainer.fetch, run)
             if validation:
                 validation.validate = trainer.validate
-            watching = _Watching(lambda: [self._validation, objective.criterion, *objective.clips.values()])
+            loop, token = (
+                self._loop(trainer, trainer, _Watching(self._settings)),
+                _context.is_training.set(True),
+            )
+            loop.ends = lambda state: state.steps != asked_at and self._ends(state)
             try:
-                self._loop(trainer, trainer, watching).run(run)
+                loop.run(run)
             finally:
+                _context.is_training.reset(token)
                 run.fetch = nothing_to_fetch
                 try:
                     trainer.fetch(run)

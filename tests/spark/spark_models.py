@@ -64,8 +64,8 @@ class Telltale(nn.Module):
         return grad_output
 
 
-class Crash(nn.Identity):
-    def update_output(self, x):
+class CrashingMethod(optim.ValidationMethod):
+    def total(self, output, target):
         os.kill(os.getpid(), signal.SIGKILL)
 
 

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from spark_contexts import spark_context
 from spark_models import (
-    Crash,
+    CrashingMethod,
     Frugal,
     Telltale,
     X,
@@ -111,20 +111,52 @@ def test_validation_schedules_summaries_and_checkpoints_reach_the_driver(sc, tmp
     assert ours[2].tolist() == single[2].tolist() == [[2, 0.5], [4, 0.125]]
 
 
-def test_ranking_sees_the_samples_in_their_order_and_a_trigger_may_set_it(sc):
-    hits, model = (np.arange(50) % 5 == 1) * 1.0, nn.Linear(4, 1)
-    optimizer = start(samples(sc, X, hits), model, nn.MSECriterion())
+def test_ranking_sees_the_samples_in_their_order(sc):
+    hits, model, ranking = (np.arange(50) % 5 == 1) * 1.0, nn.Linear(4, 1), optim.NDCG(2, 4)
+    optimizer = start(samples(sc, X, hits), model, nn.MSECriterion(), steps=4)
+    optimizer.set_validation(7, samples(sc, X, hits), optim.EveryEpoch(), ranking).optimize()
+    assert optimizer.validation_history[0].results == model.evaluate((X, hits), 7, ranking)
 
-    def ends(state):
-        if state.steps == 1 and not asked:
-            asked.append(
-                optimizer.set_validation(7, samples(sc, X, hits), optim.SeveralIteration(3), optim.NDCG(2, 4))
-            )
-        return state.steps == 3
 
-    asked = []
-    optimizer.set_end_when(ends).optimize()
-    assert optimizer.validation_history[0].results == model.evaluate((X, hits), 7, optim.NDCG(2, 4))
+def test_what_a_trigger_changes_reaches_the_workers(sc):
+    def run(data, *validation):
+        model, rule = classifier(), optim.SGD(0.2)
+        optimizer = start(data, model, batch_size=len(X), rule=rule)
+
+        def ends(state):
+            if state.steps == 1:
+                optimizer.set_gradclip_l2norm(0.1).set_validation(7, *validation, optim.EveryEpoch())
+            elif state.steps == 2:
+                model.freeze("first")
+            elif state.steps == 3:
+                rule.learningrate_decay, rule.learningrate = 1, np.float32(0.5)
+            return state.steps == 5
+
+        optimizer.set_end_when(ends).optimize()
+        assert [each.steps for each in optimizer.validation_history] == [2, 3, 4, 5]
+        return model
+
+    assert_alike(run(samples(sc), samples(sc)), run((X, Y), X, Y))
+
+
+def test_a_trigger_that_would_wait_for_a_slot_is_refused(sc):
+    optimizer = start(samples(sc)).set_end_when(lambda _: classifier().predict(samples(sc)).count())
+    with pytest.raises(RuntimeError, match="a trigger cannot predict or evaluate on the cluster"):
+        optimizer.optimize()
+
+
+def test_an_output_may_have_several_rows_for_a_sample(sc):
+    def run(data):
+        model = nn.Sequential().add(nn.InferReshape([-1, 4])).add(classifier())
+        return start(data, model, nn.ClassNLLCriterion([1, 2, 3]), 3, 3).optimize()
+
+    x, y = X[:15].reshape(3, 5, 4), Y[:15].reshape(3, 5)
+    assert_alike(run(sc.parallelize(zip(x, y, strict=True))), run((x, y)))
+
+
+def test_parts_too_small_for_batch_norm_are_warned_of(sc):
+    with pytest.warns(UserWarning, match="a batch of 3 gives some of the 2 workers one sample"):
+        start(samples(sc), classifier(nn.BatchNormalization(6)), steps=0, batch_size=3).optimize()
 
 
 def test_batch_norm_averages_the_workers_statistics_and_held_ones_stay(sc):
@@ -237,6 +269,8 @@ def test_a_killed_executor_costs_only_the_steps_since_the_checkpoint(sc, undistu
     assert asked == [*range(8), *range(5, 13)] and len(optimizer.loss_history) == 12
 
 
-def test_a_task_that_always_crashes_ends_the_run(sc):
+def test_tasks_that_always_crash_end_the_run_with_the_cause(sc):
+    optimizer = start(samples(sc)).set_validation(8, samples(sc), optim.EveryEpoch(), CrashingMethod())
     with pytest.raises(RuntimeError, match=r"lost worker \d.*That makes 3 losses since step 0"):
-        start(samples(sc), classifier(Crash())).optimize()
+        optimizer.optimize()
+    assert optimizer.state.steps == 0 and not optimizer.loss_history
