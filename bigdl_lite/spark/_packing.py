@@ -16,6 +16,7 @@ from bigdl_lite.spark._faults import BadSample
 from bigdl_lite.spark.sample import entries_of
 
 _PIECE_NUMBERS, _MOST_ROWS = 1 << 20, 4096
+_GROUP = 64  # so few Samples stay in the cache, and die before the garbage collector looks at them
 
 
 class Piece(NamedTuple):
@@ -64,6 +65,16 @@ def _layout_text(features: list[str], labels: list[str]) -> str:
 
 def as_table(fields: list[Any]) -> Any:
     return fields[0] if len(fields) == 1 else fields
+
+
+def arrays_in(field: Any) -> list[NDArray[Any]]:
+    return [np.diff(field.starts), field.columns, field.values] if isinstance(field, SparseRows) else [field]
+
+
+def field_of(arrays: list[NDArray[Any]], like: Any) -> Any:
+    if not isinstance(like, SparseRows):
+        return arrays[0]
+    return SparseRows(np.concatenate([[0], np.cumsum(arrays[0])]), arrays[1], arrays[2], like.width)
 
 
 def _entries(sample: Any, labelled: bool) -> tuple[list[Any], list[Any]]:
@@ -115,14 +126,23 @@ def _checked_piece(
     except (AttributeError, TypeError, ValueError) as error:
         if len(samples) == 1:
             raise BadSample(f"{_place(partition, first)}: {' '.join(str(error).split())}") from None
-    # Each on its own names the culprit, and may only have spelt the same shape in another way.
-    singles = [
-        _checked_piece(partition, row, [each], dtype, labelled) for row, each in enumerate(samples, first)
-    ]
-    for each in singles:
-        singles[0].layout().require(each.layout())
-    rows = [([part[0] for part in each.features], [part[0] for part in each.labels]) for each in singles]
-    return _piece(partition, first, rows, dtype, labelled)
+    # Each on its own names the culprit, or has only spelt the same shape in another way.
+    return _joined(
+        [_checked_piece(partition, row, [each], dtype, labelled) for row, each in enumerate(samples, first)]
+    )
+
+
+def _joined_field(*parts: Any) -> Any:
+    return field_of(list(map(np.concatenate, zip(*map(arrays_in, parts), strict=True))), parts[0])
+
+
+def _joined(groups: list[Piece]) -> Piece:
+    layout = groups[0].layout()
+    for each in groups[1:]:
+        layout.require(each.layout())
+    _, rows, features, labels = zip(*groups, strict=True)
+    fields = (list(map(_joined_field, *part)) for part in (features, labels))
+    return Piece(groups[0].partition, np.concatenate(rows), *fields)
 
 
 def pieces(
@@ -131,11 +151,11 @@ def pieces(
     """In order, with values of this type."""
     remaining, first = iter(samples), 0
     for head in remaining:
-        single = _checked_piece(partition, first, [head], dtype, labelled)
-        numbers = sum(each.nbytes for each in single.features + single.labels) // dtype.itemsize
-        count = min(_PIECE_NUMBERS // (numbers + 1), _MOST_ROWS)
-        piece = _checked_piece(
-            partition, first, [head, *itertools.islice(remaining, max(count - 1, 0))], dtype, labelled
-        )
-        first += len(piece.rows)
-        yield piece
+        groups = [_checked_piece(partition, first, [head], dtype, labelled)]
+        numbers = sum(each.nbytes for each in groups[0].features + groups[0].labels) // dtype.itemsize
+        rest = itertools.islice(remaining, max(min(_PIECE_NUMBERS // (numbers + 1), _MOST_ROWS) - 1, 0))
+        first += 1
+        while group := list(itertools.islice(rest, _GROUP)):
+            groups.append(_checked_piece(partition, first, group, dtype, labelled))
+            first += len(group)
+        yield _joined(groups)

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite.nn._samples import LabelledSamples
-from bigdl_lite.nn._sparse import SparseRows
-from bigdl_lite.spark._packing import Layout, Piece, as_table
+from bigdl_lite.spark._packing import Layout, Piece, arrays_in, as_table, field_of
 
 
 class _Column:
@@ -31,16 +30,6 @@ class _Column:
             if not math.prod(self._shape):
                 return np.empty(self._shape, self._dtype)
             return np.asarray(np.memmap(file, self._dtype, "r", shape=tuple(self._shape)))
-
-
-def _arrays(field: Any) -> list[NDArray[Any]]:
-    return [np.diff(field.starts), field.columns, field.values] if isinstance(field, SparseRows) else [field]
-
-
-def _field(arrays: list[NDArray[Any]], like: Any) -> Any:
-    if not isinstance(like, SparseRows):
-        return arrays[0]
-    return SparseRows(np.concatenate([[0], np.cumsum(arrays[0])]), arrays[1], arrays[2], like.width)
 
 
 class Shard(LabelledSamples):
@@ -63,7 +52,7 @@ class ShardWriter:
 
     def add(self, piece: Piece) -> None:
         places = np.stack([np.full_like(piece.rows, piece.partition), piece.rows], axis=1)
-        fields = list(map(_arrays, [places, *piece.features, *piece.labels]))
+        fields = list(map(arrays_in, [places, *piece.features, *piece.labels]))
         if self._first is None:
             self._first = piece
             self._columns = [[_Column(self._folder, each) for each in arrays] for arrays in fields]
@@ -77,5 +66,5 @@ class ShardWriter:
         if (first := self._first) is None:
             return None
         [places], *arrays = ([each.finish() for each in columns] for columns in self._columns)
-        fields, inputs = list(map(_field, arrays, first.features + first.labels)), len(first.features)
+        fields, inputs = list(map(field_of, arrays, first.features + first.labels)), len(first.features)
         return Shard(as_table(fields[:inputs]), as_table(fields[inputs:]), places, first.layout())
