@@ -11,6 +11,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Spark's slow tests go first, so that one process has them while the others share the rest."""
+    items.sort(key=lambda item: item.path.parent.name not in ("compat", "spark"))
+
+
 @pytest.fixture(autouse=True)
 def seeded():
     bl.manual_seed(2026)

@@ -41,6 +41,8 @@ def spark_context(master, executors=0, **settings):
         conf.setAll(
             [("spark.ui.enabled", "false"), ("spark.ui.showConsoleProgress", "false"), *settings.items()]
         )
+        for role in "driver", "executor":  # the optimising compiler would cost more than it saves
+            conf.set(f"spark.{role}.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
         conf.set("spark.executorEnv.PYTHONPATH", os.environ["PYTHONPATH"])
         with pyspark.SparkContext(conf=conf) as context:
             context.setLogLevel("OFF")
