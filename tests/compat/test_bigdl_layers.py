@@ -1,5 +1,6 @@
 """BigDL's conventions for layers, criteria and samples. Written-out numbers are BigDL 0.13.0's."""
 
+import importlib
 import pickle
 
 import numpy as np
@@ -168,3 +169,22 @@ def test_sparse_tensors():
         sparse.to_ndarray()
     with pytest.raises(ValueError, match="need 2 indices each"):
         JTensor.sparse(np.ones(2), np.zeros(3), [2, 4])
+
+
+def test_samples_and_tensors_can_be_changed():
+    tensor = JTensor(np.arange(6, dtype=np.float32).tobytes(), np.array([6], np.int32).tobytes())
+    tensor.shape = 2, 3
+    sample = Sample.from_ndarray(np.zeros(1), 1)
+    sample.feature = sample.label = tensor
+    assert (
+        sample.features[0].to_ndarray().tolist()
+        == sample.labels[0].to_ndarray().tolist()
+        == [[0, 1, 2], [3, 4, 5]]
+    )
+    tensors, is_table = layer.Layer.check_input([np.ones(2), [tensor]])
+    assert is_table and tensors[0].shape == [2] and tensors[1] == [tensor]
+
+
+def test_softmax_by_name_in_2x():
+    softmax = importlib.import_module("bigdl.dllib.utils.common").get_activation_by_name("softmax")
+    assert softmax.forward(np.zeros((2, 3, 4))).tolist() == np.full((2, 3, 4), 0.25).tolist()

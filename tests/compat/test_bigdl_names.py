@@ -56,7 +56,12 @@ def test_every_module_imports_and_2x_shares_the_classes():
     for module in pkgutil.walk_packages(bigdl.__path__, "bigdl."):
         importlib.import_module(module.name)
     old, new = star("nn.layer"), star("dllib.nn.layer")
-    assert {name for name in old if old[name] is not new[name]} == {"Attention", "SoftMax", "Transformer"}
+    assert {name for name in old if old[name] is not new[name]} == {
+        "Attention",
+        "SoftMax",
+        "Transformer",
+        "get_activation_by_name",
+    }
 
 
 def test_every_class_of_ours_that_bigdl_has_is_wrapped():

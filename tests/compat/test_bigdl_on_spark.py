@@ -39,6 +39,24 @@ def test_a_checkpoint_goes_on_counting(sc, tmp_path):
         assert run(whole, rule, 2)[1] is None
 
 
+def test_a_rule_counts_for_every_optimizer_and_anew_for_another_model(sc):
+    rule, model, data = SGD(0.01), Linear(3, 1), to_sample_rdd(X, Y)
+    first, second = (Optimizer(model, data, MSECriterion(), MaxEpoch(n), 16, rule) for n in (2, 3))
+    first.optimize()
+    second.optimize()
+    assert rule.value.method.steps == 3
+    second.set_model(Linear(3, 1)).optimize()
+    assert rule.value.method.steps == 6
+
+
+def test_adam_takes_a_first_step_on_other_weights(sc):
+    rule = Adam(0.1)
+    for epochs in 3, 4:
+        model = Linear(3, 1, False, init_weight=np.zeros((1, 3)))
+        Optimizer(model, to_sample_rdd(X, Y), MSECriterion(), MaxEpoch(epochs), 16, rule).optimize()
+    assert_allclose(model.get_weights()[0], 0.1, rtol=1e-5)
+
+
 def test_a_sum_is_divided_by_the_masters_cores(sc):
     assert init_nncontext("name", spark_log_level="OFF") is sc and get_node_and_core_number() == (1, 2)
     model, data = (

@@ -108,8 +108,42 @@ def test_what_a_rule_refuses(tmp_path):
         OptimMethod.load(path)
     with pytest.raises(FileExistsError):
         Adam().save(path, False)
-    with pytest.raises(ValueError, match="saved with a model of other weights"):
-        trained(Linear(3, 1), OptimMethod.load(FIXTURE), 1)
+
+
+def test_a_saved_rule_serves_other_weights(tmp_path):
+    trained(build_model(), rule := Adam(), 1)
+    rule.save(tmp_path / "rule", False)
+    with pytest.warns(UserWarning, match="saved with other weights"):
+        model = trained(Linear(3, 1, init_weight=np.zeros((1, 3))), OptimMethod.load(tmp_path / "rule"), 1)
+    assert (model.get_weights()[0] > 0).all()
+
+
+@pytest.mark.parametrize("prefix", ["", "file:", "file://", "file://localhost"])
+def test_saving_makes_the_folder(tmp_path, prefix):
+    build_model().saveModel(f"{prefix}{tmp_path}/a/b/model", f"{prefix}{tmp_path}/c/weights")
+    Adam().save(f"{prefix}{tmp_path}/d/rule", False)
+    assert Model.loadModel(tmp_path / "a/b/model", tmp_path / "c/weights").value == build_model().value
+    assert OptimMethod.load(tmp_path / "d/rule").method.steps == 0
+
+
+@pytest.mark.parametrize("path", ["hdfs://host/a", "hdfs:/a", "dbfs:/a", "file://host/a"])
+def test_a_remote_path(path):
+    with pytest.raises(ValueError, match="is not local"):
+        build_model().save(path)
+
+
+def test_checkpoints_of_several_iterations_have_round_numbers(tmp_path):
+    optimizer = Optimizer.create(build_model(), (X, Y), MSECriterion(), names.MaxIteration(25), 4)
+    optimizer.set_checkpoint(names.SeveralIteration(10), tmp_path).optimize()
+    assert sorted(each.name for each in tmp_path.glob("model.*")) == ["model.10", "model.20"]
+
+
+def test_a_term_that_is_added_later_counts():
+    model, loss = Linear(1, 1, False, init_weight=np.array([[100.0]])), criterion.MultiCriterion()
+    data = np.ones((16, 1)), np.zeros((16, 1))
+    optimizer = Optimizer.create(model, data, loss, None, 16, SGD(1.0), cores=2)
+    loss.add(criterion.AbsCriterion(size_average=False))
+    assert optimizer.optimize().get_weights()[0].item() == 100 - 8
 
 
 def test_checkpoints_on_arrays(tmp_path):

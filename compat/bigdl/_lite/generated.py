@@ -49,7 +49,7 @@ _MEASURES = optim.HitRatio, optim.Loss, optim.MAE, optim.MeanAveragePrecision, o
 TRAINING = {
     **wrappers(subclasses(optim, optim.OptimMethod), OptimMethod, _OPTIMIZER),
     **wrappers(subclasses(optim, optim.LearningRateSchedule), JavaValue, _OPTIMIZER),
-    **wrappers([*_TRIGGERS, optim.SeveralIteration], JavaValue, _OPTIMIZER),
+    **wrappers([*_TRIGGERS, lenient.SeveralIteration], JavaValue, _OPTIMIZER),
     **wrappers([optim.TriggerAnd, optim.TriggerOr], _Combination, _OPTIMIZER),
     **wrappers([*_MEASURES, lenient.Top1Accuracy, lenient.Top5Accuracy], JavaValue, _OPTIMIZER),
     **wrappers([optim.TrainSummary, optim.ValidationSummary], _Summary, _OPTIMIZER),

@@ -29,6 +29,10 @@ def bare(activity: Any) -> Any:
     return activity[0] if isinstance(activity, list) and len(activity) == 1 else activity
 
 
+def _tensor(given: Any) -> Any:
+    return given if isinstance(given, JTensor) else JTensor.from_ndarray(given)
+
+
 def _classes(scores: Any) -> NDArray[np.int64]:
     if isinstance(scores, np.ndarray) and scores.size == len(scores):
         return np.ones(len(scores), np.int64)
@@ -52,6 +56,15 @@ class Layer(JavaValue, stands_for=nn.Module):
 
     def __call__(self, x: Any = None) -> Any:
         return wrap(self.value(unwrap(x)))
+
+    @staticmethod
+    def check_input(input: Any) -> tuple[list[Any], bool]:
+        """Its JTensors in a list, and whether it is a table."""
+        if isinstance(input, list):
+            return [
+                Layer.check_input(each)[0] if isinstance(each, list) else _tensor(each) for each in input
+            ], True
+        return [_tensor(input)], False
 
     def forward(self, input: Any) -> Any:
         return bare(self.value.forward(unwrap(input)))
@@ -103,7 +116,7 @@ class Layer(JavaValue, stands_for=nn.Module):
         self, modelPath: FilePath, weightPath: FilePath | None = None, over_write: bool = False
     ) -> None:
         """Write BigDL's protobuf format."""
-        self.value.saveModel(paths.local(modelPath), weightPath and paths.local(weightPath), over_write)
+        self.value.saveModel(paths.writable(modelPath), weightPath and paths.writable(weightPath), over_write)
 
     def save(self, path: FilePath, over_write: bool = False) -> None:
         """`saveModel`, where BigDL would use Java's serialisation."""

@@ -1,4 +1,4 @@
-"""Measures that take targets which BigDL's take, and bigdl_lite's refuse."""
+"""Classes with the leniencies and slips of BigDL's that scripts depend on."""
 
 import numpy as np
 
@@ -29,6 +29,13 @@ class Top5Accuracy(optim.Top5Accuracy):
 
     def total(self, output: Activity, target: Activity) -> float:
         return super().total(output, _missing_unknown(output, target))
+
+
+class SeveralIteration(optim.SeveralIteration):
+    """True when the next step has a multiple of `interval` as its number, which checkpoints bear."""
+
+    def __call__(self, state: optim.TrainingState) -> bool:
+        return state.steps > 0 and (state.steps + 1) % self.interval == 0
 
 
 def _first(target: Activity) -> Activity:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,6 +20,7 @@ from bigdl._lite.wrapping import JavaValue, unwrap, wrap
 from bigdl_lite import Tensor, nn, optim
 from bigdl_lite.nn import _interface
 from bigdl_lite.optim import _checks, triggers
+from bigdl_lite.optim._run import Run
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -38,11 +40,6 @@ def _methods_or_accuracy(val_method: Any) -> Any:
     return lenient.Top1Accuracy() if val_method is None else unwrap(val_method)
 
 
-def _as_batches_are_shared(criterion: Any) -> Any:
-    nodes, cores = get_node_and_core_number()
-    return averaged_over(nodes * cores, unwrap(criterion))
-
-
 class BaseOptimizer(JavaValue):
     """Methods that are not written here are those of the Optimizer in `value`."""
 
@@ -60,11 +57,10 @@ class BaseOptimizer(JavaValue):
             self._rules = _as_rule(rules)
             methods = self._rules.method
         self._model: nn.Module = unwrap(model)
+        self._criterion: nn.Criterion = unwrap(criterion)
         self.value = optim.Optimizer.create(
-            self._model, data, _as_batches_are_shared(criterion), unwrap(ends), batch_size, methods, cores
+            self._model, data, self._criterion, unwrap(ends), batch_size, methods, cores
         )
-        for rule in self._rules_by_name().values():
-            rule.check_fit(self._weights_of(rule))
 
     def _rules_by_name(self) -> dict[str, Rule]:
         return self._rules if isinstance(self._rules, dict) else {self._model.name(): self._rules}
@@ -80,7 +76,8 @@ class BaseOptimizer(JavaValue):
         return self
 
     def set_criterion(self, criterion: Any) -> Self:
-        self.value.set_criterion(_as_batches_are_shared(criterion))
+        self.value.set_criterion(unwrap(criterion))
+        self._criterion = unwrap(criterion)
         return self
 
     def set_checkpoint(
@@ -98,8 +95,10 @@ class BaseOptimizer(JavaValue):
     def optimize(self) -> Any:
         """Train the model in place, and return it."""
         rules, listeners = self._rules_by_name(), []
+        cores = self.value._cores or math.prod(get_node_and_core_number())
+        self.value.set_criterion(averaged_over(cores, self._criterion))
         for rule in rules.values():
-            rule.serve(self._weights_of(rule))
+            rule.serve(self._weights_of(rule), isinstance(self, Optimizer))
             rule.run = self.value._run
         if self._checkpoint:
             listeners.append(Checkpoints(*self._checkpoint, self._model, rules, isinstance(self, Optimizer)))
@@ -131,13 +130,27 @@ class Optimizer(BaseOptimizer):
             )
         print("creating: createDistriOptimizer")
         self._set_up(model, training_rdd, criterion, end_trigger, batch_size, optim_method, None)
-        self.value._run = run = next(iter(self._rules_by_name().values())).run_from_here()
-        if run.state.steps and self.value._ends(run.state):
+
+    def set_model(self, model: Any) -> Self:
+        """Train this model from now on, and count its steps and epochs from 0."""
+        super().set_model(model)
+        self.value._run = Run()
+        for rule in self._rules_by_name().values():
+            rule.run = self.value._run
+        return self
+
+    def optimize(self) -> Any:
+        """Train the model in place, and return it."""
+        rule = next(iter(self._rules_by_name().values()))
+        if rule.run is not self.value._run and rule.run.state.steps:
+            self.value._run = rule.run_from_here()
+        if (state := self.state).steps and self.value._ends(state):
             warnings.warn(
-                f"optim_method has served {run.state.epochs} epochs ({run.state.steps} steps), which "
+                f"optim_method has served {state.epochs} epochs ({state.steps} steps), which "
                 "end_trigger counts too, so nothing will be trained: make a new rule, or end later",
                 stacklevel=2,
             )
+        return super().optimize()
 
     @staticmethod
     def create(

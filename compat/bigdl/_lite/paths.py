@@ -9,7 +9,14 @@ FilePath: TypeAlias = str | os.PathLike[str]
 
 def local(path: FilePath) -> str:
     """A path, from itself or from its file: URL."""
-    found = re.sub(r"^file:(//)?(?=/)", "", os.fspath(path))
-    if "://" in found:
+    found = re.sub(r"^file:(//(localhost)?)?(?=/(?!/))", "", os.fspath(path))
+    if re.match(r"[A-Za-z][A-Za-z0-9+.-]+:/", found):
         raise ValueError(f"{found} is not local: bigdl_lite reads and writes only the driver's own files")
+    return found
+
+
+def writable(path: FilePath) -> str:
+    """`local`, with its folder made, as Hadoop makes it."""
+    found = local(path)
+    os.makedirs(os.path.dirname(found) or ".", exist_ok=True)
     return found

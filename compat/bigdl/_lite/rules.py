@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import warnings
 from array import array
 from collections.abc import Callable
 from pathlib import Path
@@ -16,6 +17,14 @@ from bigdl_lite import Tensor, optim
 from bigdl_lite.optim._run import Run
 
 
+def _fits(histories: list[list[Tensor]], weights: list[Tensor]) -> bool:
+    return len(histories) == len(weights) and all(
+        (each.shape, each.dtype) == (weight.shape, weight.dtype)
+        for history, weight in zip(histories, weights, strict=True)
+        for each in history
+    )
+
+
 class Rule:
     """An OptimMethod's `value`: bigdl_lite's rule in `method`, with the run and weights that it serves."""
 
@@ -24,22 +33,18 @@ class Rule:
         self._weights: list[Tensor] = []
         self._stored: list[list[Tensor]] | None = None  # a file's history, until there are weights for it
 
-    def check_fit(self, weights: list[Tensor]) -> None:
-        """Whether a history from a file suits these weights."""
-        if not self._stored or not any(self._stored):
-            return
-        fits = len(self._stored) == len(weights) and all(
-            (each.shape, each.dtype) == (weight.shape, weight.dtype)
-            for history, weight in zip(self._stored, weights, strict=True)
-            for each in history
-        )
-        if not fits:
-            raise ValueError(f"this {type(self.method).__name__} was saved with a model of other weights")
-
-    def serve(self, weights: list[Tensor]) -> None:
-        self.check_fit(weights)
-        if self._stored is not None:
-            self.method._history = dict(zip(weights, self._stored, strict=False))
+    def serve(self, weights: list[Tensor], is_on_spark: bool) -> None:
+        """Take up these weights, with the history that it has for them."""
+        method = self.method
+        if self._stored and any(self._stored):
+            if _fits(self._stored, weights):
+                method._history = dict(zip(weights, self._stored, strict=True))
+            else:
+                warnings.warn(f"{self!r} was saved with other weights: its history starts anew", stacklevel=3)
+                method._vectors, method._numbers = [], {}
+        # On Spark, BigDL's rules count their steps in the executors' copies. Only SGD's driver counts too.
+        if is_on_spark and not isinstance(method, optim.SGD) and method._history.keys().isdisjoint(weights):
+            method.steps = 0
         self._weights, self._stored = weights, None
 
     def run_from_here(self) -> Run:
@@ -48,7 +53,7 @@ class Rule:
         return Run(state, losses=array("d", self.run.losses), epoch_losses=array("d", self.run.epoch_losses))
 
     def save(self, path: FilePath, overWrite: bool = False) -> None:
-        target = Path(paths.local(path))
+        target = Path(paths.writable(path))
         if target.exists() and not overWrite:
             raise FileExistsError(errno.EEXIST, "File exists (overWrite=True replaces it)", os.fspath(path))
         history = self._stored or [self.method._history.get(weight, []) for weight in self._weights]

@@ -13,11 +13,16 @@ _FLOAT = np.dtype(np.float32)
 _NUMBERS = int, float, np.number, np.bool_
 
 
+def _numbers(given: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
+    return np.frombuffer(given, dtype) if isinstance(given, bytes) else np.array(given, dtype)
+
+
 class JTensor:
     """An array of float32, whatever `bigdl_type` says. A sparse one has `indices`, which count from 0."""
 
     indices: NDArray[np.int32] | None = None
     bigdl_type = "float"
+    _shape: tuple[int, ...]
 
     def __init__(
         self,
@@ -26,14 +31,14 @@ class JTensor:
         bigdl_type: str = "float",
         indices: ArrayLike | None = None,
     ) -> None:
-        self.storage = np.array(storage, _FLOAT)
-        self._shape: tuple[int, ...] = tuple(np.array(shape, np.int64).ravel().tolist())
+        self.storage = _numbers(storage, _FLOAT)
+        self.shape = shape
         self.bigdl_type = bigdl_type
         if indices is None:
             if self.storage.size != self.size:
                 raise ValueError(f"{self.storage.size} values don't fill the shape {self._shape}")
             return
-        self.indices = np.array(indices, np.int32)
+        self.indices = _numbers(indices, np.int32)
         if self.indices.size != self.storage.size * len(self._shape):
             raise ValueError(
                 f"{self.storage.size} values in the shape {self._shape} need {len(self._shape)} "
@@ -61,6 +66,10 @@ class JTensor:
     @property
     def shape(self) -> NDArray[np.int32]:
         return np.array(self._shape, np.int32)
+
+    @shape.setter
+    def shape(self, shape: ArrayLike) -> None:
+        self._shape = tuple(_numbers(shape, np.int32).ravel().tolist())
 
     @property
     def size(self) -> int:
@@ -142,9 +151,17 @@ class Sample:
     def feature(self) -> JTensor:
         return self.features[0]
 
+    @feature.setter
+    def feature(self, feature: JTensor) -> None:
+        self.features = [feature, *self.features[1:]]
+
     @property
     def label(self) -> JTensor:
         return self.labels[0]
+
+    @label.setter
+    def label(self, label: JTensor) -> None:
+        self.labels = [label, *self.labels[1:]]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Sample, (self.features, self.labels, self.bigdl_type)
