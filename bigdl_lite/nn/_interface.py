@@ -13,6 +13,7 @@ from bigdl_lite.nn._declaration import REQUIRED, Argument, arguments_of, camel_c
 from bigdl_lite.nn._inference import predicted
 from bigdl_lite.nn._replicas import snapshots
 from bigdl_lite.nn._state import (
+    KerasOrigin,
     buffer_names,
     children,
     hollow,
@@ -31,6 +32,7 @@ __all__ = [
     "REQUIRED",
     "Argument",
     "Composed",
+    "KerasOrigin",
     "Trained",
     "accumulate_gradients",
     "arguments_of",

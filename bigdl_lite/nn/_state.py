@@ -39,6 +39,13 @@ def is_hollow() -> bool:
     return _hollow.get()
 
 
+class KerasOrigin(NamedTuple):
+    """The Keras-style layer that a module is the whole of."""
+
+    kind: str  # such as "Dense"
+    input_shape: Any  # of a batch, such as (None, 3); for a table a list of such; None if it is unknown
+
+
 @dataclass(eq=False)
 class Settings:
     """A layer and all its replicas have one, so it also stands for the layer."""
@@ -50,6 +57,7 @@ class Settings:
     scale_w: float = 1.0
     scale_b: float = 1.0
     writes_large_arrays: bool = False  # so that a prediction must copy them
+    keras: KerasOrigin | None = None
 
 
 class Declaration(NamedTuple):

@@ -45,10 +45,10 @@ def test_a_layer_that_does_not_fit_is_named_and_not_added():
     with pytest.raises(ValueError, match="this Dense has no input_shape"):
         model.add(Dense(2))
     model.add(Dense(2, input_dim=3))
-    with pytest.raises(ValueError, match=r"Convolution2D cannot take samples of \(2,\)"):
+    with pytest.raises(ValueError, match=r"Convolution2D\[\w+\] cannot take samples of \(2,\)"):
         model.add(Convolution2D(1, 1, 1))
     with pytest.raises(ValueError, match=r"Dense takes samples of \(5,\), not of \(2,\)"):
         model.add(Dense(1, input_dim=5))
     with pytest.raises(ValueError, match=r"activation must be one of .* not 'swish'"):
-        Dense(1, activation="swish")
+        model.add(Dense(1, activation="swish"))
     assert len(model.layers) == 1 and model.get_output_shape() == (None, 2)

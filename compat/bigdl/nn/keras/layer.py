@@ -3,7 +3,8 @@
 import sys
 
 from bigdl._lite import missing as _missing
-from bigdl._lite.keras_layers import *
+from bigdl._lite.keras.base import Input, KerasLayer
+from bigdl._lite.keras.core import *
 from bigdl._lite.layers import Container, Layer, Node
 from bigdl._lite.samples import JTensor
 

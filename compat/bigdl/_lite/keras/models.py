@@ -10,8 +10,8 @@ import numpy as np
 from bigdl._lite import lenient
 from bigdl._lite.engine import to_sample_rdd
 from bigdl._lite.helpers import to_list
-from bigdl._lite.keras_layers import KerasLayer, KerasNode, named
-from bigdl._lite.layers import Container
+from bigdl._lite.keras.base import KerasLayer, mark, named
+from bigdl._lite.layers import Container, bare
 from bigdl._lite.optimizers import LocalOptimizer, Optimizer
 from bigdl._lite.paths import FilePath
 from bigdl._lite.rules import Rule
@@ -113,31 +113,24 @@ class KerasModel(KerasLayer, Container):
 class Sequential(KerasModel):
     """Layers in a row. The first needs an `input_shape`."""
 
-    __module__ = "bigdl.nn.keras.topology"
-
     def __init__(self, name: str | None = None, bigdl_type: str = "float") -> None:
-        super().__init__(name=name)
-        self.value = nn.Sequential().set_name(name) if name else nn.Sequential()
+        self._announce(self._family)
+        self.value = mark(nn.Sequential(), "Sequential", name, None)
 
     def add(self, model: KerasLayer) -> Self:
         if not isinstance(model, KerasLayer):
             raise TypeError(f"a Keras-style Sequential holds Keras-style layers, not {model!r}")
-        first, last = self._known_shapes() if self.value.modules else (model._known_shapes()[0],) * 2
-        output = model._build(last)
-        self.value.add(model.value)
-        self._shapes = first, output
+        first = self.get_input_shape() if self.value.modules else model.get_input_shape()
+        module, self._output_shape = model._placed(self.get_output_shape() if self.value.modules else first)
+        mark(self.value.add(module), "Sequential", self.name(), first)
         return self
 
 
 class Model(KerasModel):
     """The graph between input and output nodes, each given as one node or a list."""
 
-    __module__ = "bigdl.nn.keras.topology"
-
     def __init__(self, input: Any, output: Any, name: str | None = None, bigdl_type: str = "float") -> None:
-        super().__init__(name=name)
+        self._announce(self._family)
         graph = nn.Model(unwrap(input), unwrap(output))
-        self.value = graph.set_name(name) if name else graph
-        ends = [*to_list(input), *to_list(output)]
-        if len(ends) == 2 and all(isinstance(end, KerasNode) for end in ends):
-            self._shapes = ends[0].shape, ends[1].shape
+        self.value = mark(graph, "Model", name, bare([node.shape for node in to_list(input)]))
+        self._output_shape = bare([node.shape for node in to_list(output)])

@@ -1,0 +1,1 @@
+"""The Keras style: layers that build Torch-style ones once they know their shapes."""

@@ -1,0 +1,223 @@
+"""The base of Keras-style layers, and the nodes that calling one gives."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
+
+import numpy as np
+
+from bigdl._lite.helpers import to_list
+from bigdl._lite.layers import Layer, Node, bare
+from bigdl._lite.wrapping import unwrap
+from bigdl_lite import Tensor, nn
+from bigdl_lite.nn import _arguments, _interface
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+Shape: TypeAlias = tuple[int, ...]
+"""Of one sample."""
+Shapes: TypeAlias = Any
+"""Of a batch, such as (None, 3), or for a table a list of such."""
+_Value = TypeVar("_Value")
+_serial_numbers = itertools.count(1)
+
+
+def named(what: str, name: str, choices: Mapping[str, _Value]) -> _Value:
+    if not isinstance(name, str) or name.lower() not in choices:
+        raise ValueError(f"{what} must be one of {', '.join(choices)}, not {name!r}")
+    return choices[name.lower()]
+
+
+def with_batch(shape: Any) -> Shapes:
+    """From what a user gives as an `input_shape`."""
+    if not isinstance(shape, Sequence | np.ndarray):
+        raise TypeError(f"a shape is a tuple of sizes, such as (3,), not {shape!r}")
+    if len(shape) and isinstance(shape[0], Sequence):
+        return bare([with_batch(each) for each in shape])
+    return (None, *(_arguments.integer(f"a size in the shape {shape}", size, minimum=1) for size in shape))
+
+
+def without_batch(shapes: Shapes) -> Any:
+    return [without_batch(each) for each in shapes] if isinstance(shapes, list) else shapes[1:]
+
+
+def _empty_batch(shapes: Shapes, dtype: Any) -> Any:
+    if isinstance(shapes, list):
+        return [_empty_batch(each, dtype) for each in shapes]
+    return np.zeros([size or 0 for size in shapes], dtype)
+
+
+def _shapes_of(output: Any) -> Shapes:
+    if isinstance(output, list):
+        return bare([_shapes_of(each) for each in output])
+    return tuple(size or None for size in output.shape)
+
+
+def shapes_after(module: nn.Module, shapes: Shapes) -> Shapes:
+    """Found by running an empty batch."""
+    return _shapes_of(_interface.predicted(module, _empty_batch(shapes, module.dtype)))
+
+
+def _stored(module: nn.Module) -> list[Tensor]:
+    names = _interface.stored_names
+    return [getattr(each, name) for each in _interface.walk(module) for name in names(each)]
+
+
+def _tie(module: nn.Module, original: nn.Module) -> None:
+    new, old = _stored(module), _stored(original)
+    if [each.shape for each in new] != [each.shape for each in old]:
+        raise ValueError("its weights were made for another shape")
+    for tensor, source in zip(new, old, strict=True):
+        tensor.set(source)
+
+
+class KerasNode(Node):
+    """A node that knows the `shape` of its output."""
+
+    shape: Shapes
+
+    @classmethod
+    def _of(cls, node: nn.Node, shape: Shapes) -> Any:
+        """A node that follows one of this class."""
+        made = KerasNode._around(node)
+        made.shape = shape
+        return made
+
+    def _begin(self, shape: Any, name: str | None) -> None:
+        """Become a graph's input."""
+        self.value, self.shape = nn.Input(), with_batch(shape)
+        mark(self.value.module, "Input", name, self.shape)
+
+    def get_input_shape(self) -> Shapes:
+        return KerasLayer._around(self.value.module).get_input_shape()
+
+    def get_output_shape(self) -> Shapes:
+        return self.shape
+
+    def element(self) -> KerasLayer:
+        return KerasLayer._around(self.value.module)
+
+
+class Input(KerasNode):
+    """A graph's input. `shape` is one sample's."""
+
+    def __init__(self, shape: Any = None, name: str | None = None, bigdl_type: str = "float") -> None:
+        self._announce("Keras")
+        self._begin(shape, name)
+
+
+def mark(module: nn.Module, kind: str, name: str | None, input_shape: Shapes) -> nn.Module:
+    """Make it the whole of a Keras-style layer, also in files."""
+    _interface.settings(module).keras = _interface.KerasOrigin(kind, input_shape)
+    return module.set_name(name or f"{kind}{next(_serial_numbers)}")
+
+
+class KerasLayer(Layer):
+    """A subclass annotates its arguments, in their order, and writes `_module`.
+
+    The arguments become attributes, as they were given. A subclass that annotates none has its parent's.
+    `value` is there once the layer has an `input_shape`, or a place.
+    """
+
+    _family: ClassVar[str] = "Keras"
+    _name: str | None = None
+    _output_shape: Shapes = None
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        kind, empty = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.empty
+        if names := [name for name in inspect.get_annotations(cls) if not name.startswith("_")]:
+            parameters = [inspect.Parameter(name, kind, default=vars(cls).get(name, empty)) for name in names]
+            cls.__signature__ = inspect.Signature(parameters)
+
+    def __init__(
+        self, /, *values: Any, name: str | None = None, bigdl_type: str = "float", **named: Any
+    ) -> None:
+        kind = type(self).__name__
+        try:
+            given = self.__signature__.bind(*values, **named)
+        except TypeError as error:
+            raise TypeError(f"{kind}(): {error}") from None
+        given.apply_defaults()
+        self._announce(self._family)
+        vars(self).update(given.arguments, _name=name or f"{kind}{next(_serial_numbers)}")
+        self._declared_shape = self._sample_shape()
+        if self._declared_shape is not None:
+            self._placed(with_batch(self._declared_shape))
+
+    def _sample_shape(self) -> Any:
+        """What its arguments say of one sample's shape, or None."""
+        return vars(self).get("input_shape")
+
+    def _module(self, shape: Any) -> nn.Module:
+        """New Torch-style layers for samples of this Shape, or for a list of such."""
+        raise ValueError(f"it was made for samples of {without_batch(self.get_input_shape())}")
+
+    def _infer(self, module: nn.Module, shapes: Shapes) -> Shapes:
+        return shapes_after(module, shapes)
+
+    def _placed(self, shapes: Shapes) -> tuple[nn.Module, Shapes]:
+        """Its module for this input, and the output's shape. Those for further shapes share the weights."""
+        is_built = "value" in vars(self)
+        if is_built and self._origin() is None:
+            return self.value, shapes_after(self.value, shapes)
+        if is_built and shapes == self.get_input_shape():
+            return self.value, self.get_output_shape()
+        kind, sample = type(self).__name__, without_batch(shapes)
+        if is_built and vars(self).get("_declared_shape") is not None:
+            raise ValueError(
+                f"{kind} takes samples of {without_batch(self.get_input_shape())}, not of {sample}"
+            )
+        try:
+            module = self._module(sample)
+            if is_built:
+                _tie(module := nn.Sequential().add(module), self.value)
+            output = self._infer(module, shapes)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{kind}[{self.name()}] cannot take samples of {sample}: {error}") from None
+        mark(module, kind, self.name(), shapes)
+        if not is_built:
+            self.value, self._output_shape = module, output
+        return module, output
+
+    def __call__(self, x: Any = None) -> Any:
+        nodes = list(x) if isinstance(x, tuple) else to_list(x)
+        if not nodes or not all(isinstance(node, KerasNode) for node in nodes):
+            raise TypeError(f"{type(self).__name__} takes Keras-style nodes, such as an Input, not {x!r}")
+        module, output = self._placed(bare([node.shape for node in nodes]))
+        return nodes[0]._of(module(unwrap(nodes)), output)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "value":
+            raise ValueError(f"this {type(self).__name__} has no input_shape, and no layer before it")
+        return super().__getattr__(name)
+
+    def _origin(self) -> _interface.KerasOrigin | None:
+        return _interface.settings(self.value).keras
+
+    def get_input_shape(self) -> Shapes:
+        """It starts with None, for the batch. Several inputs have a list."""
+        if (origin := self._origin()) is None or origin.input_shape is None:
+            raise ValueError(f"{self.name()} doesn't know its input's shape")
+        return origin.input_shape
+
+    def get_output_shape(self) -> Shapes:
+        if self._output_shape is None:
+            self._output_shape = shapes_after(self.value, self.get_input_shape())
+        return self._output_shape
+
+    def get_weights_shape(self) -> list[Shape]:
+        return [weight.shape for weight in _interface.weights_of(self.value)]
+
+    def name(self) -> str:
+        return str(self.value.name() if "value" in vars(self) else self._name)
+
+    def set_name(self, name: str) -> Self:
+        if "value" in vars(self):
+            self.value.set_name(name)
+        self._name = name
+        return self
