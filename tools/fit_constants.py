@@ -11,6 +11,10 @@ Real = Any  # mpmath has no type annotations
 FINE, COARSE = 32, 8  # entries in a table
 LOG_RANGES = {FINE: "0.0235", COARSE: "0.094"}  # the largest |m * inverse - 1| that log_inverses leaves
 TANH_RANGE = mp.mpf("0.625")
+ERF_SHAPES = {
+    24: (4, 7, 7),
+    53: (6, 13, 16),
+}  # by bits: where erf rounds to 1, and the terms of its two series
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,20 @@ def tables(form: Format, size: int, terms: dict[str, int]) -> dict[str, list[Rea
     }
 
 
+def erf_series(form: Format) -> dict[str, list[Real]]:
+    """Below 1, erf(x) / x - 1 in x ** 2. From there, erfc(x) * exp(x ** 2) in t = (x - 2) / (x + 2)."""
+    end, near, far = ERF_SHAPES[form.bits]
+
+    def tail(t: Real) -> Real:
+        x = 2 * (1 + t) / (1 - t)
+        return mp.erfc(x) * mp.exp(x * x)
+
+    return {
+        "ERF_SERIES": fit(lambda s: mp.erf(s**0.5) / s**0.5 - 1, 0, mp.mpf(1), near),
+        "ERFC_SERIES": fit(tail, mp.mpf(-1) / 3, mp.mpf(end - 2) / (end + 2), far),
+    }
+
+
 def constants(form: Format) -> dict[str, list[Real]]:
     terms, r, quarter = form.terms, mp.mpf(LOG_RANGES[FINE]), mp.mpf(1) / 4
     coarse = tables(form, COARSE, COARSE_TERMS) if form is FLOAT32 else {}
@@ -90,6 +108,7 @@ def constants(form: Format) -> dict[str, list[Real]]:
         "TANH_SERIES": fit(lambda s: (mp.tanh(s**0.5) / s**0.5 - 1) / s, 0, TANH_RANGE**2, terms["tanh"]),
         "SINPI_SERIES": fit(lambda s: mp.sinpi(s**0.5) / s**0.5, 0, quarter, terms["sin"]),
         "COSPI_SERIES": fit(lambda s: mp.cospi(s**0.5) / (quarter - s), 0, quarter, terms["cos"] + 1),
+        **erf_series(form),
     }
 
 

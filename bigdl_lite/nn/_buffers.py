@@ -8,13 +8,18 @@ import numpy as np
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor, from_numpy, is_exclusive
-from bigdl_lite.nn._activity import Activity
+from bigdl_lite.nn._activity import Activity, map_tensors
 
 
 @functools.lru_cache(256)
 def constant(dtype: np.dtype[Any], value: float) -> Tensor:
     """One number, for ops to broadcast."""
     return from_numpy(np.array(value, dtype))
+
+
+def zeros_like(model: Activity) -> Activity:
+    """Views of one 0, not to be written."""
+    return map_tensors(lambda entry: constant(entry.dtype, 0).expand(entry.shape), model)
 
 
 def sum_back(grad_entry: Tensor, gradient: Tensor, factor: float = 1) -> Tensor:

@@ -16,8 +16,8 @@ from numpy.typing import DTypeLike
 import bigdl_lite
 from bigdl_lite._core import Tensor, current_pass, writable
 from bigdl_lite._refusal import refusal
-from bigdl_lite.nn._activity import Activity, map_tensors
-from bigdl_lite.nn._buffers import add_up, constant
+from bigdl_lite.nn._activity import Activity
+from bigdl_lite.nn._buffers import add_up, zeros_like
 from bigdl_lite.nn._state import settings
 from bigdl_lite.nn._value import label
 from bigdl_lite.nn.containers import Concat, ConcatTable, Container, ParallelTable, Sequential
@@ -74,8 +74,8 @@ def _check_inputs(inputs: list[Node], nodes: list[Node]) -> None:
             fault = "is listed twice" if node in inputs[: number - 1] else "leads to no output"
             raise ValueError(f"input {number}, {node!r}, {fault}")
         roots.remove(node)
-    if roots:
-        raise ValueError(f"the outputs need {min(roots, key=nodes.index)!r}, which is not among the inputs")
+    if unfed := [node for node in nodes if node in roots and not node.module._is_source]:
+        raise ValueError(f"the outputs need {unfed[0]!r}, which is not among the inputs")
 
 
 def _new_node(kind: type[Node], module: Module, sources: list[Node]) -> Node:
@@ -226,7 +226,7 @@ class Model(Container):
         values: dict[int, Activity] = {}  # only what is yet to be read, since `predict` keeps nothing else
         for place, (module, sources) in enumerate(zip(self.modules, self._sources, strict=True)):
             values[place] = self._forward_child(
-                place, module, _pack([values[i] for i in sources]) if sources else given[place]
+                place, module, given.get(place, _pack([values[i] for i in sources]))
             )
             for source in sources:
                 if self._last_reader[source] == place:
@@ -246,9 +246,8 @@ class Model(Container):
         needed: list[bool] = []  # whether the gradient of a node's output is
         goes_on: list[bool] = []  # and whether that of its input is
         for place, (module, sources) in enumerate(zip(modules, self._sources, strict=True)):
-            goes_on.append(
-                place not in self._stopped and (any(needed[i] for i in sources) if sources else to_input)
-            )
+            is_wanted = to_input if place in given else any(needed[i] for i in sources)
+            goes_on.append(is_wanted and place not in self._stopped)
             needed.append(goes_on[place] or module.is_with_weights())
         arriving: list[list[Activity]] = [[] for _ in modules]
         for place, gradient in _unpack(grad_output, self._output_places):
@@ -260,7 +259,7 @@ class Model(Container):
             if len(arriving[place]) > 1:
                 total = writable(self._sums[place], current_pass().given)
                 gradient = self._sums[place] = add_up(total, arriving[place])
-            node_input = _pack([self._output_of(i, modules[i]) for i in sources]) if sources else given[place]
+            node_input = given.get(place, _pack([self._output_of(i, modules[i]) for i in sources]))
             gradient = self._backward_child(
                 place, modules[place], node_input, gradient, goes_on[place], to_weights
             )
@@ -271,9 +270,7 @@ class Model(Container):
         if not to_input:
             return None
         for place in given.keys() - leaving.keys():
-            leaving[place] = map_tensors(
-                lambda entry: constant(entry.dtype, 0).expand(entry.shape), given[place]
-            )
+            leaving[place] = zeros_like(given[place])
         return _pack([leaving[place] for place in self._input_places])
 
     def __eq__(self, other: object) -> bool:
@@ -293,7 +290,8 @@ class Model(Container):
     def __repr__(self) -> str:
         lines = [f"{label(self)} from {self._input_places} to {self._output_places}"]
         for place, (module, sources) in enumerate(zip(self.modules, self._sources, strict=True)):
-            lines.append(textwrap.indent(f"({place}) {sources or 'input'} -> {module!r}", "  "))
+            origin = "input" if place in self._input_places else sources
+            lines.append(textwrap.indent(f"({place}) {origin} -> {module!r}", "  "))
         return "\n".join(lines)
 
 

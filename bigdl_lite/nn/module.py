@@ -39,6 +39,7 @@ class Module(Controls):
     _keeps_output: ClassVar[bool] = False  # whether one of ours reads `output` in backward
     _lists_children: ClassVar[bool] = False  # whether `summary` has rows for its children, and none for it
     _joins_outputs: ClassVar[bool] = False  # whether it has one for it even so
+    _is_source: ClassVar[bool] = False  # whether a graph runs it without an input
     _is_redirected = False  # whether backward must choose among several calls
     _replicas: dict[object, Module] | None = None  # by place, in one that runs other layers
 

@@ -33,6 +33,19 @@ MAP_KERNEL(softplus, 1, 1, 1) {
 }
 MAP_KERNEL(softplus_backward, 1, 2, 1) { out[0] = in[1] * logistic(k[0] * in[0]); }
 
+MAP_KERNEL(erf, 1, 1, 0) {
+    vec size = minimum(splat(6), absolute(in[0])), square = size * size;
+    vec near_zero = mul_add(size, SERIES(square, ERF_SERIES), size);
+    vec elsewhere = 1 - exponential_of(-square, true) * SERIES((size - 2) / (size + 2), ERFC_SERIES);
+    out[0] = flip_sign_by(choose(less(size, splat(1)), near_zero, elsewhere), in[0]);
+}
+/* The exponential would magnify the square's rounding, so the factor makes up for that. */
+MAP_KERNEL(erf_backward, 1, 2, 0) {
+    const real slope = R(1.1283791670955126); /* 2 / sqrt(pi) */
+    vec size = minimum(splat(28), absolute(in[0])), square = size * size;
+    out[0] = in[1] * (exponential_of(-square, true) * (slope - slope * exact_mul_add(size, size, -square)));
+}
+
 MAP_KERNEL(abs, 1, 1, 0) { out[0] = absolute(in[0]); }
 MAP_KERNEL(bend, 1, 3, 0) { out[0] = choose(less(splat(0), in[0]), in[1], in[2] * in[1]); }
 MAP_KERNEL(threshold, 1, 2, 2) { out[0] = choose(less_equal(in[0], k[0]), k[1], in[1]); }

@@ -13,6 +13,8 @@ BDL_DECLARE_KERNEL(bdl_span_kernel, softsign);
 BDL_DECLARE_KERNEL(bdl_span_kernel, softsign_backward);
 BDL_DECLARE_KERNEL(bdl_span_kernel, softplus);
 BDL_DECLARE_KERNEL(bdl_span_kernel, softplus_backward);
+BDL_DECLARE_KERNEL(bdl_span_kernel, erf);
+BDL_DECLARE_KERNEL(bdl_span_kernel, erf_backward);
 
 /* Likewise, with the scalars (low, high), (lambda) and (alpha) */
 BDL_DECLARE_KERNEL(bdl_span_kernel, abs);

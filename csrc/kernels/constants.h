@@ -98,6 +98,14 @@ static const real SINPI_SERIES[] = {
 static const real COSPI_SERIES[] = {
     0x1.p+2f, -0x1.de9e5ep+1f, 0x1.472a68p+0f, -0x1.d4784ep-3f, 0x1.8bf43p-6f,
 };
+static const real ERF_SERIES[] = {
+    0x1.06eba8p-3f, -0x1.81273ep-2f, 0x1.ce2d1p-4f, -0x1.b7fabap-6f, 0x1.54127p-8f, -0x1.a45088p-11f,
+    0x1.4a569p-14f,
+};
+static const real ERFC_SERIES[] = {
+    0x1.058672p-2f, -0x1.b5703ep-2f, 0x1.eeea7ep-3f, -0x1.437446p-4f, 0x1.e9359ep-9f, 0x1.be5ff8p-8f,
+    -0x1.b75728p-11f,
+};
 
 #else
 static const real LN_2[] = {
@@ -188,5 +196,17 @@ static const real COSPI_SERIES[] = {
     0x1.p+2, -0x1.de9e64df22ef3p+1, 0x1.472be12243485p+0, -0x1.d4fcd831141f3p-3,
     0x1.9f05cafefd16ep-6, -0x1.f309e72a40934p-10, 0x1.b267f6e69ee7ap-14, -0x1.1e560aad974a9p-18,
     0x1.1f94ce941b76ep-23,
+};
+static const real ERF_SERIES[] = {
+    0x1.06eba8214db69p-3, -0x1.812746b0379e6p-2, 0x1.ce2f21a042b3p-4, -0x1.b82ce31284ep-6,
+    0x1.565bcd0dbaa38p-8, -0x1.c02db3dac435fp-11, 0x1.f9a321d5b8e16p-14, -0x1.f4d1e3183f704p-17,
+    0x1.b9df224ca42c4p-20, -0x1.5f1ecb6f028d9p-23, 0x1.f7b4bf3addd3cp-27, -0x1.389d4f25963b8p-30,
+    0x1.05ffd7361f4b4p-34,
+};
+static const real ERFC_SERIES[] = {
+    0x1.058671b52c775p-2, -0x1.b57034efd3f74p-2, 0x1.eeea7dc8a7bb2p-3, -0x1.437f0b68c0663p-4,
+    0x1.e9471591b7445p-9, 0x1.ca95ed532b303p-8, -0x1.bc25a010847b5p-11, -0x1.016b5e511a3dfp-10,
+    0x1.6d589c869d2fcp-15, 0x1.6dab5fdd604f6p-13, 0x1.ce62d05267d9ep-16, -0x1.cfbc05a3e3f27p-16,
+    -0x1.db57ed1025d2bp-17, 0x1.f322e08be6e46p-20, 0x1.1640eddf1fa9fp-18, -0x1.de7cb8ab0ae9cp-23,
 };
 #endif

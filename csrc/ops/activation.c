@@ -17,6 +17,8 @@ static const bdl_op SOFTSIGN = BDL_MAP_OP(softsign, 1, 1, 0, 200);
 static const bdl_op SOFTSIGN_BACKWARD = BDL_MAP_OP(softsign_backward, 1, 2, 0, 400);
 static const bdl_op SOFTPLUS = BDL_MAP_OP(softplus, 1, 1, 1, 900);
 static const bdl_op SOFTPLUS_BACKWARD = BDL_MAP_OP(softplus_backward, 1, 2, 1, 400);
+static const bdl_op ERF = BDL_MAP_OP(erf, 1, 1, 0, 600);
+static const bdl_op ERF_BACKWARD = BDL_MAP_OP(erf_backward, 1, 2, 0, 300);
 static const bdl_op ABS = BDL_MAP_OP(abs, 1, 1, 0, 0);
 static const bdl_op BEND = BDL_MAP_OP(bend, 1, 3, 0, 0);
 static const bdl_op THRESHOLD = BDL_MAP_OP(threshold, 1, 2, 2, 0);
@@ -125,8 +127,9 @@ static const bdl_op LAYER_NORM_BACKWARD = LINE_OP(layer_norm_backward, 2);
 const bdl_op *const bdl_activation_ops[] = {&RELU,     &LEAKY_RELU, &SIGMOID,    &HARD_SIGMOID, &SOFTSIGN,
                                             &SOFTPLUS, &DROPOUT,    &SOFTMAX,    &LOG_SOFTMAX,  &ABS,
                                             &BEND,     &THRESHOLD,  &CLAMP,      &HARD_SHRINK,  &SOFT_SHRINK,
-                                            &ELU,      &SRELU,      &LAYER_NORM, NULL};
+                                            &ELU,      &SRELU,      &LAYER_NORM, &ERF,          NULL};
 const bdl_op *const bdl_activation_training_ops[] = {
     &RELU_BACKWARD,     &LEAKY_RELU_BACKWARD, &SIGMOID_BACKWARD, &TANH_BACKWARD,       &HARD_SIGMOID_BACKWARD,
     &SOFTSIGN_BACKWARD, &SOFTPLUS_BACKWARD,   &APPLY_NOISE,      &SOFTMAX_BACKWARD,    &LOG_SOFTMAX_BACKWARD,
-    &CLAMP_BACKWARD,    &ELU_BACKWARD,        &SRELU_BACKWARD,   &LAYER_NORM_BACKWARD, NULL};
+    &CLAMP_BACKWARD,    &ELU_BACKWARD,        &SRELU_BACKWARD,   &LAYER_NORM_BACKWARD, &ERF_BACKWARD,
+    NULL};

@@ -8,7 +8,7 @@ import numpy as np
 from bigdl_lite import nn
 from bigdl_lite.nn._interface import REQUIRED, Argument, camel_case
 
-from .description import MAX_DIMENSIONS, NULL_TENSOR, DataFormat, Float32, Layer, Null, Penalty, View
+from .description import MAX_DIMENSIONS, NULL_TENSOR, DataFormat, Float32, Layer, Null, Penalty, Shape, View
 from .schema import MAX_INT32, OURS, DataType
 
 NULL_MODULE, NULL_ARRAY, _NULL_REGULARIZER = map(
@@ -45,6 +45,8 @@ def read(attributes: dict[str, Any], key: str, kind: type, if_absent: Any = REQU
         raise ValueError(f"its attribute {key} has the wrong type")
     if isinstance(value, list) and len(value) > MAX_DIMENSIONS:
         raise ValueError(f"its attribute {key} has more than {MAX_DIMENSIONS} dimensions")
+    if isinstance(value, Shape) and not value.is_sound():
+        raise ValueError(f"its attribute {key} is not a shape of 1 to {MAX_DIMENSIONS} positive sizes")
     return value
 
 

@@ -12,9 +12,9 @@ from bigdl_lite.nn._interface import camel_case
 
 from .arguments import read
 from .catalog import ENTRIES, what_we_lack
-from .description import Layer, View
+from .description import NULL_SHAPE, Layer, Shape, View
 from .entry import parts_of
-from .schema import OURS
+from .schema import KERAS_KIND, KERAS_SHAPE, OURS
 
 # Any module has these, and BigDL saves none of them.
 TRAINING_SETTINGS = {"frozen": False, "holds_statistics": False, "scale_w": 1.0, "scale_b": 1.0}
@@ -76,6 +76,7 @@ class _Builder:
     def adopt(self, module: nn.Module, layer: Layer) -> None:
         settings = _interface.settings(module)
         settings.name, settings.postfix = layer.name or None, layer.postfix
+        settings.keras = _keras_origin(layer.attributes)
         for part in parts_of(module):
             for name, default in TRAINING_SETTINGS.items():
                 setattr(
@@ -91,6 +92,15 @@ class _Builder:
                     f"not shape {slot.view.shape}"
                 )
             self.slots[slot.tensor] = slot
+
+
+def _keras_origin(attributes: dict[str, Any]) -> _interface.KerasOrigin | None:
+    if KERAS_KIND not in attributes and KERAS_SHAPE not in attributes:
+        return None
+    if not (kind := read(attributes, KERAS_KIND, str)).isidentifier():
+        raise ValueError(f"its attribute {KERAS_KIND} is not a class's name")
+    is_known = attributes.get(KERAS_SHAPE) != NULL_SHAPE
+    return _interface.KerasOrigin(kind, read(attributes, KERAS_SHAPE, Shape).sizes if is_known else None)
 
 
 def _slots(module: nn.Module, layer: Layer) -> Iterator[Slot]:

@@ -12,10 +12,10 @@ from bigdl_lite.nn._interface import camel_case
 
 from .build import TRAINING_SETTINGS, blaming, build
 from .catalog import ENTRIES, KIND_OF
-from .description import MAX_DEPTH, Description, Layer, View, row_major_strides
+from .description import MAX_DEPTH, NULL_SHAPE, Description, Layer, Shape, View, row_major_strides
 from .encode import VERSION
 from .entry import parts_of
-from .schema import MAX_INT32, OURS
+from .schema import KERAS_KIND, KERAS_SHAPE, MAX_INT32, OURS
 
 
 def capture(model: nn.Module, fresh_ids: Iterator[int]) -> Description:
@@ -102,6 +102,12 @@ class _Writer:
         for name, default in TRAINING_SETTINGS.items():
             if getattr(settings, name) != default:
                 layer.attributes[OURS + name] = getattr(settings, name)
+        if settings.keras:
+            kind_name, shape = settings.keras
+            layer.attributes |= {
+                KERAS_KIND: kind_name,
+                KERAS_SHAPE: NULL_SHAPE if shape is None else Shape(shape),
+            }
         layer.parameters = [
             self._view(part, each.name)
             for part in parts_of(module)

@@ -3,15 +3,17 @@
 from typing import Any
 
 from bigdl_lite import nn
+from bigdl_lite.nn import _internal
 from bigdl_lite.nn.attention import PositionEncodeWithShift, SelfAttentionMask
 from bigdl_lite.nn.graph import EdgeEntry
 
-from . import composed, graph, quirks, recurrent
+from . import composed, graph, internal, quirks, recurrent
 from .description import Layer, printable
 from .entry import Entry
 
 _BASES = (nn.Module, nn.Container, nn.Cell)
 _INNER = [PositionEncodeWithShift, SelfAttentionMask]
+_INNER += [cls for name, cls in vars(_internal).items() if name.startswith("Internal")]
 _CLASSES = [
     cls
     for cls in vars(nn).values()
@@ -19,7 +21,7 @@ _CLASSES = [
 ] + _INNER
 _SPECIAL: dict[type, Any] = {
     cls: entry
-    for family in (composed, graph, quirks, recurrent)
+    for family in (composed, graph, internal, quirks, recurrent)
     for entry in vars(family).values()
     for cls in getattr(entry, "serves", ())
 }

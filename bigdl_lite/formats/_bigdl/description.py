@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .schema import DataType
+from .schema import MAX_INT32, DataType
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -78,6 +78,18 @@ class DataFormat(NamedTuple):
     code: int
 
 
+class Shape(NamedTuple):
+    """A tuple of sizes, with None for one that is unknown. A table's is a list of such."""
+
+    sizes: Any
+
+    def is_sound(self) -> bool:
+        if isinstance(self.sizes, list):
+            return bool(self.sizes) and all(Shape(each).is_sound() for each in self.sizes)
+        fits = all(size is None or 0 < size <= MAX_INT32 for size in self.sizes)
+        return fits and 0 < len(self.sizes) <= MAX_DIMENSIONS
+
+
 class Edge(NamedTuple):
     """A graph node's input: the output of node `source`, or one `entry` of it, counted from 1."""
 
@@ -139,7 +151,7 @@ class Description(NamedTuple):
     """The numbers by storage id, or None if they are in a weight file."""
 
 
-NULL_TENSOR = Null(DataType.TENSOR)
+NULL_TENSOR, NULL_SHAPE = Null(DataType.TENSOR), Null(DataType.SHAPE)
 
 
 def row_major_strides(shape: tuple[int, ...]) -> tuple[int, ...]:

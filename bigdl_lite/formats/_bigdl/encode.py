@@ -21,6 +21,7 @@ from .description import (
     Layer,
     Null,
     Penalty,
+    Shape,
     View,
     Wiring,
 )
@@ -40,6 +41,13 @@ VERSION = "0.13.0"
 
 # The attributes in which BigDL looks for a module that a graph holds twice.
 _CHECKED_PARTS = ("Recurrent.topology", "Recurrent.preTopology", "RecurrentDecoder.topology")
+# Of the classes that only BigDL 2 has.
+_PACKAGES = {
+    "InternalConstant": "dllib.keras.autograd",
+    "InternalParameter": "dllib.keras.autograd",
+    "InternalERF": "dllib.keras.layers.internal",
+    "InternalGetShape": "dllib.keras.layers",
+}
 _SCALARS = {
     bool: DataType.BOOL,
     int: DataType.INT32,
@@ -73,7 +81,9 @@ def encode(description: Description, fresh_ids: Iterator[int], with_weights: boo
 
 
 def _named_message(layer: Layer) -> Message:
-    scala_class = f"{SCALA_ROOT}nn.{'StaticGraph' if layer.wiring else layer.kind}"
+    scala_class = (
+        f"{SCALA_ROOT}{_PACKAGES.get(layer.kind, 'nn')}.{'StaticGraph' if layer.wiring else layer.kind}"
+    )
     return ModuleMessage(
         type=scala_class,
         name=layer.name,
@@ -81,6 +91,14 @@ def _named_message(layer: Layer) -> Message:
         version=VERSION,
         training=layer.training,
     )
+
+
+def _fill_shape(message: Message, sizes: Any) -> None:
+    message.is_table, message.size = isinstance(sizes, list), len(sizes)
+    if not message.is_table:
+        message.sizes.extend(-1 if size is None else size for size in sizes)
+    for part in sizes if message.is_table else ():
+        _fill_shape(message.parts.add(), part)
 
 
 def _uniquely_named(nodes: list[Layer]) -> list[Layer]:
@@ -201,6 +219,9 @@ class _Encoder:
                 attribute.regularizer.factors.extend((l1, l2))
             case DataFormat(code):
                 attribute.data_type, attribute.data_format = DataType.DATA_FORMAT, code
+            case Shape(sizes):
+                attribute.data_type = DataType.SHAPE
+                _fill_shape(attribute.shape, sizes)
             case Layer():
                 attribute.data_type, attribute.module = DataType.MODULE, held(entry.key, value)
             case tuple():

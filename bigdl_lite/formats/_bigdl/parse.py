@@ -16,6 +16,7 @@ from .description import (
     MAX_DEPTH,
     MAX_DIMENSIONS,
     MAX_PART_DEPTH,
+    NULL_SHAPE,
     NULL_TENSOR,
     TYPE_TAGS,
     DataFormat,
@@ -26,6 +27,7 @@ from .description import (
     Layer,
     Null,
     Penalty,
+    Shape,
     View,
     Wiring,
     printable,
@@ -33,6 +35,8 @@ from .description import (
 from .other_formats import WEIGHT_FILE_MAGIC, open_input
 from .schema import (
     INLINE_STORAGES,
+    KERAS_KIND,
+    KERAS_SHAPE,
     MAX_INT32,
     ONLY_WRAPS,
     OURS,
@@ -45,11 +49,13 @@ from .schema import (
 )
 
 _LAYER_PACKAGE = re.compile(re.escape(SCALA_ROOT) + r"(dllib\.)?nn\.")
-# The classes called Internal... sit in these packages too, but compute by themselves.
-_WRAPPER = re.compile(
+_KERAS_PACKAGE = (
     r"com\.intel\.analytics\.(bigdl\.(dllib\.)?(nn\.keras|nn\.internal|keras|net)|zoo\.pipeline\.api)"
-    r"\.(\w+\.)*(?!Internal)\w+"
+    r"\.(\w+\.)*"
 )
+# The classes called Internal... sit in these packages too, but compute by themselves.
+_WRAPPER = re.compile(_KERAS_PACKAGE + r"(?!Internal)\w+")
+_INTERNAL_PACKAGE = re.compile(_KERAS_PACKAGE + "(?=Internal)")
 # What we make from a layer's arguments.
 _PRIVATE_PARTS = (
     "cell",
@@ -127,6 +133,12 @@ def _view(tensor: Message) -> View | Null:
     return view
 
 
+def _sizes(shape: Message) -> Any:
+    if shape.is_table:
+        return list(map(_sizes, shape.parts))
+    return tuple(None if size == -1 else size for size in shape.sizes)
+
+
 def _value(attribute: Message) -> Any:
     match attribute.data_type:
         case DataType.FLOAT:
@@ -137,6 +149,8 @@ def _value(attribute: Message) -> Any:
             return _view(attribute.tensor)
         case DataType.DATA_FORMAT:
             return DataFormat(attribute.data_format)
+        case DataType.SHAPE if attribute.HasField("shape"):
+            return Shape(_sizes(attribute.shape))
         case DataType.REGULARIZER if len(attribute.regularizer.factors) == 2:
             return Penalty(attribute.regularizer.kind, *attribute.regularizer.factors)
         case DataType.ARRAY if attribute.array.size != -1:
@@ -168,7 +182,7 @@ class _Parser:
         return self.known.setdefault(key, layer)
 
     def _new_layer(self, message: Message, depth: int) -> Layer:
-        kind = _LAYER_PACKAGE.sub("", message.type)
+        kind = _LAYER_PACKAGE.sub("", _INTERNAL_PACKAGE.sub("", message.type))
         layer = Layer(
             kind, message.name, message.name_postfix, message.training, self.default_dtype, message.version
         )
@@ -183,7 +197,7 @@ class _Parser:
             layer.children = list(dict.fromkeys(each for value in shown for each in _as_tuple(value)))
             is_wrapper = len(layer.children) == 1 and kind == "ops.ModuleToOperation"
         if is_wrapper:
-            return _unwrapped(layer)
+            return _unwrapped(layer, message)
 
         try:
             layer.attributes = {key: _value(value) for key, value in entries.items()} | held
@@ -214,10 +228,13 @@ def _as_tuple(value: Layer | tuple[Layer, ...]) -> tuple[Layer, ...]:
     return value if isinstance(value, tuple) else (value,)
 
 
-def _unwrapped(wrapper: Layer) -> Layer:
+def _unwrapped(wrapper: Layer, message: Message) -> Layer:
     """The layer that does a wrapper's work, under the name that the user gave the wrapper."""
     (inner,) = wrapper.children
     inner.name = wrapper.name or inner.name
+    if _WRAPPER.fullmatch(message.type) and (kind := message.type.rpartition(".")[2]) != "GraphNet":
+        shape = Shape(_sizes(message.input_shape))
+        inner.attributes |= {KERAS_KIND: kind, KERAS_SHAPE: shape if shape.is_sound() else NULL_SHAPE}
     return inner
 
 

@@ -62,5 +62,5 @@ def _wiring_note(graph: Layer, node: int) -> str:
     if not graph.wiring:
         return ""
     sources = [f"({source})" + (f"[{index}]" if index else "") for source, index in graph.wiring.edges[node]]
-    origin = f"from {', '.join(sources)}" if sources else "input"
+    origin = f"from {', '.join(sources)}" if sources else "input" if node in graph.wiring.inputs else "source"
     return origin + (", output" if node in graph.wiring.outputs else "")

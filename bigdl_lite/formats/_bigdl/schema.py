@@ -18,6 +18,7 @@ OURS = "bigdl_lite."
 """Starts the names of attributes that hold what BigDL's files don't. BigDL skips them."""
 ONLY_WRAPS = OURS + "wrapper"
 SAME_AS = OURS + "same_as"
+KERAS_KIND, KERAS_SHAPE = OURS + "keras", OURS + "keras_input_shape"
 MAX_INT32 = 2**31 - 1
 """The most bytes in a model file, and the most elements in a storage."""
 
@@ -37,6 +38,7 @@ class DataType(enum.IntEnum):
     TABLE = 14
     ARRAY = 15
     DATA_FORMAT = 16
+    SHAPE = 18
 
 
 # Each field is "number [repeated|optional] type name". An optional one is written even when it is zero.
@@ -53,6 +55,7 @@ _MESSAGES = {
         "10 bool training",
         "11 string name_postfix",
         "12 int32 id",
+        "13 Shape input_shape",
         "15 bool has_parameters",
         "16 repeated Tensor parameters",
     ),
@@ -84,6 +87,7 @@ _MESSAGES = {
         "14 Table table",
         "15 Array array",
         "16 optional int32 data_format",
+        "18 Shape shape",
     ),
     "Array": (
         "1 int32 size",
@@ -93,6 +97,7 @@ _MESSAGES = {
         "13 repeated bytes modules",
     ),
     "Table": ("1 string name", "2 repeated Entry entries"),
+    "Shape": ("1 bool is_table", "2 int32 size", "3 repeated int32 sizes", "4 repeated Shape parts"),
     "Regularizer": ("1 int32 kind", "2 repeated double factors"),
 }
 
