@@ -52,7 +52,7 @@ def test_every_way_to_run_or_copy_it(rows, dtype, tmp_path):
         bl.compile(model, X),
         bl.Predictor.load(tmp_path / "exported"),
     ):
-        np.testing.assert_allclose(each.predict(X[:rows], 2), erf(X @ WEIGHT + OFFSET)[:rows], atol=1e-6)
+        np.testing.assert_allclose(each.predict(X[:rows]), erf(X @ WEIGHT + OFFSET)[:rows], atol=1e-6)
     np.testing.assert_allclose(model.new_graph("product").predict(X[:rows]), X[:rows] @ WEIGHT, atol=1e-6)
 
 
