@@ -33,7 +33,8 @@ def shares(counts: Sequence[int], taken: int) -> list[int]:
 
 def _kinds(criterion: Any, has_padding: bool) -> set[str]:
     """How its terms come from the samples' own: as a "mean", a "sum", or in some "other" way."""
-    if type(criterion) in _OF_PARTS and getattr(criterion, "dimension", 2) != 1:
+    is_of_parts = getattr(criterion, "_splits_as_its_parts", type(criterion) in _OF_PARTS)
+    if is_of_parts and getattr(criterion, "dimension", 2) != 1:
         return {kind for part in criterion._parts() for kind in _kinds(part, has_padding)}
     is_plain = type(criterion) in _TERMWISE or (type(criterion) in _BY_LABEL and not has_padding)
     if not is_plain or getattr(criterion, "weights", None) is not None:

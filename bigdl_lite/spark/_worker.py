@@ -122,7 +122,7 @@ class _Worker:
             "counts": [each.count if each else 0 for each in self._shards],
             "layouts": [each and each.layout for each in self._shards],
             "has_padding": any(
-                not isinstance(each, np.ndarray) or each.min(initial=0) == -1 for each in labels
+                not isinstance(each, np.ndarray) or each.min(initial=0) < 0 for each in labels
             ),
         }
 
