@@ -45,6 +45,15 @@ def without_batch(shapes: Shapes) -> Any:
     return [without_batch(each) for each in shapes] if isinstance(shapes, list) else shapes[1:]
 
 
+def expect(shape: Any, *dimensions: str) -> Shape:
+    """The shape, if it is one tensor's, with the dimensions that are named, if any."""
+    if isinstance(shape, list):
+        raise ValueError(f"expected one input, not {len(shape)}")
+    if dimensions and len(shape) != len(dimensions):
+        raise ValueError(f"expected samples of ({', '.join(dimensions)})")
+    return tuple(shape)
+
+
 def _empty_batch(shapes: Shapes, dtype: Any) -> Any:
     if isinstance(shapes, list):
         return [_empty_batch(each, dtype) for each in shapes]
@@ -119,20 +128,29 @@ def mark(module: nn.Module, kind: str, name: str | None, input_shape: Shapes) ->
 class KerasLayer(Layer):
     """A subclass annotates its arguments, in their order, and writes `_module`.
 
-    The arguments become attributes, as they were given. A subclass that annotates none has its parent's.
+    The arguments become attributes, as they were given; one that ends in `_` has no such ending for callers.
+    A subclass that annotates none has its parent's, and may change their defaults. One that says
+    `after="name"` has its parent's too, and its own after that one.
     `value` is there once the layer has an `input_shape`, or a place.
     """
 
     _family: ClassVar[str] = "Keras"
+    _defaults: ClassVar[dict[str, Any]] = {}
     _name: str | None = None
     _output_shape: Shapes = None
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, after: str | None = None) -> None:
         super().__init_subclass__()
         kind, empty = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.empty
-        if names := [name for name in inspect.get_annotations(cls) if not name.startswith("_")]:
-            parameters = [inspect.Parameter(name, kind, default=vars(cls).get(name, empty)) for name in names]
-            cls.__signature__ = inspect.Signature(parameters)
+        own = [name for name in inspect.get_annotations(cls) if not name.startswith("_")]
+        inherited = cls._defaults if after or not own else {}
+        place, names = list(inherited).index(after) + 1 if after else 0, list(inherited)
+        names[place:place] = own
+        cls._defaults = {name: vars(cls).get(name, inherited.get(name, empty)) for name in names}
+        if names:
+            cls.__signature__ = inspect.Signature(
+                [inspect.Parameter(name.rstrip("_"), kind, default=cls._defaults[name]) for name in names]
+            )
 
     def __init__(
         self, /, *values: Any, name: str | None = None, bigdl_type: str = "float", **named: Any
@@ -144,7 +162,8 @@ class KerasLayer(Layer):
             raise TypeError(f"{kind}(): {error}") from None
         given.apply_defaults()
         self._announce(self._family)
-        vars(self).update(given.arguments, _name=name or f"{kind}{next(_serial_numbers)}")
+        vars(self).update(zip(self._defaults, given.args, strict=True))
+        self._name = name or f"{kind}{next(_serial_numbers)}"
         self._declared_shape = self._sample_shape()
         if self._declared_shape is not None:
             self._placed(with_batch(self._declared_shape))
