@@ -33,7 +33,7 @@ class Masking(Module):
         return _ops.mask_steps(self.grad_input.resize_as(x), grad_output, x, self.mask_value)
 
 
-class _Folding(Container):
+class Folding(Container):
     """Runs its one module on the input with the leading dimensions merged into one batch."""
 
     def _hold(self, module: Module) -> None:
@@ -75,7 +75,7 @@ class _Folding(Container):
 
 
 @declared
-class TimeDistributed(_Folding):
+class TimeDistributed(Folding):
     """y[:, t] = model(x[:, t]) for x of shape (N, T, ...), computed as one batch of N * T.
 
     With `mask_zero`, a step whose input is all 0 gives 0 and takes no gradient.
@@ -107,7 +107,7 @@ class TimeDistributed(_Folding):
 
 
 @declared
-class Bottle(_Folding):
+class Bottle(Folding):
     """Runs a module of `n_input_dim` dimensions on more, by merging the leading ones into its batch.
 
     The module's output has `n_output_dim1` dimensions, by default as many as its input.

@@ -142,9 +142,9 @@ def test_a_class_name_is_only_looked_up_in_the_catalog(linear, name):
 
 def test_a_keras_class_that_computes_is_not_taken_for_a_wrapper(fixtures, tmp_path):
     def rename(message):
-        message.type = f"{SCALA_ROOT}dllib.keras.layers.internal.InternalRecurrent"
+        message.type = f"{SCALA_ROOT}dllib.keras.layers.internal.InternalNovelty"
 
-    with pytest.raises(ValueError, match=r"lacks: .*InternalRecurrent"):
+    with pytest.raises(ValueError, match=r"lacks: .*InternalNovelty"):
         bl.load(rewritten(fixtures / "2.3.0/keras-graph-float.model", tmp_path / "model", rename))
 
 

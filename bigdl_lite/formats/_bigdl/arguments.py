@@ -11,9 +11,7 @@ from bigdl_lite.nn._interface import REQUIRED, Argument, camel_case
 from .description import MAX_DIMENSIONS, NULL_TENSOR, DataFormat, Float32, Layer, Null, Penalty, Shape, View
 from .schema import MAX_INT32, OURS, DataType
 
-NULL_MODULE, NULL_ARRAY, _NULL_REGULARIZER = map(
-    Null, (DataType.MODULE, DataType.ARRAY, DataType.REGULARIZER)
-)
+NULL_MODULE, NULL_ARRAY, NULL_REGULARIZER = map(Null, (DataType.MODULE, DataType.ARRAY, DataType.REGULARIZER))
 _LAYOUTS = ("NCHW", "NHWC")
 _REGULARIZERS: tuple[Any, ...] = (nn.L1L2Regularizer, nn.L1Regularizer, nn.L2Regularizer)
 _PLAIN: dict[str, type] = {
@@ -53,7 +51,7 @@ def read(attributes: dict[str, Any], key: str, kind: type, if_absent: Any = REQU
 def read_argument(attributes: dict[str, Any], argument: Argument, build: Callable[[Layer], nn.Module]) -> Any:
     """The value to construct a layer with. Tensors get their numbers later, with the weights."""
     key = key_of(argument)
-    if argument.kind == "tensor" or attributes.get(key) in (NULL_MODULE, _NULL_REGULARIZER):
+    if argument.kind == "tensor" or attributes.get(key) in (NULL_MODULE, NULL_REGULARIZER):
         return None
     if argument.default is None and attributes.get(key) == NULL_ARRAY:
         return None
@@ -80,7 +78,7 @@ def stored(argument: Argument, value: Any, capture: Callable[[nn.Module], Layer]
         case "tensor":
             return NULL_TENSOR
         case "regularizer" if value is None:
-            return _NULL_REGULARIZER
+            return NULL_REGULARIZER
         case "regularizer":
             if type(value) not in _REGULARIZERS:
                 raise ValueError(f"a BigDL file has no way to hold its regulariser, a {type(value).__name__}")

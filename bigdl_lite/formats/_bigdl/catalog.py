@@ -7,7 +7,7 @@ from bigdl_lite.nn import _internal
 from bigdl_lite.nn.attention import PositionEncodeWithShift, SelfAttentionMask
 from bigdl_lite.nn.graph import EdgeEntry
 
-from . import composed, graph, internal, quirks, recurrent
+from . import composed, graph, quirks, recurrent
 from .description import Layer, printable
 from .entry import Entry
 
@@ -21,7 +21,7 @@ _CLASSES = [
 ] + _INNER
 _SPECIAL: dict[type, Any] = {
     cls: entry
-    for family in (composed, graph, internal, quirks, recurrent)
+    for family in (composed, graph, quirks, recurrent)
     for entry in vars(family).values()
     for cls in getattr(entry, "serves", ())
 }
@@ -30,6 +30,7 @@ KIND_OF = {cls: f"ops.{cls.__name__}" if cls.__name__ in nn.ops.__all__ else cls
 ENTRIES: dict[str, Entry] = {kind: _SPECIAL.get(cls, Entry)(cls) for cls, kind in KIND_OF.items()}
 KIND_OF[EdgeEntry] = "Identity"  # with the entry on its edge
 ENTRIES["Input"] = ENTRIES["Identity"]  # a kind of graph node here
+ENTRIES["InternalRecurrent"] = ENTRIES["Recurrent"]
 
 
 def what_we_lack(layer: Layer) -> str | None:

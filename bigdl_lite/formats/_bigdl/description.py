@@ -131,6 +131,11 @@ class Layer:
     def __str__(self) -> str:
         return printable(self.kind) + (f"[{printable(self.name)}]" if self.name else "")
 
+    def giving_way_to(self, inner: "Layer") -> "Layer":
+        """The layer that does this one's work, under the name that the user gave this one."""
+        inner.name = self.name or inner.name
+        return inner
+
     def views(self) -> list[View]:
         """Its parameters, and the tensors among its attributes."""
         return [*self.parameters, *(value for value in self.attributes.values() if isinstance(value, View))]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from . import keras
 from .description import (
     FLOAT32,
     FLOAT64,
@@ -41,13 +42,6 @@ VERSION = "0.13.0"
 
 # The attributes in which BigDL looks for a module that a graph holds twice.
 _CHECKED_PARTS = ("Recurrent.topology", "Recurrent.preTopology", "RecurrentDecoder.topology")
-# Of the classes that only BigDL 2 has.
-_PACKAGES = {
-    "InternalConstant": "dllib.keras.autograd",
-    "InternalParameter": "dllib.keras.autograd",
-    "InternalERF": "dllib.keras.layers.internal",
-    "InternalGetShape": "dllib.keras.layers",
-}
 _SCALARS = {
     bool: DataType.BOOL,
     int: DataType.INT32,
@@ -82,7 +76,7 @@ def encode(description: Description, fresh_ids: Iterator[int], with_weights: boo
 
 def _named_message(layer: Layer) -> Message:
     scala_class = (
-        f"{SCALA_ROOT}{_PACKAGES.get(layer.kind, 'nn')}.{'StaticGraph' if layer.wiring else layer.kind}"
+        f"{SCALA_ROOT}{keras.PACKAGES.get(layer.kind, 'nn')}.{'StaticGraph' if layer.wiring else layer.kind}"
     )
     return ModuleMessage(
         type=scala_class,
@@ -102,14 +96,16 @@ def _fill_shape(message: Message, sizes: Any) -> None:
 
 
 def _uniquely_named(nodes: list[Layer]) -> list[Layer]:
-    """A graph's edges go by name, so a node whose name is taken is put in a Sequential of its own."""
+    """A graph's edges go by name, so a node whose name is taken is put in a wrapper. So is a source."""
     named: dict[str, Layer] = {}
     postfixes = map("_{}".format, itertools.count(1))
     for layer in nodes:
         node = layer
-        while (name := node_name(_named_message(node))) in named:
+        while (name := node_name(_named_message(node))) in named or node.kind in keras.SOURCES:
             node = Layer("Sequential", "", next(postfixes), layer.training, layer.dtype, children=[layer])
             node.attributes[ONLY_WRAPS] = True
+            if layer.kind in keras.SOURCES:
+                keras.make_source(node, layer)
         named[name] = node
     return list(named.values())
 

@@ -10,13 +10,13 @@ import numpy as np
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
+from . import keras
 from .description import (
     FLOAT32,
     FLOAT64,
     MAX_DEPTH,
     MAX_DIMENSIONS,
     MAX_PART_DEPTH,
-    NULL_SHAPE,
     NULL_TENSOR,
     TYPE_TAGS,
     DataFormat,
@@ -35,8 +35,6 @@ from .description import (
 from .other_formats import WEIGHT_FILE_MAGIC, open_input
 from .schema import (
     INLINE_STORAGES,
-    KERAS_KIND,
-    KERAS_SHAPE,
     MAX_INT32,
     ONLY_WRAPS,
     OURS,
@@ -49,13 +47,6 @@ from .schema import (
 )
 
 _LAYER_PACKAGE = re.compile(re.escape(SCALA_ROOT) + r"(dllib\.)?nn\.")
-_KERAS_PACKAGE = (
-    r"com\.intel\.analytics\.(bigdl\.(dllib\.)?(nn\.keras|nn\.internal|keras|net)|zoo\.pipeline\.api)"
-    r"\.(\w+\.)*"
-)
-# The classes called Internal... sit in these packages too, but compute by themselves.
-_WRAPPER = re.compile(_KERAS_PACKAGE + r"(?!Internal)\w+")
-_INTERNAL_PACKAGE = re.compile(_KERAS_PACKAGE + "(?=Internal)")
 # What we make from a layer's arguments.
 _PRIVATE_PARTS = (
     "cell",
@@ -69,6 +60,7 @@ _PRIVATE_PARTS = (
     "subtractor",
     "thresholder",
 )
+_HOLDERS = ("ops.ModuleToOperation", ".LambdaTorch")  # of a layer that does all their work
 _GRAPHS = ("Graph", "StaticGraph", "DynamicGraph")
 _SCALARS = (DataType.INT32, DataType.INT64, DataType.DOUBLE, DataType.STRING, DataType.BOOL)
 
@@ -157,6 +149,9 @@ def _value(attribute: Message) -> Any:
             return list(attribute.array.int32 or attribute.array.string)
         case DataType.TABLE:
             return {entry.key: entry.value.int32 for entry in attribute.table.entries}
+        case DataType.CUSTOM:  # a WordEmbedding's vectors
+            views = (_view(entry.value.tensor) for entry in attribute.table.entries if entry.key == "weight")
+            return next(views, NULL_TENSOR)
     return Null(attribute.data_type)
 
 
@@ -182,7 +177,7 @@ class _Parser:
         return self.known.setdefault(key, layer)
 
     def _new_layer(self, message: Message, depth: int) -> Layer:
-        kind = _LAYER_PACKAGE.sub("", _INTERNAL_PACKAGE.sub("", message.type))
+        kind = _LAYER_PACKAGE.sub("", keras.INTERNAL_PACKAGE.sub("", message.type))
         layer = Layer(
             kind, message.name, message.name_postfix, message.training, self.default_dtype, message.version
         )
@@ -190,28 +185,31 @@ class _Parser:
         children = [ModuleMessage.FromString(data) for data in message.children]
         predecessors = [list(child.predecessors) for child in children]
         layer.children = [self.layer(child, depth + 1) for child in children]
-        is_wrapper = len(children) == 1 and (ONLY_WRAPS in entries or bool(_WRAPPER.fullmatch(message.type)))
-        held = {} if is_wrapper else self._held_layers(entries, depth)
+        is_keras = ONLY_WRAPS not in entries and keras.is_layer(message.type, len(children))
+        is_wrapper = len(children) == 1 and (ONLY_WRAPS in entries or keras.only_holds(message.type))
+        held = {} if is_wrapper or is_keras else self._held_layers(entries, depth)
         if not children:  # Recurrent and its like hold their layers as attributes
             shown = (value for key, value in held.items() if key not in _PRIVATE_PARTS)
             layer.children = list(dict.fromkeys(each for value in shown for each in _as_tuple(value)))
-            is_wrapper = len(layer.children) == 1 and kind == "ops.ModuleToOperation"
+            is_wrapper = len(layer.children) == 1 and kind.endswith(_HOLDERS)
         if is_wrapper:
-            return _unwrapped(layer, message)
+            return layer.giving_way_to(layer.children[0])
 
         try:
             layer.attributes = {key: _value(value) for key, value in entries.items()} | held
             tensors = message.parameters if message.has_parameters else (message.weight, message.bias)
             layer.parameters = [view for view in map(_view, tensors) if isinstance(view, View)]
+            tags = layer.attributes.get(OURS + "dtype", layer.attributes.get("module_tags"))
+            for tag in tags if isinstance(tags, list) else ():  # of two, the last is the output's
+                layer.dtype = TYPE_TAGS.get(tag, layer.dtype)
+            layer.is_from_bigdl_2 = ".dllib." in message.type
             if kind in _GRAPHS:
                 _wire(layer, [node_name(child) for child in children], predecessors)
+            if is_keras:
+                return keras.unwrapped(layer, message.type, Shape(_sizes(message.input_shape)))
+            return keras.translated(layer)
         except ValueError as error:
             raise ValueError(f"{layer}: {error}") from None
-        tags = layer.attributes.get(OURS + "dtype", layer.attributes.get("module_tags"))
-        for tag in tags if isinstance(tags, list) else ():  # where there are two, the last is the output's
-            layer.dtype = TYPE_TAGS.get(tag, layer.dtype)
-        layer.is_from_bigdl_2 = ".dllib." in message.type
-        return layer
 
     def _held_layers(self, entries: dict[str, Message], depth: int) -> dict[str, Layer | tuple[Layer, ...]]:
         def parsed(data: bytes) -> Layer:
@@ -226,16 +224,6 @@ class _Parser:
 
 def _as_tuple(value: Layer | tuple[Layer, ...]) -> tuple[Layer, ...]:
     return value if isinstance(value, tuple) else (value,)
-
-
-def _unwrapped(wrapper: Layer, message: Message) -> Layer:
-    """The layer that does a wrapper's work, under the name that the user gave the wrapper."""
-    (inner,) = wrapper.children
-    inner.name = wrapper.name or inner.name
-    if _WRAPPER.fullmatch(message.type) and (kind := message.type.rpartition(".")[2]) != "GraphNet":
-        shape = Shape(_sizes(message.input_shape))
-        inner.attributes |= {KERAS_KIND: kind, KERAS_SHAPE: shape if shape.is_sound() else NULL_SHAPE}
-    return inner
 
 
 def _wire(graph: Layer, names: list[str], predecessors: list[list[str]]) -> None:

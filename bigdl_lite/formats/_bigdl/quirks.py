@@ -8,10 +8,11 @@ import numpy as np
 
 from bigdl_lite import nn
 from bigdl_lite.nn._interface import camel_case, parameters_of
+from bigdl_lite.nn._internal import InternalParameter, InternalTimeDistributed
 from bigdl_lite.nn.shapes import UNSET
 
 from .arguments import NULL_ARRAY, key_of, read
-from .description import FLOAT32, NULL_TENSOR, EmptyTensor, Layer, Null
+from .description import FLOAT32, NULL_TENSOR, EmptyTensor, Layer, Null, Shape
 from .entry import Entry, Reader, Writer
 from .schema import OURS, DataType
 
@@ -115,7 +116,7 @@ class BatchNormalization(Entry):
 class TimeDistributed(Entry):
     """No container in BigDL."""
 
-    serves = (nn.TimeDistributed,)
+    serves = (nn.TimeDistributed, InternalTimeDistributed)
 
     def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
         super().describe(module, layer, writer)
@@ -190,3 +191,16 @@ class ConvolutionMap(Entry):
             sum(view.size for view in layer.parameters[1:]),
         )
         return arguments | {"conn_table": np.broadcast_to([1, planes], arguments["conn_table"].shape)}
+
+
+class Parameter(Entry):
+    """Its shape has a type of its own."""
+
+    serves, own_arguments = (InternalParameter,), ("shape",)
+
+    def read_arguments(self, layer: Layer, reader: Reader) -> dict[str, Any]:
+        return super().read_arguments(layer, reader) | {"shape": read(layer.attributes, "shape", Shape).sizes}
+
+    def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
+        super().describe(module, layer, writer)
+        layer.attributes["shape"] = Shape(tuple(module.shape))

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from bigdl_lite import nn
-from bigdl_lite.nn import _interface
+from bigdl_lite.nn import _interface, _internal
 from bigdl_lite.nn.graph import running_order
 
 from .arguments import NULL_MODULE, read
 from .description import Layer
 from .entry import Entry, Reader, Writer
+
+_SHRINKING = (_internal.InternalConvLSTM2D, _internal.InternalConvLSTM3D)
 
 
 def _with_tensors(layer: Layer) -> Iterator[Layer]:
@@ -36,7 +38,15 @@ def _optional(layer: Layer, key: str, reader: Reader) -> Any:
 class Cell(Entry):
     """The file's graph of the cell only supplies the weights: ours has them in the same order."""
 
-    serves = (nn.RnnCell, nn.LSTM, nn.LSTMPeephole, nn.GRU, nn.ConvLSTMPeephole, nn.ConvLSTMPeephole3D)
+    serves = (
+        nn.RnnCell,
+        nn.LSTM,
+        nn.LSTMPeephole,
+        nn.GRU,
+        nn.ConvLSTMPeephole,
+        nn.ConvLSTMPeephole3D,
+        *_SHRINKING,
+    )
 
     def build(self, layer: Layer, reader: Reader) -> Any:
         cell = super().build(layer, reader).training(layer.training)
@@ -94,6 +104,8 @@ class Recurrent(Entry):
             topology=cell, preTopology=projections[0] if projections else NULL_MODULE, bnorm=False
         )
         layer.children = []
+        if type(module) is nn.Recurrent and isinstance(module.get_cell(), _SHRINKING):
+            layer.kind = "InternalRecurrent"  # BigDL's plain one takes the state's size from the input
 
 
 class BiRecurrent(Entry):

@@ -38,6 +38,7 @@ class DataType(enum.IntEnum):
     TABLE = 14
     ARRAY = 15
     DATA_FORMAT = 16
+    CUSTOM = 17
     SHAPE = 18
 
 
