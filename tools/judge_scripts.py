@@ -4,7 +4,8 @@
 
 A file is a test module, an example from BigDL's wheel or a notebook; docs/bigdl-scripts.md says where they
 come from. Each runs in a scratch folder that holds its data, and can download nothing. Texts and word vectors
-are made up. The notebooks need IPython, matplotlib and pandas, and rnnexample.py needs NLTK.
+are made up, as are the apps' tables. The notebooks need IPython, matplotlib and pandas, the apps also SciPy,
+scikit-learn, seaborn and a pandas before 2, and rnnexample.py needs NLTK.
 """
 
 import importlib
@@ -24,6 +25,8 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMANDS = {
+    "custom.py": ["--nb_epoch 200"],
+    "customloss.py": ["--nb_epoch 200"],
     "lenet.py": ["-d datasets/mnist -n 2"],
     "lenet5.py": [
         "-d datasets/mnist -n 2 -c checkpoints",
@@ -51,6 +54,38 @@ def make_texts(folder: Path) -> None:
     (glove / "glove.6B.50d.txt").write_text("\n".join(vectors))
     sentences = (" ".join(words[start:][:6]) + "." for start in random.integers(0, 30, 600))
     (folder / "input.txt").write_text("\n".join(sentences))
+
+
+def make_tables(folder: Path) -> None:
+    """Rides that follow the hours, and points on a plane of which a third stray."""
+    random = np.random.default_rng(0)
+    times = np.datetime64("2014-07-01T00:00") + 30 * np.arange(10320)
+    rides = 15000 + 9000 * np.sin(np.arange(10320) * np.pi / 24) + random.normal(0, 900, 10320)
+    (taxi := folder / "NAB" / "nyc_taxi").mkdir(parents=True)
+    (taxi / "nyc_taxi.csv").write_text("\n".join(["timestamp,value", *map("{},{:.0f}".format, times, rides)]))
+    strays = np.arange(351)[:, None] % 3 == 0
+    points = random.normal(size=(351, 2)) @ random.normal(size=(2, 32)) + 2 * strays * random.normal(
+        size=(351, 32)
+    )
+    columns = "".join(f"@attribute {name} real\n" for name in [*map("var_{:04}".format, range(32)), "class"])
+    (folder / "HiCS").mkdir()
+    header = f"@relation made_up\n{columns}@data"
+    np.savetxt(
+        folder / "HiCS/ionosphere.arff", np.hstack([points, strays]), "%g", ",", header=header, comments=""
+    )
+
+
+def run_tests(path: Path, environment: dict[str, str]) -> bool:
+    """BigDL 2's tests import their helpers from `test`, and those set one option of Keras 1.2."""
+    roots = [folder.parent for folder in path.parents if folder.name == "test"]
+    with tempfile.TemporaryDirectory() as name:
+        (keras := Path(name, "keras")).mkdir()
+        (keras / "backend.py").write_text("def set_image_dim_ordering(ordering): pass\n")
+        paths = os.pathsep.join([environment["PYTHONPATH"], name, *map(str, roots[:1])])
+        command = [sys.executable, "-m", "pytest", "-q", "--tb=line", "--show-capture=no", path.name]
+        return not subprocess.run(
+            command, cwd=path.parent, env={**environment, "PYTHONPATH": paths}
+        ).returncode
 
 
 def run_notebook(path: str) -> None:
@@ -90,13 +125,14 @@ def judge(path: Path, mnist: Path) -> bool:
     environment = {**os.environ, "PYTHONPATH": paths, "PYSPARK_PYTHON": sys.executable}
     environment["SPARK_LOCAL_IP"] = "127.0.0.1"
     if path.name.startswith("test_"):
-        command = [sys.executable, "-m", "pytest", "-q", "--tb=line", "--show-capture=no", path.name]
-        return not subprocess.run(command, cwd=path.parent, env=environment).returncode
+        return run_tests(path, environment)
     results = []
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         shutil.copytree(mnist, scratch / "datasets" / "mnist")
         make_texts(scratch / "data")
+        make_tables(scratch / "bin" / "data")
+        environment["BIGDL_HOME"] = name
         for file in path, *path.parent.glob("utils.py" if path.suffix == ".ipynb" else path.name):
             shutil.copy(file, scratch)
         for line in COMMANDS.get(path.name, [""]):

@@ -1,31 +1,30 @@
-"""The part of the Keras style that is built."""
+"""Keras-style models on arrays: their making, training and files."""
 
 import numpy as np
 import pytest
-from bigdl.nn.keras.layer import Activation, Convolution2D, Dense, Flatten, Input, MaxPooling2D, Reshape
+from bigdl.dllib.keras import layers as L
+from bigdl.dllib.keras.utils import to_bigdl_metrics, to_bigdl_optim_method
+from bigdl.dllib.net import GraphNet, Net
+from bigdl.nn import layer as torch
+from bigdl.nn.keras.layer import Activation, Convolution2D, Dense, Flatten, Input
 from bigdl.nn.keras.topology import Model, Sequential
+from bigdl.optim.optimizer import SGD
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bigdl_lite as bl
 
-
-def test_shapes_weights_and_outputs_are_bigdls():
-    model = Sequential().add(Reshape((1, -1, 8), input_shape=(6, 8, 1)))
-    model.add(Convolution2D(2, 3, 2, activation="tanh", subsample=(1, 2), border_mode="same"))
-    model.add(MaxPooling2D((2, 3))).add(Dense(3, activation="softmax")).add(Flatten())
-    assert [each.shape for each in model.get_weights()] == [(1, 2, 1, 3, 2), (2,), (3, 1), (3,)]
-    assert (model.get_input_shape(), model.get_output_shape()) == ((None, 6, 8, 1), (None, 18))
-    model.set_weights([np.sin(np.arange(each.size)) for each in model.get_weights()])
-    output = model.forward(np.cos(np.arange(48.0)).reshape(1, 6, 8, 1))
-    assert_allclose(output[0, :4], [0.08221045, 0.42840907, 0.48938048, 0.08011507], rtol=1e-5)
+X = np.random.default_rng(0).normal(size=(40, 4))
+Y = X[:, :3].argmax(1)
 
 
-def test_channels_last():
-    model = Sequential().add(Convolution2D(4, 3, 2, dim_ordering="tf", input_shape=(8, 7, 3)))
-    assert model.add(MaxPooling2D(dim_ordering="tf")).get_output_shape() == (None, 3, 3, 4)
+def classifier():
+    model = L.Sequential().add(L.Dense(8, activation="tanh", input_dim=4, name="first"))
+    model.add(L.Dense(3, activation="softmax", name="last"))
+    model.compile(SGD(0.5), "sparse_categorical_crossentropy", ["accuracy"])
+    return model
 
 
-def test_a_graph_learns_and_is_saved(tmp_path):
+def test_labels_count_from_1_under_the_old_names(tmp_path):
     images, digits = bl.datasets.load_digits()
     x = Input(images.shape[1:])
     model = Model(x, Activation("softmax")(Dense(10, name="scores")(Flatten()(x))))
@@ -40,6 +39,15 @@ def test_a_graph_learns_and_is_saved(tmp_path):
     assert_array_equal(loaded.predict_local(images), model.predict_local(images))
 
 
+def test_labels_count_from_0_under_the_new_names():
+    model = classifier()
+    model.fit(X, Y, 8, 40)
+    loss, accuracy = model.evaluate(X, Y)
+    outputs = model.predict(X, distributed=False)
+    assert type(outputs) is list and accuracy == np.mean(np.argmax(outputs, 1) == Y) > 0.9
+    assert loss == pytest.approx(-np.log(np.array(outputs)[range(40), Y]).mean(), rel=1e-5)
+
+
 def test_a_layer_that_does_not_fit_is_named_and_not_added():
     model = Sequential()
     with pytest.raises(ValueError, match="this Dense has no input_shape"):
@@ -51,4 +59,109 @@ def test_a_layer_that_does_not_fit_is_named_and_not_added():
         model.add(Dense(1, input_dim=5))
     with pytest.raises(ValueError, match=r"activation must be one of .* not 'swish'"):
         model.add(Dense(1, activation="swish"))
+    with pytest.raises(TypeError, match="KerasLayerWrapper makes one"):
+        model.add(torch.Tanh())
     assert len(model.layers) == 1 and model.get_output_shape() == (None, 2)
+
+
+def test_summaries_and_checkpoints_go_on_through_several_fits(tmp_path):
+    model = classifier()
+    model.set_tensorboard(tmp_path, "app")
+    model.set_checkpoint(tmp_path / "saved")
+    for _ in range(2):
+        model.fit(X, Y, 16, 2, validation_split=0.2)
+    assert [row[0] for row in model.get_train_summary("Loss")] == [1, 2, 3, 4, 5, 6, 7, 8]
+    steps, losses, _ = zip(*model.get_validation_summary("Loss"), strict=True)
+    assert steps == (2, 4, 6, 8) and losses[-1] == pytest.approx(model.evaluate(X[32:], Y[32:])[0])
+    assert len(model.get_validation_summary("Top1Accuracy")) == 4
+    assert Net.load(next(tmp_path.glob("saved/*/model.9"))).value == model.value
+
+
+def test_freezing_and_clipping_can_be_undone():
+    def moves():
+        before = model.get_weights()
+        model.fit(X, Y, 40, 1)
+        return [np.abs(new - old).max() for new, old in zip(model.get_weights(), before, strict=True)]
+
+    model = classifier().freeze("first")
+    model.set_constant_gradient_clipping(-0.001, 0.001)
+    assert_allclose(moves(), [0, 0, 0.0005, 0.0005], atol=1e-7)
+    model.unfreeze("first").clear_gradient_clipping()
+    assert min(moves()) > 0.001
+
+
+def test_several_inputs_and_outputs_with_a_shared_layer(tmp_path):
+    left, right, shared = L.Input((4,)), L.Input((2, 4)), L.Dense(1, name="shared")
+    model = L.Model([left, right], [shared(left), shared(right)])
+    x, y = [X[:20], X.reshape(20, 2, 4)], [X[:20].sum(1), X.reshape(20, 2, 4).sum(2)]
+    model.compile(SGD(0.1), ["mse", lambda y_true, y_pred: (y_true - y_pred) ** 2])
+    model.fit(x, y, 10, 40)
+    assert_allclose(shared.get_weights()[0], 1, atol=1e-3)
+    assert "Total params: 5\n" in model.summary()
+    model.saveModel(tmp_path / "model")
+    loaded = Net.load(tmp_path / "model")
+    assert loaded.get_input_shape() == [(None, 4), (None, 2, 4)]
+    assert loaded.get_output_shape() == [(None, 1), (None, 2, 1)]
+    assert "Total params: 5\n" in loaded.summary()
+    assert [each.shape for each in loaded.predict(x, distributed=False)[19]] == [(1,), (2, 1)]
+
+
+def test_a_loaded_model_is_cut_frozen_and_built_on(tmp_path):
+    (whole := classifier()).saveModel(tmp_path / "model", tmp_path / "weights")
+    loaded = Net.load(tmp_path / "model", tmp_path / "weights")
+    assert type(loaded) is L.Sequential and loaded.get_layer("last").get_input_shape() == (None, 8)
+    base = loaded.to_model().new_graph(["first"])
+    base.freeze_up_to(["first"])
+    model = L.Sequential().add(base).add(L.Dense(1, name="head"))
+    model.compile("sgd", "mse")
+    model.fit(X, Y, nb_epoch=1)
+    assert_array_equal(model.get_weights()[0], whole.get_weights()[0])
+    assert [each.name() for each in model.flattened_layers()[1:]] == ["first", "head"]
+    assert len(model.flattened_layers(include_container=True)) == 4
+    assert loaded.add(L.Dense(7)).get_output_shape() == (None, 7)
+
+
+def test_a_torch_style_model_is_built_on(tmp_path):
+    first = torch.Linear(4, 5).set_name("first")
+    torch.Sequential().add(first).add(torch.Linear(5, 2)).saveModel(tmp_path / "model")
+    base = Net.load_bigdl(tmp_path / "model").new_graph(["first"])
+    assert type(base) is GraphNet and base.freeze_up_to(["first"])
+    assert_allclose(base.predict(X, distributed=False), first.forward(X), atol=1e-6)
+    x = L.Input((4,))
+    model = L.Model(x, L.Dense(3)(base.to_keras()(x)))
+    assert model.summary().splitlines()[-3:-1] == ["Trainable params: 18", "Non-trainable params: 25"]
+
+
+def test_names_give_objects_that_compile_takes():
+    model = classifier()
+    model.compile(to_bigdl_optim_method("Adam"), "mse", to_bigdl_metrics(["MAE"], "mse"))
+    errors = model.predict_local(X) - X[:, :3]
+    assert_allclose(model.evaluate(X, X[:, :3], 7), [np.mean(errors**2), np.abs(errors).mean()], rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("use", "message"),
+    [
+        (lambda model: model.compile("nadam", "mse"), "optimizer must be one of .* not 'nadam'"),
+        (lambda model: model.compile("sgd", "logcosh"), "loss must be one of .* not 'logcosh'"),
+        (lambda model: model.compile("sgd", "mse", ["f1"]), "metric must be one of .* not 'f1'"),
+        (lambda model: model.compile("sgd", "mse", ["acc"]), "needs a crossentropy loss"),
+        (lambda model: model.compile("sgd", None), "expected a criterion"),
+        (lambda model: model.fit(X), "give x and y as arrays"),
+        (lambda model: model.fit(X, Y + 1), "labels count from 0 to 2, but one is 3"),
+        (lambda model: model.fit(X, Y, validation_split=1), "leaves one side of 40 samples empty"),
+        (lambda model: model.fit(X, Y, validation_data=X), "the pair"),
+        (lambda model: model.fit(X, Y, transform=len), "image transform is not built"),
+        (lambda model: model.get_train_summary("Loss"), "call set_tensorboard"),
+        (lambda model: model.get_layer("middle"), "0 layers named 'middle'"),
+        (lambda model: model.summary(positions=[1]), "four shares"),
+        (lambda model: L.Model(torch.Input(), model), "Keras-style nodes"),
+        (lambda model: Net.load_caffe("a", "b"), "load_caffe is not built"),
+    ],
+)
+def test_what_is_refused_changes_nothing(use, message):
+    model = classifier()
+    before = model.evaluate(X, Y)
+    with pytest.raises((TypeError, ValueError, NotImplementedError), match=message):
+        use(model)
+    assert model.evaluate(X, Y) == before

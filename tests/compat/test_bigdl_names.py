@@ -30,6 +30,10 @@ STARS = {
     "dllib.optim.optimizer": OPTIMIZER,
     "dllib.nn.layer": "np sys JTensor RDD Linear SoftMax",
     "dllib.feature.dataset.mnist": "read_data_sets TRAIN_MEAN",
+    "nn.keras.layer": "Input Dense Conv2D LSTM merge",
+    "dllib.keras.layers": f"{OPTIMIZER} Adam Sequential Model Input Dense GaussianSampler BERT Hinge merge",
+    "dllib.keras.autograd": "abs mean Lambda Parameter CustomLoss",
+    "dllib.feature.image": f"{COMMON} ImageResize ImageSet",
 }
 WITHOUT_SPARK = "import sys; sys.modules['pyspark'] = sys.modules['py4j'] = None\n"
 
@@ -64,6 +68,25 @@ def test_every_module_imports_and_2x_shares_the_classes():
     }
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ("common.nncontext", "nncontext", "init_nncontext"),
+        ("pipeline.api.keras.layers", "keras.layers", "Dense"),
+        ("pipeline.api.keras.layers.recurrent", "keras.layers", "GRU"),
+        ("pipeline.api.keras.models", "keras.models", "Sequential"),
+        ("pipeline.api.keras.optimizers", "keras.optimizers", "Adam"),
+        ("pipeline.api.autograd", "keras.autograd", "Lambda"),
+        ("pipeline.api.net", "net", "Net"),
+        ("pipeline.nnframes.nn_classifier", "nnframes", "NNClassifier"),
+        ("feature.common", "feature.common", "SeqToTensor"),
+        ("feature.image", "feature.image", "ImageSet"),
+    ],
+)
+def test_analytics_zoo_shares_the_classes(old, new, name):
+    assert getattr(importlib.import_module(f"zoo.{old}"), name) is star(f"dllib.{new}")[name]
+
+
 def test_every_class_of_ours_that_bigdl_has_is_wrapped():
     names = (
         star("nn.layer") | star("nn.criterion") | star("nn.initialization_method") | star("optim.optimizer")
@@ -79,6 +102,8 @@ def test_every_class_of_ours_that_bigdl_has_is_wrapped():
     [
         ("transform.vision.image", "Resize(2, 2)", "Resize is not built"),
         ("transform.vision.image", "ImageFrame.read('x')", "ImageFrame is not built"),
+        ("dllib.feature.image", "ImageSet.read('x')", "ImageSet is not built"),
+        ("keras.backend", "with_bigdl_backend(None)", "with_bigdl_backend is not built"),
         ("nn.layer", "RoiPooling(1, 1, 1.0)", "RoiPooling is not built"),
         ("nn.layer", "Model.load_caffe_model('a', 'b')", "load_caffe_model is not built"),
         ("nn.layer", "Tanh().quantize()", "quantize is not built"),
@@ -104,6 +129,18 @@ SparkContext(conf=create_spark_conf())
 """
     last_line = python(WITHOUT_SPARK + script).stderr.splitlines()[-1]
     assert last_line == "ImportError: SparkConf needs PySpark and Java 17: run `pip install pyspark`"
+
+
+def test_a_keras_script_on_arrays_needs_no_spark_and_no_java():
+    script = """
+from zoo.pipeline.api.keras.layers import *
+import bigdl.dllib.keras.Sequential
+model = Sequential().add(Dense(2, activation="softmax", input_dim=2))
+model.compile(SGD(1.0), "sparse_categorical_crossentropy")
+model.fit(np.eye(2), np.array([1, 0]), nb_epoch=20)
+print(model.predict_classes(np.eye(2)).collect(), model.predict(np.eye(2)).map(len).take(1))
+"""
+    assert python(WITHOUT_SPARK + script).stdout.endswith("[1, 0] [2]\n")
 
 
 def test_setting_up_starts_no_jvm():

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from bigdl.dllib.keras import layers as keras_2x
 from bigdl.dllib.nncontext import init_nncontext
 from bigdl.models.lenet import lenet5
 from bigdl.models.utils.model_broadcast import broadcast_model
@@ -114,3 +115,23 @@ def test_each_keras_fit_trains_more_epochs(sc):
         model.fit(data, batch_size=16, nb_epoch=20, validation_data=data)
     assert rule.value.method.steps == 40
     assert_allclose(np.ravel(model.predict(X).collect()), Y, atol=0.02)
+
+
+def test_keras_on_rdds_and_dataframes(sc):
+    from pyspark.sql import SparkSession
+
+    labels, left, right = (X[:, 0] > X[:, 2]) * 1.0, keras_2x.Input((2,)), keras_2x.Input((1,))
+    model = keras_2x.Model(
+        [left, right], keras_2x.Dense(2, activation="softmax")(keras_2x.merge([left, right], "concat"))
+    )
+    rows = zip(X[:, :2].tolist(), X[:, 2].tolist(), labels.tolist(), strict=True)
+    frame, arrays = SparkSession(sc).createDataFrame(list(rows), ["a", "b", "y"]), [X[:, :2], X[:, 2:]]
+    columns = {"feature_cols": ["a", "b"], "label_cols": ["y"]}
+    model.compile(Adam(0.3), "sparse_categorical_crossentropy", ["accuracy"])
+    model.fit(frame, nb_epoch=40, validation_data=frame, **columns)
+    assert_allclose(model.evaluate(frame, **columns), [model.evaluate(arrays, labels)[0], 1], rtol=1e-5)
+    predicted = model.predict(frame, feature_cols=["a", "b"], prediction_col="p")
+    assert_allclose([row.p for row in predicted.collect()], model.predict(arrays).collect(), atol=1e-6)
+    for data in arrays, bl.spark.to_samples(frame, ["a", "b"], "y"):
+        assert model.predict_classes(data).collect() == labels.tolist()
+    assert model.predict_classes(arrays, zero_based_label=False).collect() == (labels + 1).tolist()

@@ -30,6 +30,10 @@ __all__ = [
 _CONF_FILE = "spark-bigdl.conf"
 # Executors train in step, so a run waits for all of them, and no task may run twice.
 _CONF = {"spark.scheduler.minRegisteredResourcesRatio": "1.0", "spark.speculation": "false"}
+_CONF |= {  # which BigDL's tests read
+    "spark.serializer": "org.apache.spark.serializer.JavaSerializer",
+    "spark.shuffle.reduceLocality.enabled": "false",
+}
 _OPTIMIZER_VERSIONS = {"optimizerv1": "OptimizerV1", "optimizerv2": "OptimizerV2"}
 _optimizer_version = "OptimizerV1"
 

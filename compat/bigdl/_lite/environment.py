@@ -6,6 +6,7 @@ import importlib.util
 import numpy as np
 
 _REAL = [f"{name}{build}" for name in ("bigdl", "bigdl-dllib") for build in ("", "-spark2", "-spark3")]
+_REAL += ["analytics-zoo"]
 _INSTALL = "in a checkout of the project, run `pip install . ./compat`"
 
 

@@ -57,6 +57,11 @@ def to_list(a: Any) -> list[Any]:
     return a if isinstance(a, list) else [a]
 
 
+def remove_batch(shape: Sequence[Any]) -> list[Any]:
+    """One sample's shape, or for a list of shapes a list of such."""
+    return list(map(remove_batch, shape)) if isinstance(shape[0], list | tuple) else list(shape[1:])
+
+
 def get_dtype(bigdl_type: str) -> str:
     """The type of a JTensor, whatever its `bigdl_type`."""
     return "float32"

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 __all__ = ["BaseOptimizer", "DistriOptimizer", "LocalOptimizer", "Optimizer"]
 
 
-def _as_rule(given: Any) -> Rule:
+def as_rule(given: Any) -> Rule:
     if not isinstance(given, Rule | optim.OptimMethod):
         raise TypeError(
             f"optim_method must be an update rule such as Adam(), or a dict of them, not {given!r}"
@@ -45,16 +45,17 @@ class BaseOptimizer(JavaValue):
 
     _rules: Rule | dict[str, Rule]
     _checkpoint: tuple[optim.Trigger, Path, bool] | None = None
+    _is_distributed = False  # in BigDL, whose conventions then differ
 
     def _set_up(
         self, model: Any, data: Any, criterion: Any, ends: Any, batch_size: int, rules: Any, cores: int | None
     ) -> None:
         rules = optim.SGD() if rules is None else unwrap(rules)
         if isinstance(rules, Mapping):
-            self._rules = {name: _as_rule(rule) for name, rule in rules.items()}
+            self._rules = {name: as_rule(rule) for name, rule in rules.items()}
             methods: Any = {name: rule.method for name, rule in self._rules.items()}
         else:
-            self._rules = _as_rule(rules)
+            self._rules = as_rule(rules)
             methods = self._rules.method
         self._model: nn.Module = unwrap(model)
         self._criterion: nn.Criterion = unwrap(criterion)
@@ -98,10 +99,10 @@ class BaseOptimizer(JavaValue):
         cores = self.value._cores or math.prod(get_node_and_core_number())
         self.value.set_criterion(averaged_over(cores, self._criterion))
         for rule in rules.values():
-            rule.serve(self._weights_of(rule), isinstance(self, Optimizer))
+            rule.serve(self._weights_of(rule), self._is_distributed)
             rule.run = self.value._run
         if self._checkpoint:
-            listeners.append(Checkpoints(*self._checkpoint, self._model, rules, isinstance(self, Optimizer)))
+            listeners.append(Checkpoints(*self._checkpoint, self._model, rules, self._is_distributed))
         self.value._more_listeners += listeners
         try:
             return wrap(self.value.optimize())
@@ -112,6 +113,8 @@ class BaseOptimizer(JavaValue):
 
 class Optimizer(BaseOptimizer):
     """Trains on an RDD of Samples. Triggers count on from where the update rule's last run ended."""
+
+    _is_distributed = True
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bigdl._lite import rules_2x
 from bigdl_lite import Tensor, optim
 from bigdl_lite.nn import _arguments
 from bigdl_lite.optim import _archive
@@ -25,6 +26,10 @@ class Content(NamedTuple):
     run: Run
 
 
+def _class_named(name: str) -> Any:
+    return getattr(optim, name, None) or getattr(rules_2x, name, None)
+
+
 def _described(value: Any, arrays: dict[str, NDArray[Any]], name: str = "") -> Any:
     if isinstance(value, np.ndarray):
         arrays[name] = value
@@ -32,7 +37,7 @@ def _described(value: Any, arrays: dict[str, NDArray[Any]], name: str = "") -> A
     if not isinstance(value, optim.OptimMethod | optim.LearningRateSchedule):
         return value
     kind = type(value)
-    if getattr(optim, kind.__name__, None) is not kind:
+    if _class_named(kind.__name__) is not kind:
         raise TypeError(f"{kind.__name__} is not one of BigDL's classes, so no file can hold it")
     arguments = {
         name: _described(getattr(value, _KEPT_AS.get(name, name), None), arrays, name)
@@ -47,7 +52,7 @@ def _built(entry: Any, arrays: dict[str, NDArray[Any]], base: type = optim.Learn
         return entry
     if "array" in entry:
         return arrays[entry["array"]]
-    kind = getattr(optim, entry["class"], None)
+    kind = _class_named(entry["class"])
     if not isinstance(kind, type) or not issubclass(kind, base) or kind is base:
         raise ValueError(f"{entry['class']!r} is no {base.__name__}")
     built: Any = kind(**{name: _built(value, arrays) for name, value in entry["arguments"].items()})

@@ -1,0 +1,202 @@
+"""Training and running a Keras-style model, as far as BigDL 0.13 and 2.x agree. Arrays need no Spark."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import bigdl_lite
+from bigdl._lite import paths
+from bigdl._lite.engine import get_spark_context
+from bigdl._lite.keras.base import named
+from bigdl._lite.keras.models import KerasNet
+from bigdl._lite.layers import Layer, bare
+from bigdl._lite.optimizers import Optimizer, as_rule
+from bigdl._lite.paths import FilePath
+from bigdl._lite.rules import Rule
+from bigdl._lite.spark_names import HAS_SPARK, DataFrame, is_on_spark
+from bigdl._lite.wrapping import unwrap
+from bigdl_lite import nn, optim
+from bigdl_lite.nn import _arguments, _inference, _interface
+from bigdl_lite.nn._samples import as_samples, map_arrays
+
+Makers = Mapping[str, Callable[[], Any]]
+
+OPTIMIZERS: Makers = {
+    "adadelta": lambda: optim.Adadelta(0.95, 1e-8),
+    "adagrad": lambda: optim.Adagrad(0.01),
+    "adam": optim.Adam,
+    "adamax": lambda: optim.Adamax(epsilon=1e-8),
+    "rmsprop": lambda: optim.RMSprop(0.001, decayrate=0.9),
+    "sgd": lambda: optim.SGD(0.01),
+}
+
+
+def chosen(what: str, given: Any, makers: Makers) -> Any:
+    return unwrap(named(what, given, makers)() if isinstance(given, str) else given)
+
+
+class Compiled(NamedTuple):
+    rule: Rule
+    loss: nn.Criterion
+    metrics: list[optim.ValidationMethod]
+
+
+class _Fitting(Optimizer):
+    """Counts on from the rule's last run, on arrays too."""
+
+    def __init__(self, model: KerasNet, data: Any, compiled: Compiled, epochs: int, batch_size: int) -> None:
+        ends = optim.MaxEpoch(
+            compiled.rule.run.state.epochs + _arguments.integer("nb_epoch", epochs, minimum=1)
+        )
+        self._set_up(model, data, compiled.loss, ends, batch_size, compiled.rule, None)
+
+
+@dataclass
+class Results:
+    """Stands for an RDD of results where there is no PySpark."""
+
+    rows: list[Any]
+
+    def collect(self) -> list[Any]:
+        return list(self.rows)
+
+    def take(self, num: int) -> list[Any]:
+        return self.rows[:num]
+
+    def count(self) -> int:
+        return len(self.rows)
+
+    def map(self, f: Callable[[Any], Any]) -> Results:
+        return Results(list(map(f, self.rows)))
+
+
+def as_rdd(rows: list[Any]) -> Any:
+    return get_spark_context().parallelize(rows) if HAS_SPARK else Results(rows)
+
+
+def labelled(x: Any, y: Any, feature_cols: Any = None, label_cols: Any = None) -> Any:
+    """An RDD of Samples, or the pair (X, Y)."""
+    if is_on_spark(x) == (y is not None):
+        raise ValueError("give x and y as arrays, or x alone as an RDD of Samples or a DataFrame")
+    if isinstance(x, DataFrame):
+        return bigdl_lite.spark.to_samples(x, feature_cols or "features", label_cols or "label")
+    return x if is_on_spark(x) else (bare(unwrap(x)), bare(unwrap(y)))
+
+
+def split_off(share: float, data: Any) -> tuple[Any, Any]:
+    """The training data, and its last rows for validation."""
+    if is_on_spark(data):
+        raise ValueError("validation_split needs arrays: on Spark, use randomSplit and validation_data")
+    (x, count), (y, _) = as_samples("x", data[0]), as_samples("y", data[1])
+    if not 0 < (border := int(count * (1 - _arguments.number("validation_split", share)))) < count:
+        raise ValueError(f"a validation_split of {share} leaves one side of {count} samples empty")
+    first, last = (
+        tuple(map_arrays(itemgetter(rows), each) for each in (x, y))
+        for rows in (slice(border), slice(border, None))
+    )
+    return first, last
+
+
+class Trainable(KerasNet):
+    """The settings hold for every later `fit`."""
+
+    _compiled: Compiled | None = None
+    _summaries: tuple[optim.TrainSummary, optim.ValidationSummary] | None = None
+    _checkpoints: tuple[str, bool] | None = None
+    _clip_range: tuple[float, float] | None = None
+    _clip_norm: float | None = None
+
+    def _compile(self, optimizer: Any, loss: nn.Criterion, metrics: list[Any]) -> None:
+        rule = as_rule(chosen("optimizer", optimizer, OPTIMIZERS))
+        self._compiled = Compiled(rule, loss, metrics and _inference.checked_methods(metrics))
+
+    def _criterion(self, loss: Any, make: Callable[[Any, Any], Any]) -> nn.Criterion:
+        """`make` takes a loss as given, and its output's shape. The losses of several outputs add up."""
+        shapes = self.get_output_shape() if self._origin() else None
+        if isinstance(shapes, list) and not isinstance(unwrap(loss), nn.Criterion):
+            losses = list(loss) if isinstance(loss, list | tuple) else [loss] * len(shapes)
+            if len(losses) != len(shapes):
+                raise ValueError(f"the model has {len(shapes)} outputs, but there are {len(losses)} losses")
+            total = nn.ParallelCriterion()
+            for each, shape in zip(losses, shapes, strict=True):
+                total.add(make(each, shape))
+            return total
+        return _interface.checked_criterion(make(bare(loss), shapes))
+
+    def _choices(self, needs_metrics: bool) -> Compiled:
+        if self._compiled is None or (needs_metrics and not self._compiled.metrics):
+            raise ValueError(f"call compile{', with metrics,' if self._compiled else ''} first")
+        return self._compiled
+
+    def set_tensorboard(self, log_dir: FilePath, app_name: str) -> None:
+        """Log into `log_dir/app_name`."""
+        place = paths.local(log_dir), app_name
+        self._summaries = optim.TrainSummary(*place), optim.ValidationSummary(*place)
+
+    def _logged(self, place: int, tag: str) -> Any:
+        if self._summaries is None:
+            raise ValueError("there is no summary: call set_tensorboard before fit")
+        return [[int(step), *rest] for step, *rest in self._summaries[place].read_scalar(tag)]
+
+    def get_train_summary(self, tag: Any = None) -> Any:
+        """[step, value, time] for each step."""
+        if tag not in (tags := ("Loss", "LearningRate", "Throughput")):
+            raise ValueError(f"tag must be one of {', '.join(tags)}, not {tag!r}")
+        return self._logged(0, tag)
+
+    def get_validation_summary(self, tag: Any = None) -> Any:
+        """[step, value, time] for each validation, by a metric's name such as "Top1Accuracy"."""
+        return self._logged(1, tag)
+
+    def set_checkpoint(self, path: FilePath, over_write: bool = True) -> None:
+        """Write the model and its update rule into this folder after each epoch."""
+        self._checkpoints = paths.local(path), over_write
+
+    def set_constant_gradient_clipping(self, min: float, max: float) -> None:
+        self._clip_range = _arguments.number("min", min), _arguments.number("max", max, minimum=min)
+
+    def set_gradient_clipping_by_l2_norm(self, clip_norm: float) -> None:
+        self._clip_norm = _arguments.number("clip_norm", clip_norm, minimum=0)
+
+    def clear_gradient_clipping(self) -> None:
+        self._clip_range = self._clip_norm = None
+
+    def _held_out(self, data: Any, given: Any, *columns: Any) -> Any:
+        """`validation_data`, in the form of the training data."""
+        if given is None:
+            return None
+        if is_on_spark(data) != is_on_spark(given) or not (is_on_spark(given) or len(given) == 2):
+            raise ValueError("validation_data must be the pair (x, y) for arrays, and on Spark as x is")
+        return labelled(given, None, *columns) if is_on_spark(given) else labelled(*given)
+
+    def _fit(self, data: Any, held_out: Any, batch_size: int, nb_epoch: int, distributed: bool) -> None:
+        compiled = self._choices(needs_metrics=held_out is not None)
+        optimizer = _Fitting(self, data, compiled, nb_epoch, batch_size)
+        optimizer._is_distributed = distributed
+        if held_out is not None:
+            parts = [held_out] if is_on_spark(held_out) else held_out
+            optimizer.value.set_validation(batch_size, *parts, optim.EveryEpoch(), compiled.metrics)
+        if self._summaries:
+            optimizer.set_train_summary(self._summaries[0]).set_val_summary(self._summaries[1])
+        if self._checkpoints:
+            optimizer.set_checkpoint(optim.EveryEpoch(), *self._checkpoints)
+        if self._clip_range:
+            optimizer.set_gradclip_const(*self._clip_range)
+        if self._clip_norm is not None:
+            optimizer.set_gradclip_l2norm(self._clip_norm)
+        optimizer.optimize()
+
+    def _evaluate(self, data: Any, batch_size: int) -> list[optim.EvaluatedResult]:
+        return list(self.value.evaluate(data, batch_size, self._choices(needs_metrics=True).metrics))
+
+
+def predicted(model: Layer, x: Any, distributed: bool) -> Any:
+    """Each sample's output: an RDD of them, or for arrays without `distributed` a list."""
+    outputs = Layer.predict(model, x)
+    if is_on_spark(outputs):
+        return outputs
+    rows = [map_arrays(itemgetter(row), outputs) for row in range(as_samples("the output", outputs)[1])]
+    return as_rdd(rows) if distributed else rows

@@ -1,0 +1,3 @@
+"""BigDL 2's name for `bigdl.keras.converter`."""
+
+from bigdl.keras.converter import *

@@ -1,0 +1,3 @@
+"""All of `topology`."""
+
+from bigdl.dllib.keras.engine.topology import *

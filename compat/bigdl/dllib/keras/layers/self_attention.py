@@ -1,0 +1,3 @@
+"""TransformerLayer and BERT."""
+
+from bigdl._lite.keras.attention import *

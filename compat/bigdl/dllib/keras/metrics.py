@@ -1,0 +1,4 @@
+"""Keras-style metrics."""
+
+from bigdl._lite.keras.metrics import *
+from bigdl.dllib.utils.common import *

@@ -1,0 +1,3 @@
+"""Graphs for fine-tuning."""
+
+from bigdl._lite.keras.nets import GraphNet

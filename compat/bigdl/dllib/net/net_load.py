@@ -1,0 +1,3 @@
+"""Loaders."""
+
+from bigdl._lite.keras.nets import GraphNet, Net

@@ -1,0 +1,3 @@
+"""BigDL 2's name for `bigdl.nn.keras.layer`."""
+
+from bigdl.nn.keras.layer import *

@@ -1,0 +1,3 @@
+"""All of `nncontext`."""
+
+from zoo.common.nncontext import *

@@ -1,0 +1,3 @@
+"""Analytics Zoo's name for `bigdl.dllib.keras.autograd`."""
+
+from bigdl.dllib.keras.autograd import *

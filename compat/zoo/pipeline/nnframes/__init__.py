@@ -1,0 +1,4 @@
+"""Analytics Zoo's name for `bigdl.dllib.nnframes`."""
+
+from bigdl.dllib.nnframes import *
+from bigdl.dllib.nnframes import __path__

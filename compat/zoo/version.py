@@ -1,0 +1,3 @@
+"""The release that the names follow."""
+
+from bigdl.version import __version__
