@@ -1,0 +1,149 @@
+"""A stage in a folder, on any file system that Spark reaches. docs/pipelines.md describes the format."""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+import re
+import struct
+import tempfile
+import time
+import uuid
+import warnings
+from pathlib import Path
+from typing import Any
+
+from pyspark.ml.util import MLReader, MLWriter
+from pyspark.sql import SparkSession
+
+import bigdl_lite
+from bigdl_lite.nn.module import Module
+from bigdl_lite.spark import _java_stream
+from bigdl_lite.spark._descriptions import built, described
+
+VERSION = 1
+_BIGDLS = "com.intel.analytics."
+
+
+class _Folder:
+    """Behind Hadoop's API, as Spark's own stages are."""
+
+    def __init__(self, session: Any, path: str | os.PathLike[str]) -> None:
+        self.session, self.name = session or SparkSession.builder.getOrCreate(), os.fspath(path)
+        self._path_of = self.session._jvm.org.apache.hadoop.fs.Path
+        self._path = self._path_of(self.name)
+        self._system = self._path.getFileSystem(self.session._jsparkSession.sessionState().newHadoopConf())
+
+    def _local(self, path: Path) -> Any:
+        return self._path_of("file", None, str(path))
+
+    def exists(self) -> bool:
+        return bool(self._system.exists(self._path))
+
+    def download(self, name: str, scratch: Path) -> Path:
+        if not self._system.exists(source := self._path_of(self._path, name)):
+            raise FileNotFoundError(errno.ENOENT, "No saved stage has this file", f"{self.name}/{name}")
+        self._system.copyToLocalFile(False, source, self._local(scratch / name), True)
+        return scratch / name
+
+    def replace_by(self, source: Path) -> None:
+        """What was there goes only once the copy is whole."""
+        staged = self._path.suffix(f".{uuid.uuid4().hex}.tmp")
+        try:
+            self._system.copyFromLocalFile(self._local(source), staged)
+            self._system.delete(self._path, True)
+            if not self._system.rename(staged, self._path):
+                raise OSError(f"cannot write {self.name}")
+        finally:
+            self._system.delete(staged, True)
+
+
+class Writer(MLWriter):  # type: ignore[misc]
+    def __init__(self, stage: Any) -> None:
+        super().__init__()
+        self._stage = stage
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        folder = _Folder(self._sparkSession, path)
+        if folder.exists() and not self.shouldOverwrite:
+            raise FileExistsError(errno.EEXIST, "File exists (write().overwrite() replaces it)", folder.name)
+        with tempfile.TemporaryDirectory() as scratch:
+            self._write(Path(scratch), folder.session.version)
+            folder.replace_by(Path(scratch))
+
+    def _write(self, scratch: Path, spark_version: str) -> None:
+        stage, names = self._stage, list[str]()
+
+        def store(module: Module) -> str:
+            names.append(name := f"-{len(names)}" if names else "")
+            module.saveModel(scratch / f"module{name}", scratch / f"weight{name}")
+            return f"module{name}"
+
+        def entries(values: dict[str, Any]) -> dict[str, Any]:
+            return {name: described(stage._bare(value), store) for name, value in values.items()}
+
+        saved = {key.name: value for key, value in stage._paramMap.items() if getattr(key, "is_saved", True)}
+        if left_out := [key.name for key in stage._paramMap if key.name not in saved]:
+            warnings.warn(f"{stage._kind} is saved without its {' and '.join(left_out)}", stacklevel=4)
+        metadata = {
+            "class": f"{type(stage).__module__}.{type(stage).__name__}",
+            "timestamp": round(time.time() * 1000),
+            "sparkVersion": spark_version,
+            "uid": stage.uid,
+            "stageVersion": VERSION,
+            "stage": stage._kind,
+            "parts": entries({name: getattr(stage, name) for name in stage._parts}),
+            "paramMap": entries(saved),
+            "defaultParamMap": {},
+        }
+        (scratch / "metadata").mkdir()
+        (scratch / "metadata" / "part-00000").write_text(json.dumps(metadata) + "\n")
+
+
+class Reader(MLReader):  # type: ignore[misc]
+    def __init__(self, kind: Any) -> None:
+        super().__init__()
+        self._type = kind
+
+    def load(self, path: str | os.PathLike[str]) -> Any:
+        folder = _Folder(self._sparkSession, path)
+        with tempfile.TemporaryDirectory() as scratch:
+            try:
+                return self._read(folder, Path(scratch))
+            except (
+                AttributeError,
+                LookupError,
+                RecursionError,
+                TypeError,
+                ValueError,
+                struct.error,
+            ) as error:
+                cause = f"its metadata lacks {error}" if isinstance(error, KeyError) else error
+                raise ValueError(f"cannot load {folder.name}: {cause}") from error
+
+    def _read(self, folder: _Folder, scratch: Path) -> Any:
+        def fetch(name: str) -> Module:
+            if not re.fullmatch(r"module(-[0-9]+)?", name):
+                raise ValueError(f"{name!r} is no module's file")
+            weights = folder.download(name.replace("module", "weight"), scratch)
+            return bigdl_lite.load(folder.download(name, scratch), weights)
+
+        parts = sorted(folder.download("metadata", scratch).glob("part-*"))
+        metadata = json.loads(b"".join(map(Path.read_bytes, parts)))
+        if (kind := metadata.get("stage", metadata["class"].rpartition(".")[2])) != self._type._kind:
+            raise ValueError(f"it is no {self._type._kind}: use {kind}.load")
+        if metadata["class"].startswith(_BIGDLS):
+            size = _java_stream.feature_size(folder.download("samplePreprocessing", scratch).read_bytes())
+            metadata["paramMap"]["featureSize"] = size
+            metadata["parts"] = {"model": {"module": "module"}}
+        elif (version := metadata["stageVersion"]) != VERSION:
+            raise ValueError(
+                f"it has format version {version!r}, but this release reads {VERSION}: "
+                "a newer bigdl_lite may open it"
+            )
+        dressed = self._type._dressed
+        stage = self._type(*(dressed(built(metadata["parts"][name], fetch)) for name in self._type._parts))
+        for name, entry in metadata["paramMap"].items():
+            stage._set(**{stage.getParam(name).name: dressed(built(entry, fetch))})
+        return stage._resetUid(metadata["uid"])

@@ -1,0 +1,221 @@
+"""bigdl_lite's stages, for BigDL's objects and with its conventions."""
+
+from __future__ import annotations
+
+import copy
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bigdl._lite import lenient, rules_2x
+from bigdl._lite.engine import get_node_and_core_number
+from bigdl._lite.keras import criteria
+from bigdl._lite.optimizers import Optimizer, as_rule
+from bigdl._lite.preprocessing import FeatureLabelPreprocessing, SeqToTensor, size_of, sizes_of
+from bigdl._lite.rules import Rule
+from bigdl._lite.wrapping import unwrap, wrap
+from bigdl_lite import Tensor, nn, optim
+from bigdl_lite.spark import _descriptions, pipelines
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+_ROWS_A_CORE = 4
+
+_descriptions.CLASSES.update(
+    (f"bigdl.{kind.__name__}", kind)
+    for kind in (
+        *(lenient.MarginRankingCriterion, lenient.SeveralIteration),
+        *(rules_2x.AdamWeightDecay, rules_2x.PolyEpochDecay, rules_2x.ScheduledAdam),
+        *(criteria.CategoricalCrossEntropy, criteria.MeanAbsoluteError, criteria.MeanOfGraph),
+        criteria.SparseCategoricalCrossEntropy,
+    )
+)
+_descriptions.arguments_of.register(criteria.MeanOfGraph, lambda mean: [mean.module.layers[0], *mean.shapes])
+
+
+class _Spreading(nn.Criterion):
+    """As BigDL's MSECriterion does, it takes one target for all of a sample's outputs."""
+
+    _splits_as_its_parts = True  # on a cluster
+
+    def __init__(self, loss: nn.Criterion) -> None:
+        super().__init__(loss.dtype)
+        self.loss = loss
+
+    def update_output(self, x: Any, target: Any) -> float:
+        return self.loss.forward(x, _spread(target, x))
+
+    def update_grad_input(self, x: Any, target: Any) -> Any:
+        return self.loss.backward(x, _spread(target, x))
+
+    def _parts(self) -> list[nn.Criterion]:
+        return [self.loss]
+
+
+def _spread(target: Any, x: Any) -> Any:
+    is_short = isinstance(x, Tensor) and x.dim() == 2 and getattr(target, "shape", None) == (x.size(0), 1)
+    return target.expand(x.shape) if is_short else target
+
+
+def _without_jvm(jvalue: object) -> None:
+    if jvalue is not None:
+        raise NotImplementedError("jvalue stands for a stage in BigDL's JVM, and there is none")
+
+
+class _Stage(pipelines._Stage):
+    @staticmethod
+    def _bare(given: Any) -> Any:
+        return value.method if isinstance(value := unwrap(given), Rule) else value
+
+    @staticmethod
+    def _dressed(value: Any) -> Any:
+        dressed = wrap(value)
+        if isinstance(value, optim.OptimMethod) and dressed is not value:
+            dressed.value = Rule(value)
+        return dressed
+
+    def setSamplePreprocessing(self, val: Any) -> Self:
+        """Take the sizes of the features and, for an estimator, of the labels from this step."""
+        if not (sizes := sizes_of(val)):
+            size_of(val)  # which says what it lacks
+        self.setFeatureSize(sizes[0])
+        if len(sizes) > 1 and self.hasParam("labelSize"):
+            self.setLabelSize(sizes[1])
+        return self
+
+
+class NNModel(_Stage, pipelines.NNModel):
+    __module__ = "bigdl.dllib.nnframes"
+
+    def __init__(
+        self, model: Any, feature_preprocessing: Any = None, jvalue: Any = None, bigdl_type: str = "float"
+    ) -> None:
+        _without_jvm(jvalue)
+        super().__init__(model, size_of(feature_preprocessing))
+
+    def getBatchSize(self) -> int:
+        """Until one is set, BigDL's default, although `transform` chooses its own."""
+        if self.isSet(self.batchSize):
+            return int(super().getBatchSize())
+        return _ROWS_A_CORE * math.prod(get_node_and_core_number())
+
+    def getSamplePreprocessing(self) -> Any:
+        """A step with the features' size."""
+        return SeqToTensor(self.getFeatureSize() or ())
+
+
+class NNClassifierModel(NNModel, pipelines.NNClassifierModel):
+    __module__ = "bigdl.dllib.nnframes"
+
+
+class NNEstimator(_Stage, pipelines.NNEstimator):
+    """As in BigDL, `fit` trains the given model and rule themselves, unless it has a map of Params."""
+
+    __module__ = "bigdl.dllib.nnframes"
+    _fitted_type: Any = NNModel
+    _optimizer_type = Optimizer
+    _is_copy = False
+
+    def __init__(
+        self,
+        model: Any,
+        criterion: Any,
+        feature_preprocessing: Any = None,
+        label_preprocessing: Any = None,
+        jvalue: Any = None,
+        bigdl_type: str = "float",
+    ) -> None:
+        _without_jvm(jvalue)
+        sizes = size_of(feature_preprocessing), size_of(label_preprocessing)
+        pipelines.NNEstimator.__init__(self, model, criterion, *sizes)
+
+    def getSamplePreprocessing(self) -> Any:
+        """A step with the sizes of the features and the labels."""
+        sizes = self.getFeatureSize(), self.getLabelSize()
+        return FeatureLabelPreprocessing(*(SeqToTensor(size or ()) for size in sizes))
+
+    def copy(self, extra: Any = None) -> Any:
+        """An estimator with these Params, which trains copies of the model and the rule."""
+        twin = super().copy(extra)
+        twin._is_copy = True
+        return twin
+
+    def _fit(self, dataset: Any) -> Any:
+        if self._is_copy:
+            return super()._fit(dataset)
+        model, seed = unwrap(self.model), self.getSeed() if self.isSet(self.seed) else None
+        self._tuned(self._rule())
+        self._train(model, as_rule(unwrap(self.getOptimMethod())), dataset, seed)
+        return self._fitted(copy.deepcopy(model))
+
+    def _folder_in(self, path: str) -> str:
+        return path  # the optimizer makes one for each run
+
+    def _criterion(self) -> Any:
+        criterion = unwrap(self.criterion)
+        return _Spreading(criterion) if type(criterion) is nn.MSECriterion else criterion
+
+    def _validation(self) -> Any:
+        """BigDL's EveryEpoch is never true after the first step, even if that ends an epoch."""
+        if (validation := self.getValidation()) and type(when := unwrap(validation[0])) is optim.EveryEpoch:
+            return [lambda state: state.steps > 1 and when(state), *validation[1:]]
+        return validation
+
+
+class NNClassifier(NNEstimator, pipelines.NNClassifier):
+    __module__ = "bigdl.dllib.nnframes"
+    _fitted_type = NNClassifierModel
+
+    def __init__(
+        self,
+        model: Any,
+        criterion: Any,
+        feature_preprocessing: Any = None,
+        jvalue: Any = None,
+        bigdl_type: str = "float",
+    ) -> None:
+        super().__init__(model, criterion, feature_preprocessing, [1], jvalue)
+
+
+class DLModel(NNModel):
+    """NNModel, with outputs as doubles."""
+
+    __module__ = "bigdl.dlframes.dl_classifier"
+    _dtype = np.float64
+
+    def __init__(
+        self, model: Any, featureSize: Any = None, jvalue: Any = None, bigdl_type: str = "float"
+    ) -> None:
+        super().__init__(model, featureSize, jvalue)
+
+
+class DLClassifierModel(DLModel, NNClassifierModel):
+    __module__ = "bigdl.dlframes.dl_classifier"
+
+
+class DLEstimator(NNEstimator):
+    __module__ = "bigdl.dlframes.dl_classifier"
+    _fitted_type = DLModel
+
+    def __init__(
+        self,
+        model: Any,
+        criterion: Any,
+        feature_size: Any = None,
+        label_size: Any = None,
+        jvalue: Any = None,
+        bigdl_type: str = "float",
+    ) -> None:
+        NNEstimator.__init__(self, model, criterion, feature_size, label_size, jvalue)
+
+
+class DLClassifier(DLEstimator, NNClassifier):
+    __module__ = "bigdl.dlframes.dl_classifier"
+    _fitted_type = DLClassifierModel
+
+    def __init__(
+        self, model: Any, criterion: Any, feature_size: Any = None, bigdl_type: str = "float"
+    ) -> None:
+        super().__init__(model, criterion, feature_size, [1])

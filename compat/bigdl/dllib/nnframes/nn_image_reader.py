@@ -1,0 +1,5 @@
+"""Images in DataFrames are not built: the name imports, and raises when used."""
+
+from bigdl._lite import missing as _missing
+
+NNImageReader = _missing.unbuilt("NNImageReader", "decode the images into a column of arrays")

@@ -1,0 +1,3 @@
+"""An older name for `bigdl.dlframes.dl_classifier`."""
+
+from bigdl.dlframes.dl_classifier import *
