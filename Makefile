@@ -59,6 +59,7 @@ plant-faults: $(VENV)/.built ## measure how many faults planted in the reference
 check-bigdl: $(VENV)/.built ## have the real BigDL load the model files that we write (needs BIGDL_RUN)
 	$(BIN)/python tools/model_files.py check $(BIGDL_RUN)
 	$(BIN)/python tools/example_files.py check $(BIGDL_RUN)
+	$(BIN)/python tools/keras_files.py check $(BIGDL_RUN)
 
 fuzz-files: $(VENV)/.built ## fuzz the loader of BigDL model files
 	$(BIN)/python tools/fuzz_model_files.py

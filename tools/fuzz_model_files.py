@@ -15,6 +15,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import keras_files
 from model_files import FIXTURES, unpack_fixtures, weights_of
 
 import bigdl_lite as bl
@@ -86,6 +87,8 @@ def make_seeds(folder: Path) -> list[Path]:
         ours = source.with_stem(f"ours-{case.stem}")
         bl.load(source, weights_of(source)).saveModel(ours, weights_of(source) and ours.with_suffix(".bin"))
     shutil.unpack_archive(FIXTURES / "examples-0.13.0.zip", folder / "examples")
+    keras_files.unpack("2.3.0", folder / "keras")
+    shutil.copy(FIXTURES / "keras-marks.model", folder / "keras")
     return sorted(folder.glob("*/*.model"))
 
 

@@ -9,7 +9,13 @@ import pytest
 
 import bigdl_lite as bl
 from bigdl_lite import nn
-from bigdl_lite.nn._internal import InternalConstant, InternalERF, InternalGetShape, InternalParameter
+from bigdl_lite.nn._internal import (
+    InternalConstant,
+    InternalERF,
+    InternalGetShape,
+    InternalMax,
+    InternalParameter,
+)
 from tools.sweep_accuracy import ulp_errors
 
 WEIGHT, OFFSET = np.arange(12).reshape(3, 4) / 10 - 0.5, [[1, 0, -1, 0.5]]
@@ -53,6 +59,7 @@ def test_every_way_to_run_or_copy_it(rows, dtype, tmp_path):
         bl.Predictor.load(tmp_path / "exported"),
     ):
         np.testing.assert_allclose(each.predict(X[:rows]), erf(X @ WEIGHT + OFFSET)[:rows], atol=1e-6)
+    assert "InternalParameter" in str(model.summary(X))
     np.testing.assert_allclose(model.new_graph("product").predict(X[:rows]), X[:rows] @ WEIGHT, atol=1e-6)
 
 
@@ -86,6 +93,15 @@ def test_get_shape(dtype):
     layer = InternalGetShape(dtype=dtype)
     assert layer.forward(X).tolist() == [5, 3]
     assert layer.backward(X, np.ones(2)).tolist() == np.zeros_like(X).tolist()
+
+
+def test_the_place_of_the_largest_is_the_first_ones(dtype):
+    layer, x = (
+        InternalMax(2, return_value=False, dtype=dtype),
+        np.array([[1, 3, 3], [-2, -5, np.inf], [0, 0, 0]]),
+    )
+    assert layer.forward(x).tolist() == [2, 3, 1]
+    assert not layer.backward(x, np.ones(3)).any()
 
 
 def test_erf_and_its_slope_are_accurate(isa, dtype):

@@ -44,7 +44,7 @@ def read(attributes: dict[str, Any], key: str, kind: type, if_absent: Any = REQU
     if isinstance(value, list) and len(value) > MAX_DIMENSIONS:
         raise ValueError(f"its attribute {key} has more than {MAX_DIMENSIONS} dimensions")
     if isinstance(value, Shape) and not value.is_sound():
-        raise ValueError(f"its attribute {key} is not a shape of 1 to {MAX_DIMENSIONS} positive sizes")
+        raise ValueError(f"its attribute {key} is not a shape of up to {MAX_DIMENSIONS} positive sizes")
     return value
 
 

@@ -85,9 +85,9 @@ class Shape(NamedTuple):
 
     def is_sound(self) -> bool:
         if isinstance(self.sizes, list):
-            return bool(self.sizes) and all(Shape(each).is_sound() for each in self.sizes)
+            return all(Shape(each).is_sound() for each in self.sizes)
         fits = all(size is None or 0 < size <= MAX_INT32 for size in self.sizes)
-        return fits and 0 < len(self.sizes) <= MAX_DIMENSIONS
+        return fits and len(self.sizes) <= MAX_DIMENSIONS
 
 
 class Edge(NamedTuple):

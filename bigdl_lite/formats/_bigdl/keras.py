@@ -51,9 +51,17 @@ def unwrapped(layer: Layer, scala_class: str, input_shape: Shape) -> Layer:
     inner = layer.giving_way_to(_word_vectors(layer) if kind == "WordEmbedding" else layer.children[-1])
     shape = _shape_within(inner) if kind in ("Sequential", "Merge") else None
     shape = shape or input_shape
-    inner.attributes |= {KERAS_KIND: kind, KERAS_SHAPE: shape if shape.is_sound() else NULL_SHAPE}
-    if kind == "Reshape" and inner.kind == "InferReshape":
-        inner.attributes["batchMode"] = True  # which bigdl.nn.keras forgets
+    inner.attributes |= {
+        KERAS_KIND: kind,
+        KERAS_SHAPE: shape if shape.sizes and shape.is_sound() else NULL_SHAPE,
+    }
+    if (
+        kind == "Reshape"
+        and inner.kind == "InferReshape"
+        and min(read(inner.attributes, "size", list), default=0) > 0
+    ):
+        # BigDL has overwritten the -1, and can't load that. bigdl.nn.keras also leaves out the batch.
+        inner.kind, inner.attributes["batchMode"] = "Reshape", 2
     if kind.endswith("Embedding") and layer.attributes.get("trainable") is False:
         for each in inner.walk():
             each.attributes[OURS + "frozen"] = True
@@ -148,7 +156,11 @@ def _layer_norm(layer: Layer) -> Layer:
     )
 
 
-_last_axis = partial(_as, "SoftMax", **{OURS + "last_axis": True})
+def _last_axis(layer: Layer) -> Layer:
+    layer.attributes[OURS + "last_axis"] = True
+    return _as("SoftMax", layer)
+
+
 _TRANSLATIONS: dict[str, Callable[[Layer], Layer]] = {
     "InternalCAddTable": partial(_as, "CAddTable"),
     "InternalCMulTable": partial(_as, "CMulTable"),

@@ -187,7 +187,9 @@ class _Parser:
         layer.children = [self.layer(child, depth + 1) for child in children]
         is_keras = ONLY_WRAPS not in entries and keras.is_layer(message.type, len(children))
         is_wrapper = len(children) == 1 and (ONLY_WRAPS in entries or keras.only_holds(message.type))
-        held = {} if is_wrapper or is_keras else self._held_layers(entries, depth)
+        # A Merge's child has its branches without their wrappers, which name and mark them.
+        wanted = {key: value for key, value in entries.items() if key == "layers" or not is_keras}
+        held = {} if is_wrapper else self._held_layers(wanted, depth)
         if not children:  # Recurrent and its like hold their layers as attributes
             shown = (value for key, value in held.items() if key not in _PRIVATE_PARTS)
             layer.children = list(dict.fromkeys(each for value in shown for each in _as_tuple(value)))
