@@ -5,7 +5,7 @@
 A file is a test module, an example from BigDL's wheel or a notebook; docs/bigdl-scripts.md says where they
 come from. Each runs in a scratch folder that holds its data, and can download nothing. Texts and word vectors
 are made up, as are the apps' tables. The notebooks need IPython, matplotlib and pandas, the apps also SciPy,
-scikit-learn, seaborn and a pandas before 2, and rnnexample.py needs NLTK.
+scikit-learn, seaborn, pandas 1 and Matplotlib 3.5, and rnnexample.py needs NLTK.
 """
 
 import importlib
