@@ -6,7 +6,7 @@ from typing import Any
 from bigdl._lite.keras.base import Shape
 from bigdl._lite.keras.choices import activations, initializer
 from bigdl._lite.keras.shaping import reshaping
-from bigdl._lite.keras.spatial import Spatial
+from bigdl._lite.keras.spatial import SAME, Spatial
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import nn
 from bigdl_lite.nn.containers import chain
@@ -32,8 +32,12 @@ class _Convolution(Spatial):
         kernel = self._each_axis(", ".join(names), [getattr(self, name) for name in names])
         return *kernel, *self._each_axis("subsample", self.subsample), *self._padding()
 
-    def _penalties(self) -> Any:
-        return unwrap({"wRegularizer": self.W_regularizer, "bRegularizer": self.b_regularizer})
+    def _image(self, shape: Shape) -> Shape:
+        """The rows and columns."""
+        return (*self._split(shape)[1], 1)[:2]
+
+    def _options(self, **others: Any) -> Any:
+        return unwrap({"wRegularizer": self.W_regularizer, "bRegularizer": self.b_regularizer, **others})
 
     def _initialized(self, layer: nn.Module) -> nn.Module:
         return layer.set_init_method(initializer(self.init, self.limits), nn.Zeros())
@@ -41,15 +45,10 @@ class _Convolution(Spatial):
 
 class _Plain(_Convolution):
     def _linear(self, channels: int, shape: Shape) -> nn.Module:
-        layer = nn.SpatialConvolution(
-            channels,
-            self.nb_filter,
-            *self._window(),
-            **self._penalties(),
-            propagate_back=self.propagate_back,
-            with_bias=self.bias,
-            data_format=self._layout,
+        options = self._options(
+            propagate_back=self.propagate_back, with_bias=self.bias, data_format=self._layout
         )
+        layer = nn.SpatialConvolution(channels, self.nb_filter, *self._window(), **options)
         return self._on_images(self._initialized(layer), shape)
 
 
@@ -127,25 +126,31 @@ class Convolution3D(_Convolution):
     _axes = 3
 
     def _linear(self, channels: int, shape: Shape) -> nn.Module:
-        layer = nn.VolumetricConvolution(
-            channels, self.nb_filter, *self._window(), **self._penalties(), with_bias=self.bias
-        )
+        options = self._options(with_bias=self.bias)
+        layer = nn.VolumetricConvolution(channels, self.nb_filter, *self._window(), **options)
         return self._channels_first(self._initialized(layer))
+
+
+def _margins(size: int, kernel: int, stride: int, rate: int) -> tuple[int, int]:
+    """Before and after, for "same". The dilated layer's own would leave out the rate."""
+    both = max((kernel - 1) * rate - (size - 1) % stride, 0)
+    return both // 2, both - both // 2
 
 
 class _Atrous(_Convolution):
     def _linear(self, channels: int, shape: Shape) -> nn.Module:
         if not self.bias:
             raise ValueError("it always has a bias")
-        rates = self._each_axis("atrous_rate", self.atrous_rate)
-        layer = self._initialized(
-            nn.SpatialDilatedConvolution(
-                channels, self.nb_filter, *self._window(), *rates, **self._penalties()
-            )
-        )
-        return self._channels_first(
-            chain(reshaping(channels, shape[0], 1), layer, nn.Squeeze(4)) if self._axes == 1 else layer
-        )
+        (*window, padding, _), rates = self._window(), self._each_axis("atrous_rate", self.atrous_rate)
+        arguments: Any = channels, self.nb_filter, *window, 0, 0, *rates
+        layers = [self._initialized(nn.SpatialDilatedConvolution(*arguments, **self._options()))]
+        rows, columns = self._image(shape)
+        if padding == SAME:
+            across, down = map(_margins, (columns, rows), window[:2], window[2:], rates)
+            layers.insert(0, nn.SpatialZeroPadding(*across, *down))
+        if self._axes == 1:
+            layers = [reshaping(channels, rows, 1), *layers, nn.Squeeze(4)]
+        return self._channels_first(chain(*layers))
 
 
 class AtrousConvolution1D(_Atrous):
@@ -190,9 +195,8 @@ class Deconvolution2D(Convolution2D, after="nb_col"):
 
     def _linear(self, channels: int, shape: Shape) -> nn.Module:
         self._refuse_same()
-        layer = nn.SpatialFullConvolution(
-            channels, self.nb_filter, *self._window(), **self._penalties(), no_bias=not self.bias
-        )
+        options = self._options(no_bias=not self.bias)
+        layer = nn.SpatialFullConvolution(channels, self.nb_filter, *self._window(), **options)
         return self._channels_first(self._initialized(layer))
 
 
@@ -216,32 +220,17 @@ class SeparableConvolution2D(_Convolution):
 
     def _linear(self, channels: int, shape: Shape) -> nn.Module:
         penalties = unwrap([self.depthwise_regularizer, self.b_regularizer, self.pointwise_regularizer])
-        layer = nn.SpatialSeparableConvolution(
-            channels,
-            self.nb_filter,
-            self.depth_multiplier,
-            *self._window(),
-            self.bias,
-            self._layout,
-            *penalties,
-        )
+        options: Any = *self._window(), self.bias, self._layout, *penalties
+        layer = nn.SpatialSeparableConvolution(channels, self.nb_filter, self.depth_multiplier, *options)
         # By default BigDL keeps the Torch-style layer's weights.
         return layer if self.init == "glorot_uniform" else self._initialized(layer)
 
 
 class _Local(_Convolution):
     def _linear(self, channels: int, shape: Shape) -> nn.Module:
-        rows, columns = (*self._split(shape)[1], 1)[:2]
-        layer = nn.LocallyConnected2D(
-            channels,
-            columns,
-            rows,
-            self.nb_filter,
-            *self._window(),
-            **self._penalties(),
-            with_bias=self.bias,
-            data_format=self._layout,
-        )
+        rows, columns = self._image(shape)
+        options = self._options(with_bias=self.bias, data_format=self._layout)
+        layer = nn.LocallyConnected2D(channels, columns, rows, self.nb_filter, *self._window(), **options)
         return self._on_images(layer, shape)
 
 

@@ -67,7 +67,7 @@ class Highway(OnVectors):
 
     def _module(self, shape: Shape) -> nn.Module:
         (features,), penalties = expect(shape, "features"), unwrap([self.W_regularizer, self.b_regularizer])
-        (activation,) = activations(self.activation, shape) or [None]
+        activation = next(iter(activations(self.activation, shape)), None)
         return chain(nn.Highway(features, self.bias, activation, *penalties))
 
 

@@ -15,7 +15,7 @@ from bigdl_lite.nn.containers import chain
 
 
 class _Lookup(KerasLayer):
-    input_length, trainable, zero_based_id = None, True, True
+    trainable, zero_based_id = True, True
 
     def _sample_shape(self) -> Any:
         return (self.input_length,) if self.input_length else self.input_shape
@@ -37,7 +37,7 @@ class Embedding(_Lookup):
     init: str = "uniform"
     W_regularizer: Any = None
     input_shape: Shape | None = None
-    weights, mask_zero, padding_value = None, False, 0
+    weights, input_length, mask_zero, padding_value = None, None, False, 0
 
     def _table(self) -> nn.Module:
         sizes, penalty = (self.input_dim, self.output_dim), unwrap(self.W_regularizer)

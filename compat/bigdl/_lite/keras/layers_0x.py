@@ -1,5 +1,6 @@
 """The layers of BigDL 0.13."""
 
+# mypy: implicit-reexport
 # ruff: noqa: F401
 from bigdl._lite.keras.convolutional import (
     AtrousConvolution1D,
@@ -57,5 +58,3 @@ from bigdl._lite.keras.wrappers import Bidirectional, TimeDistributed
 Conv1D, Conv2D, Conv3D = Convolution1D, Convolution2D, Convolution3D
 AtrousConv1D, AtrousConv2D = AtrousConvolution1D, AtrousConvolution2D
 Deconv2D, SeparableConv2D = Deconvolution2D, SeparableConvolution2D
-
-__all__ = [name for name in dir() if not name.startswith("_")]

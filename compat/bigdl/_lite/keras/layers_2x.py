@@ -1,5 +1,6 @@
 """The layers of BigDL 2: 0.13's and its own, each as a subclass that announces itself as BigDL 2 does."""
 
+# mypy: implicit-reexport
 # ruff: noqa: F401, F403, F405
 import functools as _functools
 from typing import Any as _Any

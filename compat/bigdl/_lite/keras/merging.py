@@ -55,6 +55,8 @@ class Merge(KerasLayer):
     input_shape: Any = None
 
     def _sample_shape(self) -> Any:
+        if not isinstance(self.layers, list | tuple | None):
+            raise TypeError(f"Merge(): layers must be a list of layers, not {self.layers!r}")
         shapes = [known_shape(layer) for layer in self.layers or [None]]
         return self.input_shape if None in shapes else shapes
 

@@ -13,7 +13,7 @@ class Dropout(Direct):
 
     p: float
     input_shape: Shape | None = None
-    _kind = nn.Dropout
+    _kind: Any = nn.Dropout
 
 
 class GaussianDropout(Dropout):

@@ -12,7 +12,7 @@ from bigdl._lite.keras.base import Shape, expect
 from bigdl._lite.keras.choices import initializer
 from bigdl._lite.keras.shaping import index_in, reshaping
 from bigdl._lite.keras.spatial import Spatial
-from bigdl_lite import nn
+from bigdl_lite import Tensor, nn
 from bigdl_lite.nn import _interface
 from bigdl_lite.nn.containers import chain
 
@@ -39,15 +39,15 @@ class BatchNormalization(Spatial):
             raise ValueError(f"mode must be 0, not {self.mode!r}")
         if is_tf and axis != rank:
             raise ValueError(f"with dim_ordering 'tf', axis must be -1, not {self.axis}")
-        settings = shape[axis - 1], self.epsilon, self.momentum
-        layout = "NHWC" if axis == rank else "NCHW"
-        layer = (
-            nn.BatchNormalization(*settings)
-            if rank == 1
-            else nn.SpatialBatchNormalization(*settings, data_format=layout)
-        )
-        layer.set_init_method(initializer(self.gamma_init), initializer(self.beta_init))
-        if rank == 1 or (rank == 3 and axis != 2):
+        gamma, beta = Tensor(shape[axis - 1]), Tensor(shape[axis - 1])
+        initializer(self.gamma_init).init(gamma)
+        initializer(self.beta_init).init(beta)
+        settings: Any = len(gamma), self.epsilon, self.momentum, True, gamma, beta
+        if rank == 1:
+            return nn.BatchNormalization(*settings)
+        options: Any = {"data_format": "NHWC" if axis == rank else "NCHW"}
+        layer = nn.SpatialBatchNormalization(*settings, **options)
+        if rank == 3 and axis != 2:
             return layer
         if axis == rank:
             return chain(reshaping(math.prod(shape[:-1]), 1, shape[-1]), layer, reshaping(*shape))

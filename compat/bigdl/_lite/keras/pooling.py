@@ -18,7 +18,9 @@ class _Pooling(Spatial):
     def _pooling(self, *window: Any) -> nn.Module:
         options: Any = {"format": self._layout}
         if self._averages:
-            return nn.SpatialAveragePooling(*window, **options, count_include_pad=self.count_include_pad)
+            return nn.SpatialAveragePooling(
+                *window, **options | {"count_include_pad": self.count_include_pad}
+            )
         return nn.SpatialMaxPooling(*window, **options)
 
 

@@ -23,20 +23,16 @@ class Recurrent(KerasLayer):
     def _cell(self, shape: Shape) -> nn.Module:
         raise NotImplementedError
 
-    def _over_steps(self, container: nn.Container, shape: Shape) -> nn.Module:
-        return container.add(self._cell(shape))
-
     def _penalties(self) -> Any:
-        return unwrap(
-            {
-                f"{each}Regularizer": getattr(self, f"{name}_regularizer")
-                for each, name in zip("wub", "WUb", strict=True)
-            }
-        )
+        given = self.W_regularizer, self.U_regularizer, self.b_regularizer
+        return dict(zip(("wRegularizer", "uRegularizer", "bRegularizer"), unwrap(given), strict=True))
+
+    def _over_steps(self, shape: Shape) -> nn.Module:
+        return nn.Recurrent().add(self._cell(shape))
 
     def _module(self, shape: Shape) -> nn.Module:
         module = chain(nn.Reverse(2)) if self.go_backwards else chain()
-        module.add(self._over_steps(nn.Recurrent(), shape))
+        module.add(self._over_steps(shape))
         return module if self.return_sequences else module.add(nn.Select(2, -1))
 
 
@@ -87,8 +83,8 @@ def _alike(what: str, given: Any, count: int) -> int:
 
 
 class _Convolutional(Recurrent, Spatial):
-    def _over_steps(self, container: nn.Container, shape: Shape) -> nn.Module:
-        return self._channels_first(super()._over_steps(container, shape), leading=1)
+    def _over_steps(self, shape: Shape) -> nn.Module:
+        return self._channels_first(super()._over_steps(shape), leading=1)
 
     def _cell_of(self, kinds: Any, shape: Shape, kernel: int, **options: Any) -> nn.Module:
         """`kinds` are the public cell, which keeps the image's size, and BigDL 2's own, which need not."""
@@ -122,7 +118,7 @@ class ConvLSTM2D(_Convolutional):
 
     def _cell(self, shape: Shape) -> nn.Module:
         return self._cell_of(
-            (nn.ConvLSTMPeephole, getattr(_internal, "InternalConvLSTM2D", None)),
+            (nn.ConvLSTMPeephole, _internal.InternalConvLSTM2D),
             shape,
             _alike("the kernel", (self.nb_row, self.nb_col), 2),
             activation=_squashing(self.activation),
@@ -147,6 +143,4 @@ class ConvLSTM3D(_Convolutional):
     _axes = 3
 
     def _cell(self, shape: Shape) -> nn.Module:
-        return self._cell_of(
-            (nn.ConvLSTMPeephole3D, getattr(_internal, "InternalConvLSTM3D", None)), shape, self.nb_kernel
-        )
+        return self._cell_of((nn.ConvLSTMPeephole3D, _internal.InternalConvLSTM3D), shape, self.nb_kernel)

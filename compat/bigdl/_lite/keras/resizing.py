@@ -1,6 +1,6 @@
 """Layers that pad, crop or enlarge sequences, images and volumes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from bigdl._lite.keras.base import Shape
@@ -13,7 +13,7 @@ from bigdl_lite.nn.containers import chain
 class _Padding(Spatial):
     def _margins(self) -> list[int]:
         """Before and after, for each axis in turn."""
-        given = self.padding if isinstance(self.padding, Sequence) else [self.padding] * self._axes
+        given = self.padding if isinstance(self.padding, Iterable) else [self.padding] * self._axes
         if len(margins := _arguments.integers("padding", given, minimum=0)) == self._axes:
             return [each for each in margins for _ in range(2)]
         if len(margins) != 2 * self._axes:
@@ -23,14 +23,14 @@ class _Padding(Spatial):
     def _module(self, shape: Shape) -> nn.Module:
         self._split(shape)
         margins, first = self._margins(), 1 + (self._layout == "NCHW")
-        if first + self._axes == 4 and self._axes == 2:  # one copy instead of four
+        if self._axes == 2 and self._layout == "NCHW":  # one copy instead of four
             return nn.SpatialZeroPadding(*margins[2:], *margins[:2])
         sides = [
             nn.Padding(first + side // 2, margin if side % 2 else -margin, len(shape))
             for side, margin in enumerate(margins)
             if margin
         ]
-        return chain(*sides or [nn.Identity()])
+        return chain(*sides) if sides else nn.Identity()
 
 
 class ZeroPadding1D(_Padding):

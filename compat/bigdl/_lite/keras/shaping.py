@@ -146,7 +146,7 @@ class Squeeze(KerasLayer):
         }
         if any(sizes[dim] != 1 for dim in dims):
             raise ValueError(f"dim {self.dim} names a size other than 1")
-        return chain(*[nn.Squeeze(dim + 1) for dim in sorted(dims, reverse=True)] or [nn.Identity()])
+        return chain(*(nn.Squeeze(dim + 1) for dim in sorted(dims, reverse=True))) if dims else nn.Identity()
 
 
 class ExpandDim(KerasLayer):
@@ -170,7 +170,7 @@ class Max(KerasLayer):
     def _module(self, shape: Shape) -> nn.Module:
         skips_batch = self.num_input_dims == len(expect(shape)) and self.dim >= 0
         dim = index_in("dim", self.dim + skips_batch, len(shape) + 1, least=1)
-        return nn.Max(dim + 1)
+        return nn.Max(dim + 1) if self.return_value else _internal.InternalMax(dim + 1, return_value=False)
 
 
 class GetShape(KerasLayer):

@@ -40,7 +40,7 @@ class Spatial(KerasLayer):
         return [*depth, columns, rows]
 
     def _padding(self) -> Sequence[int]:
-        if self.pads:
+        if self.pads is not None and len(self.pads):
             return self._each_axis("pads", self.pads, least=0, across=0)
         return [named("border_mode", self.border_mode or "valid", {"valid": 0, "same": SAME})] * max(
             self._axes, 2

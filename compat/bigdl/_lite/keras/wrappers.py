@@ -5,6 +5,7 @@ from typing import Any
 from bigdl._lite.keras.base import KerasLayer, Shape, expect, named, without_batch
 from bigdl._lite.keras.merging import keras_style, known_shape, merging
 from bigdl._lite.keras.recurrent import Recurrent
+from bigdl._lite.keras.spatial import Spatial
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import nn
 from bigdl_lite.nn.containers import chain
@@ -42,12 +43,14 @@ class Bidirectional(KerasLayer):
     def _module(self, shape: Shape) -> nn.Module:
         if not isinstance(layer := self.layer, Recurrent):
             raise TypeError(f"layer must be a recurrent one, such as LSTM(4), not {layer!r}")
+        if isinstance(layer, Spatial) and layer._layout != "NCHW":
+            raise ValueError("its layer's dim_ordering must be 'th'")
         named("merge_mode", self.merge_mode, dict.fromkeys(("ave", "concat", "mul", "sum")))
+        cell = layer._cell(shape)
         if layer.return_sequences:
-            return layer._over_steps(nn.BiRecurrent(merging(self.merge_mode, [shape, shape])), shape)
+            return nn.BiRecurrent(merging(self.merge_mode, [shape, shape])).add(cell)
         ends = nn.ParallelTable().add(nn.Select(2, -1)).add(nn.Select(2, 1))
-        merge = chain(ends, merging(self.merge_mode, [shape[1:], shape[1:]]))
-        return layer._over_steps(nn.BiRecurrent(merge), shape)
+        return nn.BiRecurrent(chain(ends, merging(self.merge_mode, [shape[1:], shape[1:]]))).add(cell)
 
 
 class KerasLayerWrapper(KerasLayer):
