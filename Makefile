@@ -60,6 +60,7 @@ check-bigdl: $(VENV)/.built ## have the real BigDL load the model files that we 
 	$(BIN)/python tools/model_files.py check $(BIGDL_RUN)
 	$(BIN)/python tools/example_files.py check $(BIGDL_RUN)
 	$(BIN)/python tools/keras_files.py check $(BIGDL_RUN)
+	PYTHONPATH=compat $(BIN)/python tools/record_keras.py check $(BIGDL_RUN)
 
 fuzz-files: $(VENV)/.built ## fuzz the loader of BigDL model files
 	$(BIN)/python tools/fuzz_model_files.py

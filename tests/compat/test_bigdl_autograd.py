@@ -36,6 +36,7 @@ def test_the_summary_is_bigdls(capsys):
         (lambda x: A.sum(x, 1, True) + A.sum(x, 2, True), lambda x: x.sum(1)[:, None] + x.sum(2)[..., None]),
         (lambda x: A.expand_dims(A.mean(A.mean(x, -1), 1), 1), lambda x: x.mean((1, 2))[:, None]),
         (lambda x: np.float32(2) * x**2 - np.arange(3), lambda x: 2 * x**2 - np.arange(3)),
+        (lambda x: A.mm(x, A.Constant(wave(3, 2))), lambda x: x @ wave(3, 2)),
         (lambda x: x.slice(1, 1, 1).slice(2, 0, 1).squeeze() * 2, lambda x: x[:, 1, 0] * 2),
     ],
 )

@@ -110,7 +110,8 @@ def mm(x: Variable, y: Variable, axes: Sequence[int] | None = None) -> Variable:
     left, right = (rank, rank - 1) if axes is None else (dimension(axis, rank) for axis in axes)
     if min(left, right) < rank - 1:
         raise ValueError(f"axes must be among the last two of {x.shape} and {y.shape}, not {axes}")
-    return applied(nn.MM(left != rank, right == rank), x, y)
+    kind = nn.MM if x.shape[:-2] == y.shape[:-2] else _internal.InternalMM
+    return applied(kind(left != rank, right == rank), x, y)
 
 
 def batch_dot(x: Variable, y: Variable, axes: Any = 1, normalize: bool = False) -> Variable:
