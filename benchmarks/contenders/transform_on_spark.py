@@ -1,4 +1,10 @@
-"""Times NNModel.transform, on BigDL 2.3.0 or on bigdl-lite-compat alike: ROWS 'COLUMN WIDTH...'..."""
+"""A BigDL script, for the real one (on Python 3.7) or for ours: `transform_on_spark.py ROWS CASE...`.
+
+A case, such as "vector 32 64 2", is a kind of column and a perceptron's widths. For each it prints the
+seconds of NNModel.transform, and a sum of the predictions.
+"""
+
+# mypy: disable-error-code="attr-defined, union-attr"
 
 import json
 import sys
@@ -46,9 +52,9 @@ def measure(session: Any, rows: int, case: str) -> "list[float]":
     column, *sizes = case.split()
     widths = list(map(int, sizes))
     frame, stage = cached_frame(session, rows, column, widths[0]), NNModel(perceptron(widths))
-    timed(stage.setBatchSize(BATCH_SIZES[1]), frame)
+    timed(stage.setBatchSize(BATCH_SIZES[1]), frame)  # for the cache and the JIT
     stage.setBatchSize(min(BATCH_SIZES, key=lambda size: timed(stage.setBatchSize(size), frame)))
-    seconds, total = sorted(timed(stage, frame) for _ in range(5))[2]
+    seconds, total = sorted(timed(stage, frame) for _ in range(3))[1]
     frame.unpersist()
     return [seconds, total]
 

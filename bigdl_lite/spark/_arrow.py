@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from types import GenericAlias
 from typing import Any
 
 import numpy as np
@@ -52,8 +54,8 @@ def _from_lists(column: Column, array: Any) -> NDArray[Any]:
 
 
 def _from_vectors(column: Column, vectors: Any) -> NDArray[Any]:
-    """As Spark stores them: only a sparse one has a size and indices."""
-    _, sizes, indices, values = vectors.flatten()
+    """Only a sparse one has a size and indices."""
+    sizes, indices, values = vectors.flatten()
     if sizes.null_count == len(sizes):
         return _from_lists(column, values)
     if values.null_count or (numbers := values.flatten()).null_count:
@@ -130,8 +132,7 @@ def _from_pandas(given: Any) -> Any:
         return tuple(map(_from_pandas, given))
     if given.ndim == 1:
         return pyarrow.array(given)
-    sizes = pyarrow.array(given["size"], pyarrow.int32())
-    fields = [sizes if name == "size" else pyarrow.array(given[name]) for name in given]
+    fields = [pyarrow.array(given[name], pyarrow.int32() if name == "size" else None) for name in given]
     return pyarrow.StructArray.from_arrays(fields, list(given))
 
 
@@ -142,7 +143,10 @@ def _numbers_in(frame: Any, name: str) -> Any:
     """The column, in a type that Arrow carries."""
     column, kind, depth = frame[f"`{name}`"], frame.schema[name].dataType, 0
     if type(kind).__name__ == "VectorUDT":  # of pyspark.ml or of pyspark.mllib
-        return functions.unwrap_udt(column)
+        vector = functions.unwrap_udt(column)
+        # A dense one's indices are null, and Arrow's Java takes quadratic time over a run of null lists.
+        indices = functions.coalesce(vector["indices"], functions.array().cast("array<int>"))
+        return functions.struct(vector["size"].alias("size"), indices.alias("indices"), vector["values"])
     while isinstance(kind, types.ArrayType):
         kind, depth = kind.elementType, depth + 1
     if isinstance(kind, types.BooleanType | types.DecimalType):
@@ -151,6 +155,22 @@ def _numbers_in(frame: Any, name: str) -> Any:
         held = frame.schema[name].dataType.simpleString()
         raise ValueError(f"column {name!r} must hold vectors, arrays of numbers or numbers, not {held}")
     return column
+
+
+def _udf(shipped: Shipped, kind: Any) -> Any:
+    """PySpark reads from a function's annotations that it takes a stream of batches."""
+
+    def on_arrow(batches: Iterator[pyarrow.Array]) -> Iterator[pyarrow.Array]:
+        return _predictions(shipped, batches)
+
+    def on_pandas(batches: Any) -> Any:
+        return (each.to_pandas() for each in _predictions(shipped, map(_from_pandas, batches)))
+
+    if _HAS_ARROW_UDF:
+        return functions.arrow_udf(on_arrow, kind)
+    series = GenericAlias(Iterator, importlib.import_module("pandas").Series)
+    on_pandas.__annotations__ = {"batches": series, "return": series}
+    return functions.pandas_udf(on_pandas, kind)
 
 
 def with_predictions(
@@ -163,17 +183,7 @@ def with_predictions(
     if name in frame.columns:
         raise ValueError(f"the DataFrame already has a column {name!r}: give the prediction another name")
     shipped = Shipped(frame.sparkSession.sparkContext, model, columns, batch_size, finish, {})
-    if _HAS_ARROW_UDF:
-        predicted = functions.arrow_udf(
-            lambda batches: _predictions(shipped, batches), kind, functions.ArrowUDFType.SCALAR_ITER
-        )
-    else:
-        predicted = functions.pandas_udf(
-            lambda batches: (each.to_pandas() for each in _predictions(shipped, map(_from_pandas, batches))),
-            kind,
-            functions.PandasUDFType.SCALAR_ITER,
-        )
-    return frame.select("*", predicted(*features).alias(name))
+    return frame.select("*", _udf(shipped, kind)(*features).alias(name))
 
 
 def with_outputs(

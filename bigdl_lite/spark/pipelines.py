@@ -23,7 +23,7 @@ from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import _checks
 from bigdl_lite.spark import _columns, _saving
 from bigdl_lite.spark._columns import Column, Size, checked_size
-from bigdl_lite.spark._params import Setting, text
+from bigdl_lite.spark._params import Setting, flag, text
 from bigdl_lite.spark._shipping import checked_model
 from bigdl_lite.spark.optimizer import Optimizer
 
@@ -34,6 +34,10 @@ __all__ = ["NNClassifier", "NNClassifierModel", "NNEstimator", "NNModel"]
 
 _count = functools.partial(_arguments.integer, minimum=1)
 _turn = threading.RLock()  # a fit takes every core, or every executor, and the default random stream
+
+
+def _batch_size(name: str, value: Any) -> int:
+    return _inference.checked_batch_size(value)
 
 
 def _range(name: str, ends: Any) -> list[float]:
@@ -112,7 +116,7 @@ class NNModel(_Stage, Model):  # type: ignore[misc]
 
     batchSize = Setting(
         "the rows that a model that cannot be compiled takes at once; -1 chooses",
-        lambda _, value: _inference.checked_batch_size(value),
+        _batch_size,
         _inference.AUTOMATIC,
     )
 
@@ -144,7 +148,7 @@ class NNEstimator(_Stage, Estimator):  # type: ignore[misc]
     """Trains a copy of the model on a DataFrame, and gives an NNModel."""
 
     _kind, _parts = "NNEstimator", ("model", "criterion")
-    _fitted_type: ClassVar[type[NNModel]] = NNModel
+    _fitted_type: ClassVar[Any] = NNModel
     _optimizer_type: ClassVar[Any] = Optimizer
 
     labelCol = Setting("the column of the targets", text, "label")
@@ -164,7 +168,7 @@ class NNEstimator(_Stage, Estimator):  # type: ignore[misc]
     validation = Setting("the validation's trigger, DataFrame, methods and batch size", is_saved=False)
     trainSummary = Setting("the TrainSummary that logs each step", is_saved=False)
     validationSummary = Setting("the ValidationSummary that logs each validation", is_saved=False)
-    cachingSample = Setting("BigDL's switch for caching, which changes nothing", lambda _, on: bool(on), True)
+    cachingSample = Setting("BigDL's switch for caching, which changes nothing", flag, True)
     dataCacheLevel = Setting("BigDL's place for the cache, which changes nothing", _cache_level, "DRAM")
 
     def __init__(
@@ -274,7 +278,7 @@ class NNClassifier(NNEstimator):
     """Trains a copy of the model on a DataFrame with one label a row, and gives an NNClassifierModel."""
 
     _kind = "NNClassifier"
-    _fitted_type: ClassVar[type[NNModel]] = NNClassifierModel
+    _fitted_type: ClassVar[Any] = NNClassifierModel
 
     def __init__(self, model: Module, criterion: Criterion, feature_size: Size | None = None) -> None:
         super().__init__(model, criterion, feature_size, [1])

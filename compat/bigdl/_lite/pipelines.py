@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -114,7 +114,7 @@ class NNEstimator(_Stage, pipelines.NNEstimator):
     """As in BigDL, `fit` trains the given model and rule themselves, unless it has a map of Params."""
 
     __module__ = "bigdl.dllib.nnframes"
-    _fitted_type: Any = NNModel
+    _fitted_type: ClassVar[Any] = NNModel
     _optimizer_type = Optimizer
     _is_copy = False
 
@@ -133,8 +133,8 @@ class NNEstimator(_Stage, pipelines.NNEstimator):
 
     def getSamplePreprocessing(self) -> Any:
         """A step with the sizes of the features and the labels."""
-        sizes = self.getFeatureSize(), self.getLabelSize()
-        return FeatureLabelPreprocessing(*(SeqToTensor(size or ()) for size in sizes))
+        features, labels = (SeqToTensor(size or ()) for size in (self.getFeatureSize(), self.getLabelSize()))
+        return FeatureLabelPreprocessing(features, labels)
 
     def copy(self, extra: Any = None) -> Any:
         """An estimator with these Params, which trains copies of the model and the rule."""
@@ -166,7 +166,7 @@ class NNEstimator(_Stage, pipelines.NNEstimator):
 
 class NNClassifier(NNEstimator, pipelines.NNClassifier):
     __module__ = "bigdl.dllib.nnframes"
-    _fitted_type = NNClassifierModel
+    _fitted_type: ClassVar[Any] = NNClassifierModel
 
     def __init__(
         self,
@@ -197,7 +197,7 @@ class DLClassifierModel(DLModel, NNClassifierModel):
 
 class DLEstimator(NNEstimator):
     __module__ = "bigdl.dlframes.dl_classifier"
-    _fitted_type = DLModel
+    _fitted_type: ClassVar[Any] = DLModel
 
     def __init__(
         self,
@@ -213,7 +213,7 @@ class DLEstimator(NNEstimator):
 
 class DLClassifier(DLEstimator, NNClassifier):
     __module__ = "bigdl.dlframes.dl_classifier"
-    _fitted_type = DLClassifierModel
+    _fitted_type: ClassVar[Any] = DLClassifierModel
 
     def __init__(
         self, model: Any, criterion: Any, feature_size: Any = None, bigdl_type: str = "float"

@@ -1,0 +1,34 @@
+"""NNModel.transform on a million cached rows, beside any BIGDL_RUN: `python -m benchmarks.pipelines`."""
+
+import math
+import os
+import sys
+from typing import Any
+
+from benchmarks.harness import print_table
+from benchmarks.spark import ROOT, result_of
+
+ROWS = 1_000_000
+CASES = {
+    "a vector of 32, through widths 64, 32, 2": "vector 32 64 32 2",
+    "an array of 32 floats, through widths 256, 256, 10": "array 32 256 256 10",
+}
+
+
+def main() -> None:
+    script = ROOT / "benchmarks/contenders/transform_on_spark.py", ROWS, *CASES.values()
+    ours: list[Any] = result_of(sys.executable, *script)
+    header = ["features and model", "bigdl_lite"]
+    rows = [[name, f"{ROWS / seconds:,.0f}"] for name, (seconds, _) in zip(CASES, ours, strict=True)]
+    if bigdl_run := os.environ.get("BIGDL_RUN"):
+        theirs: list[Any] = result_of(bigdl_run, "2.3.0", "python", *script, ours=False)
+        header += ["BigDL 2.3.0", "speed-up"]
+        for row, (our_seconds, our_sum), (seconds, total) in zip(rows, ours, theirs, strict=True):
+            if not math.isclose(our_sum, total, rel_tol=1e-5):
+                sys.exit(f"the predictions differ for {row[0]}: they sum to {our_sum} and {total}")
+            row += [f"{ROWS / seconds:,.0f}", f"{seconds / our_seconds:.1f}"]
+    print_table("NNModel.transform on local[2], in rows a second", header, rows)
+
+
+if __name__ == "__main__":
+    main()
