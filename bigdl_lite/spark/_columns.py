@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from bigdl_lite.nn import _arguments, _inference, _interface
 from bigdl_lite.nn.module import Module
-from bigdl_lite.spark._faults import BadSample, without_javas_trace
+from bigdl_lite.spark._faults import BadSample
 from bigdl_lite.spark._packing import as_table
-from bigdl_lite.spark.sample import Sample, to_samples
+from bigdl_lite.spark.sample import Sample, sample_of, to_samples
 
 Size = list[int] | list[list[int]]
 
@@ -80,13 +80,17 @@ def _cut(features: Column, labels: Column, row: Sample) -> Sample:
     return Sample([each[0] for each in inputs], [each[0] for each in targets])
 
 
+def _try_on(model: Module, inputs: list[NDArray[Any]]) -> None:
+    if _interface.is_ours(model):  # a user's layer may need a step of training before it can predict
+        example = [np.stack([each] * EXAMPLE_ROWS).astype(model.dtype) for each in inputs]
+        _inference.predict_batch(model, as_table(example), EXAMPLE_ROWS, trial=True)
+
+
 def samples_for(model: Module, frame: Any, features: Column, labels: Column) -> Any:
     """An RDD of Samples. The first row is cut here, so that all partitions are held to its shapes."""
     rows, cut = to_samples(frame, features.name, labels.name), functools.partial(_cut, features, labels)
-    with without_javas_trace():
-        first = list(map(cut, rows.take(1)))
-    if first and _interface.is_ours(model):  # a user's layer may need training before it can predict
-        example = [np.stack([each] * EXAMPLE_ROWS).astype(model.dtype) for each in first[0].features]
+    for row in frame.select(f"`{features.name}`", f"`{labels.name}`").take(1):
+        first = cut(sample_of(row, [features.name], [labels.name]))
         with naming([features]):
-            _inference.predict_batch(model, as_table(example), EXAMPLE_ROWS, trial=True)
+            _try_on(model, first.features)
     return rows.map(cut)
