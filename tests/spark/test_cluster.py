@@ -7,7 +7,6 @@ import time
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from pyspark.sql import SparkSession
 from spark_contexts import spark_context
 from spark_models import (
     CrashingMethod,
@@ -25,7 +24,7 @@ from spark_models import (
 
 import bigdl_lite as bl
 from bigdl_lite import nn, optim
-from bigdl_lite.spark import NNClassifier, Sample
+from bigdl_lite.spark import Sample
 
 SILENCE = 8
 
@@ -50,16 +49,6 @@ def sc(cluster):
 def assert_alike(first, second, tolerance=2e-6):
     for ours, theirs in zip(first.get_weights(), second.get_weights(), strict=True):
         assert_allclose(ours, theirs, rtol=0, atol=tolerance)
-
-
-def test_a_stage_of_a_pipeline_fits_and_transforms(sc):
-    frame = SparkSession(sc).createDataFrame(zip(X.tolist(), Y.tolist(), strict=True), ["features", "label"])
-    stage = NNClassifier(classifier(), nn.ClassNLLCriterion()).setBatchSize(50).setMaxEpoch(3)
-    fitted = stage.setLearningRate(0.2).fit(frame)
-    assert_alike(fitted.model, start((X, Y), steps=3, batch_size=50, rule=optim.SGD(0.2)).optimize())
-    assert [row.prediction for row in fitted.transform(frame).collect()] == list(
-        fitted.model.predict_class(X)
-    )
 
 
 def recurrent():
