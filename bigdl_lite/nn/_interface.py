@@ -13,6 +13,7 @@ from bigdl_lite.nn._declaration import REQUIRED, Argument, arguments_of, camel_c
 from bigdl_lite.nn._inference import predicted
 from bigdl_lite.nn._replicas import snapshots
 from bigdl_lite.nn._state import (
+    OLD_KERAS_MODEL,
     KerasOrigin,
     buffer_names,
     children,
@@ -29,6 +30,7 @@ from bigdl_lite.nn.containers import Container
 from bigdl_lite.nn.module import Module
 
 __all__ = [
+    "OLD_KERAS_MODEL",
     "REQUIRED",
     "Argument",
     "Composed",

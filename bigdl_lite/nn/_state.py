@@ -39,6 +39,9 @@ def is_hollow() -> bool:
     return _hollow.get()
 
 
+OLD_KERAS_MODEL = "KerasModel"  # the kind of bigdl.nn.keras's Sequential and Model, which train otherwise
+
+
 class KerasOrigin(NamedTuple):
     """The Keras-style layer that a module is the whole of."""
 

@@ -37,6 +37,7 @@ def test_labels_count_from_1_under_the_old_names(tmp_path):
     loaded = Sequential.load(tmp_path / "model")
     assert type(loaded) is Model and loaded.layers[2].name() == "scores"
     assert_array_equal(loaded.predict_local(images), model.predict_local(images))
+    assert type(torch.Model.loadModel(tmp_path / "model")) is Model
 
 
 def test_labels_count_from_0_under_the_new_names():
@@ -68,8 +69,10 @@ def test_summaries_and_checkpoints_go_on_through_several_fits(tmp_path):
     model = classifier()
     model.set_tensorboard(tmp_path, "app")
     model.set_checkpoint(tmp_path / "saved")
-    for _ in range(2):
-        model.fit(X, Y, 16, 2, validation_split=0.2)
+    for optimizer, epochs in ("sgd", 1), ("adam", 0), ("adam", 1):
+        model.compile(optimizer, "sparse_categorical_crossentropy", ("acc", "top5acc"))
+        for _ in range(2):
+            model.fit(X, Y, 16, epochs, validation_split=0.2)
     assert [row[0] for row in model.get_train_summary("Loss")] == [1, 2, 3, 4, 5, 6, 7, 8]
     steps, losses, _ = zip(*model.get_validation_summary("Loss"), strict=True)
     assert steps == (2, 4, 6, 8) and losses[-1] == pytest.approx(model.evaluate(X[32:], Y[32:])[0])
@@ -104,6 +107,52 @@ def test_several_inputs_and_outputs_with_a_shared_layer(tmp_path):
     assert loaded.get_output_shape() == [(None, 1), (None, 2, 1)]
     assert "Total params: 5\n" in loaded.summary()
     assert [each.shape for each in loaded.predict(x, distributed=False)[19]] == [(1,), (2, 1)]
+
+
+@pytest.mark.parametrize(
+    ("make", "shapes", "count"),
+    [(lambda: L.Embedding(5, 3), [(2,), (3,)], 1), (lambda: L.Dense(3), [(2,), (3, 2)], 4)],
+)
+@pytest.mark.parametrize("is_early", [False, True])
+def test_a_layer_with_two_shapes_is_frozen_at_both(make, shapes, count, is_early):
+    inputs, shared = list(map(L.Input, shapes)), make().freeze() if is_early else make()
+    model = L.Model(inputs, list(map(shared, inputs)))
+    before = model.get_weights()
+    assert len(before) == count and (is_early or shared.freeze())
+    model.compile("sgd", L.MeanSquaredError())
+    x = [np.ones((4, *shape)) for shape in shapes]
+    model.fit(x, [each + 1 for each in model.predict_local(x)], nb_epoch=1)
+    assert_array_equal(model.get_weights()[0], before[0])
+    assert model.evaluate(x, [each + 1 for each in model.predict_local(x)]) == [pytest.approx(2)]
+
+
+@pytest.mark.parametrize("unknown", [None, -1])
+def test_sequences_of_any_length(unknown, tmp_path):
+    x = L.Input((unknown,))
+    states = L.GRU(4, return_sequences=True)(L.Embedding(5, 3)(x))
+    model = L.Model(x, L.TimeDistributed(L.Dense(2))(states * L.autograd.Parameter((4,))))
+    model.compile("sgd", lambda y_true, y_pred: (y_true - y_pred) ** 2)
+    model.fit(np.ones((4, 3)), np.ones((4, 3, 2)), nb_epoch=1)
+    model.saveModel(tmp_path / "model")
+    loaded = Net.load(tmp_path / "model")
+    assert model.get_output_shape() == loaded.get_output_shape() == (None, None, 2)
+    assert_allclose(loaded.forward(np.ones((1, 7)))[:, :3], model.forward(np.ones((1, 3))), atol=1e-7)
+    with pytest.raises(ValueError, match=r"Flatten.*\(None, 4\): it needs to know every size"):
+        L.Flatten()(states)
+
+
+def test_evaluate_leaves_the_evaluation_mode():
+    model = classifier().add(L.Dropout(0.5))
+    model.evaluate(X, Y)
+    assert_allclose(model.forward(X), model.predict_local(X), atol=1e-6)
+
+
+def test_a_sequential_within_another_takes_no_more_layers():
+    outer = L.Sequential().add(inner := classifier())
+    for model, layer in (inner, L.Dense(1)), (outer, outer):
+        with pytest.raises(ValueError, match="takes no more layers"):
+            model.add(layer)
+    assert outer.forward(X).shape == (40, 3) and str(L.Dense(1, name="a")) == "Dense[a]"
 
 
 def test_a_loaded_model_is_cut_frozen_and_built_on(tmp_path):

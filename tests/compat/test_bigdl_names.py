@@ -143,6 +143,11 @@ print(model.predict_classes(np.eye(2)).collect(), model.predict(np.eye(2)).map(l
     assert python(WITHOUT_SPARK + script).stdout.endswith("[1, 0] [2]\n")
 
 
+def test_layers_of_two_processes_have_other_names():
+    script = "from bigdl.nn.keras.layer import *; print(Dense(1).name())"
+    assert python(script).stdout != python(script).stdout
+
+
 def test_setting_up_starts_no_jvm():
     script = """
 from bigdl.dllib.nncontext import *

@@ -117,10 +117,11 @@ def test_a_constant_that_bigdl_erased_is_refused(files):
 @pytest.mark.parametrize("version", WRITERS)
 def test_each_keras_layer_is_one_marked_module(files, version):
     model, _ = load(files, f"{version}/nested-split")
-    assert (type(model), settings(model).keras) == (nn.Model, ("Model", [(None, 3), (None, 4, 3)]))
-    assert sorted(settings(each).keras.kind for each in model.modules) == [
-        *("Dense", "Input", "Input", "Merge", "Model", "Sequential")
-    ]
+    graph, stack = ["KerasModel"] * 2 if version == "0.13.0" else ["Model", "Sequential"]
+    assert (type(model), settings(model).keras) == (nn.Model, (graph, [(None, 3), (None, 4, 3)]))
+    assert sorted(settings(each).keras.kind for each in model.modules) == sorted(
+        ["Dense", "Input", "Input", "Merge", graph, stack]
+    )
     assert settings(model.node("both").module).keras == ("Merge", [(None, 2), (None, 2)])
     assert settings(model.inputs[1].module).keras == ("Input", (None, 4, 3))
     tower = model.node("tower").module
@@ -132,10 +133,10 @@ def test_each_keras_layer_is_one_marked_module(files, version):
 
     model, _ = load(files, f"{version}/classifier-split")
     both = [(None, 6, 3), (None, 2)]
-    origins = [("Sequential", both), ("Merge", both), ("Dense", (None, 6)), ("Dense", (None, 5))]
+    origins = [(stack, both), ("Merge", both), ("Dense", (None, 6)), ("Dense", (None, 5))]
     assert [settings(each).keras for each in (model, *model.modules)] == origins
     branches = model.modules[0].modules[0].modules
-    assert [settings(each).keras for each in branches] == [("Sequential", shape) for shape in both]
+    assert [settings(each).keras for each in branches] == [(stack, shape) for shape in both]
 
 
 PROGRAM = r"""

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from bigdl_lite.nn._interface import OLD_KERAS_MODEL
+
 from .arguments import NULL_MODULE, NULL_REGULARIZER, read
 from .description import NULL_SHAPE, Layer, Shape, View
 from .schema import KERAS_KIND, KERAS_SHAPE, OURS
@@ -16,6 +18,7 @@ _PACKAGE = _VENDOR + r"(bigdl\.(dllib\.)?(nn\.keras|nn\.internal|keras|net)|zoo\
 _LAYER = re.compile(_PACKAGE + r"(?!Internal|GraphNet)\w+")
 _READY_MADE = "AnomalyDetector|ImageClassifier|KNRM|NeuralCF|SessionRecommender|TextClassifier|WideAndDeep"
 _HOLDER = re.compile(rf"{_PACKAGE}GraphNet|{_VENDOR}zoo\.models\.(\w+\.)*({_READY_MADE})")
+_OLD_MODEL = re.compile(r"\.nn\.(keras|internal)\.(Sequential|Model)$")
 INTERNAL_PACKAGE = re.compile(_PACKAGE + "(?=Internal)")
 
 PACKAGES = {
@@ -52,7 +55,7 @@ def unwrapped(layer: Layer, scala_class: str, input_shape: Shape) -> Layer:
     shape = _shape_within(inner) if kind in ("Sequential", "Merge") else None
     shape = shape or input_shape
     inner.attributes |= {
-        KERAS_KIND: kind,
+        KERAS_KIND: OLD_KERAS_MODEL if _OLD_MODEL.search(scala_class) else kind,
         KERAS_SHAPE: shape if shape.sizes and shape.is_sound() else NULL_SHAPE,
     }
     if (

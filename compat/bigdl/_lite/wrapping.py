@@ -15,6 +15,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from bigdl._lite.samples import JTensor
+from bigdl_lite import nn
+from bigdl_lite.nn import _interface
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -34,6 +36,9 @@ def unwrap(given: Any) -> Any:
 def wrap(result: Any) -> Any:
     """A result as BigDL gives it."""
     known = _all_wrappers()
+    origin = isinstance(result, nn.Sequential | nn.Model) and _interface.settings(result).keras
+    if origin and origin.kind == _interface.OLD_KERAS_MODEL:
+        return importlib.import_module("bigdl._lite.keras.models_0x").KerasModel.from_jvalue(result)
     for kind in type(result).__mro__:
         if kind in known:
             return known[kind]._around(result)

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import inspect
-import itertools
+import secrets
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 
-from bigdl._lite.helpers import to_list
 from bigdl._lite.layers import Layer, Node, bare
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import Tensor, nn
@@ -23,7 +22,7 @@ Shape: TypeAlias = tuple[int, ...]
 Shapes: TypeAlias = Any
 """Of a batch, such as (None, 3), or for a table a list of such."""
 _Value = TypeVar("_Value")
-_serial_numbers = itertools.count(1)
+_STAND_INS = 60, 77  # for a size that may vary
 
 
 def named(what: str, name: str, choices: Mapping[str, _Value]) -> _Value:
@@ -38,7 +37,22 @@ def with_batch(shape: Any) -> Shapes:
         raise TypeError(f"a shape is a tuple of sizes, such as (3,), not {shape!r}")
     if len(shape) and isinstance(shape[0], Sequence):
         return bare([with_batch(each) for each in shape])
-    return (None, *(_arguments.integer(f"a size in the shape {shape}", size, minimum=1) for size in shape))
+    what = f"a size in the shape {shape}"
+    return (
+        None,
+        *(None if size in (None, -1) else _arguments.integer(what, size, minimum=1) for size in shape),
+    )
+
+
+def listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _fixed(shapes: Shapes, size: int) -> Shapes:
+    """With this for each size of a sample that may vary."""
+    if isinstance(shapes, list):
+        return [_fixed(each, size) for each in shapes]
+    return (*shapes[:1], *(each or size for each in shapes[1:]))
 
 
 def without_batch(shapes: Shapes) -> Any:
@@ -60,15 +74,21 @@ def _empty_batch(shapes: Shapes, dtype: Any) -> Any:
     return np.zeros([size or 0 for size in shapes], dtype)
 
 
-def _shapes_of(output: Any) -> Shapes:
-    if isinstance(output, list):
-        return bare([_shapes_of(each) for each in output])
-    return tuple(size or None for size in output.shape)
+def _shapes_of(first: Any, last: Any) -> Shapes:
+    if isinstance(first, list):
+        return bare(list(map(_shapes_of, first, last)))
+    return tuple(a if a == b != 0 else None for a, b in zip(first.shape, last.shape, strict=True))
 
 
 def shapes_after(module: nn.Module, shapes: Shapes) -> Shapes:
-    """Found by running an empty batch."""
-    return _shapes_of(_interface.predicted(module, _empty_batch(shapes, module.dtype)))
+    """Found by running an empty batch, or two if a size may vary."""
+    outputs = [_interface.predicted(module, _empty_batch(each, module.dtype)) for each in _examples(shapes)]
+    return _shapes_of(outputs[0], outputs[-1])
+
+
+def _examples(shapes: Shapes) -> list[Shapes]:
+    examples = [_fixed(shapes, size) for size in _STAND_INS]
+    return [shapes] if shapes in examples else examples
 
 
 def _stored(module: nn.Module) -> list[Tensor]:
@@ -76,12 +96,19 @@ def _stored(module: nn.Module) -> list[Tensor]:
     return [getattr(each, name) for each in _interface.walk(module) for name in names(each)]
 
 
-def _tie(module: nn.Module, original: nn.Module) -> None:
+def _tied(module: nn.Module, original: nn.Module) -> nn.Module:
+    """The module with the original's weights, or the original itself if they differ no further."""
     new, old = _stored(module), _stored(original)
     if [each.shape for each in new] != [each.shape for each in old]:
         raise ValueError("its weights were made for another shape")
     for tensor, source in zip(new, old, strict=True):
         tensor.set(source)
+    return original if module == original else module
+
+
+def _new_name(kind: str) -> str:
+    """As in BigDL it is random, so that it is none of a loaded model's."""
+    return kind + secrets.token_hex(4)
 
 
 class KerasNode(Node):
@@ -122,7 +149,7 @@ class Input(KerasNode):
 def mark(module: nn.Module, kind: str, name: str | None, input_shape: Shapes) -> nn.Module:
     """Make it the whole of a Keras-style layer, also in files."""
     _interface.settings(module).keras = _interface.KerasOrigin(kind, input_shape)
-    return module.set_name(name or f"{kind}{next(_serial_numbers)}")
+    return module.set_name(name or _new_name(kind))
 
 
 class KerasLayer(Layer):
@@ -138,6 +165,8 @@ class KerasLayer(Layer):
     _defaults: ClassVar[dict[str, Any]] = {}
     _name: str | None = None
     _output_shape: Shapes = None
+    _is_frozen = False
+    _twins: tuple[nn.Module, ...] = ()  # for shapes that `value` can't take
 
     def __init_subclass__(cls, after: str | None = None) -> None:
         super().__init_subclass__()
@@ -163,7 +192,7 @@ class KerasLayer(Layer):
         given.apply_defaults()
         self._announce(self._family)
         vars(self).update(zip(self._defaults, given.args, strict=True))
-        self._name = name or f"{kind}{next(_serial_numbers)}"
+        self._name = name or _new_name(kind)
         self._declared_shape = self._sample_shape()
         if self._declared_shape is not None:
             self._placed(with_batch(self._declared_shape))
@@ -192,19 +221,40 @@ class KerasLayer(Layer):
                 f"{kind} takes samples of {without_batch(self.get_input_shape())}, not of {sample}"
             )
         try:
-            module = self._module(sample)
-            if is_built:
-                _tie(module := nn.Sequential().add(module), self.value)
+            first, *others = (self._module(without_batch(each)) for each in _examples(shapes))
+            if any(_tied(other, first) is not first for other in others):
+                raise ValueError("it needs to know every size")
+            module = _tied(first, self.value) if is_built else first
             output = self._infer(module, shapes)
         except (TypeError, ValueError) as error:
             raise ValueError(f"{kind}[{self.name()}] cannot take samples of {sample}: {error}") from None
-        mark(module, kind, self.name(), shapes)
         if not is_built:
-            self.value, self._output_shape = module, output
-        return module, output
+            self.value, self._output_shape = mark(module, kind, self.name(), shapes), output
+        elif module is not self.value:  # in a container, since two layers with weights may not share a name
+            self._twins += (module := mark(nn.Sequential().add(module), kind, self.name(), shapes),)
+        return module.freeze() if self._is_frozen else module, output
+
+    def _modules(self) -> list[nn.Module]:
+        return [self.value, *self._twins] if "value" in vars(self) else []
+
+    def freeze(self, names: Any = None) -> Self:
+        """Stop training it, or the layers within it that have these names."""
+        for module in self._modules():
+            module.freeze(names)
+        self._is_frozen |= not names
+        return self
+
+    def unfreeze(self, names: Any = None) -> Self:
+        for module in self._modules():
+            module.unfreeze(names)
+        self._is_frozen = False
+        return self
+
+    def __str__(self) -> str:
+        return str(self.value) if "value" in vars(self) else f"{type(self).__name__}[{self._name}]"
 
     def __call__(self, x: Any = None) -> Any:
-        nodes = list(x) if isinstance(x, tuple) else to_list(x)
+        nodes = listed(x)
         if not nodes or not all(isinstance(node, KerasNode) for node in nodes):
             raise TypeError(f"{type(self).__name__} takes Keras-style nodes, such as an Input, not {x!r}")
         module, output = self._placed(bare([node.shape for node in nodes]))

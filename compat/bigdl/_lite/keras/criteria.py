@@ -63,7 +63,7 @@ class MeanAbsoluteError(nn.AbsCriterion):
 class MeanOfGraph(nn.Criterion):
     """The mean of what a module makes of [target, x], whose samples have these shapes."""
 
-    def __init__(self, module: nn.Module, target_shape: Sequence[int], shape: Sequence[int]) -> None:
+    def __init__(self, module: nn.Module, target_shape: Sequence[Any], shape: Sequence[Any]) -> None:
         super().__init__()
         self.module = nn.Sequential().add(module).add(nn.InferReshape([-1])).add(nn.Mean(1, squeeze=False))
         self.shapes = tuple(target_shape), tuple(shape)
@@ -77,7 +77,8 @@ class MeanOfGraph(nn.Criterion):
 
     def _table(self, x: Tensor, target: Tensor) -> list[Tensor]:
         require_tensors(x, target)
-        count, pairs = x.size(0), list(zip((target, x), self.shapes, strict=True))
+        shapes = (x.shape[1:] if None in shape else shape for shape in self.shapes)
+        count, pairs = x.size(0), list(zip((target, x), shapes, strict=True))
         if any(tensor.n_element() != count * math.prod(shape) for tensor, shape in pairs):
             raise ValueError(f"it was made for outputs of {self.shapes[1]} and targets of {self.shapes[0]}")
         return [tensor.contiguous().view(count, *shape) for tensor, shape in pairs]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from bigdl._lite import paths
 from bigdl._lite.helpers import to_list
-from bigdl._lite.keras.base import KerasLayer, KerasNode, mark
+from bigdl._lite.keras.base import KerasLayer, KerasNode, Shapes, listed, mark
 from bigdl._lite.keras.summary import summary_of
 from bigdl._lite.layers import Container, bare
 from bigdl._lite.paths import FilePath
@@ -24,6 +24,10 @@ class KerasNet(KerasLayer, Container):
     """The base of Sequential and Model."""
 
     _kinds: ClassVar[dict[type, type[KerasNet]]]  # this API's two classes, by those that they hold
+    _kind: ClassVar[str | None] = None  # in its mark, if that is not its class's name
+
+    def _marked(self, module: nn.Module, name: str | None, shapes: Shapes) -> nn.Module:
+        return mark(module, self._kind or type(module).__name__, name, shapes)
 
     @classmethod
     def from_jvalue(cls, jvalue: Any, bigdl_type: str = "float") -> Any:
@@ -43,7 +47,7 @@ class KerasNet(KerasLayer, Container):
         origin = _interface.settings(module).keras
         if origin is None:
             return wrap(module)
-        is_model = origin.kind in ("Sequential", "Model")
+        is_model = origin.kind in ("Sequential", "Model", _interface.OLD_KERAS_MODEL)
         return self.from_jvalue(module) if is_model else KerasLayer._around(module)
 
     @property
@@ -82,18 +86,28 @@ class KerasNet(KerasLayer, Container):
 class Stack(KerasNet):
     """Layers in a row. The first needs an `input_shape`."""
 
+    _is_placed = False
+
     def __init__(self, jvalue: Any = None, name: str | None = None, bigdl_type: str = "float") -> None:
         if jvalue is not None and not isinstance(jvalue, nn.Sequential):
             raise TypeError(
                 f"a Sequential starts empty, and takes its layers by `add`, but got {jvalue!r:.60}"
             )
         self._announce(self._family)
-        self.value = mark(nn.Sequential(), "Sequential", name, None) if jvalue is None else jvalue
+        self.value = self._marked(nn.Sequential(), name, None) if jvalue is None else jvalue
 
     def is_built(self) -> bool:
         return bool(self.value.modules)
 
+    def _placed(self, shapes: Shapes) -> tuple[nn.Module, Shapes]:
+        placed, self._is_placed = super()._placed(shapes), True
+        return placed
+
     def add(self, model: KerasLayer) -> Self:
+        if self._is_placed or model is self:
+            raise ValueError(
+                f"{self.name()} is a part of a model, which relies on its shape: it takes no more layers"
+            )
         if not isinstance(model, KerasLayer):
             raise TypeError(
                 f"a Keras-style Sequential holds Keras-style layers, not {type(model).__name__}: "
@@ -101,7 +115,7 @@ class Stack(KerasNet):
             )
         first = (self if self.is_built() else model).get_input_shape()
         module, output = model._placed(self.get_output_shape() if self.is_built() else first)
-        mark(self.value.add(module), "Sequential", self.name(), first)
+        self._marked(self.value.add(module), self.name(), first)
         self._output_shape = output
         return self
 
@@ -110,7 +124,7 @@ class Stack(KerasNet):
         last = first = [mark(nn.Identity(), "Input", None, each)() for each in to_list(shapes)]
         for module in self.value.modules:
             last = [module(last)]
-        return self.from_jvalue(mark(nn.Model(first, last), "Model", None, shapes))
+        return self.from_jvalue(self._marked(nn.Model(first, last), None, shapes))
 
 
 class Graph(KerasNet):
@@ -123,14 +137,14 @@ class Graph(KerasNet):
         if jvalue is not None:
             self.value = jvalue
             return
-        first, last = (list(ends) if isinstance(ends, tuple) else to_list(ends) for ends in (input, output))
+        first, last = listed(input), listed(output)
         for node in first + last:
             if not isinstance(node, KerasNode):
                 raise TypeError(
                     f"a Model's ends are Keras-style nodes, such as an Input, not {type(node).__name__}"
                 )
         graph = nn.Model(unwrap(first), unwrap(last))
-        self.value = mark(graph, "Model", name, bare([node.shape for node in first]))
+        self.value = self._marked(graph, name, bare([node.shape for node in first]))
         self._output_shape = bare([node.shape for node in last])
 
     def new_graph(self, outputs: Sequence[str] | str) -> Any:
@@ -138,7 +152,7 @@ class Graph(KerasNet):
         part = self.value.new_graph(outputs)
         origins = [_interface.settings(node.module).keras for node in part.inputs]
         shapes = bare([each.input_shape for each in origins if each]) if all(origins) else None
-        return self.from_jvalue(mark(part, "Model", None, shapes))
+        return self.from_jvalue(self._marked(part, None, shapes))
 
     def save_graph_topology(self, log_path: FilePath, backward: bool = False) -> Self:
         """Write the graph into this folder, for TensorBoard. There is no other graph for `backward`."""

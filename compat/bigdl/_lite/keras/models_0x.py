@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from bigdl._lite import lenient
-from bigdl._lite.helpers import to_list
+from bigdl._lite.keras.base import listed
 from bigdl._lite.keras.models import Graph, KerasNet, Stack
 from bigdl._lite.keras.training import Makers, Trainable, chosen, labelled, predicted
 from bigdl_lite import nn
+from bigdl_lite.nn import _interface
 
 __all__ = ["KerasModel", "Model", "Sequential"]
 
@@ -33,12 +34,13 @@ class KerasModel(Trainable):
     """The base of Sequential and Model."""
 
     _kinds: ClassVar[dict[type, type[KerasNet]]] = {}
+    _kind = _interface.OLD_KERAS_MODEL
 
     def compile(self, optimizer: Any, loss: Any, metrics: Any = None) -> None:
         """Choose the update rule, the criterion and the validation methods, each as an object or by name."""
         criterion = self._criterion(loss, lambda given, _: chosen("loss", given, LOSSES))
         self._compile(
-            optimizer, criterion, [chosen("a metric", each, _METRICS) for each in to_list(metrics or [])]
+            optimizer, criterion, [chosen("a metric", each, _METRICS) for each in listed(metrics or [])]
         )
 
     def fit(

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any, ClassVar
 
 import bigdl_lite
-from bigdl._lite.helpers import to_list
 from bigdl._lite.keras import models
+from bigdl._lite.keras.base import listed
 from bigdl._lite.keras.custom import CustomLoss
 from bigdl._lite.keras.strings_2x import to_bigdl_criterion, to_bigdl_metrics
 from bigdl._lite.keras.training import Trainable, as_rdd, labelled, predicted, split_off
@@ -45,7 +46,11 @@ class KerasNet(Trainable):
     def compile(self, optimizer: Any, loss: Any, metrics: Any = None) -> None:
         """Each is an object or a name. A loss may also be a function of the Variables (y_true, y_pred)."""
         criterion = self._criterion(loss, _criterion)
-        measures = unwrap(to_bigdl_metrics(to_list(metrics or []), criterion))
+        if isinstance(criterion, nn.ParallelCriterion) and any(
+            isinstance(each, str) for each in listed(metrics)
+        ):
+            raise ValueError(f"the metrics {metrics} measure one output, and the model has several")
+        measures = unwrap(to_bigdl_metrics(listed(metrics or []), criterion))
         self._compile(optimizer, criterion, [optim.Loss(criterion), *measures])
 
     def fit(
@@ -65,7 +70,9 @@ class KerasNet(Trainable):
         _refuse_images(transform)
         data = labelled(x, y, feature_cols, label_cols)
         held_out = self._held_out(data, validation_data, feature_cols, label_cols)
-        if validation_split and held_out is None:
+        if validation_split and is_on_spark(data):
+            warnings.warn("validation_split has no effect on Spark: give validation_data", stacklevel=2)
+        elif validation_split and held_out is None:
             data, held_out = split_off(validation_split, data)
         self._fit(data, held_out, batch_size, nb_epoch, distributed)
 

@@ -26,7 +26,9 @@ class GraphNet(Model):
     def from_jvalue(jvalue: nn.Module, bigdl_type: str = "float") -> GraphNet:
         """Any model of bigdl_lite, as a graph."""
         return GraphNet._around(
-            jvalue if isinstance(jvalue, nn.Model) else nn.Sequential().add(jvalue).to_graph()
+            (
+                jvalue if isinstance(jvalue, nn.Model | nn.Sequential) else nn.Sequential().add(jvalue)
+            ).to_graph()
         )
 
     def predict(self, x: Any, batch_per_thread: int = 4, distributed: bool = True) -> Any:

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 import bigdl_lite
 from bigdl._lite import paths
 from bigdl._lite.engine import get_spark_context
-from bigdl._lite.keras.base import named
+from bigdl._lite.keras.base import listed, named
+from bigdl._lite.keras.custom import CustomLoss
 from bigdl._lite.keras.models import KerasNet
+from bigdl._lite.keras.objectives import LossFunction
 from bigdl._lite.layers import Layer, bare
 from bigdl._lite.optimizers import Optimizer, as_rule
 from bigdl._lite.paths import FilePath
@@ -49,7 +51,7 @@ class _Fitting(Optimizer):
 
     def __init__(self, model: KerasNet, data: Any, compiled: Compiled, epochs: int, batch_size: int) -> None:
         ends = optim.MaxEpoch(
-            compiled.rule.run.state.epochs + _arguments.integer("nb_epoch", epochs, minimum=1)
+            compiled.rule.run.state.epochs + _arguments.integer("nb_epoch", epochs, minimum=0)
         )
         self._set_up(model, data, compiled.loss, ends, batch_size, compiled.rule, None)
 
@@ -88,8 +90,6 @@ def labelled(x: Any, y: Any, feature_cols: Any = None, label_cols: Any = None) -
 
 def split_off(share: float, data: Any) -> tuple[Any, Any]:
     """The training data, and its last rows for validation."""
-    if is_on_spark(data):
-        raise ValueError("validation_split needs arrays: on Spark, use randomSplit and validation_data")
     (x, count), (y, _) = as_samples("x", data[0]), as_samples("y", data[1])
     if not 0 < (border := int(count * (1 - _arguments.number("validation_split", share)))) < count:
         raise ValueError(f"a validation_split of {share} leaves one side of {count} samples empty")
@@ -111,18 +111,24 @@ class Trainable(KerasNet):
 
     def _compile(self, optimizer: Any, loss: nn.Criterion, metrics: list[Any]) -> None:
         rule = as_rule(chosen("optimizer", optimizer, OPTIMIZERS))
-        self._compiled = Compiled(rule, loss, metrics and _inference.checked_methods(metrics))
+        metrics = metrics and _inference.checked_methods(metrics)
+        if self._compiled and not rule.run.state.steps:  # so that logs and checkpoints count on
+            rule.run = self._compiled.rule.run
+        self._compiled = Compiled(rule, loss, metrics)
 
     def _criterion(self, loss: Any, make: Callable[[Any, Any], Any]) -> nn.Criterion:
         """`make` takes a loss as given, and its output's shape. The losses of several outputs add up."""
         shapes = self.get_output_shape() if self._origin() else None
-        if isinstance(shapes, list) and not isinstance(unwrap(loss), nn.Criterion):
-            losses = list(loss) if isinstance(loss, list | tuple) else [loss] * len(shapes)
+        takes_tables = isinstance(unwrap(loss), nn.Criterion) and not isinstance(
+            loss, LossFunction | CustomLoss
+        )
+        if isinstance(shapes, list) and not takes_tables:
+            losses = listed(loss) * (1 if isinstance(loss, list | tuple) else len(shapes))
             if len(losses) != len(shapes):
                 raise ValueError(f"the model has {len(shapes)} outputs, but there are {len(losses)} losses")
             total = nn.ParallelCriterion()
             for each, shape in zip(losses, shapes, strict=True):
-                total.add(make(each, shape))
+                total.add(_interface.private_copy(make(each, shape)))
             return total
         return _interface.checked_criterion(make(bare(loss), shapes))
 
@@ -187,10 +193,13 @@ class Trainable(KerasNet):
             optimizer.set_gradclip_const(*self._clip_range)
         if self._clip_norm is not None:
             optimizer.set_gradclip_l2norm(self._clip_norm)
-        optimizer.optimize()
+        if nb_epoch:
+            optimizer.optimize()
 
     def _evaluate(self, data: Any, batch_size: int) -> list[optim.EvaluatedResult]:
-        return list(self.value.evaluate(data, batch_size, self._choices(needs_metrics=True).metrics))
+        results = self.value.evaluate(data, batch_size, self._choices(needs_metrics=True).metrics)
+        self.set_evaluate_status()  # as BigDL leaves it
+        return list(results)
 
 
 def predicted(model: Layer, x: Any, distributed: bool) -> Any:

@@ -60,12 +60,14 @@ def combined(module: nn.Module, x: Variable, y: Any) -> Variable:
     """The module's result on both, broadcast. It would pair two shapes of as many elements."""
     x, y = with_equal_ranks(x, Constant(y) if isinstance(y, np.ndarray) else y)
     try:
-        sample = np.broadcast_shapes(x.shape[1:], y.shape[1:])
-        np.broadcast_shapes(*([size or 0 for size in each.shape[:1]] for each in (x, y)))
+        sample = np.broadcast_shapes(*([size or 0 for size in each.shape] for each in (x, y)))[1:]
     except ValueError:
         raise ValueError(f"the shapes {x.shape} and {y.shape} don't broadcast") from None
     widened = (
-        each if each.shape[1:] == sample else applied(nn.ExpandSize([-1, *sample]), each) for each in (x, y)
+        each
+        if [size or 0 for size in each.shape[1:]] == list(sample)
+        else applied(nn.ExpandSize([-1, *(size or -1 for size in sample)]), each)
+        for each in (x, y)
     )
     return applied(module, *widened)
 
