@@ -6,6 +6,7 @@ A file is a test module, an example from BigDL's wheel or a notebook; docs/bigdl
 come from. Each runs in a scratch folder that holds its data, and can download nothing. Texts and word vectors
 are made up, as are the apps' tables. The notebooks need IPython, matplotlib and pandas, the apps also SciPy,
 scikit-learn, seaborn, pandas 1 and Matplotlib 3.5, and rnnexample.py needs NLTK.
+0.13's tests need six.
 """
 
 import importlib
@@ -83,6 +84,7 @@ def run_tests(path: Path, environment: dict[str, str]) -> bool:
         (keras / "backend.py").write_text("def set_image_dim_ordering(ordering): pass\n")
         paths = os.pathsep.join([environment["PYTHONPATH"], name, *map(str, roots[:1])])
         command = [sys.executable, "-m", "pytest", "-q", "--tb=line", "--show-capture=no", path.name]
+        command += ["--import-mode=append"]  # within 0.13's tree, its own `bigdl` would come first
         return not subprocess.run(
             command, cwd=path.parent, env={**environment, "PYTHONPATH": paths}
         ).returncode

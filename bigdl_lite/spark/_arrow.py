@@ -20,7 +20,7 @@ from bigdl_lite.nn.module import Module
 from bigdl_lite.spark._columns import EXAMPLE_ROWS, Column, naming
 from bigdl_lite.spark._packing import as_table
 from bigdl_lite.spark._shipping import Shipped
-from bigdl_lite.spark.sample import checked_columns, is_dataframe
+from bigdl_lite.spark.sample import checked_columns, column_of, is_dataframe
 
 try:
     import pyarrow
@@ -141,7 +141,7 @@ def _from_pandas(given: Any) -> Any:
 
 def _numbers_in(frame: Any, name: str) -> Any:
     """The column, in a type that Arrow carries."""
-    column, kind, depth = frame[f"`{name}`"], frame.schema[name].dataType, 0
+    column, kind, depth = column_of(frame, name), frame.schema[name].dataType, 0
     if type(kind).__name__ == "VectorUDT":  # of pyspark.ml or of pyspark.mllib
         vector = functions.unwrap_udt(column)
         # A dense one's indices are null, and Arrow's Java takes quadratic time over a run of null lists.
@@ -180,10 +180,12 @@ def with_predictions(
     if not is_dataframe(frame):
         raise TypeError("expected a DataFrame, not an RDD")
     features = [_numbers_in(frame, each) for each in checked_columns(frame, [each.name for each in columns])]
-    if name in frame.columns:
+    if name.lower() in map(str.lower, frame.columns):  # as Spark compares them
         raise ValueError(f"the DataFrame already has a column {name!r}: give the prediction another name")
     shipped = Shipped(frame.sparkSession.sparkContext, model, columns, batch_size, finish, {})
-    return frame.select("*", _udf(shipped, kind)(*features).alias(name))
+    # Or Spark would copy it into a later filter, and run that before a join, on rows that the frame lacks.
+    udf = _udf(shipped, kind).asNondeterministic()
+    return frame.select("*", udf(*features).alias(name))
 
 
 def with_outputs(

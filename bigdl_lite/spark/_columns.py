@@ -16,7 +16,7 @@ from bigdl_lite.nn import _arguments, _inference, _interface
 from bigdl_lite.nn.module import Module
 from bigdl_lite.spark._faults import BadSample
 from bigdl_lite.spark._packing import as_table
-from bigdl_lite.spark.sample import Sample, sample_of, to_samples
+from bigdl_lite.spark.sample import Sample, column_of, sample_of, to_samples
 
 Size = list[int] | list[list[int]]
 
@@ -89,7 +89,7 @@ def _try_on(model: Module, inputs: list[NDArray[Any]]) -> None:
 def samples_for(model: Module, frame: Any, features: Column, labels: Column) -> Any:
     """An RDD of Samples. The first row is cut here, so that all partitions are held to its shapes."""
     rows, cut = to_samples(frame, features.name, labels.name), functools.partial(_cut, features, labels)
-    for row in frame.select(f"`{features.name}`", f"`{labels.name}`").take(1):
+    for row in frame.select(column_of(frame, features.name), column_of(frame, labels.name)).take(1):
         first = cut(sample_of(row, [features.name], [labels.name]))
         with naming([features]):
             _try_on(model, first.features)

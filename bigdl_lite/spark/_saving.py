@@ -14,6 +14,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from py4j.protocol import Py4JJavaError
 from pyspark.ml.util import MLReader, MLWriter
 from pyspark.sql import SparkSession
 
@@ -23,7 +24,8 @@ from bigdl_lite.spark import _java_stream
 from bigdl_lite.spark._descriptions import built, described
 
 VERSION = 1
-_BIGDLS = "com.intel.analytics."
+_BIGDLS = "com.intel.analytics.", "zoo."
+_MODELS = {"NNModel", "NNClassifierModel"}  # which open each other's folders
 
 
 class _Folder:
@@ -44,7 +46,10 @@ class _Folder:
     def download(self, name: str, scratch: Path) -> Path:
         if not self._system.exists(source := self._path_of(self._path, name)):
             raise FileNotFoundError(errno.ENOENT, "No saved stage has this file", f"{self.name}/{name}")
-        self._system.copyToLocalFile(False, source, self._local(scratch / name), True)
+        try:
+            self._system.copyToLocalFile(False, source, self._local(scratch / name), True)
+        except Py4JJavaError as error:  # such as a wrong checksum
+            raise ValueError(f"its {name} cannot be read: {error.java_exception.getMessage()}") from None
         return scratch / name
 
     def replace_by(self, source: Path) -> None:
@@ -119,8 +124,10 @@ class Reader(MLReader):  # type: ignore[misc]
                 ValueError,
                 struct.error,
             ) as error:
-                cause = f"its metadata lacks {error}" if isinstance(error, KeyError) else error
-                raise ValueError(f"cannot load {folder.name}: {cause}") from error
+                cause = f"its metadata lacks {error}" if isinstance(error, KeyError) else str(error)
+                raise ValueError(
+                    f"cannot load {folder.name}: {cause.replace(scratch, folder.name)}"
+                ) from error
 
     def _read(self, folder: _Folder, scratch: Path) -> Any:
         def fetch(name: str) -> Module:
@@ -129,9 +136,11 @@ class Reader(MLReader):  # type: ignore[misc]
             weights = folder.download(name.replace("module", "weight"), scratch)
             return bigdl_lite.load(folder.download(name, scratch), weights)
 
-        parts = sorted(folder.download("metadata", scratch).glob("part-*"))
+        if not (parts := sorted(folder.download("metadata", scratch).glob("part-*"))):
+            raise ValueError("its folder metadata is empty")
         metadata = json.loads(b"".join(map(Path.read_bytes, parts)))
-        if (kind := metadata.get("stage", metadata["class"].rpartition(".")[2])) != self._type._kind:
+        kind = metadata.get("stage", metadata["class"].rpartition(".")[2])
+        if kind != self._type._kind and not {kind, self._type._kind} <= _MODELS:
             raise ValueError(f"it is no {self._type._kind}: use {kind}.load")
         if metadata["class"].startswith(_BIGDLS):
             size = _java_stream.feature_size(folder.download("samplePreprocessing", scratch).read_bytes())
@@ -144,6 +153,8 @@ class Reader(MLReader):  # type: ignore[misc]
             )
         dressed = self._type._dressed
         stage = self._type(*(dressed(built(metadata["parts"][name], fetch)) for name in self._type._parts))
+        if not stage.hasParam("threshold"):
+            metadata["paramMap"].pop("threshold", None)
         for name, entry in metadata["paramMap"].items():
             stage._set(**{stage.getParam(name).name: dressed(built(entry, fetch))})
         return stage._resetUid(metadata["uid"])

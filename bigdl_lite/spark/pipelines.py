@@ -248,10 +248,10 @@ class NNEstimator(_Stage, Estimator):  # type: ignore[misc]
         if checkpoint := self.getCheckpoint():
             path, trigger, overwrites = checkpoint
             optimizer.set_checkpoint(trigger, self._folder_in(path), overwrites)
+        if norm := self.getGradientClippingByL2Norm():  # first, as in BigDL
+            optimizer.set_gradclip_l2norm(norm)
         if clipping := self.getConstantGradientClipping():
             optimizer.set_gradclip_const(*clipping)
-        if norm := self.getGradientClippingByL2Norm():
-            optimizer.set_gradclip_l2norm(norm)
         if summary := self.getTrainSummary():
             optimizer.set_train_summary(summary)
         if summary := self.getValidationSummary():

@@ -65,6 +65,11 @@ def checked_columns(frame: Any, columns: Columns) -> list[str]:
     return names
 
 
+def column_of(frame: Any, name: str) -> Any:
+    """Spark would read a dot in the name as a step into a struct."""
+    return frame[f"`{name.replace('`', '``')}`"]
+
+
 def _entry(row: Any, column: str) -> NDArray[Any]:
     value = row[column]
     try:
@@ -88,5 +93,5 @@ def to_samples(frame: Any, features: Columns = "features", labels: Columns = "la
     if not is_dataframe(frame):
         raise TypeError("expected a DataFrame, not an RDD")
     inputs, targets = checked_columns(frame, features), checked_columns(frame, labels)
-    rows = frame.select(*(frame[f"`{name}`"] for name in dict.fromkeys(inputs + targets))).rdd
+    rows = frame.select(*(column_of(frame, name) for name in dict.fromkeys(inputs + targets))).rdd
     return rows.map(functools.partial(sample_of, features=inputs, labels=targets))

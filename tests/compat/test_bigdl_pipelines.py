@@ -57,6 +57,16 @@ def test_fits_with_params_start_alike_and_the_rate_replaces_the_rules(frame):
     assert stage.getOptimMethod() is rule and rule.value.method.learningrate == 0.01
 
 
+def test_a_copy_keeps_the_weights_and_the_count_of_its_moment(frame):
+    stage = estimator(model := linear()).setMaxEpoch(2)
+    before, scorer = stage.copy(), NNModel(model).copy()
+    stage.fit(frame)
+    assert_bias(before.fit(frame).model, [0.5799, 0.7521])
+    assert_bias(stage.fit(frame, {stage.maxEpoch: 3}).model, [0.5912, 0.7735])
+    assert_bias(model, [0.5799, 0.7521])
+    assert_bias(scorer.model, [0.5, 0.6])
+
+
 def test_mse_takes_one_label_for_all_outputs(frame):
     assert_bias(estimator().setMaxEpoch(1).setLabelCol("class").fit(frame).model, [0.5551, 0.7047])
 

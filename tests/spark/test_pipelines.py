@@ -76,7 +76,7 @@ def same_weights(first, second):
 
 def test_every_kind_of_column_is_read_and_the_others_pass_unchanged(session):
     schema = "ints array<int>, `a.grid` array<array<double>>, number float, flags array<boolean>, "
-    schema += "price decimal(5, 2), Prediction map<string, binary>"
+    schema += "price decimal(5, 2), other map<string, binary>"
     rows = [
         ([i, 2], [[i / 2, 1.5], [2.0, -3.0]], i / 4, [i > 0, True], Decimal("1.25"), {"k": None})
         for i in (0, 1)
@@ -99,6 +99,15 @@ def test_vectors_dense_and_sparse_give_the_models_outputs_and_classes(session, f
     assert classes.dtypes[-1] == ("prediction", "double")
     old = table(session, [(OldVectors.sparse(2, [1], [1e-60]),)], ["features"])
     assert NNModel(nn.Abs(dtype=np.float64)).transform(old).first().prediction == [0, 1e-60]
+
+
+def test_only_the_frames_own_rows_are_predicted(session):
+    rows = session.createDataFrame([([3.0], 1), (None, 2)], "`a.``b` array<double>, id int")
+    joined = rows.join(session.createDataFrame([(1,)], "id int"), "id")
+    stage = NNClassifierModel(nn.Identity()).setFeaturesCol("a.`b")
+    assert column(stage.transform(joined).where("prediction = 1"), "id") == [1]
+    with pytest.raises(ValueError, match="already has a column 'ID'"):
+        stage.setPredictionCol("ID").transform(joined)
 
 
 def test_one_score_is_held_to_the_threshold(session):
@@ -202,7 +211,7 @@ def test_a_fit_is_the_optimizers_run_on_a_copy_with_every_setting(frame, tmp_pat
     bl.manual_seed(5)
     inputs, rule = [DENSE[:, :2], DENSE[:, 2:, None]], optim.SGD(0.3, 0.1, momentum=0.5)
     optimizer = optim.Optimizer.create(model, (inputs, Y), criterion, optim.MaxIteration(9), 8, rule)
-    optimizer.set_gradclip_const(-0.1, 0.2).set_gradclip_l2norm(0.3).optimize()
+    optimizer.set_gradclip_l2norm(0.3).set_gradclip_const(-0.1, 0.2).optimize()
     assert same_weights(fitted.model, model) and same_weights(again.model, model)
     assert_array_equal(column(fitted.transform(frame), "p"), model.predict_class(inputs))
     assert [row[0] for row in summary.read_scalar("Top1Accuracy")] == [7]
@@ -334,6 +343,18 @@ def test_every_criterion_rule_schedule_and_trigger_comes_back_from_its_descripti
         assert plain(_descriptions.built(json.loads(text), modules.get)) == plain(value)
 
 
+def test_a_classifiers_folder_gives_its_scores_too_unless_it_is_damaged(session, tmp_path):
+    NNClassifierModel(model := network()).setThreshold(0.3).save(folder := tmp_path / "stage")
+    loaded = NNModel.load(folder)
+    assert type(loaded) is NNModel and loaded.model == model
+    (folder / "weight").write_bytes((folder / "weight").read_bytes()[::-1])
+    with pytest.raises(ValueError, match="its weight cannot be read: Checksum error"):
+        NNModel.load(folder)
+    (folder / ".weight.crc").unlink()
+    with pytest.raises(ValueError, match=f"cannot load {folder}: .*{folder}/weight"):
+        NNModel.load(folder)
+
+
 def test_version_1_still_loads(session):
     estimator, fitted = NNEstimator.load(FIXTURES / "estimator-v1"), NNModel.load(FIXTURES / "model-v1")
     rows = table(session, [([1.0, 2.0], 3.0)], ["x", "label"])
@@ -371,9 +392,9 @@ def test_what_bigdl_2_3_saved_loads(session):
             "bigdl-2.3.0-model",
             "metadata/part-00000",
             b".NNModel",
-            b".NNClassifierModel",
+            b".NNEstimator",
             ValueError,
-            "use NNClassifierModel.load",
+            "use NNEstimator.load",
         ),
         (
             "model-v1",

@@ -36,7 +36,7 @@ _descriptions.arguments_of.register(criteria.MeanOfGraph, lambda mean: [mean.mod
 
 
 class _Spreading(nn.Criterion):
-    """As BigDL's MSECriterion does, it takes one target for all of a sample's outputs."""
+    """As BigDL's MSECriterion and AbsCriterion do, it takes one target for all of a sample's outputs."""
 
     _splits_as_its_parts = True  # on a cluster
 
@@ -95,6 +95,12 @@ class NNModel(_Stage, pipelines.NNModel):
         _without_jvm(jvalue)
         super().__init__(model, size_of(feature_preprocessing))
 
+    def copy(self, extra: Any = None) -> Any:
+        """With these Params, and a copy of the model."""
+        twin = super().copy(extra)
+        twin.model = copy.deepcopy(self.model)
+        return twin
+
     def getBatchSize(self) -> int:
         """Until one is set, BigDL's default, although `transform` chooses its own."""
         if self.isSet(self.batchSize):
@@ -137,17 +143,17 @@ class NNEstimator(_Stage, pipelines.NNEstimator):
         return FeatureLabelPreprocessing(features, labels)
 
     def copy(self, extra: Any = None) -> Any:
-        """An estimator with these Params, which trains copies of the model and the rule."""
+        """With these Params, and copies of the model and the rule as they are now."""
         twin = super().copy(extra)
-        twin._is_copy = True
-        return twin
+        twin.model, rule = copy.deepcopy((self.model, twin.getOptimMethod()))
+        twin._is_copy = True  # which has a random stream of its own, so that parallel fits repeat
+        return twin.setOptimMethod(rule)
 
     def _fit(self, dataset: Any) -> Any:
-        if self._is_copy:
-            return super()._fit(dataset)
-        model, seed = unwrap(self.model), self.getSeed() if self.isSet(self.seed) else None
-        self._tuned(self._rule())
-        self._train(model, as_rule(unwrap(self.getOptimMethod())), dataset, seed)
+        stage = self.copy() if self._is_copy else self  # a tuner may fit one copy several times
+        model, seed = unwrap(stage.model), self.getSeed() if self._is_copy or self.isSet(self.seed) else None
+        self._tuned(stage._rule())
+        self._train(model, as_rule(unwrap(stage.getOptimMethod())), dataset, seed)
         return self._fitted(copy.deepcopy(model))
 
     def _folder_in(self, path: str) -> str:
@@ -155,7 +161,7 @@ class NNEstimator(_Stage, pipelines.NNEstimator):
 
     def _criterion(self) -> Any:
         criterion = unwrap(self.criterion)
-        return _Spreading(criterion) if type(criterion) is nn.MSECriterion else criterion
+        return _Spreading(criterion) if type(criterion) in (nn.AbsCriterion, nn.MSECriterion) else criterion
 
     def _validation(self) -> Any:
         """BigDL's EveryEpoch is never true after the first step, even if that ends an epoch."""
