@@ -7,19 +7,17 @@ keras_models.py has the models. A fixture that is there stays as it is. VERSION 
 and 2.3.0. For zoo-0.7.0, BIGDL_RUN needs the packages analytics-zoo 0.7.0 and bigdl 0.10.0, and their jars.
 """
 
-import argparse
 import json
 import shutil
 import subprocess
 import sys
 import tarfile
-import tempfile
 import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from model_files import FIXTURES, READERS, TOOLS, weights_of
+from model_files import FIXTURES, READERS, TOOLS, run_task, weights_of
 
 import bigdl_lite as bl
 
@@ -105,18 +103,6 @@ def check(command: str, version: str, folder: Path) -> None:
         sys.exit(1)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("task", choices=["record", "check"])
-    parser.add_argument("command", metavar="BIGDL_RUN")
-    parser.add_argument("versions", metavar="VERSION", nargs="*")
-    args = parser.parse_args()
-    warnings.filterwarnings("ignore", ".* is saved")
-    command = Path(shutil.which(args.command) or parser.error(f"cannot run {args.command}")).absolute()
-    for version in args.versions or READERS:
-        with tempfile.TemporaryDirectory() as folder:
-            (record if args.task == "record" else check)(str(command), version, Path(folder))
-
-
 if __name__ == "__main__":
-    main()
+    warnings.filterwarnings("ignore", ".* is saved")
+    run_task(__doc__, record, READERS, check)

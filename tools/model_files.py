@@ -15,7 +15,7 @@ import sys
 import tempfile
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -122,20 +122,23 @@ def check(command: str, version: str, folder: Path) -> None:
     print(f"BigDL {version} loaded {len(outputs)} of our files and gave our outputs")
 
 
-def main() -> None:
-    """Run the task that the command line names."""
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+Task = Callable[[str, str, Path], None]  # of BIGDL_RUN, a release and a folder
+
+
+def run_task(usage: str | None, record: Task, writers: Sequence[str], check: Task) -> None:
+    """The one that the command line names, for each release in a folder of its own."""
+    parser = argparse.ArgumentParser(description=usage, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("task", choices=["record", "check"])
     parser.add_argument("command", metavar="BIGDL_RUN")
     parser.add_argument("versions", metavar="VERSION", nargs="*")
     args = parser.parse_args()
-    warnings.filterwarnings("ignore", ".* is saved as shared")
     command = Path(shutil.which(args.command) or parser.error(f"cannot run {args.command}")).absolute()
-    task, versions = (record, WRITERS) if args.task == "record" else (check, READERS)
+    task, versions = (record, writers) if args.task == "record" else (check, READERS)
     for version in args.versions or versions:
         with tempfile.TemporaryDirectory() as folder:
             task(str(command), version, Path(folder))
 
 
 if __name__ == "__main__":
-    main()
+    warnings.filterwarnings("ignore", ".* is saved as shared")
+    run_task(__doc__, record, WRITERS, check)

@@ -219,6 +219,14 @@ class Adagrad(OptimMethod):
         return _ops.adagrad_update, (self.get_learning_rate(), self.weightdecay, _ADAGRAD_EPSILON)
 
 
+def _adam_update(
+    rule: OptimMethod, beta1: float, beta2: float, epsilon: float
+) -> tuple[Op, tuple[float, ...]]:
+    t = rule.steps + 1
+    rate = rule.get_learning_rate() * math.sqrt(1 - beta2**t) / (1 - beta1**t)
+    return _ops.adam_update, (rate, beta1, 1 - beta1, beta2, 1 - beta2, epsilon)
+
+
 class Adam(OptimMethod):
     """w -= rate * sqrt(1 - beta2 ** t) / (1 - beta1 ** t) * m / (sqrt(v) + epsilon), where t = n + 1.
 
@@ -241,9 +249,7 @@ class Adam(OptimMethod):
         return ("mean", "mean_square")
 
     def _next_update(self) -> tuple[Op, tuple[float, ...]]:
-        beta1, beta2, t = self.beta1, self.beta2, self.steps + 1
-        rate = self.get_learning_rate() * math.sqrt(1 - beta2**t) / (1 - beta1**t)
-        return _ops.adam_update, (rate, beta1, 1 - beta1, beta2, 1 - beta2, self.epsilon)
+        return _adam_update(self, self.beta1, self.beta2, self.epsilon)
 
 
 class ParallelAdam(Adam):

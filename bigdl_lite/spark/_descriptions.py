@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -14,15 +13,10 @@ from bigdl_lite import nn, optim
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn.criterion import _WeightedTerms
 from bigdl_lite.optim import triggers
+from bigdl_lite.optim._remaking import constructor_arguments
 
 _BASES = nn.Criterion, optim.OptimMethod, optim.LearningRateSchedule
 _TRIGGERS = "EveryEpoch MaxEpoch MaxIteration MaxScore MinLoss SeveralIteration TriggerAnd TriggerOr"
-_KEPT_AS = {
-    "factor": "_cut",
-    "learningrates": "_rates",
-    "weightdecays": "_decays",
-    "sizeAverage": "size_average",
-}
 
 CLASSES: dict[str, Any] = {name: getattr(triggers, name) for name in _TRIGGERS.split()} | {
     name: kind
@@ -35,9 +29,7 @@ CLASSES: dict[str, Any] = {name: getattr(triggers, name) for name in _TRIGGERS.s
 @functools.singledispatch
 def arguments_of(value: Any) -> list[Any]:
     """What its constructor takes to make it again, in order."""
-    return [
-        getattr(value, _KEPT_AS.get(name, name), None) for name in inspect.signature(type(value)).parameters
-    ]
+    return list(constructor_arguments(value).values())
 
 
 arguments_of.register(triggers._Combination, lambda value: value.triggers)

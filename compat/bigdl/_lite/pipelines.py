@@ -71,10 +71,7 @@ class _Stage(pipelines._Stage):
 
     @staticmethod
     def _dressed(value: Any) -> Any:
-        dressed = wrap(value)
-        if isinstance(value, optim.OptimMethod) and dressed is not value:
-            dressed.value = Rule(value)
-        return dressed
+        return wrap(value)
 
     def setSamplePreprocessing(self, val: Any) -> Self:
         """Take the sizes of the features and, for an estimator, of the labels from this step."""
@@ -154,7 +151,7 @@ class NNEstimator(_Stage, pipelines.NNEstimator):
         model, seed = unwrap(stage.model), self.getSeed() if self._is_copy or self.isSet(self.seed) else None
         self._tuned(stage._rule())
         self._train(model, as_rule(unwrap(stage.getOptimMethod())), dataset, seed)
-        return self._fitted(copy.deepcopy(model))
+        return self._fitted(model if self._is_copy else copy.deepcopy(model))
 
     def _folder_in(self, path: str) -> str:
         return path  # the optimizer makes one for each run

@@ -1,6 +1,5 @@
 """An update rule in a file, with its schedule and history. docs/bigdl-scripts.md describes the format."""
 
-import inspect
 import warnings
 from array import array
 from pathlib import Path
@@ -13,10 +12,10 @@ from bigdl._lite import rules_2x
 from bigdl_lite import Tensor, optim
 from bigdl_lite.nn import _arguments
 from bigdl_lite.optim import _archive
+from bigdl_lite.optim._remaking import constructor_arguments
 from bigdl_lite.optim._run import Run
 
 VERSION = 1
-_KEPT_AS = {"factor": "_cut", "learningrates": "_rates", "weightdecays": "_decays"}
 
 
 class Content(NamedTuple):
@@ -39,10 +38,7 @@ def _described(value: Any, arrays: dict[str, NDArray[Any]], name: str = "") -> A
     kind = type(value)
     if _class_named(kind.__name__) is not kind:
         raise TypeError(f"{kind.__name__} is not one of BigDL's classes, so no file can hold it")
-    arguments = {
-        name: _described(getattr(value, _KEPT_AS.get(name, name), None), arrays, name)
-        for name in inspect.signature(kind).parameters
-    }
+    arguments = {name: _described(each, arrays, name) for name, each in constructor_arguments(value).items()}
     parts = [[_described(part, arrays), steps] for part, steps in getattr(value, "_parts", ())]
     return {"class": kind.__name__, "arguments": arguments, "parts": parts}
 

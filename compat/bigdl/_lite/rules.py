@@ -8,13 +8,16 @@ import warnings
 from array import array
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bigdl._lite import paths, rule_files
 from bigdl._lite.paths import FilePath
 from bigdl._lite.wrapping import JavaValue
 from bigdl_lite import Tensor, optim
 from bigdl_lite.optim._run import Run
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 def _fits(histories: list[list[Tensor]], weights: list[Tensor]) -> bool:
@@ -83,6 +86,10 @@ class OptimMethod(JavaValue):
 
     def _create(self, bigdl_type: object = "float", **arguments: Any) -> Rule:
         return Rule(super()._create(bigdl_type, **arguments))
+
+    @classmethod
+    def _around(cls, value: optim.OptimMethod) -> Self:
+        return super()._around(Rule(value))
 
     @staticmethod
     def load(path: FilePath, bigdl_type: str = "float") -> Rule:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 
-from bigdl_lite import Tensor, _ops, optim
+from bigdl_lite import Tensor, optim
 from bigdl_lite._core import Op
 from bigdl_lite.nn import _arguments
 from bigdl_lite.optim import _checks
+from bigdl_lite.optim.methods import _adam_update
 from bigdl_lite.optim.schedules import _Position
 
 _DECLINES: dict[str, Callable[[float], float]] = {
@@ -40,9 +41,7 @@ class ScheduledAdam(optim.SGD):
         return ("mean", "mean_square")
 
     def _next_update(self) -> tuple[Op, tuple[float, ...]]:
-        beta1, beta2, t = self.beta_1, self.beta_2, self.steps + 1
-        rate = self.get_learning_rate() * math.sqrt(1 - beta2**t) / (1 - beta1**t)
-        return _ops.adam_update, (rate, beta1, 1 - beta1, beta2, 1 - beta2, self.epsilon)
+        return _adam_update(self, self.beta_1, self.beta_2, self.epsilon)
 
     def _update(self, pairs: Sequence[tuple[Tensor, Tensor]], zero_gradients: bool) -> None:
         for weight, gradient in pairs if self.weightdecay else ():

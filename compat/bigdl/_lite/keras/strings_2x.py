@@ -6,7 +6,6 @@ from typing import Any
 from bigdl._lite.keras import criteria, metrics, objectives
 from bigdl._lite.keras.base import named
 from bigdl._lite.keras.training import OPTIMIZERS, Makers, chosen
-from bigdl._lite.rules import Rule
 from bigdl._lite.wrapping import JavaValue, wrap
 from bigdl_lite import nn, optim
 
@@ -30,8 +29,7 @@ _LOSSES: Makers = {
 
 
 def to_bigdl_optim_method(optimizer: str) -> Any:
-    method = named("optimizer", optimizer, OPTIMIZERS)()
-    return type(wrap(method))._around(Rule(method))
+    return wrap(named("optimizer", optimizer, OPTIMIZERS)())
 
 
 def to_bigdl_criterion(criterion: str) -> Any:
