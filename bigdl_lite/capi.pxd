@@ -11,6 +11,7 @@ cdef extern from "bigdl_lite.h" nogil:
         BDL_VERSION_PATCH
         BDL_MAX_DIMS
         BDL_MAX_THREADS
+        BDL_MODEL_ALIGNMENT
 
     ctypedef enum bdl_status:
         BDL_OK
@@ -48,6 +49,8 @@ cdef extern from "bigdl_lite.h" nogil:
     ctypedef struct bdl_model:
         pass
 
+    ctypedef void *(*bdl_allocate)(void *heap, size_t size) noexcept nogil
+    ctypedef void (*bdl_release)(void *heap, void *memory, size_t size) noexcept nogil
     ctypedef void (*bdl_task)(void *argument, int index) noexcept nogil
     ctypedef void (*bdl_parallel_for)(void *pool, int count, bdl_task task, void *argument) noexcept nogil
 
@@ -58,6 +61,7 @@ cdef extern from "bigdl_lite.h" nogil:
     bdl_view bdl_matrix(void *data, bdl_dtype dtype, int64_t rows, int64_t columns)
     size_t bdl_byte_count(const bdl_view *view)
     bdl_context *bdl_context_new()
+    bdl_context *bdl_context_new_with_allocator(bdl_allocate allocate, bdl_release release, void *heap)
     void bdl_context_free(bdl_context *context)
     const char *bdl_error_message(const bdl_context *context)
     bdl_status bdl_set_num_threads(bdl_context *context, int threads)
@@ -121,6 +125,8 @@ cdef extern from "bigdl_lite.h" nogil:
                                     bdl_generator *generator)
     bdl_status bdl_model_load(bdl_context *context, bdl_model **model, const char *path)
     bdl_status bdl_model_load_memory(bdl_context *context, bdl_model **model, const void *bytes, size_t size)
+    bdl_status bdl_model_map(bdl_context *context, bdl_model **model, const char *path)
+    bdl_status bdl_model_borrow(bdl_context *context, bdl_model **model, const void *bytes, size_t size)
     void bdl_model_free(bdl_model *model)
     int bdl_model_input_count(const bdl_model *model)
     int bdl_model_output_count(const bdl_model *model)

@@ -19,7 +19,8 @@
 extern "C" {
 #endif
 
-#if defined(__GNUC__)
+/* On Windows, one declaration suits the DLL and the static library: the build lists the DLL's exports. */
+#if defined(__GNUC__) && !defined(_WIN32)
 #define BDL_API __attribute__((visibility("default")))
 #else
 #define BDL_API
@@ -46,7 +47,7 @@ typedef enum bdl_status {
     BDL_OK = 0,
     BDL_ERROR_VALUE = 1,         /* a shape, view or argument is wrong */
     BDL_ERROR_TYPE = 2,          /* an element type is wrong */
-    BDL_ERROR_MEMORY = 3,        /* scratch memory could not be had */
+    BDL_ERROR_MEMORY = 3,        /* memory could not be had */
     BDL_ERROR_ZERO_DIVISION = 4, /* an integer was divided by zero */
     BDL_ERROR_IO = 5,            /* a file could not be read */
     BDL_ERROR_FORMAT = 6         /* a file's contents are wrong */
@@ -86,6 +87,15 @@ typedef struct bdl_context bdl_context;
 
 BDL_API bdl_context *bdl_context_new(void); /* NULL without memory */
 BDL_API void bdl_context_free(bdl_context *context);
+
+/* A host's allocator. `allocate` returns `size` bytes of any alignment and contents, or NULL. `release` gets
+ * that pointer and size back. Both run on the thread that called the library. */
+typedef void *(*bdl_allocate)(void *heap, size_t size);
+typedef void (*bdl_release)(void *heap, void *memory, size_t size);
+
+/* A context that takes from the host all its memory, and that of each model that it loads. The heap must last
+ * until they are freed, in any order. NULL without memory, or if either function is NULL. */
+BDL_API bdl_context *bdl_context_new_with_allocator(bdl_allocate allocate, bdl_release release, void *heap);
 
 /* Why the context's last failing call failed. Valid until its next call. */
 BDL_API const char *bdl_error_message(const bdl_context *context);
@@ -236,10 +246,21 @@ BDL_API bdl_status bdl_truncated_normal(bdl_context *context, const bdl_view *ou
 /* It never changes once loaded, so any number of threads may run it, each with its own workspace. */
 typedef struct bdl_model bdl_model;
 
-/* Loading checks the whole file and keeps its own copy. On failure *model is NULL. */
+/* Loading checks the whole file. On failure *model is NULL. On Windows, paths are in UTF-8.
+ * These two keep their own copy of the file. */
 BDL_API bdl_status bdl_model_load(bdl_context *context, bdl_model **model, const char *path);
 BDL_API bdl_status bdl_model_load_memory(bdl_context *context, bdl_model **model, const void *bytes,
                                          size_t size);
+
+/* Maps the file read-only, so that processes share its weights. Until the model is freed, nobody may write to
+ * the file or shorten it. */
+BDL_API bdl_status bdl_model_map(bdl_context *context, bdl_model **model, const char *path);
+
+/* Uses the bytes where they are, and never writes to them. Their address must be a multiple of
+ * BDL_MODEL_ALIGNMENT, and they must stay there unchanged until the model is freed. */
+#define BDL_MODEL_ALIGNMENT 64
+BDL_API bdl_status bdl_model_borrow(bdl_context *context, bdl_model **model, const void *bytes, size_t size);
+
 BDL_API void bdl_model_free(bdl_model *model); /* takes NULL too */
 
 /* Each is 0 for NULL. Unless the shape is fixed, the first dimension of every input and output counts the

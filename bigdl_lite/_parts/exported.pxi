@@ -46,7 +46,7 @@ cdef class _Runner:
 
     def contents(self):
         """The file, valid while this runner lives."""
-        return PyMemoryView_FromMemory(self.parts.file, (<const bdl_file_header *>self.parts.file).size, PyBUF_READ)
+        return PyMemoryView_FromMemory(<char *>self.parts.file, self.parts.size, PyBUF_READ)
 
     def version(self):
         return (<const bdl_file_header *>self.parts.file).version

@@ -72,4 +72,5 @@ def _after_fork():
         default_generator.__init__()
 
 
-os.register_at_fork(after_in_child=_after_fork)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

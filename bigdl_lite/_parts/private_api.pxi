@@ -21,7 +21,7 @@ cdef extern from "ops/op.h" nogil:
 
 cdef extern from "model/model.h" nogil:
     ctypedef struct bdl_file_header:
-        int64_t version, size
+        int64_t version
 
     ctypedef struct bdl_operand:
         bdl_view view
@@ -37,7 +37,8 @@ cdef extern from "model/model.h" nogil:
         bdl_step *step
 
     ctypedef struct loaded_model "bdl_model":
-        char *file
+        const char *file
+        size_t size
         int64_t plans
         int inputs, outputs
         bdl_plan *plan
@@ -45,7 +46,6 @@ cdef extern from "model/model.h" nogil:
         const char *nesting
 
     unsigned long long bdl_file_checksum(const void *file, size_t size)
-    bdl_status bdl_model_borrow(bdl_context *context, bdl_model **model, void *bytes, size_t size)
     bdl_status bdl_model_run_timed(bdl_context *context, const bdl_model *model, const bdl_view *outputs,
                                    int output_count, const bdl_view *inputs, int input_count, void *workspace,
                                    size_t workspace_size, bdl_generator *generator, int64_t *nanoseconds)
@@ -67,6 +67,9 @@ cdef extern from "base/isa.h" nogil:
     const char *bdl_supported_isa(int index)
     bdl_status bdl_report_bad_isa(bdl_context *context)
     void bdl_select_isa(int index)
+
+cdef extern from "base/system.h" nogil:
+    void bdl_ask_for_huge_pages(void *start, size_t size)
 
 cdef extern from "base/threads.h" nogil:
     bint bdl_has_openmp()

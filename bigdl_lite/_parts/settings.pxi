@@ -16,13 +16,16 @@ def get_num_threads():
 
 def build_info():
     """The instruction set in use ("isa"), those that this CPU runs ("isas"), "openmp" and "version"."""
-    cdef int version = bdl_version()
     return {
         "isa": bdl_isa().decode(),
         "isas": _supported_isas(),
         "openmp": bdl_has_openmp(),
-        "version": f"{version // 10000}.{version // 100 % 100}.{version % 100}",
+        "version": _version_text(bdl_version()),
     }
+
+
+cdef str _version_text(int version):
+    return f"{version // 10000}.{version // 100 % 100}.{version % 100}"
 
 
 def _supported_isas():
@@ -45,5 +48,8 @@ def _cpu_quota(root):
     return bdl_cpu_quota(os.fsencode(root))
 
 
+if bdl_version() != BDL_VERSION:  # the private functions that we call change between releases
+    raise ImportError(f"this process has loaded libbigdl_lite {_version_text(bdl_version())}, "
+                      f"and this package needs {_version_text(BDL_VERSION)}")
 if bdl_isa() == NULL:
     check(bdl_report_bad_isa(NULL), NULL)

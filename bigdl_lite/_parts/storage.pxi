@@ -2,16 +2,8 @@
 
 cdef extern from *:
     """
-    #include <sys/mman.h>
-    static void ask_for_huge_pages(char *start, size_t bytes) {
-    #ifdef MADV_HUGEPAGE
-        size_t before_page = -(uintptr_t)start % 4096;
-        madvise(start + before_page, bytes - before_page, MADV_HUGEPAGE);
-    #endif
-    }
     #define is_only_reference(object) (Py_REFCNT(object) == 1)
     """
-    void ask_for_huge_pages(char *start, size_t bytes)
     bint is_only_reference(PyObject *)
 
 cdef enum:
@@ -99,7 +91,7 @@ cdef Storage new_storage(int64_t nbytes, bint zeroed, bint pooled=False):
     if start == NULL:
         raise MemoryError(f"could not allocate {nbytes} bytes for a tensor")
     if nbytes >= HUGE_PAGE_BYTES:
-        ask_for_huge_pages(start, size)
+        bdl_ask_for_huge_pages(start, size)
     allocations += 1
     storage.block = Block(start, start + offset + (ALIGNMENT - <uintptr_t>start % ALIGNMENT), nbytes)
     return storage

@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 /* A context keeps no more than this between calls. Each thread of a convolution takes a few MiB. */
 static size_t largest_arena(const bdl_context *context) {
@@ -15,11 +14,21 @@ int bdl_version(void) { return BDL_VERSION; }
 
 bdl_context *bdl_resolve(bdl_context *context) { return context ? context : &default_context; }
 
-bdl_context *bdl_context_new(void) { return calloc(1, sizeof(bdl_context)); }
+static bdl_context *new_context(bdl_allocator allocator) {
+    bdl_context *context = bdl_take_zeros(&allocator, sizeof *context);
+    if (context) context->allocator = allocator;
+    return context;
+}
+
+bdl_context *bdl_context_new(void) { return new_context((bdl_allocator){0}); }
+
+bdl_context *bdl_context_new_with_allocator(bdl_allocate allocate, bdl_release release, void *heap) {
+    return allocate && release ? new_context((bdl_allocator){allocate, release, heap}) : NULL;
+}
 
 void bdl_context_free(bdl_context *context) {
-    if (context && !context->scratch.borrowed) free(context->scratch.arena);
-    free(context);
+    if (context) bdl_give_back(context->scratch.arena);
+    bdl_give_back(context);
 }
 
 const char *bdl_error_message(const bdl_context *context) {
@@ -39,7 +48,7 @@ void *bdl_take_scratch(bdl_context *context, size_t bytes) {
     size_t start = scratch->used;
     scratch->used += bytes;
     if (scratch->arena && scratch->used <= scratch->capacity) return scratch->arena + start;
-    void **block = scratch->borrowed ? NULL : aligned_alloc(BDL_ALIGNMENT, BDL_ALIGNMENT + bytes);
+    void **block = scratch->borrowed ? NULL : bdl_take_memory(&context->allocator, BDL_ALIGNMENT + bytes);
     if (!block) return NULL;
     *block = scratch->overflow;
     scratch->overflow = block;
@@ -53,11 +62,11 @@ void bdl_release_scratch(bdl_context *context) {
     while (scratch->overflow) {
         void **block = scratch->overflow;
         scratch->overflow = *block;
-        free(block);
+        bdl_give_back(block);
     }
     if (grow) {
-        free(scratch->arena);
-        scratch->arena = aligned_alloc(BDL_ALIGNMENT, scratch->used);
+        bdl_give_back(scratch->arena);
+        scratch->arena = bdl_take_memory(&context->allocator, scratch->used);
         scratch->capacity = scratch->arena ? scratch->used : 0;
     }
     scratch->used = 0;

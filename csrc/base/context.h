@@ -3,9 +3,10 @@
 
 #include <stdbool.h>
 
-#include "bigdl_lite.h"
+#include "base/memory.h"
+#include "base/system.h"
 
-enum { BDL_MESSAGE_SIZE = 512, BDL_ALIGNMENT = 64 };
+enum { BDL_MESSAGE_SIZE = 512 };
 
 /* Scratch memory for one operation. What doesn't fit in the arena comes from the heap, and the arena then
  * grows, so a repeated call allocates nothing. */
@@ -21,6 +22,7 @@ struct bdl_context {
     int threads; /* 0 follows the process's default */
     bdl_parallel_for loop;
     void *pool;
+    bdl_allocator allocator;
     bdl_scratch_memory scratch;
     char message[BDL_MESSAGE_SIZE];
 };
@@ -29,12 +31,7 @@ struct bdl_context {
 bdl_context *bdl_resolve(bdl_context *context);
 
 /* Sets the message and returns `status`. */
-bdl_status bdl_report(bdl_context *context, bdl_status status, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-
-static inline size_t bdl_aligned_size(size_t bytes) {
-    return (bytes + BDL_ALIGNMENT - 1) / BDL_ALIGNMENT * BDL_ALIGNMENT;
-}
+bdl_status bdl_report(bdl_context *context, bdl_status status, const char *format, ...) BDL_PRINTS(3, 4);
 
 /* `bytes` is a multiple of BDL_ALIGNMENT. Uninitialised, and valid until bdl_release_scratch. NULL without
  * memory. */

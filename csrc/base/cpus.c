@@ -1,37 +1,20 @@
-#define _GNU_SOURCE
 #include "base/cpus.h"
 
 #include <limits.h>
-#include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-#ifdef _OPENMP
-#include <omp.h>
-#endif
+
+#include "base/system.h"
 
 enum { PATH_SIZE = 4096 };
-
-int bdl_available_cpus(void) {
-#ifdef _OPENMP
-    return omp_get_num_procs(); /* it remembers the mask from before OMP_PROC_BIND pinned this thread */
-#else
-#ifdef __linux__
-    cpu_set_t cpus;
-    if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) return CPU_COUNT(&cpus);
-#endif
-    long online = sysconf(_SC_NPROCESSORS_ONLN);
-    return online > 1 ? (int)online : 1;
-#endif
-}
 
 /* Reads up to two numbers. A missing file, or the word "max", leaves them as they were. */
 static void read_numbers(const char *folder, const char *name, long long *first, long long *second) {
     char path[PATH_SIZE + 32];
     snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
+    FILE *file = fopen(path, BDL_READ_MODE);
     if (!file) return;
     char text[64] = "", *middle, *end; /* not fscanf, which would add 90 kB to a static program */
     if (!fgets(text, sizeof text, file)) text[0] = '\0';
@@ -69,7 +52,7 @@ static int quota_along_path(const char *root, const char *controllers, const cha
 int bdl_cpu_quota(const char *root) {
     char line[PATH_SIZE];
     snprintf(line, sizeof line, "%s/proc/self/cgroup", root);
-    FILE *membership = fopen(line, "re");
+    FILE *membership = fopen(line, BDL_READ_MODE);
     if (!membership) return 0;
     int quota = 0;
     while (fgets(line, sizeof line, membership)) { /* "number:controllers:/path" */

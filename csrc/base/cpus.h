@@ -1,9 +1,8 @@
-/* How many CPUs this process may keep busy. */
+/* How many CPUs a Linux container may keep busy. */
 #pragma once
 
-/* The CPUs in the affinity mask. */
-int bdl_available_cpus(void);
+#include "bigdl_lite.h"
 
 /* The tightest CPU quota of the process's control groups, rounded up, or 0 without one.
  * `root` is "" for the real /proc and /sys. */
-int bdl_cpu_quota(const char *root);
+BDL_API int bdl_cpu_quota(const char *root);

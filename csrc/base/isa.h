@@ -7,10 +7,10 @@
 int bdl_isa_index(void);
 
 /* The name of an instruction set that this CPU runs, or NULL past the last one. */
-const char *bdl_supported_isa(int index);
+BDL_API const char *bdl_supported_isa(int index);
 
 /* Explains why bdl_isa_index is -1. */
-bdl_status bdl_report_bad_isa(bdl_context *context);
+BDL_API bdl_status bdl_report_bad_isa(bdl_context *context);
 
 /* For tests: nothing may be running. */
-void bdl_select_isa(int index);
+BDL_API void bdl_select_isa(int index);

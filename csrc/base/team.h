@@ -5,7 +5,8 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stdint.h>
+
+#include "bigdl_lite.h"
 
 bool bdl_team_is_resting(int64_t now);
 
@@ -13,4 +14,4 @@ bool bdl_team_is_resting(int64_t now);
 void bdl_team_review(int64_t start, int64_t end, int64_t serial_ns);
 
 /* For tests, which must reach the threads on a busy machine too. */
-void bdl_team_allow_rest(bool allowed);
+BDL_API void bdl_team_allow_rest(bool allowed);

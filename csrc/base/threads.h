@@ -5,9 +5,7 @@
 
 #include "bigdl_lite.h"
 
-int64_t bdl_nanoseconds(void);
-
-bool bdl_has_openmp(void);
+BDL_API bool bdl_has_openmp(void);
 
 /* Runs `count` tasks on the context's loop. */
 void bdl_run_tasks(bdl_context *context, int count, bdl_task task, void *argument);

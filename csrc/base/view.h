@@ -13,7 +13,7 @@ static inline bool bdl_is_float(int dtype) { return dtype == BDL_FLOAT32 || dtyp
 const char *bdl_dtype_name(int dtype);
 
 /* What is wrong with the view, or NULL. */
-const char *bdl_view_fault(const bdl_view *view);
+BDL_API const char *bdl_view_fault(const bdl_view *view);
 
 static inline int64_t bdl_count(const bdl_view *view) {
     int64_t count = 1;
@@ -32,17 +32,17 @@ static inline void bdl_write_float(const bdl_view *view, int64_t offset, double 
     else ((double *)view->data)[offset] = value;
 }
 
-bool bdl_same_shape(const bdl_view *a, const bdl_view *b);
+BDL_API bool bdl_same_shape(const bdl_view *a, const bdl_view *b);
 bool bdl_same_elements(const bdl_view *a, const bdl_view *b); /* the same memory in the same order */
-bool bdl_is_contiguous(const bdl_view *view);
+BDL_API bool bdl_is_contiguous(const bdl_view *view);
 
 /* These err towards true. */
-bool bdl_overlaps_itself(const bdl_view *view);
-bool bdl_may_overlap(const bdl_view *a, const bdl_view *b);
+BDL_API bool bdl_overlaps_itself(const bdl_view *view);
+BDL_API bool bdl_may_overlap(const bdl_view *a, const bdl_view *b);
 
 /* The same memory in another shape, broadcast or in row-major order. False if no strides can do that. */
-bool bdl_broadcast(bdl_view *result, const bdl_view *view, int ndim, const int64_t *shape);
-bool bdl_reshape(bdl_view *result, const bdl_view *view, int ndim, const int64_t *shape);
+BDL_API bool bdl_broadcast(bdl_view *result, const bdl_view *view, int ndim, const int64_t *shape);
+BDL_API bool bdl_reshape(bdl_view *result, const bdl_view *view, int ndim, const int64_t *shape);
 
 /* "(2, 3)", for messages: pass bdl_shape_text(view).text as a %s. */
 typedef struct {

@@ -118,7 +118,7 @@ typedef struct {
 
 INLINE vec small_integers_as_reals(uvec n) {
 #if BDL_BITS == 32 || VECTOR_BYTES == 64
-    return __builtin_convertvector((ivec)n, vec);
+    return as_reals((ivec)n);
 #else
     return (vec)(n | (uvec)splat(ROUNDER)) - ROUNDER;
 #endif

@@ -50,10 +50,10 @@ static void philox(vec *bits, int vectors, uint64_t seed, uint64_t counter, uint
 }
 
 #if BDL_BITS == 32
-INLINE vec unit(vec bits) { return __builtin_convertvector((ivec)((uvec)bits >> 8), vec) * 0x1p-24f; }
+INLINE vec unit(vec bits) { return as_reals((ivec)((uvec)bits >> 8)) * 0x1p-24f; }
 
 INLINE vec positive_unit(vec bits) {
-    return mul_add(__builtin_convertvector((ivec)((uvec)bits >> 1), vec), splat(0x1p-31f), splat(0x1p-32f));
+    return mul_add(as_reals((ivec)((uvec)bits >> 1)), splat(0x1p-31f), splat(0x1p-32f));
 }
 #else
 INLINE vec unit(vec bits) { return (vec)((uvec)bits >> 12 | ONE_BITS) - 1; }

@@ -20,6 +20,10 @@
 
 #include "kernels/kernel.h"
 
+#if !defined(__clang__) && __GNUC__ < 8
+#error "bigdl_lite needs GCC 8 or later, or Clang"
+#endif
+
 #define INLINE static inline __attribute__((always_inline))
 #if defined(__clang__) /* it would unroll each level 32 times before inlining shows the bounds */
 #define UNROLL
@@ -116,6 +120,16 @@ INLINE real *stepped(const real *pointer, int64_t step) {
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (ivec){__VA_ARGS__})
+#endif
+
+#if defined(__clang__) || __GNUC__ >= 9
+INLINE vec as_reals(ivec n) { return __builtin_convertvector(n, vec); }
+#else
+INLINE vec as_reals(ivec n) {
+    vec x = {0};
+    UNROLL for (int i = 0; i < LANES; i++) x[i] = (real)n[i];
+    return x;
+}
 #endif
 
 INLINE mask first_lanes(int64_t n) { return less((vec){LANE_NUMBERS}, splat((real)n)); }

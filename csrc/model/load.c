@@ -1,15 +1,7 @@
 /* Gets a file into memory, and makes sure that it is ours, whole and undamaged. */
-#define _POSIX_C_SOURCE 200809L
-#define _DEFAULT_SOURCE
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "model/model.h"
 
@@ -27,20 +19,9 @@ uint64_t bdl_file_checksum(const void *file, size_t size) {
     return sum;
 }
 
-/* A run reads all the weights, and small pages would make it wait for their addresses. */
-static void *allocate_file(size_t size) {
-    enum { HUGE_PAGE = 1 << 21 };
-    const size_t unit = size < 2 * HUGE_PAGE ? BDL_ALIGNMENT : HUGE_PAGE;
-    void *file = aligned_alloc(unit, (size + unit - 1) / unit * unit);
-#ifdef MADV_HUGEPAGE
-    if (file && unit == HUGE_PAGE) madvise(file, size, MADV_HUGEPAGE);
-#endif
-    return file;
-}
-
-/* Judges a file of `size` bytes by its header, and only then takes memory for it, unless some is `lent`. */
+/* Judges a file of `size` bytes by its header, and only then takes memory: for a copy too, if it keeps one. */
 static bdl_status begin_model(bdl_context *context, bdl_model **model, const bdl_file_header *header,
-                              size_t size, void *lent) {
+                              size_t size, bdl_keeping keeping) {
     if (memcmp(header->magic, MAGIC, sizeof header->magic) != 0)
         return bdl_report(context, BDL_ERROR_FORMAT,
                           "not an exported model; `bigdl-lite export` makes one from a BigDL model file");
@@ -52,15 +33,18 @@ static bdl_status begin_model(bdl_context *context, bdl_model **model, const bdl
     if ((uint64_t)header->size != size)
         return bdl_report(context, BDL_ERROR_FORMAT, "the file has %zu bytes, but was written with %" PRId64,
                           size, header->size);
-    if (!(*model = calloc(1, sizeof **model)) || !((*model)->file = lent ? lent : allocate_file(size)))
+    const bdl_allocator *allocator = &bdl_resolve(context)->allocator;
+    if (!(*model = bdl_take_zeros(allocator, sizeof **model)))
+        return bdl_report(context, BDL_ERROR_MEMORY, "could not get memory for the model");
+    **model = (bdl_model){.size = size, .keeping = keeping};
+    if (keeping == BDL_COPIED && !((*model)->file = bdl_take_for_weights(allocator, size)))
         return bdl_report(context, BDL_ERROR_MEMORY, "could not get %zu bytes for the model", size);
-    (*model)->borrows_file = lent;
     return BDL_OK;
 }
 
 static bdl_status finish_model(bdl_context *context, bdl_model *model, const bdl_file_header *header) {
     if (memcmp(model->file, header, sizeof *header) != 0 ||
-        bdl_file_checksum(model->file, (size_t)header->size) != header->checksum)
+        bdl_file_checksum(model->file, model->size) != header->checksum)
         return bdl_report(context, BDL_ERROR_FORMAT, "the file is damaged: its checksum does not match");
     BDL_TRY(bdl_parse_model(context, model));
     /* A dry run has every op judge its own operands. */
@@ -69,40 +53,27 @@ static bdl_status finish_model(bdl_context *context, bdl_model *model, const bdl
     return status != BDL_OK && bdl_isa() ? BDL_ERROR_FORMAT : status;
 }
 
-static bdl_status report_errno(bdl_context *context) {
-    char cause[128] = "cannot be read";
-    strerror_r(errno, cause, sizeof cause);
-    return bdl_report(context, BDL_ERROR_IO, "%s", cause);
+static bdl_status require_success(bdl_context *context, const char *cause) {
+    return cause ? bdl_report(context, BDL_ERROR_IO, "%s", cause) : BDL_OK;
 }
 
-static bdl_status read_start(bdl_context *context, int file, void *bytes, size_t size) {
-    for (size_t done = 0; done < size;) {
-        ssize_t count = pread(file, (char *)bytes + done, size - done, (off_t)done);
-        if (count == 0) return bdl_report(context, BDL_ERROR_IO, "the file shrank while it was being read");
-        if (count > 0) done += (size_t)count;
-        else if (errno != EINTR) return report_errno(context);
-    }
-    return BDL_OK;
-}
-
-static bdl_status load_file(bdl_context *context, bdl_model **model, int file) {
-    struct stat facts;
-    if (file < 0 || fstat(file, &facts) != 0) return report_errno(context);
-    if (!S_ISREG(facts.st_mode)) return bdl_report(context, BDL_ERROR_IO, "not a regular file");
-    const size_t size = (size_t)facts.st_size;
+static bdl_status load_file(bdl_context *context, bdl_model **model, bdl_file *file, bdl_keeping keeping) {
+    const size_t size = file->size;
     bdl_file_header header = {0};
-    BDL_TRY(read_start(context, file, &header, size < sizeof header ? size : sizeof header));
-    BDL_TRY(begin_model(context, model, &header, size, NULL));
-    BDL_TRY(read_start(context, file, (*model)->file, size));
+    BDL_TRY(require_success(context, bdl_read_file(file, &header, size < sizeof header ? size : sizeof header)));
+    BDL_TRY(begin_model(context, model, &header, size, keeping));
+    BDL_TRY(require_success(context, keeping == BDL_MAPPED ? bdl_map_file(file, &(*model)->file)
+                                                           : bdl_read_file(file, (char *)(*model)->file, size)));
     return finish_model(context, *model, &header);
 }
 
 static bdl_status load_bytes(bdl_context *context, bdl_model **model, const void *bytes, size_t size,
-                             void *lent) {
+                             bdl_keeping keeping) {
     bdl_file_header header = {0};
     memcpy(&header, bytes, size < sizeof header ? size : sizeof header);
-    BDL_TRY(begin_model(context, model, &header, size, lent));
-    if (!lent) memcpy((*model)->file, bytes, size);
+    BDL_TRY(begin_model(context, model, &header, size, keeping));
+    if (keeping == BDL_BORROWED) (*model)->file = bytes;
+    else memcpy((char *)(*model)->file, bytes, size);
     return finish_model(context, *model, &header);
 }
 
@@ -118,36 +89,56 @@ static bdl_status conclude(bdl_context *context, bdl_model **model, bdl_status s
     return bdl_report(context, status, "%s%s: %s", cut ? "..." : "", source + cut, cause);
 }
 
-bdl_status bdl_model_load(bdl_context *context, bdl_model **model, const char *path) {
+static bdl_status from_path(bdl_context *context, bdl_model **model, const char *path, bdl_keeping keeping,
+                            const char *function) {
     if (model) *model = NULL;
-    if (!model || !path) return bdl_report(context, BDL_ERROR_VALUE, "model_load: an argument is NULL");
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* opening a pipe would wait for a writer */
-    bdl_status status = load_file(context, model, file);
-    if (file >= 0) close(file);
+    if (!model || !path)
+        return bdl_report(context, BDL_ERROR_VALUE, "%s: %s is NULL", function, model ? "path" : "model");
+    bdl_file file;
+    bdl_status status = require_success(context, bdl_open_file(&file, path));
+    if (status == BDL_OK) status = load_file(context, model, &file, keeping);
+    bdl_close_file(&file);
     return conclude(context, model, status, path);
 }
 
-bdl_status bdl_model_load_memory(bdl_context *context, bdl_model **model, const void *bytes, size_t size) {
+static bdl_status from_bytes(bdl_context *context, bdl_model **model, const void *bytes, size_t size,
+                             bdl_keeping keeping, const char *function) {
     if (model) *model = NULL;
     if (!model || !bytes)
-        return bdl_report(context, BDL_ERROR_VALUE, "model_load_memory: an argument is NULL");
-    return conclude(context, model, load_bytes(context, model, bytes, size, NULL), "model_load_memory");
+        return bdl_report(context, BDL_ERROR_VALUE, "%s: %s is NULL", function, model ? "bytes" : "model");
+    if (keeping == BDL_BORROWED && (uintptr_t)bytes % BDL_MODEL_ALIGNMENT)
+        return bdl_report(context, BDL_ERROR_VALUE,
+                          "%s: bytes is not aligned to %d; bdl_model_load_memory copies from any address",
+                          function, BDL_MODEL_ALIGNMENT);
+    return conclude(context, model, load_bytes(context, model, bytes, size, keeping), function);
 }
 
-bdl_status bdl_model_borrow(bdl_context *context, bdl_model **model, void *bytes, size_t size) {
-    *model = NULL;
-    return conclude(context, model, load_bytes(context, model, bytes, size, bytes), "the plan");
+bdl_status bdl_model_load(bdl_context *context, bdl_model **model, const char *path) {
+    return from_path(context, model, path, BDL_COPIED, "model_load");
+}
+
+bdl_status bdl_model_map(bdl_context *context, bdl_model **model, const char *path) {
+    return from_path(context, model, path, BDL_MAPPED, "model_map");
+}
+
+bdl_status bdl_model_load_memory(bdl_context *context, bdl_model **model, const void *bytes, size_t size) {
+    return from_bytes(context, model, bytes, size, BDL_COPIED, "model_load_memory");
+}
+
+bdl_status bdl_model_borrow(bdl_context *context, bdl_model **model, const void *bytes, size_t size) {
+    return from_bytes(context, model, bytes, size, BDL_BORROWED, "model_borrow");
 }
 
 void bdl_model_free(bdl_model *model) {
     if (!model) return;
     for (bdl_plan *plan = model->plan; plan && plan < model->plan + model->plans; plan++) {
-        for (int64_t i = 0; plan->step && i < plan->steps; i++) free(plan->step[i].operand);
-        free(plan->step);
-        free(plan->port);
+        for (int64_t i = 0; plan->step && i < plan->steps; i++) bdl_give_back(plan->step[i].operand);
+        bdl_give_back(plan->step);
+        bdl_give_back(plan->port);
     }
-    free(model->plan);
-    free(model->name);
-    if (!model->borrows_file) free(model->file);
-    free(model);
+    bdl_give_back(model->plan);
+    bdl_give_back(model->name);
+    if (model->keeping == BDL_COPIED) bdl_give_back(model->file);
+    if (model->keeping == BDL_MAPPED && model->file) bdl_unmap_file(model->file, model->size);
+    bdl_give_back(model);
 }

@@ -36,11 +36,15 @@ typedef struct {
     bdl_step *step;
 } bdl_plan;
 
+typedef enum { BDL_COPIED, BDL_MAPPED, BDL_BORROWED } bdl_keeping;
+
 struct bdl_model {
-    char *file; /* aligned; the constants stay in it */
+    const char *file; /* aligned; the constants stay in it */
+    size_t size;
+    bdl_keeping keeping;
     int64_t constant_bytes, plans;
     int inputs, outputs;
-    bool draws, borrows_file;
+    bool draws;
     bdl_plan *plan;      /* by rising row count */
     const char **name;   /* of each input, then of each output */
     const char *nesting; /* of the outputs' tables, for Python */
@@ -48,8 +52,8 @@ struct bdl_model {
 
 static inline bdl_view bdl_place(const bdl_model *model, const bdl_operand *operand, char *workspace) {
     bdl_view view = operand->view;
-    view.data = (operand->area == BDL_WORKSPACE ? workspace : model->file + sizeof(bdl_file_header)) +
-                operand->offset;
+    char *constants = (char *)model->file + sizeof(bdl_file_header); /* no step that loads writes to them */
+    view.data = (operand->area == BDL_WORKSPACE ? workspace : constants) + operand->offset;
     return view;
 }
 
@@ -57,15 +61,12 @@ static inline bdl_view bdl_place(const bdl_model *model, const bdl_operand *oper
 #define BDL_NOWHERE ((char *)((uintptr_t)1 << 60))
 
 /* What the header's checksum should be, for a file of at least a header's size. */
-uint64_t bdl_file_checksum(const void *file, size_t size);
+BDL_API uint64_t bdl_file_checksum(const void *file, size_t size);
 
 /* Fills in the plans from model->file, whose header has been checked. bdl_model_free cleans up a failure. */
 bdl_status bdl_parse_model(bdl_context *context, bdl_model *model);
 
-/* bdl_model_load_memory without the copy. The bytes are aligned, and outlast the model unchanged. */
-bdl_status bdl_model_borrow(bdl_context *context, bdl_model **model, void *bytes, size_t size);
-
 /* bdl_model_run, which adds each step's time to `nanoseconds`, unless NULL. That lists all plans' steps. */
-bdl_status bdl_model_run_timed(bdl_context *context, const bdl_model *model, const bdl_view *outputs,
-                               int output_count, const bdl_view *inputs, int input_count, void *workspace,
+BDL_API bdl_status bdl_model_run_timed(bdl_context *context, const bdl_model *model, const bdl_view *outputs,
+                                       int output_count, const bdl_view *inputs, int input_count, void *workspace,
                                size_t workspace_size, bdl_generator *generator, int64_t *nanoseconds);

@@ -1,7 +1,6 @@
 /* Reads the plans of a file that anyone may have written: every count, name and view is checked. */
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "model/model.h"
@@ -41,6 +40,10 @@ static bdl_status read_number(reader *from, int64_t *number, const char *what, i
     *number = 0;
     BDL_TRY(read_bytes(from, number, WORD));
     return *number < least || *number > most ? refuse(from, what, "is out of range") : BDL_OK;
+}
+
+static void *zeros(const reader *from, int64_t count, size_t size) {
+    return bdl_take_zeros(&bdl_resolve(from->context)->allocator, (size_t)count * size);
 }
 
 static bdl_status out_of_memory(const reader *from) {
@@ -104,7 +107,7 @@ static bdl_status read_step(reader *from, const bdl_plan *plan, bdl_step *step) 
     int64_t operands = op->outputs + op->inputs, scalars = op->scalars;
     BDL_TRY(read_number(from, &operands, "an op's number of operands", operands, operands));
     BDL_TRY(read_number(from, &scalars, "an op's number of scalars", scalars, scalars));
-    if (!(step->operand = calloc((size_t)operands, sizeof *step->operand))) return out_of_memory(from);
+    if (!(step->operand = zeros(from, operands, sizeof *step->operand))) return out_of_memory(from);
     for (int i = 0; i < operands; i++) BDL_TRY(read_operand(from, plan, &step->operand[i], i < op->outputs));
     from->model->draws |= (op->flags & BDL_DRAWS) != 0;
     return read_bytes(from, step->scalar, scalars * WORD);
@@ -125,8 +128,8 @@ static bdl_status read_plan(reader *from, bdl_plan *plan) {
     else BDL_TRY(read_number(from, &plan->rows, "a row count", plan[-1].rows + 1, BDL_MAX_SIZE));
     BDL_TRY(read_number(from, &plan->workspace_bytes, "a workspace's size", 0, LARGEST_WORKSPACE));
     BDL_TRY(read_number(from, &plan->steps, "a number of steps", 0, bytes_left(from) / SHORTEST_STEP));
-    if (!(plan->port = calloc((size_t)ports, sizeof *plan->port)) ||
-        !(plan->step = calloc((size_t)plan->steps + 1, sizeof *plan->step)))
+    if (!(plan->port = zeros(from, ports, sizeof *plan->port)) ||
+        !(plan->step = zeros(from, plan->steps, sizeof *plan->step)))
         return out_of_memory(from);
     for (int i = 0; i < ports; i++) {
         BDL_TRY(read_operand(from, plan, &plan->port[i], i < model->inputs));
@@ -153,7 +156,7 @@ static bdl_status read_texts(reader *from) {
     enum { PLAIN_NAME = 24 };
     bdl_model *model = from->model;
     const int ports = model->inputs + model->outputs;
-    if (!(model->name = calloc((size_t)ports, sizeof *model->name + PLAIN_NAME))) return out_of_memory(from);
+    if (!(model->name = zeros(from, ports, sizeof *model->name + PLAIN_NAME))) return out_of_memory(from);
     for (int i = 0; i < ports; i++) {
         const bool is_input = i < model->inputs;
         char *plain = (char *)(model->name + ports) + i * PLAIN_NAME;
@@ -169,8 +172,7 @@ static bdl_status read_texts(reader *from) {
 }
 
 bdl_status bdl_parse_model(bdl_context *context, bdl_model *model) {
-    reader from = {context, model, offsetof(bdl_file_header, constant_bytes),
-                   ((const bdl_file_header *)model->file)->size};
+    reader from = {context, model, offsetof(bdl_file_header, constant_bytes), (int64_t)model->size};
     const int64_t body = from.size - (int64_t)sizeof(bdl_file_header);
     int64_t inputs, outputs;
     BDL_TRY(read_number(&from, &model->constant_bytes, "the constants' size", 0, body));
@@ -180,7 +182,7 @@ bdl_status bdl_parse_model(bdl_context *context, bdl_model *model) {
     model->inputs = (int)inputs;
     model->outputs = (int)outputs;
     from.position += model->constant_bytes;
-    if (!(model->plan = calloc((size_t)model->plans, sizeof *model->plan))) return out_of_memory(&from);
+    if (!(model->plan = zeros(&from, model->plans, sizeof *model->plan))) return out_of_memory(&from);
     for (int64_t i = 0; i < model->plans; i++) BDL_TRY(read_plan(&from, &model->plan[i]));
     BDL_TRY(read_texts(&from));
     return bytes_left(&from) ? refuse(&from, "the last plan", "ends before the file does") : BDL_OK;

@@ -1,5 +1,4 @@
 /* Replays a model's plans. The workspace holds a plan's tensors, and after them the running op's scratch. */
-#include "base/threads.h"
 #include "model/model.h"
 
 typedef struct {

@@ -73,21 +73,20 @@ struct bdl_op {
 
 /* ---- Calling (call.c, registry.c) ---- */
 
-const bdl_op *bdl_find_op(const char *name);         /* NULL if there is none */
-const bdl_op *bdl_find_forward_op(const char *name); /* among those that an exported file may hold */
+BDL_API const bdl_op *bdl_find_op(const char *name);         /* NULL if there is none */
+BDL_API const bdl_op *bdl_find_forward_op(const char *name); /* among those that an exported file may hold */
 
-bdl_status bdl_invoke(bdl_context *context, const bdl_op *op, const bdl_view *const *view,
-                      const double *scalar, bdl_generator *generator);
+BDL_API bdl_status bdl_invoke(bdl_context *context, const bdl_op *op, const bdl_view *const *view,
+                              const double *scalar, bdl_generator *generator);
 
 /* Checks a call, and tells the scratch that it needs with the context's thread count. Reads no element. */
-bdl_status bdl_dry_run(bdl_context *context, const bdl_op *op, const bdl_view *const *view,
-                       const double *scalar, size_t *scratch_bytes);
+BDL_API bdl_status bdl_dry_run(bdl_context *context, const bdl_op *op, const bdl_view *const *view,
+                               const double *scalar, size_t *scratch_bytes);
 
 /* ---- For an op's `run` (call.c) ---- */
 
 /* Sets the message to "op: ..." and returns `status`. */
-bdl_status bdl_fail(const bdl_call *call, bdl_status status, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+bdl_status bdl_fail(const bdl_call *call, bdl_status status, const char *format, ...) BDL_PRINTS(3, 4);
 
 /* For an op with BDL_ANY_TYPES: views [first, first + count) have the call's type, a float. */
 bdl_status bdl_require_floats(const bdl_call *call, int first, int count);

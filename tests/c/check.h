@@ -44,8 +44,12 @@ bool holds(const bdl_view *view, const double *values, int count, double toleran
 #define HOLDS(view, ...) HOLDS_NEAR(view, 0, __VA_ARGS__)
 bool same_bits(const bdl_view *a, const bdl_view *b);
 
-/* How often the library has asked for memory. */
-long allocation_count(void);
+/* An allocator that counts, and refuses its `failing`-th request. Its memory is at odd addresses. */
+typedef struct {
+    int requests, failing;
+    size_t held;
+} heap;
+bdl_context *context_on(heap *counts);
 
 extern const char *fixture_folder;
 

@@ -1,5 +1,4 @@
 /* Runs the C tests: run_tests FIXTURE_FOLDER */
-#include <stdatomic.h>
 #include <stdio.h>
 
 #include "base/isa.h"
@@ -14,23 +13,6 @@ void record_check(bool passed, const char *file, int line, const char *text) {
     if (!passed && ++failures <= 20)
         printf("%s:%d: failed on %s, float%d: %s\n  the last message: %s\n", file, line, bdl_isa(),
                dtype == BDL_FLOAT32 ? 32 : 64, text, bdl_error_message(NULL));
-}
-
-/* The linker's --wrap sends the library's allocations through here. */
-static atomic_long allocations;
-long allocation_count(void) { return allocations; }
-void *__real_malloc(size_t), *__real_calloc(size_t, size_t), *__real_aligned_alloc(size_t, size_t);
-void *__wrap_malloc(size_t size) {
-    allocations++;
-    return __real_malloc(size);
-}
-void *__wrap_calloc(size_t count, size_t size) {
-    allocations++;
-    return __real_calloc(count, size);
-}
-void *__wrap_aligned_alloc(size_t step, size_t size) {
-    allocations++;
-    return __real_aligned_alloc(step, size);
 }
 
 static void run(void (*test)(void)) {

@@ -22,6 +22,7 @@ static uint8_t *read_model(const char *name, size_t *size) {
 }
 
 typedef struct {
+    bdl_context *context;
     const bdl_model *model;
     bdl_view inputs[2], outputs[2];
     void *workspace;
@@ -47,7 +48,7 @@ static request new_request(const bdl_model *model, int64_t rows) {
 static bdl_status serve(const request *asked) {
     bdl_generator generator;
     bdl_seed(NULL, &generator, BDL_STREAM_BIGDL, 1);
-    return bdl_model_run(NULL, asked->model, asked->outputs, 2, asked->inputs, 2, asked->workspace,
+    return bdl_model_run(asked->context, asked->model, asked->outputs, 2, asked->inputs, 2, asked->workspace,
                          asked->workspace_size, &generator);
 }
 
@@ -85,10 +86,12 @@ static void test_description(const bdl_model *model) {
 
 static void test_runs(const bdl_model *model) {
     for (int rows = 0; rows <= ROWS; rows++) {
-        const request asked = new_request(model, rows);
-        const long allocations = allocation_count();
+        heap counts = {0};
+        request asked = new_request(model, rows);
+        asked.context = context_on(&counts);
         OK(serve(&asked));
-        CHECK(allocation_count() == allocations && is_answered(&asked));
+        CHECK(counts.requests == 1 && is_answered(&asked));
+        bdl_context_free(asked.context);
     }
     request strided = new_request(model, ROWS);
     const bdl_view *by_column = transposed(matrix(CLASSES, ROWS));
@@ -149,9 +152,11 @@ static void test_compiled_model(void) {
     size_t size;
     OK(bdl_model_workspace_size(NULL, model, &size));
     void *workspace = guarded(size);
-    const long allocations = allocation_count();
-    OK(bdl_model_run(NULL, model, &y, 1, &x, 1, workspace, size, NULL));
-    CHECK(allocation_count() == allocations);
+    heap counts = {0};
+    bdl_context *context = context_on(&counts);
+    OK(bdl_model_run(context, model, &y, 1, &x, 1, workspace, size, NULL));
+    CHECK(counts.requests == 1);
+    bdl_context_free(context);
 
     double expected[SCORES];
     FILE *file = fopen(fixture("format2.txt"), "r");

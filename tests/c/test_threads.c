@@ -40,7 +40,8 @@ static void backwards_loop(void *pool, int count, bdl_task task, void *argument)
 }
 
 void test_threads(void) {
-    bdl_context *context = bdl_context_new();
+    heap counts = {0};
+    bdl_context *context = context_on(&counts);
     job serial = new_job(context), parallel = new_job(context), hosted = new_job(context);
     OK(bdl_set_num_threads(context, 1));
     compute(&serial);
@@ -53,9 +54,9 @@ void test_threads(void) {
     OK(bdl_set_parallel_for(context, backwards_loop, &tasks));
     compute(&hosted);
     CHECK(tasks == 5 && agrees(&serial, &hosted));
-    const long allocations = allocation_count();
+    const int requests = counts.requests;
     compute(&hosted);
-    CHECK(allocation_count() == allocations);
+    CHECK(counts.requests == requests);
     bdl_context_free(context);
 
     FAILS(bdl_set_parallel_for(NULL, backwards_loop, NULL), BDL_ERROR_VALUE, "needs a context");

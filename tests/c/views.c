@@ -1,9 +1,24 @@
 /* Views of guarded memory, and plain access to their elements. */
 #define _DEFAULT_SOURCE
+#define _DARWIN_C_SOURCE
+#include "check.h"
+
+#ifdef _WIN32
+#include <windows.h>
+static size_t page_size(void) { return 4096; }
+static char *reserve(size_t size) { return VirtualAlloc(NULL, size, MEM_RESERVE, PAGE_NOACCESS); }
+static bool open_up(char *start, size_t size) { return VirtualAlloc(start, size, MEM_COMMIT, PAGE_READWRITE); }
+#define munmap(start, size) VirtualFree(start, 0, MEM_RELEASE)
+#else
 #include <sys/mman.h>
 #include <unistd.h>
-
-#include "check.h"
+static size_t page_size(void) { return (size_t)sysconf(_SC_PAGESIZE); }
+static char *reserve(size_t size) {
+    char *start = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return start == MAP_FAILED ? NULL : start;
+}
+static bool open_up(char *start, size_t size) { return mprotect(start, size, PROT_READ | PROT_WRITE) == 0; }
+#endif
 
 typedef struct mapping {
     struct mapping *next;
@@ -17,11 +32,10 @@ bool guard_the_start;
 bdl_dtype dtype;
 
 void *guarded(size_t bytes) {
-    const size_t page = (size_t)sysconf(_SC_PAGESIZE), usable = (bytes + page - 1) / page * page;
+    const size_t page = page_size(), usable = (bytes + page - 1) / page * page;
     mapping *fresh = malloc(sizeof *fresh);
-    char *start = mmap(NULL, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (!fresh || start == MAP_FAILED) abort();
-    if (usable && mprotect(start + page, usable, PROT_READ | PROT_WRITE) != 0) abort(); /* qemu refuses 0 */
+    char *start = reserve(usable + 2 * page);
+    if (!fresh || !start || (usable && !open_up(start + page, usable))) abort(); /* qemu refuses 0 */
     *fresh = (mapping){.next = mappings, .start = start, .size = usable + 2 * page};
     mappings = fresh;
     return memset(start + page + (guard_the_start ? 0 : usable - bytes), 0xFF, bytes);
@@ -81,8 +95,15 @@ bdl_view *from_values(bdl_view *view, const double *values) {
     return view;
 }
 
+/* drand48, which Windows lacks. */
+static double next_fraction(void) {
+    static uint64_t state;
+    state = (state * 0x5DEECE66D + 11) & 0xFFFFFFFFFFFF;
+    return (double)state * 0x1p-48;
+}
+
 bdl_view *uniform(bdl_view *view, double low, double high) {
-    for (int64_t i = 0; i < count_of(view); i++) set(view, i, low + (high - low) * drand48());
+    for (int64_t i = 0; i < count_of(view); i++) set(view, i, low + (high - low) * next_fraction());
     return view;
 }
 
