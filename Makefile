@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 
-PACKAGE_SOURCES := pyproject.toml setup.py $(wildcard include/*.h csrc/*/*.[ch] bigdl_lite/*.p[xy][dx] bigdl_lite/_parts/*)
+PACKAGE_SOURCES := pyproject.toml setup.py $(wildcard csrc/packaging/* include/*.h csrc/*/*.[ch] bigdl_lite/*.p[xy][dx] bigdl_lite/_parts/*)
 
 # The extras that this run's goals need. One pip installs them all, while the kernels compile.
 EXTRAS := $(if $(filter test test-python test-spark-3 lint format,$(MAKECMDGOALS)),test) \
@@ -12,10 +12,10 @@ INSTALLED := $(VENV)/.installed$(subst $() ,,$(EXTRAS:%=-%))
 
 MAKEFLAGS += --jobs=$(shell getconf _NPROCESSORS_ONLN)
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-python test-spark-3 lint format bench wheel accuracy record record-cases ask-bigdl plant-faults check-bigdl fuzz-files clean
+.PHONY: help demo test test-python test-spark-3 lint format bench accuracy record record-cases ask-bigdl plant-faults check-bigdl fuzz-files clean
 
 help: ## list the tasks
-	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' $(MAKEFILE_LIST) | awk -F'|' '{printf "  %-18s %s\n", $$1, $$2}'
+	@sed -n 's/^\([a-z0-9-]*\):.*## \(.*\)/\1|\2/p' $(MAKEFILE_LIST) | awk -F'|' '{printf "  %-18s %s\n", $$1, $$2}'
 
 demo: $(VENV)/.built ## set up, and train a small VAE on handwritten digits
 	$(BIN)/bigdl-lite demo
@@ -65,15 +65,8 @@ check-bigdl: $(VENV)/.built ## have the real BigDL load the model files that we 
 fuzz-files: $(VENV)/.built ## fuzz the loader of BigDL model files
 	$(BIN)/python tools/fuzz_model_files.py
 
-wheel: $(BIN)/python ## build the sdist and, from it, a manylinux wheel in dist/
-	$(PIP) build auditwheel patchelf
-	rm -rf build/packages
-	$(BIN)/python -m build --outdir build/packages
-	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir dist build/packages/*.whl
-	cp build/packages/*.tar.gz dist
-
 clean: ## remove all that was built, and the virtual environment
-	rm -rf $(VENV) build dist *.egg-info bigdl_lite/_core.c bigdl_lite/*.so bigdl_lite/include bigdl_lite/lib
+	rm -rf $(VENV) build dist *.egg-info bigdl_lite/_core.c bigdl_lite/*.so bigdl_lite/*.pyd bigdl_lite/*.dll bigdl_lite/include bigdl_lite/lib
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -84,7 +77,7 @@ $(INSTALLED): pyproject.toml | $(BIN)/python
 	$(PIP) --requirement $@.txt
 	touch $@
 
-include csrc/library.mk
+include csrc/library.mk tools/platforms.mk
 
 # setup.py finds the C library built, and only adds the extension.
 $(VENV)/.built: $(PACKAGE_SOURCES) $(c_static) $(c_shared) | $(INSTALLED)

@@ -1,64 +1,65 @@
-"""Builds the C library by csrc/library.mk, links it into the extension, and ships it for C programs too."""
+"""Has csrc/library.mk put the C library in the package, and links the extension to it."""
 
 import os
 import re
 import shlex
 import shutil
-import tempfile
+import subprocess
 from pathlib import Path
 
 import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
-from setuptools.errors import CompileError, LinkError
+from setuptools.errors import PlatformError
 
-HEADER = Path("include/bigdl_lite.h")
-VERSION = ".".join(re.findall(r"#define BDL_VERSION_[A-Z]+ (\d+)", HEADER.read_text()))
-SONAME = f"libbigdl_lite.so.{VERSION.partition('.')[0]}"
-C_BUILD = Path("build/c")  # shared with `make lib`, so the kernels are compiled once
+HEADER = Path("include/bigdl_lite.h").read_text(encoding="utf-8")
+VERSION = ".".join(re.findall(r"#define BDL_VERSION_[A-Z]+ (\d+)", HEADER))
 
 
 class BuildWithLibrary(build_ext):  # type: ignore[misc]
-    def openmp_flags(self) -> list[str]:
-        """Without OpenMP, everything builds and runs on one thread."""
-        with tempfile.TemporaryDirectory() as folder:
-            probe = Path(folder, "probe.c")
-            probe.write_text("#include <omp.h>\nint main(void) { return !omp_get_max_threads(); }\n")
-            try:
-                objects = self.compiler.compile([str(probe)], folder, extra_postargs=["-fopenmp"])
-                self.compiler.link_executable(objects, "probe", folder, extra_postargs=["-fopenmp"])
-            except (CompileError, LinkError):
-                self.warn("this compiler has no OpenMP, so bigdl_lite will run on one thread")
-                return []
-        return ["-fopenmp"]
+    def finalize_options(self) -> None:
+        super().finalize_options()
+        self.include_dirs.append(numpy.get_include())  # last, so that a cross build can give the target's
+
+    def make(self, *arguments: str) -> str:
+        if not shutil.which("make"):
+            raise PlatformError("building bigdl_lite needs GNU make; docs/platforms.md says where to get it")
+        compiler = shlex.join(self.compiler.linker_exe)
+        command = ["make", "-s", "--no-print-directory", "-f", "csrc/library.mk", f"CC={compiler}"]
+        return subprocess.check_output([*command, *arguments], text=True)
+
+    def install_library(self) -> Path:
+        package = Path(self.get_ext_fullpath(CORE.name)).parent
+        self.make(f"-j{os.cpu_count() or 1}", "c-package", f"DESTDIR={package.as_posix()}")
+        return package / "lib"
 
     def build_extension(self, extension: Extension) -> None:
-        openmp = self.openmp_flags()
-        settings = {"CC": shlex.join(self.compiler.linker_exe), "OPENMP": "".join(openmp), "C_BUILD": C_BUILD}
-        make = ["make", "-s", "-f", "csrc/library.mk", f"-j{os.cpu_count() or 1}", "lib"]
-        self.spawn(make + [f"{name}={value}" for name, value in settings.items()])
-        extension.extra_objects = [str(C_BUILD / "libbigdl_lite.a")]
-        extension.depends = [*extension.depends, *extension.extra_objects]
-        extension.extra_compile_args = ["-O2", "-g0", *openmp]
-        # Its copy of the library stays private, apart from any that a user's extension links.
-        extension.extra_link_args = [*openmp, "-Wl,--exclude-libs,libbigdl_lite.a"]
+        compile_flags, link_flags = map(str.split, self.make("c-extension-flags").splitlines())
+        if "-fopenmp" not in compile_flags:
+            self.warn("this compiler has no OpenMP, so bigdl_lite will run on one thread")
+        extension.library_dirs = [str(self.install_library())]
+        extension.extra_compile_args = ["-O2", "-g0", *compile_flags]
+        extension.extra_link_args = link_flags
         super().build_extension(extension)
 
-    def run(self) -> None:
-        super().run()
-        package = Path(self.get_ext_fullpath(CORE.name)).parent
-        shutil.copytree(HEADER.parent, package / "include", dirs_exist_ok=True)
-        (package / "lib").mkdir(exist_ok=True)
-        self.copy_file(str(C_BUILD / SONAME), str(package / "lib" / SONAME))  # a wheel can't hold links
+    def copy_extensions_to_source(self) -> None:
+        super().copy_extensions_to_source()
+        self.install_library()
 
 
 CORE = Extension(
     "bigdl_lite._core",
     ["bigdl_lite/_core.pyx"],
-    include_dirs=["include", "csrc", numpy.get_include()],
+    include_dirs=["include", "csrc"],
     define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
-    libraries=["m"],
+    depends=[header.as_posix() for header in (*Path("include").glob("*.h"), *Path("csrc").glob("*/*.h"))],
 )
 
-setup(version=VERSION, ext_modules=cythonize([CORE]), cmdclass={"build_ext": BuildWithLibrary})
+setup(
+    version=VERSION,
+    ext_modules=cythonize([CORE]),
+    cmdclass={"build_ext": BuildWithLibrary},
+    # The kernels are written in GCC's vector extensions, which Microsoft's compiler lacks.
+    options={"build_ext": {"compiler": "mingw32"}} if os.name == "nt" else {},
+)

@@ -8,6 +8,7 @@ import os
 import queue
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
@@ -78,8 +79,7 @@ class PortProcess:
         child, self._child = self._child, None
         if child is None:
             return
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(child.pid, signal.SIGKILL)  # the whole group: the command may be a wrapper script
+        _kill_with_children(child)
         child.wait()
         self._errors.close()
         self._exchange.join(1)
@@ -100,6 +100,16 @@ class PortProcess:
         self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 400))
         last_words = " ".join(self._errors.read().decode(errors="replace").split())
         return f"the port {how}" + (f"; its stderr ends: {last_words}" if last_words else "")
+
+
+def _kill_with_children(child: subprocess.Popen[bytes]) -> None:
+    """The command may be a wrapper script."""
+    if sys.platform != "win32":
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+    elif child.poll() is None:
+        subprocess.run(["taskkill", "/f", "/t", "/pid", str(child.pid)], capture_output=True)
+        child.kill()
 
 
 def _exchange(child: subprocess.Popen[bytes], request: Json, lines: queue.SimpleQueue[bytes]) -> None:

@@ -15,12 +15,15 @@ import numpy as np
 import pytest
 
 import bigdl_lite as bl
-from bigdl_lite import _cli, nn
+from bigdl_lite import _cli, _core, nn
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples" / "c"
+PACKAGE = Path(bl.__file__).resolve().parent
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 CC = shlex.split(os.environ.get("CC", "cc"))
+
+needs_cmake = pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
 
 
 def run(*command, **options):
@@ -34,9 +37,13 @@ def predict(program, file, x, **options):
     return np.loadtxt(lines.splitlines(), np.float32, ndmin=2)
 
 
+def config(*options):
+    return run(sys.executable, "-m", "bigdl_lite", "config", *options).strip()
+
+
 @pytest.fixture(scope="module")
 def package_flags():
-    return shlex.split(run(sys.executable, "-m", "bigdl_lite", "config", "--cflags", "--libs"))
+    return shlex.split(config("--cflags", "--libs"))
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +58,15 @@ def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed") / "a prefix"
     run("make", "-f", "csrc/library.mk", f"-j{os.cpu_count()}", "install", f"PREFIX={folder}", cwd=ROOT)
     return folder
+
+
+@pytest.fixture(scope="module")
+def moved_package(tmp_path_factory):
+    site = tmp_path_factory.mktemp("a site")
+    for part in "bigdl_lite/include", "bigdl_lite/lib", "bigdl_lite.libs":  # the last is a wheel's libgomp
+        if (PACKAGE.parent / part).exists():
+            shutil.copytree(PACKAGE.parent / part, site / part)
+    return site / "bigdl_lite"
 
 
 @pytest.fixture
@@ -74,7 +90,7 @@ def needed_libraries(path):
 
 def test_the_packages_library_needs_no_python(predictor, assert_predicts):
     assert_predicts(predictor, env={k: v for k, v in os.environ.items() if k == "BIGDL_LITE_ISA"})
-    library = Path(bl.get_include()).with_name("lib") / "libbigdl_lite.so.0"
+    library = PACKAGE / "lib/libbigdl_lite.so.0"
     assert "libbigdl_lite.so.0" in needed_libraries(predictor)
     assert "python" not in needed_libraries(predictor) + needed_libraries(library)
 
@@ -106,41 +122,81 @@ def test_the_bias_trains_on_the_hosts_pool(package_flags, tmp_path):
     assert int(printed.split()[-1]) > 0
 
 
+def test_a_static_program_needs_nothing_from_the_package(assert_predicts, tmp_path):
+    flags = shlex.split(config("--static", "--cflags", "--libs"))
+    run(*CC, EXAMPLES / "predict.c", *flags, "-o", tmp_path / "predict")
+    assert_predicts(tmp_path / "predict")
+    assert "bigdl_lite" not in run("readelf", "-d", tmp_path / "predict")
+
+
+@pytest.mark.parametrize("options", ["", "--static", "--libs --cmakedir", "--cmakedir --pkgconfigdir"])
+def test_config_refuses_options_that_have_no_one_answer(options, capsys):
+    assert _cli.main(["config", *options.split()]) == 1
+    assert "needs --cflags, --libs or both" in capsys.readouterr().err
+
+
+def test_config_names_the_folders():
+    assert Path(config("--pkgconfigdir"), "bigdl_lite.pc").is_file()
+    assert Path(config("--cmakedir"), "bigdl_lite-config.cmake").is_file()
+
+
 @pytest.mark.skipif(not shutil.which("pkg-config"), reason="needs pkg-config")
 @pytest.mark.parametrize("static", [False, True])
-def test_pkg_config(prefix, assert_predicts, tmp_path, static):
-    environment = os.environ | {
-        "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
-        "LD_LIBRARY_PATH": f"{prefix}/lib",
-    }
+@pytest.mark.parametrize("tree", ["prefix", "moved_package"], ids=["from_source", "package"])
+def test_pkg_config(request, tree, assert_predicts, tmp_path, static):
+    libraries = request.getfixturevalue(tree) / "lib"
+    environment = os.environ | {"PKG_CONFIG_PATH": f"{libraries}/pkgconfig"}
+    if tree == "prefix":
+        environment["LD_LIBRARY_PATH"] = str(libraries)
     assert run("pkg-config", "--modversion", "bigdl_lite", env=environment).strip() == bl.__version__
     flags = run("pkg-config", "--cflags", "--libs", *["--static"] * static, "bigdl_lite", env=environment)
+    assert str(PACKAGE) not in flags
     program = tmp_path / "predict"
     run(*CC, EXAMPLES / "predict.c", *["-static"] * static, *shlex.split(flags), "-o", program)
     assert_predicts(program, env=environment)
     assert ("libbigdl_lite.so.0" in needed_libraries(program)) != static
 
 
-@pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
-def test_cmake_finds_a_moved_installation(prefix, assert_predicts, tmp_path):
-    shutil.copytree(prefix, tmp_path / "moved", symlinks=True)
+@needs_cmake
+@pytest.mark.parametrize("tree", ["prefix", "moved_package"], ids=["from_source", "package"])
+def test_cmake_finds_a_moved_installation(request, tree, assert_predicts, tmp_path):
+    original = request.getfixturevalue(tree).parent
+    shutil.copytree(original, tmp_path / "moved", symlinks=True)
+    [folder] = tmp_path.glob("moved/*/lib/cmake/bigdl_lite")
     (tmp_path / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.16)
         project(user C)
-        find_package(bigdl_lite 0.99 QUIET)
-        if(bigdl_lite_FOUND)
-          message(FATAL_ERROR "a release that is too old was accepted")
-        endif()
         find_package(bigdl_lite 0.1 REQUIRED)
         foreach(kind bigdl_lite static)
           add_executable(with_${{kind}} "{EXAMPLES}/predict.c")
           target_link_libraries(with_${{kind}} bigdl_lite::${{kind}})
         endforeach()
     """)
-    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={tmp_path}/moved")
-    assert str(prefix) not in run("cmake", "--build", tmp_path / "build", "--verbose")
-    assert_predicts(tmp_path / "build" / "with_bigdl_lite")
-    assert_predicts(tmp_path / "build" / "with_static")
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-Dbigdl_lite_DIR={folder}")
+    commands = run("cmake", "--build", tmp_path / "build", "--verbose")
+    assert f"{original}/" not in commands and str(PACKAGE) not in commands
+    for kind in "bigdl_lite", "static":
+        program = tmp_path / "build" / f"with_{kind}"
+        assert_predicts(program)
+        assert ("libbigdl_lite.so.0" in needed_libraries(program)) == (kind != "static")
+
+
+@needs_cmake
+def test_cmake_takes_only_the_versions_asked_for(tmp_path):
+    template = (ROOT / "csrc/packaging/bigdl_lite-config-version.cmake.in").read_text()
+    version = template.replace("@VERSION@", "0.2.0").replace("@MAJOR@", "0")
+    (tmp_path / "bigdl_lite-config-version.cmake").write_text(version)
+    (tmp_path / "bigdl_lite-config.cmake").touch()
+    accepted = ["", "0", "0.1", "0.2", "0.2.0 EXACT", "0.1...0.2", "0.2...<0.3", "0.1...<2"]
+    refused = ["0.2.1", "1", "0.1 EXACT", "0.1...<0.2", "0.1...0.1.9", "0.3...0.4"]
+    (tmp_path / "find.cmake").write_text(
+        "".join(
+            f'find_package(bigdl_lite {wanted} QUIET PATHS "{tmp_path}" NO_DEFAULT_PATH)\n'
+            f'if(bigdl_lite_FOUND)\nmessage(STATUS "[{wanted}]")\nendif()\n'
+            for wanted in accepted + refused
+        )
+    )
+    assert re.findall(r"\[(.*)\]", run("cmake", "-P", tmp_path / "find.cmake")) == accepted
 
 
 @pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
@@ -168,17 +224,22 @@ def symbols(*arguments):
     }
 
 
-def test_the_header_the_pxd_and_the_library_list_the_same_functions(prefix):
-    declared = set(re.findall(r"^BDL_API .*?(\w+)\(", (prefix / "include/bigdl_lite.h").read_text(), re.M))
-    assert symbols("-D", "--defined-only", prefix / "lib/libbigdl_lite.so") == declared
-    assert declared <= set(re.findall(r"(\w+)\(", Path(bl.__file__).with_name("capi.pxd").read_text()))
+def exported_by(*headers):
+    return {name for path in headers for name in re.findall(r"^BDL_API .*?(\w+)\(", path.read_text(), re.M)}
+
+
+def test_the_header_the_pxd_and_the_library_list_the_same_functions():
+    public, private = exported_by(PACKAGE / "include/bigdl_lite.h"), exported_by(*ROOT.glob("csrc/*/*.h"))
+    assert symbols("-D", "--defined-only", PACKAGE / "lib/libbigdl_lite.so.0") == public | private
+    assert private <= symbols("-D", "--undefined-only", _core.__file__)
+    assert public <= set(re.findall(r"(\w+)\(", (PACKAGE / "capi.pxd").read_text()))
     assert all(
-        name.startswith("bdl_") for name in symbols("-g", "--defined-only", prefix / "lib/libbigdl_lite.a")
+        name.startswith("bdl_") for name in symbols("-g", "--defined-only", PACKAGE / "lib/libbigdl_lite.a")
     )
 
 
-def test_the_library_cannot_exit_abort_or_print(prefix):
-    used = symbols("-D", "--undefined-only", prefix / "lib/libbigdl_lite.so")
+def test_the_library_cannot_exit_abort_or_print():
+    used = symbols("-D", "--undefined-only", PACKAGE / "lib/libbigdl_lite.so.0")
     assert "free" in used
     assert not [
         name for name in used if re.search(r"exit|abort|assert|std(out|err)|(?<!n)printf|puts|perror", name)
