@@ -1,66 +1,70 @@
-"""Run a BigDL model file, or an exported one, on the samples in a .npy file, and save its output.
+"""Run a BigDL model file, or an exported one, on the samples in a .npy, .csv or .tsv file.
 
-The first dimension counts the samples. They pass a batch at a time, so they may exceed memory.
+A table has a sample in each row, and an array counts them in its first dimension. They pass a batch at a
+time, so they may exceed memory. Each file's suffix gives its format.
 """
+
+from __future__ import annotations
 
 import argparse
 import contextlib
 import math
 import os
 import sys
-import tokenize
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bigdl_lite._cli._inputs import Array, open_samples
+from bigdl_lite._cli._outputs import Output
 from bigdl_lite._cli._plans import has_fixed_shape, open_if_plan
+from bigdl_lite._cli._shapes import parse_shape
+from bigdl_lite._cli._table import Table
+
+Shape = tuple[Any, ...]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     parser.add_argument("model", metavar="MODEL", help="the model file")
-    parser.add_argument("inputs", metavar="INPUT.npy", nargs="+", help="one file for each input of the model")
+    parser.add_argument("inputs", metavar="INPUT", nargs="+", help="one file for each input of the model")
     parser.add_argument(
-        "-o", "--output", metavar="OUT.npy", action="append", required=True, help="once for each output"
+        "-o", "--output", metavar="FILE", action="append", required=True, help="once for each output"
     )
     parser.add_argument("--weights", metavar="FILE", help="the model's separate weight file, if it has one")
     parser.add_argument("--batch-size", metavar="N", type=int, default=128, help="samples at a time (128)")
+    group = parser.add_argument_group("reading the inputs", "Give each once for all, or once for each input.")
+    add = partial(group.add_argument, action="append")
+    add("--sample-shape", metavar="SHAPE", type=parse_shape, help="one sample's shape, such as 1,28,28")
+    add("--skip-rows", metavar="N", type=int, help="how many lines lie above a table's first sample")
+    add("--decimal", metavar="MARK", choices=[".", ","], help="a table's decimal mark: a point or a comma")
 
 
-def _open_samples(path: str) -> NDArray[Any]:
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise ValueError(f"{path} is not a regular file")
-    try:
-        array: NDArray[Any] = np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, SyntaxError, tokenize.TokenError) as error:
-        raise ValueError(f"{path} is not a whole .npy file of numbers, as np.save writes ({error})") from None
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"{path} must hold real numbers, not {array.dtype}")
-    if array.ndim == 0 or array.size == 0:
-        raise ValueError(f"{path} holds no samples: its shape is {array.shape}")
-    return array
+class _Model(NamedTuple):
+    predict: Callable[[Any], Any]
+    dtypes: list[np.dtype[Any]]
+    shapes: list[Shape | None]  # a sample's, which a BigDL file doesn't record
+
+    def fits(self, shape: Shape | None, width: int) -> bool:
+        """Whether a sample may be so many numbers."""
+        if shape is not None:
+            return math.prod(shape) == width
+        try:
+            if len(self.shapes) == 1:
+                self.predict(np.ones((3, width)))
+        except (ValueError, IndexError):
+            return False
+        return True
 
 
-def _predictions(
-    predict: Callable[[Any], Any], inputs: list[NDArray[Any]], batch_size: int
-) -> Iterator[list[NDArray[Any]]]:
-    """Each batch's outputs, with a progress bar if the work is long."""
-    from tqdm import tqdm
-
-    from bigdl_lite.nn._samples import arrays_of
-
-    interval = 0.1 if sys.stderr.isatty() else 10
-    with tqdm(total=len(inputs[0]), unit=" samples", delay=1, mininterval=interval) as progress:
-        for start in range(0, len(inputs[0]), batch_size):
-            batch = [array[start : start + batch_size] for array in inputs]
-            yield list(arrays_of(predict(batch if len(batch) > 1 else batch[0])))
-            progress.update(len(batch[0]))
-
-
-def _check_outputs(args: argparse.Namespace) -> None:
+def _check(args: argparse.Namespace) -> None:
+    if args.batch_size < 1:
+        raise ValueError(f"--batch-size must be at least 1, not {args.batch_size}")
+    if (least := min(args.skip_rows or [0])) < 0:
+        raise ValueError(f"--skip-rows must be at least 0, not {least}")
     taken = {os.path.realpath(path) for path in (args.model, args.weights, *args.inputs) if path}
     for path in args.output:
         if os.path.realpath(path) in taken:
@@ -68,40 +72,103 @@ def _check_outputs(args: argparse.Namespace) -> None:
         taken.add(os.path.realpath(path))
 
 
-def run(args: argparse.Namespace) -> int:
-    """Write the output files, each whole or not at all."""
+def _load(args: argparse.Namespace) -> _Model:
     from bigdl_lite import load
-    from bigdl_lite.formats._atomic import atomic_write
-    from bigdl_lite.nn._samples import as_samples
 
-    if args.batch_size < 1:
-        raise ValueError(f"--batch-size must be at least 1, not {args.batch_size}")
-    _check_outputs(args)
-    inputs, count = as_samples("the input", [_open_samples(path) for path in args.inputs])
-    plan = open_if_plan(args.model, args.weights)
-    if plan and has_fixed_shape(plan):
+    count = len(args.inputs)
+    if not (plan := open_if_plan(args.model, args.weights)):
+        model = load(args.model, args.weights)
+        predict = partial(model.predict, batch_size=args.batch_size)
+        return _Model(predict, [np.dtype(model.dtype)] * count, [None] * count)
+    if has_fixed_shape(plan):
         raise ValueError(
             f"{args.model} has a fixed shape, so it can't take batches: export it with rows first"
         )
-    predict = (
-        plan.predict if plan else partial(load(args.model, args.weights).predict, batch_size=args.batch_size)
-    )
+    if len(ports := plan.inputs) != count:
+        raise ValueError(f"the model has {len(ports)} input(s): give one file for each")
+    return _Model(plan.predict, [port.dtype for port in ports], [port.shape[1:] for port in ports])
 
-    shapes: list[tuple[int, ...]] = []
+
+def _option(args: argparse.Namespace, name: str, index: int) -> Any:
+    """Its value for one of the inputs."""
+    values = getattr(args, name) or [None]
+    if len(values) not in (1, len(args.inputs)):
+        raise ValueError(f"give --{name.replace('_', '-')} once, or once for each input")
+    return values[index % len(values)]
+
+
+@contextlib.contextmanager
+def _open_input(args: argparse.Namespace, model: _Model, index: int) -> Iterator[Array | Table]:
+    shape = _option(args, "sample_shape", index)
+    row_shape = shape or model.shapes[index]
+    with open_samples(
+        args.inputs[index],
+        fits=partial(model.fits, row_shape),
+        dtype=model.dtypes[index],
+        skip_rows=_option(args, "skip_rows", index),
+        decimal=_option(args, "decimal", index),
+    ) as samples:
+        if (shape := row_shape if isinstance(samples, Table) else shape) is not None:
+            if (size := math.prod(samples.sample_shape)) != math.prod(shape):
+                raise ValueError(
+                    f"{samples.path} has {size} number(s) for each sample, "
+                    f"but the shape {shape} takes {math.prod(shape)}"
+                )
+            samples.sample_shape = shape
+        yield samples
+
+
+def _batches(inputs: list[Array | Table], batch_size: int) -> Generator[list[NDArray[Any]]]:
+    """With a progress bar if the work is long."""
+    from tqdm import tqdm
+
+    if len(lengths := {each.size for each in inputs if isinstance(each, Array)}) > 1:  # known before any work
+        raise ValueError(f"the inputs must have one length, but have {min(lengths)} and {max(lengths)}")
+    first, interval = inputs[0], 0.1 if sys.stderr.isatty() else 10
+    in_bytes = isinstance(first, Table)
+    with tqdm(total=first.size, unit=first.unit, unit_scale=in_bytes, delay=1, mininterval=interval) as bar:
+        while any(counts := list(map(len, batch := [each.read(batch_size) for each in inputs]))):
+            if min(counts) < max(counts):
+                short, long = (inputs[counts.index(pick(counts))].path for pick in (min, max))
+                raise ValueError(
+                    f"the inputs must have one length, but {short} has fewer samples than {long}"
+                )
+            yield batch
+            bar.update(first.position - bar.n)
+
+
+def _predict(model: _Model, inputs: list[Array | Table], batch: list[NDArray[Any]]) -> list[NDArray[Any]]:
+    from bigdl_lite.nn._samples import arrays_of
+
+    try:
+        return list(arrays_of(model.predict(batch if len(batch) > 1 else batch[0])))
+    except ValueError as error:
+        notes = [
+            f". {each.path} was read as {each}; --sample-shape gives a row another shape"
+            for each, shape in zip(inputs, model.shapes, strict=True)
+            if isinstance(each, Table) and shape is None
+        ]
+        raise ValueError("".join([str(error), *notes])) from None
+
+
+def run(args: argparse.Namespace) -> int:
+    """Write the output files, each whole or not at all."""
+    from bigdl_lite.formats._atomic import atomic_write
+
+    _check(args)
+    model = _load(args)
     with contextlib.ExitStack() as stack:
-        files = [stack.enter_context(atomic_write(path)) for path in args.output]
-        for outputs in _predictions(predict, inputs, args.batch_size):
-            if len(outputs) != len(files):
-                raise ValueError(f"the model has {len(outputs)} outputs: give -o once for each")
-            if not shapes:
-                shapes = [(count, *output.shape[1:]) for output in outputs]
-                for file, output, shape in zip(files, outputs, shapes, strict=True):
-                    header = {"descr": output.dtype.str, "fortran_order": False, "shape": shape}
-                    np.lib.format.write_array_header_1_0(file, header)
-            for file, output, shape in zip(files, outputs, shapes, strict=True):
-                if output[0].size != math.prod(shape[1:]):
-                    raise ValueError("the shape of a sample's output changes with the size of the batch")
-                file.write(output.tobytes())
-    for path, shape in zip(args.output, shapes, strict=True):
-        print(f"Wrote {path}: shape {shape}")
+        inputs = [stack.enter_context(_open_input(args, model, index)) for index in range(len(args.inputs))]
+        outputs = [Output(path, stack.enter_context(atomic_write(path))) for path in args.output]
+        for batch in stack.enter_context(contextlib.closing(_batches(inputs, args.batch_size))):
+            if len(results := _predict(model, inputs, batch)) != len(outputs):
+                raise ValueError(f"the model has {len(results)} outputs: give -o once for each")
+            for output, result in zip(outputs, results, strict=True):
+                output.write(result)
+        for output in outputs:
+            output.update_header()
+    for table in (each for each in inputs if isinstance(each, Table)):
+        print(f"Read {table.path}: {table}")
+    for output in outputs:
+        print(f"Wrote {output.path}: {output}")
     return 0

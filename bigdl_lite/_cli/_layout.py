@@ -1,0 +1,97 @@
+"""Tells from the top of a table how it was saved: its separator, its headings and its decimal mark."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice, takewhile
+from statistics import mode
+from typing import NamedTuple
+
+_TOP_CHARACTERS, _TOP_LINES = 1 << 16, 10
+_SEPARATORS = "\t;|,"  # the comma is last, since the others leave it free to be a decimal mark
+_PLACEHOLDER = re.compile(r"\W*((n/?a|nan|null|none|inf(inity)?|true|false)\W*|#\S+[!?])?", re.IGNORECASE)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may be a little over 1, or over a thousand
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]  # without the empty ones at the end
+    written: int  # how many there were with those
+
+
+def top_of(lines: Iterator[str]) -> Iterator[str]:
+    """Many short lines, or a few long ones."""
+    length = 0
+    for line in lines:
+        yield line
+        if (length := length + len(line)) > _TOP_CHARACTERS:
+            break
+    yield from islice(lines, _TOP_LINES)
+
+
+def is_numeral(text: str) -> bool:
+    """Whether it is a number, however badly written: 12%, or (1 234,5)."""
+    return bool(re.fullmatch(r"[\W_]*\d[\W\d_eE]*", text))
+
+
+def separator_of(lines: list[str]) -> str:
+    """The one that Excel's `sep=` line names, or that most lines of numbers use."""
+    if lines and (named := re.fullmatch(r'"?sep=([^"\r\n])"?\s*', lines[0])):
+        return named[1]
+    voters = [line for line in lines if is_numeral(line)] or lines
+    votes = [next((each for each in _SEPARATORS if each in line.strip()), None) for line in reversed(voters)]
+    return mode([vote for vote in votes if vote] or [","])
+
+
+def may_be_one_column(rows: list[Row]) -> bool:
+    """Whether rows that were split at commas would also pass for single numbers with decimal commas."""
+    pattern = re.compile(r"[+-]?\d+(,\d+([eE][+-]?\d+)?)?\s*")
+    texts = (",".join(row.cells) for row in rows)
+    return max(row.written for row in rows) == 2 and all(map(pattern.fullmatch, texts))
+
+
+def _counts_columns(cells: list[str]) -> bool:
+    """Whether this is the header that pandas gives to unnamed columns."""
+    return cells == [str(number) for number in range(len(cells))]
+
+
+def may_start_with_header(rows: list[Row]) -> bool:
+    """Whether the first row's numbers look like names: 0,1,2, or 2023,2024 above nothing but decimals."""
+    first, below = rows[0].cells, [cell for row in rows[1:] for cell in row.cells]
+    rises = len(first) > 1 and all(map(str.isdecimal, first)) and first == sorted(set(first), key=float)
+    return _counts_columns(first) or (rises and len(rows) > 2 and all({".", ","} & {*cell} for cell in below))
+
+
+def count_headings(rows: list[Row]) -> int:
+    """How many rows lie above the samples: those down to the last one of words, if none starts with a number.
+
+    So a sample with a bad cell is never a heading, while `Rows:,300` above a header is.
+    """
+
+    def is_header(cells: list[str]) -> bool:
+        has_word = not all(map(_PLACEHOLDER.fullmatch, cells))
+        return (has_word and not any(map(is_numeral, cells))) or (not cells[0] and _counts_columns(cells[1:]))
+
+    def may_be_heading(row: Row) -> bool:
+        return is_header(row.cells) or not is_numeral(next(filter(str.strip, row.cells)))
+
+    top = takewhile(may_be_heading, rows)
+    count = max((count for count, row in enumerate(top, 1) if is_header(row.cells)), default=0)
+    if 0 < count < len(rows) and len(rows[count - 1].cells) == len(rows[-1].cells) == 1:
+        # A bad sample in a single column has no neighbour to show it: doubt "about 3", and a second header.
+        last, above = rows[count - 1], rows[count - 2]
+        is_second = above.line == last.line - 1 and not above.cells[0].startswith("sep=")
+        return count - bool(is_second or re.search(r"\b\d", last.cells[0]))
+    return count
+
+
+def has_index(headers: list[list[str]]) -> bool:
+    """Whether the first column alone has no name, as when pandas or R saves the rows' labels."""
+    return bool(headers) and all(
+        first in ("", "Unnamed: 0") and others and all(others) for first, *others in headers
+    )
+
+
+def decimal_mark(rows: list[Row]) -> str | None:
+    """The mark of most numbers that leave no doubt."""
+    numbers = (re.fullmatch(r"\W?\d*([.,])\d+([eE].*)?", cell.strip()) for row in rows for cell in row.cells)
+    return mode([number[1] for number in numbers if number and not _GROUPED.fullmatch(number[0])] or [None])
