@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -17,7 +18,7 @@ _USER_ERRORS = (
     NotImplementedError,
     ImportError,
 )
-_INTERRUPTED = 130
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -36,9 +37,15 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit code."""
-    parsed = _parser().parse_args(arguments)
     try:
-        return int(parsed._command.run(parsed))
+        try:
+            parsed = _parser().parse_args(arguments)
+            return int(parsed._command.run(parsed))
+        finally:
+            print(end="", flush=True)  # at exit it would be too late to catch a failure
+    except BrokenPipeError:  # the reader has seen enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit
+        return _PIPE_CLOSED
     except _USER_ERRORS as error:
         print("bigdl-lite:", " ".join(str(error).splitlines()) or type(error).__name__, file=sys.stderr)
         return 1
