@@ -8,12 +8,15 @@ from __future__ import annotations
 
 import argparse
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import bigdl_lite as bl
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 _SIDE, _PIXELS, _HIDDEN, _LATENT = 8, 64, 128, 6
 _HELD_OUT = 100
@@ -59,17 +62,17 @@ def _train(encoder: bl.nn.Module, decoder: bl.nn.Module, pixels: NDArray[Any], e
                 bar.write(f"epoch {epoch:3}: loss {optimizer.epoch_loss_history[-1]:.2f}")
 
 
-def _draw(encoder: bl.nn.Module, decoder: bl.nn.Module, originals: NDArray[Any]) -> bytes:
-    from bigdl_lite._cli import _picture
+def _draw(encoder: bl.nn.Module, decoder: bl.nn.Module, originals: NDArray[Any]) -> Image:
+    from bigdl_lite._cli._picture import draw
 
     means, _ = encoder.predict(originals)
     sections = {
-        _picture.ORIGINALS: originals,
-        _picture.RECONSTRUCTIONS: decoder.predict(means),
-        _picture.NEW_SAMPLES: decoder.predict(bl.Tensor(2 * len(originals), _LATENT).randn()),
+        "Originals": originals,
+        "Reconstructions": decoder.predict(means),
+        "New samples": decoder.predict(bl.Tensor(2 * len(originals), _LATENT).randn()),
     }
-    squares = [(caption, pixels.reshape(-1, _SIDE, _SIDE)) for caption, pixels in sections.items()]
-    return _picture.encode_png(_picture.draw(squares, columns=len(originals)))
+    squares = {caption: pixels.reshape(-1, _SIDE, _SIDE) for caption, pixels in sections.items()}
+    return draw(squares, columns=len(originals))
 
 
 def run(args: argparse.Namespace) -> int:
@@ -90,6 +93,6 @@ def run(args: argparse.Namespace) -> int:
         start = time.perf_counter()
         _train(encoder, decoder, training, args.epochs)
         print(f"trained in {time.perf_counter() - start:.1f} s")
-        file.write(_draw(encoder, decoder, held_out[first_of_each]))
+        _draw(encoder, decoder, held_out[first_of_each]).save(file, "PNG")
     print(f"wrote {args.output}: originals, their reconstructions, and new samples")
     return 0

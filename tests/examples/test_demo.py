@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from bigdl_lite._cli import _picture, main
+from bigdl_lite._cli import main
 
 WITHOUT_MATPLOTLIB = (
     "import sys; sys.modules['matplotlib'] = None; from bigdl_lite._cli import main; sys.exit(main())"
@@ -39,12 +39,6 @@ def test_a_bar_shows_even_on_a_terminal_of_no_size(tmp_path, monkeypatch):
         assert main(["demo", "--epochs", "1", "-o", str(tmp_path / "picture.png")]) == 0
         print("end", file=stderr, flush=True)
         assert b"training:   0%" in shown.read(4096)
-
-
-def test_png_holds_the_pixels(tmp_path):
-    grey = np.arange(255, dtype=np.uint8).reshape(15, 17)
-    (tmp_path / "grey.png").write_bytes(_picture.encode_png(grey))
-    np.testing.assert_array_equal(np.rint(255 * imread(tmp_path / "grey.png")), grey)
 
 
 @pytest.mark.parametrize(
