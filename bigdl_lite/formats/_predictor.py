@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from bigdl_lite import _core
 from bigdl_lite._core import Tensor, _Runner
 from bigdl_lite.formats._atomic import atomic_write
+from bigdl_lite.formats._kinds import refuse_other_kinds
 from bigdl_lite.nn._inference import classes_of
 from bigdl_lite.nn._samples import arrays_of, as_arrays
 from bigdl_lite.nn._sparse import SparseRows, is_sparse
@@ -68,6 +69,8 @@ class Predictor:
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Predictor:
         """Open a file that `save` or `export` wrote."""
+        if os.path.isfile(path):
+            refuse_other_kinds(path, "an exported model")
         return Predictor(_Runner(os.fsdecode(path)))
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -69,7 +69,10 @@ def _check_inputs(inputs: list[Node], nodes: list[Node]) -> None:
     roots = {node for node in nodes if not node.inputs}
     for number, node in enumerate(inputs, 1):
         if node.inputs:
-            raise ValueError(f"input {number}, {node!r}, is fed by other nodes")
+            raise ValueError(
+                f"input {number}, {node!r}, is fed by other nodes. Model(inputs, outputs) takes first the "
+                "nodes where the data enters, such as Input(); new_graph(inputs=...) cuts a model at others"
+            )
         if node not in roots:
             fault = "is listed twice" if node in inputs[: number - 1] else "leads to no output"
             raise ValueError(f"input {number}, {node!r}, {fault}")

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite.formats._atomic import atomic_write
+from bigdl_lite.formats._kinds import refuse_other_kinds
 
 FORMAT = "bigdl_lite checkpoint"
 VERSION = 1
@@ -67,8 +68,9 @@ def _parse_array(name: str, data: bytes, dtype: str, shape: list[int]) -> NDArra
     return np.frombuffer(data, stored_type, offset=stream.tell()).reshape(stored_shape)
 
 
-def read(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+def read(path: Path, *other_kinds: str) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     """The header, and the arrays by name."""
+    refuse_other_kinds(path, *other_kinds, "a checkpoint")
     room = path.stat().st_size
     with open(path, "rb") as file:
         if file.read(len(_JAVA_MAGIC)) == _JAVA_MAGIC:

@@ -149,6 +149,7 @@ def test_mistakes_in_wiring_are_named():
         ([a, b], hidden, "input 2.* leads to no output"),
         ([a, a], hidden, "input 2.* is listed twice"),
         ([hidden, b], both, "input 1.* is fed by other nodes"),
+        (hidden, a, r"Model\(inputs, outputs\) takes first the nodes where the data enters"),
         ([], both, "at least one input"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -4,6 +4,8 @@ import os
 import stat
 from typing import BinaryIO
 
+from bigdl_lite.formats._kinds import refuse_other_kinds
+
 from .description import FilePath
 
 WEIGHT_FILE_MAGIC = (3721).to_bytes(4, "big")
@@ -31,6 +33,7 @@ def open_input(path: FilePath) -> BinaryIO:
     mode = os.stat(path).st_mode
     if not stat.S_ISREG(mode):  # opening a pipe could wait for ever
         raise ValueError(f"{path} is {'a folder' if stat.S_ISDIR(mode) else 'a device or pipe'}, not a file")
+    refuse_other_kinds(path, "a BigDL model file", "a BigDL weight file")
     with open(path, "rb") as file:
         head = file.read(256)
     if not head:

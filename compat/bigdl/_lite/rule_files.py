@@ -75,7 +75,7 @@ def write(path: Path, content: Content) -> None:
 
 
 def read(path: Path) -> Content:
-    header, arrays = _archive.read(path)
+    header, arrays = _archive.read(path, "an update rule's file")
     if "rule_version" not in header:
         raise ValueError(f"{path} holds a whole run, not one update rule: give it to an optimizer's resume")
     if (version := header["rule_version"]) != VERSION:
