@@ -1,4 +1,4 @@
-"""Runs every benchmark in turn, and prints the tables of docs/performance.md."""
+"""Runs every benchmark in turn, and leaves their tables in build/bench/performance.csv."""
 
 import subprocess
 import sys
@@ -16,10 +16,11 @@ RUNS = [
     "networks",
     "c_inference",
     "spark",
+    "pipelines",
 ]
 AGAIN_ON_AVX2 = ["avx2 real_networks", "avx2 operations --dtypes float32", "avx2 sweep", "avx2 networks"]
 
 can_hold = bl.build_info()["isa"] == "avx512" and "cpuid_fault" in Path("/proc/cpuinfo").read_text()
 for run in RUNS + AGAIN_ON_AVX2 * can_hold:
-    print(f"\n## {run}", flush=True)
+    print(f"## {run}\n", flush=True)
     subprocess.run([sys.executable, "-m", *f"benchmarks.{run}".split()], check=True)

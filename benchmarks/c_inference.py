@@ -15,7 +15,8 @@ import onnx
 import bigdl_lite as bl
 from benchmarks import models
 from benchmarks.cases import features
-from benchmarks.harness import contenders, digest, figure, print_table, python_contender, race
+from benchmarks.harness import contenders, digest, python_contender, race
+from benchmarks.results import figure, report
 from bigdl_lite import nn
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -122,8 +123,8 @@ def main() -> None:
         rows.append(["process start to first prediction and exit (ms)", figure(start), "", ""])
         rows.append(["stripped static program (MB)", figure(program.stat().st_size / 1e6), "", ""])
         compared = beside_python(program, ours, pixels)
-    print_table("A compiled plan: milliseconds", ["", "from C", "from Python"], [compared])
-    print_table("LeNet-5 from C", ["", "bigdl_lite", "ONNX Runtime (from Python)", "speed-up"], rows)
+    report("a compiled model, ms", ["from C", "from Python"], [compared])
+    report("LeNet from C", ["bigdl_lite", "ONNX Runtime (from Python)", "speed-up"], rows)
 
 
 if __name__ == "__main__":

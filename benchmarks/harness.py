@@ -5,7 +5,6 @@ result, or null if it lacks the case. To `time` it answers with the microseconds
 """
 
 import json
-import math
 import os
 import re
 import signal
@@ -131,16 +130,3 @@ def compile_library(source: Path, folder: str | Path, *flags: str) -> str:
         command, check=True, env=os.environ | {"LD_PRELOAD": ""}
     )  # GCC can't bear benchmarks.avx2's
     return library
-
-
-def figure(number: float | None) -> str:
-    """Three significant digits."""
-    if number is None:
-        return ""
-    return f"{float(f'{number:.3g}'):,.{max(0, 2 - math.floor(math.log10(number)))}f}"
-
-
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> None:
-    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * labels}{'--:|' * (len(header) - labels)}")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)

@@ -8,7 +8,8 @@ import sys
 import time
 from collections.abc import Iterator
 
-from benchmarks.harness import Step, figure, print_table
+from benchmarks.harness import Step
+from benchmarks.results import figure, report
 
 SECONDS, SETTLE_SECONDS, PROCESSES = 1.0, 0.3, 4
 
@@ -68,7 +69,11 @@ def alternations() -> Iterator[list[str]]:
         for side in (256, 1024):
             ours, theirs, both = numbers(spawn(f"alternate({library!r}, {first!r}, {side})"))
             times = map(figure, (ours, theirs, both))
-            yield [library, first, f"{side}x{side}", *times, f"{both / (ours + theirs):.2f}"]
+            yield [
+                f"{side}x{side}, beside {library}, {first} imported first",
+                *times,
+                f"{both / (ours + theirs):.2f}",
+            ]
 
 
 def slowest_in_crowd(threads: int, side: int) -> list[float]:
@@ -81,16 +86,16 @@ def crowds() -> Iterator[list[str]]:
     """Several rounds, since OpenBLAS's own pools stall each other by chance."""
     for side in (256, 1024):
         rounds = [[slowest_in_crowd(threads, side) for threads in (1, 0)] for _ in range(3)]
-        for index, loop in enumerate(("`pow`", "`pow` and NumPy's `@`")):
+        for index, loop in enumerate(("pow", "pow and NumPy's @")):
             serial, automatic = (statistics.median(pair[which][index] for pair in rounds) for which in (0, 1))
-            yield [loop, f"{side}x{side}", figure(serial), figure(automatic), f"{automatic / serial:.2f}"]
+            yield [f"{loop}, {side}x{side}", figure(serial), figure(automatic), f"{automatic / serial:.2f}"]
 
 
 def main() -> None:
-    header = ["beside", "imported first", "our size", "ours", "theirs", "alternating", "over their sum"]
-    print_table("`pow` alternating with a 128x400x20 product: microseconds", header, alternations(), 3)
-    header = ["loop", "our size", "one thread each", "default threads", "ratio"]
-    print_table(f"{PROCESSES} processes at once: the slowest one's microseconds", header, crowds(), 2)
+    columns = ["ours", "theirs", "alternating", "over their sum"]
+    report("pow alternating with a 128x400x20 product, µs", columns, alternations())
+    columns = ["one thread each", "default threads", "ratio"]
+    report(f"the slowest of {PROCESSES} processes, µs", columns, crowds())
 
 
 if __name__ == "__main__":

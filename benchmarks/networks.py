@@ -4,7 +4,8 @@ import sys
 from collections.abc import Iterator
 
 from benchmarks.cases import FASHION_MNIST
-from benchmarks.harness import contenders, figure, peak_mebibytes, print_table, python_contender, race
+from benchmarks.harness import contenders, peak_mebibytes, python_contender, race
+from benchmarks.results import figure, report
 
 COMMANDS = {"bigdl_lite": python_contender("our_networks"), "PyTorch": python_contender("torch_networks")}
 EPOCHS = {"lenet": "LeNet epoch", "vae": "dense VAE epoch"}
@@ -16,8 +17,7 @@ def products() -> Iterator[list[str]]:
             for transposed in ("NN", "NT", "TN", "TT"):
                 times = race(field, f"product {sizes} {transposed}", tolerance=1e-4)
                 yield [
-                    sizes,
-                    transposed,
+                    f"{sizes}, {transposed}",
                     *map(figure, times.values()),
                     f"{times['NumPy'] / times['bigdl_lite']:.2f}",
                 ]
@@ -43,9 +43,8 @@ def networks() -> Iterator[list[str]]:
 
 
 def main() -> None:
-    header = ["m x k x n", "transposed", *COMMANDS, "NumPy", "speed-up over NumPy"]
-    print_table("float32 matrix products: microseconds", header, products(), labels=2)
-    print_table("Networks", ["", *COMMANDS, "ratio"], networks())
+    report("float32 matrix products, µs", [*COMMANDS, "NumPy", "speed-up over NumPy"], products())
+    report("small networks", [*COMMANDS, "ratio"], networks())
 
 
 if __name__ == "__main__":

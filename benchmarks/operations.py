@@ -10,9 +10,9 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
-import bigdl_lite as bl
 from benchmarks.cases import CASES, SHAPES
-from benchmarks.harness import contenders, figure, print_table, python_contender, race
+from benchmarks.harness import contenders, python_contender, race
+from benchmarks.results import figure, report
 
 OURS, LIMIT = "bigdl_lite", "limit"
 PYTHON_PEERS = {
@@ -27,6 +27,10 @@ class Result(NamedTuple):
     case: str
     shape: tuple[int, int]
     times: dict[str, float]
+
+    @property
+    def label(self) -> str:
+        return f"{self.case}, {self.shape[0]}x{self.shape[1]}"
 
     def against(self, name: str) -> float:
         return self.times[name] / self.times[OURS]
@@ -53,11 +57,7 @@ def summary(results: list[Result]) -> Iterator[list[str]]:
         if chosen:
             worst = min(chosen, key=ratio)
             mean = geometric_mean(map(ratio, chosen))
-            yield [
-                label,
-                figure(mean),
-                f"{figure(ratio(worst))} ({worst.case}, {worst.shape[0]}x{worst.shape[1]})",
-            ]
+            yield [label, figure(mean), figure(ratio(worst)), worst.label]
 
     tiny, large = [r for r in results if r.shape == SHAPES[0]], [r for r in results if r.shape != SHAPES[0]]
     headline, others = ([r for r in large if CASES[r.case].headline == wanted] for wanted in (True, False))
@@ -73,25 +73,6 @@ def summary(results: list[Result]) -> Iterator[list[str]]:
     yield from row(
         "memory-bound cases at 4096x4096, against the limit", streaming, lambda r: r.against(LIMIT)
     )
-
-
-def draw_chart(results: list[Result], path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    shown = [result for result in results if result.shape == SHAPES[2] and CASES[result.case].headline]
-    names = [name for name in shown[0].times if name != LIMIT]
-    chart = Figure(figsize=(9, 3.6), layout="constrained")
-    axes, width = chart.subplots(), 0.85 / len(names)
-    for index, name in enumerate(names):
-        places = [place + (index - (len(names) - 1) / 2) * width for place in range(len(shown))]
-        bars = axes.bar(places, [result.against(name) for result in shown], width, label=name)
-        axes.bar_label(bars, fmt=lambda ratio: f"{ratio:.0f}" if ratio >= 10 else f"{ratio:.1f}", fontsize=7)
-    axes.set_xticks(range(len(shown)), [result.case for result in shown])
-    axes.set(
-        yscale="log", ylabel="time, relative to bigdl_lite", title="float32, 1024x1024 (lower is better)"
-    )
-    axes.legend(ncols=len(names), loc="upper left", frameon=False)
-    chart.savefig(path, dpi=100)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -111,12 +92,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
                         case, shape, race(field, f"{case} {shape[0]} {shape[1]} {dtype}", tolerance)
                     )
                     times = [figure(result.times.get(name)) for name in field]
-                    rows.append([f"{shape[0]}x{shape[1]}", case, *times, f"{result.speedup:.2f}"])
+                    rows.append([result.label, *times, f"{result.speedup:.2f}"])
                     results.append(result)
-            print_table(f"{dtype}: speed ratios", ["", "geometric mean", "worst"], summary(results))
-            print_table(f"{dtype}: microseconds", ["shape", "case", *field, "speed-up"], rows, labels=2)
-            if dtype == "float32" and len(results) == len(CASES) * len(SHAPES):
-                draw_chart(results, OUTPUT / f"speed-{bl.build_info()['isa']}.png")
+            report(f"{dtype} operations, µs", [*field, "speed-up"], rows)
+            report(
+                f"{dtype} operations, speed-up", ["geometric mean", "worst", "worst case"], summary(results)
+            )
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ import numpy as np
 import bigdl_lite as bl
 from benchmarks.cases import CASES, SHAPES
 from benchmarks.contenders.ours import module_step
-from benchmarks.harness import ROUNDS, Step, figure, microseconds, print_table
+from benchmarks.harness import ROUNDS, Step, microseconds
+from benchmarks.results import figure, report
 
 MODULES = [name for name, case in CASES.items() if case.headline and name != "randn"]
 TINY_CALLS = {
@@ -61,12 +62,7 @@ def tiny_calls() -> Iterator[list[str]]:
     names |= arrays | {"np": np, "rng": np.random.default_rng()}
     for pair in TINY_CALLS.items():
         ours, theirs = interleaved(*(eval(f"lambda: {code}", names) for code in pair))
-        yield [
-            *(f"`{code}`" for code in pair),
-            figure(ours * 1e3),
-            figure(theirs * 1e3),
-            f"{theirs / ours:.2f}",
-        ]
+        yield [" beside ".join(pair), figure(ours * 1e3), figure(theirs * 1e3), f"{theirs / ours:.2f}"]
 
 
 def module_costs() -> Iterator[list[str]]:
@@ -82,21 +78,19 @@ def module_costs() -> Iterator[list[str]]:
         yield [*row, f"{large / small:.1f}"]
 
 
-def main() -> None:
-    print_table(
-        "Tiny calls: nanoseconds at 4x4", ["ours", "NumPy", "ours", "NumPy", "speed-up"], tiny_calls(), 2
-    )
-    header = ["module", *(f"arrays, {rows}x{columns}" for rows, columns in SHAPES[1:]), "10x the rows"]
-    print_table(
-        "Time with arrays over time with Tensors, and at 20480x4096 over 2048x4096", header, module_costs()
-    )
-    rows = [
-        ["peak memory at 10x the rows", f"{python(MEMORY_PROBE, 20480) / python(MEMORY_PROBE, 2048):.1f}x"]
-    ]
+def memory_and_import() -> Iterator[list[str]]:
+    growth = python(MEMORY_PROBE, 20480) / python(MEMORY_PROBE, 2048)
+    yield ["peak memory, 20480 rows over 2048", f"{growth:.1f}"]
     for module in ("bigdl_lite", "bigdl_lite.nn"):
         seconds = statistics.median(python(IMPORT_PROBE.format(module)) for _ in range(ROUNDS))
-        rows.append([f"`import {module}` after NumPy", f"{seconds * 1e3:.1f} ms"])
-    print_table("Memory and import", ["", "measured"], rows)
+        yield [f"import {module} after NumPy, ms", f"{seconds * 1e3:.1f}"]
+
+
+def main() -> None:
+    report("tiny calls at 4x4, ns", ["bigdl_lite", "NumPy", "speed-up"], tiny_calls())
+    columns = [f"arrays over Tensors, {rows}x{width}" for rows, width in SHAPES[1:]]
+    report("ratios of a module's time", [*columns, "20480x4096 over 2048x4096"], module_costs())
+    report("memory and import", ["measured"], memory_and_import())
 
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ import os
 import sys
 from typing import Any
 
-from benchmarks.harness import print_table
-from benchmarks.spark import ROOT, result_of
+from benchmarks.results import ROOT, figure, report
+from benchmarks.spark import result_of
 
 ROWS = 1_000_000
 CASES = {
@@ -18,16 +18,16 @@ CASES = {
 def main() -> None:
     script = ROOT / "benchmarks/contenders/transform_on_spark.py", ROWS, *CASES.values()
     ours: list[Any] = result_of(sys.executable, *script)
-    header = ["features and model", "bigdl_lite"]
-    rows = [[name, f"{ROWS / seconds:,.0f}"] for name, (seconds, _) in zip(CASES, ours, strict=True)]
+    columns = ["bigdl_lite"]
+    rows = [[name, figure(ROWS / seconds)] for name, (seconds, _) in zip(CASES, ours, strict=True)]
     if bigdl_run := os.environ.get("BIGDL_RUN"):
         theirs: list[Any] = result_of(bigdl_run, "2.3.0", "python", *script, ours=False)
-        header += ["BigDL 2.3.0", "speed-up"]
+        columns += ["BigDL 2.3.0", "speed-up"]
         for row, (our_seconds, our_sum), (seconds, total) in zip(rows, ours, theirs, strict=True):
             if not math.isclose(our_sum, total, rel_tol=1e-5):
                 sys.exit(f"the predictions differ for {row[0]}: they sum to {our_sum} and {total}")
-            row += [f"{ROWS / seconds:,.0f}", f"{seconds / our_seconds:.1f}"]
-    print_table("NNModel.transform on local[2], in rows a second", header, rows)
+            row += [figure(ROWS / seconds), f"{seconds / our_seconds:.1f}"]
+    report("NNModel.transform, rows a second", columns, rows)
 
 
 if __name__ == "__main__":

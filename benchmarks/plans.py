@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 import bigdl_lite as bl
 from benchmarks import models
 from benchmarks.cases import features
-from benchmarks.harness import figure, peak_mebibytes, print_table
+from benchmarks.harness import peak_mebibytes
+from benchmarks.results import figure, report
 from bigdl_lite import nn
 
 
@@ -81,11 +82,11 @@ def network_errors() -> Iterator[list[str]]:
 
 def main() -> None:
     bl.manual_seed(1)
-    header = ["", "seconds", "weights, MiB", "the process's peak, MiB", "growth, MiB", "growth over weights"]
-    print_table("Making a plan of ResNet-50", header, costs())
-    header = ["256 planes of 28x28", "forward", "compiled", "input's gradient", "weight's gradient"]
-    print_table("Largest error against float64, in millionths of the largest result", header, layer_errors())
-    print_table("The same for log-probabilities, against `predict`", ["", "compiled"], network_errors())
+    columns = ["seconds", "weights, MiB", "the process's peak, MiB", "growth, MiB", "growth over weights"]
+    report("compiling ResNet-50", columns, costs())
+    columns = ["forward", "compiled", "input's gradient", "weight's gradient"]
+    report("error of a layer, millionths", columns, layer_errors())
+    report("error of a network, millionths", ["compiled"], network_errors())
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import bigdl_lite as bl
 from benchmarks.cases import PREDICTIONS, SAMPLES, STEPS
 from benchmarks.contenders.peak import OPERATIONS
-from benchmarks.harness import contenders, figure, peak_mebibytes, print_table, python_contender, race
+from benchmarks.harness import contenders, peak_mebibytes, python_contender, race
+from benchmarks.results import figure, report
 
 FOLDER = Path("build/bench/networks")
 ENGINES = {"ONNX Runtime": "onnxruntime", "OpenVINO": "openvino", "ncnn": "ncnn"}
@@ -53,26 +54,26 @@ def measure(work: str, network: str, rows: int, rounds: int) -> Result:
     if times[LAST] < times[TORCH]:
         times[TORCH], mebibytes[TORCH] = times[LAST], mebibytes[LAST]
     operations = rows * int((FOLDER / f"{network}.operations").read_text().split()[is_step])
-    return Result(
-        f"{network}, {rows}", times, mebibytes, operations / OPERATIONS * times[PEAK] / times[OURS[work][0]]
-    )
+    share_of_peak = operations / OPERATIONS * times[PEAK] / times[OURS[work][0]]
+    return Result(f"{network}, batch {rows}", times, mebibytes, share_of_peak)
 
 
 def rows_of(results: list[Result], ways: list[str], names: list[str]) -> Iterator[list[str]]:
     for each in results:
         times = [figure(each.times[name] / 1e3) for name in names]
-        yield [each.label, *times, *(f"{each.speedup(way):.2f}" for way in ways), f"{each.share_of_peak:.0%}"]
+        speedups = [f"{each.speedup(way):.2f}" for way in ways]
+        yield [each.label, *times, *speedups, f"{100 * each.share_of_peak:.0f}"]
     means = [f"{geometric_mean(each.speedup(way) for each in results):.2f}" for way in ways]
     yield ["geometric mean", *[""] * len(names), *means, ""]
 
 
-def report(work: str, results: list[Result]) -> None:
-    title, ways = "Prediction" if work == "predict" else "An SGD step", OURS[work]
+def report_work(work: str, results: list[Result]) -> None:
+    title, ways = "prediction" if work == "predict" else "SGD step", OURS[work]
     names = [*ways, TORCH, *(ENGINES if work == "predict" else ())]
-    header = ["network, rows", *names, *(f"{way}: speed-up" for way in ways), "share of the FMA peak"]
-    print_table(f"{title}, {bl.build_info()['isa']}: milliseconds", header, rows_of(results, ways, names))
-    memory = [[each.label, *(f"{each.mebibytes[name]:,.0f}" for name in names)] for each in results]
-    print_table(f"{title}: peak MiB", ["network, rows", *names], memory)
+    columns = [*names, *(f"{way}: speed-up" for way in ways), "% of the FMA peak"]
+    report(f"{title}, ms", columns, rows_of(results, ways, names))
+    memory = [[each.label, *(f"{each.mebibytes[name]:.0f}" for name in names)] for each in results]
+    report(f"{title}, peak MiB", names, memory)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -85,7 +86,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     for work in options.work:
         if chosen := [case for case in cases[work] if case[0] in options.networks]:
-            report(work, [measure(work, *case, options.rounds) for case in chosen])
+            report_work(work, [measure(work, *case, options.rounds) for case in chosen])
 
 
 if __name__ == "__main__":

@@ -12,7 +12,6 @@ import time
 import timeit
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,12 +19,11 @@ import numpy as np
 import bigdl_lite as bl
 from benchmarks import models
 from benchmarks.cases import FASHION_MNIST
-from benchmarks.harness import figure, print_table
+from benchmarks.results import ROOT, figure, report
 from bigdl_lite import nn, optim
 from bigdl_lite.spark import _wire
 from bigdl_lite.spark._ring import Ring
 
-ROOT = Path(__file__).parents[1]
 CLUSTER = "local-cluster[{},1,1024]"
 NODES, NODE_CORES, NODE_BATCH = (16, 32, 96, 256), 16, 64
 LINK_BYTES_A_SECOND, LINK_SECONDS = 10e9 / 8, 50e-6
@@ -50,8 +48,8 @@ def lenet() -> None:
     if bigdl_run := os.environ.get("BIGDL_RUN"):
         command = bigdl_run, "0.13.0", "python", script, "local[2]", FASHION_MNIST
         results["BigDL 0.13, local[2]"] = result_of(*command, ours=False)
-    for master in "local[2]", CLUSTER.format(2):
-        results[f"bigdl_lite, {master}"] = result_of(sys.executable, script, master, FASHION_MNIST)
+    for name, master in {"local[2]": "local[2]", "two executors of one core": CLUSTER.format(2)}.items():
+        results[f"bigdl_lite, {name}"] = result_of(sys.executable, script, master, FASHION_MNIST)
     seconds = {name: (one, (three - one) / 2) for name, (one, three, _) in results.items()}
     first = next(iter(seconds.values()))
     rows = [
@@ -61,12 +59,12 @@ def lenet() -> None:
             f"{first[0] / one:.1f}",
             figure(more),
             f"{first[1] / more:.1f}",
-            f"{results[name][2]:.1%}",
+            f"{100 * results[name][2]:.1f}",
         ]
         for name, (one, more) in seconds.items()
     ]
-    header = ["", "one epoch", "speed-up", "each further epoch", "speed-up", "accuracy after three"]
-    print_table("LeNet from a cached RDD, in seconds", header, rows)
+    columns = ["one epoch", "speed-up", "each further epoch", "its speed-up", "% right after three"]
+    report("LeNet on Spark, s", columns, rows)
 
 
 def unconnected(count: int) -> float:
@@ -84,12 +82,12 @@ def scaling() -> None:
         return [*result_of(sys.executable, "-m", script, CLUSTER.format(count), count), unconnected(count)]
 
     medians = np.median([[one_round(count) for count in (1, 2)] for _ in range(3)], axis=0)
-    names = "an epoch of 100 steps", "a step", "the limit: a step of processes that never talk"
+    names = "an epoch of 100 steps", "a step", "a step of processes that never talk"
     rows = [
         [name, figure(one), figure(two), f"{one / two:.2f}"]
         for name, one, two in zip(names, *medians, strict=True)
     ]
-    print_table("ResNet-20 on executors of one core, in seconds", ["", "one", "two", "speed-up"], rows)
+    report("ResNet-20 on Spark, s", ["one executor", "two", "speed-up"], rows)
 
 
 def _time_sums(rank: int, servers: list[Any], results: Any) -> None:
@@ -157,14 +155,14 @@ def projection() -> None:
                 name,
                 figure(size / 1e6),
                 figure(compute * 1e3),
-                *(f"{each:.0%}" for each in shares),
+                *(f"{100 * each:.0f}" for each in shares),
                 f"{gain:.1f}",
             ]
 
-    header = ["", "gradients, MB", "computing, ms", *(f"{n} nodes" for n in NODES), "speed-up, 16 to 96"]
-    print_table(
-        f"Projected efficiency, from {hop * 1e6:.0f} µs a hop and {byte * 1e9:.2f} ns a byte", header, rows()
-    )
+    costs = [["a hop, µs", f"{hop * 1e6:.0f}"], ["a byte, ns", f"{byte * 1e9:.2f}"]]
+    report("the ring on loopback", ["measured"], costs)
+    columns = ["gradients, MB", "computing, ms", *(f"% on {n} nodes" for n in NODES), "speed-up, 16 to 96"]
+    report("projected efficiency", columns, rows())
 
 
 if __name__ == "__main__":

@@ -1,30 +1,24 @@
-"""Write docs/classes.md from the classes' signatures and docstrings.
+"""Write the manual's lists of classes from their signatures and docstrings.
 
 python tools/layer_table.py
 """
 
 from __future__ import annotations
 
+import importlib
 import inspect
+import pkgutil
 import re
+import sys
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from bigdl_lite import nn, optim
 
-PAGE = Path(__file__).parents[1] / "docs" / "classes.md"
-_INTRODUCTION = """\
-# Classes
-
-<!-- Written by `python tools/layer_table.py`. Edit the docstrings, not this page. -->
-
-Every class that a model or its training is made of. x is the input and y the output; N counts a batch's
-samples, C channels or classes, T steps, and H and W an image's rows and columns. `help(Linear)` gives the
-rest: shapes, options and starting weights. Containers, cells, layers and criteria also take `dtype`.
-
-[Layers](layers.md), [Recurrent networks](recurrent.md) and [Training](training.md) have the rules that they
-share, and the last lists the triggers and validation methods.
-"""
+ROOT = Path(__file__).parents[1]
+_MARK = "<!-- `python tools/layer_table.py` writes the rest of this page from the docstrings. -->\n"
 _KINDS: dict[str, type] = {  # a class is of the first kind that fits
     "Containers": nn.Container,
     "Cells": nn.Cell,
@@ -58,15 +52,22 @@ def supported() -> dict[str, tuple[str, type]]:
     return found
 
 
-def _arguments(made: type) -> str:
+def _arguments(made: Any) -> str:
     parameters = [p for p in inspect.signature(made).parameters.values() if p.name != "dtype"]
-    return ", ".join(p.name if p.default is p.empty else f"{p.name}={p.default!r}" for p in parameters)
+    return ", ".join(str(p.replace(annotation=p.empty)) for p in parameters)
 
 
-def _summary(made: type) -> str:
+def _summary(made: Any) -> str:
     """The docstring's first line, escaped so that Markdown leaves its formula alone."""
     line = (inspect.getdoc(made) or "").partition("\n")[0]
     return _CODE_OR_MARKUP.sub(lambda match: match[1] or "\\" + match[0], line).replace("|", r"\|")
+
+
+def _table(classes: dict[str, Any], note: Callable[[str], str] = lambda name: "") -> str:
+    rows = [
+        f"| `{name}({_arguments(made)})` | {_summary(made)}{note(name)} |\n" for name, made in classes.items()
+    ]
+    return "| class | what it does |\n|---|---|\n" + "".join(rows)
 
 
 def _family(kind: str, made: type) -> str:
@@ -74,20 +75,50 @@ def _family(kind: str, made: type) -> str:
     return made.__module__.rpartition(".")[2].replace("_", " ").capitalize() if kind == "Layers" else ""
 
 
-def page() -> str:
-    """The text that the page should have."""
-    rows: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+def _torch_style() -> Iterator[str]:
+    kinds: dict[str, dict[str, dict[str, type]]] = defaultdict(lambda: defaultdict(dict))
     for name, (kind, made) in supported().items():
-        rows[kind][_family(kind, made)].append(f"| `{name}({_arguments(made)})` | {_summary(made)} |\n")
-    parts = [_INTRODUCTION]
-    for kind, families in rows.items():
-        parts.append(f"## {kind}\n")
-        for family, listed in sorted(families.items()):
+        kinds[kind][_family(kind, made)][name] = made
+    for name in sorted({*optim.triggers.__all__} - {"Trigger", "TrainingState"}):
+        kinds["Triggers"][""][name] = getattr(optim, name)
+    for name, made in inspect.getmembers(optim, inspect.isclass):
+        if optim.ValidationMethod in made.__mro__[1:]:
+            kinds["Validation methods"][""][name] = made
+    for kind, families in kinds.items():
+        yield f"## {kind}\n"
+        for family, classes in sorted(families.items()):
             if family:
-                parts.append(f"### {family}\n")
-            parts.append("| class | what it does |\n|---|---|\n" + "".join(listed))
-    return "\n".join(parts)
+                yield f"### {family}\n"
+            yield _table(classes)
+
+
+def _keras_style() -> Iterator[str]:
+    new, old = map(importlib.import_module, ["bigdl.dllib.keras.layers", "bigdl.nn.keras.layer"])
+
+    def note(name: str) -> str:
+        others = [other for other, made in vars(new).items() if made is vars(new)[name] and other != name]
+        return "".join(f" Also named `{other}`." for other in others) + " Only in 2.x." * (
+            name not in vars(old)
+        )
+
+    yield "### In the package itself\n"
+    yield _table({name: vars(new)[name] for name in ("Input", "InputLayer", "Merge", "merge")}, note)
+    for submodule in pkgutil.iter_modules(new.__path__):
+        members = inspect.getmembers(importlib.import_module(f"{new.__name__}.{submodule.name}"), callable)
+        yield f"### {submodule.name}\n"
+        yield _table({name: made for name, made in members if made.__name__ == name}, note)
+
+
+def pages() -> dict[Path, str]:
+    """The text that each page should have."""
+    lists = {ROOT / "docs/classes.md": _torch_style(), ROOT / "docs/keras-layers.md": _keras_style()}
+    return {
+        page: "\n".join([page.read_text(encoding="utf-8").partition(_MARK)[0] + _MARK, *parts])
+        for page, parts in lists.items()
+    }
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    sys.path.insert(0, str(ROOT / "compat"))
+    for page, text in pages().items():
+        page.write_text(text, encoding="utf-8")

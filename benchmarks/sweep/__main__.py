@@ -3,10 +3,10 @@
 import statistics
 import sys
 
-from benchmarks.harness import contenders, figure, print_table, python_contender, race
+from benchmarks.harness import contenders, python_contender, race
+from benchmarks.results import figure, report
 from benchmarks.sweep import rows
 
-LIMIT = 1.5
 ROWS = {
     name: row
     for name, row in sorted(rows().items())
@@ -23,9 +23,8 @@ with contenders({side: python_contender("sweeping", side) for side in ("ours", "
         ratios[name] = times["ours"] / times["theirs"]
         return [name, ROWS[name].size, figure(times["ours"]), figure(times["theirs"]), f"{ratios[name]:.2f}"]
 
-    header = ["class", "size", "bigdl_lite", "PyTorch", "our time / PyTorch's"]
-    print_table("Forward and backward, in microseconds", header, map(cells, ROWS), labels=2)
+    report("each class, µs", ["size", "bigdl_lite", "PyTorch", "our time / PyTorch's"], map(cells, ROWS))
 
-over = [name for name, ratio in ratios.items() if ratio > LIMIT]
-print(f"\n{len(ratios)} rows; geometric mean {statistics.geometric_mean(ratios.values()):.2f}; ", end="")
-print(f"worst {max(ratios.values()):.2f}; over {LIMIT}: {', '.join(over) or 'none'}")
+mean = statistics.geometric_mean(ratios.values())
+columns = ["our time / PyTorch's", "speed-up"]
+report("all classes", columns, [["geometric mean", f"{mean:.2f}", f"{1 / mean:.1f}"]])

@@ -1,22 +1,10 @@
-"""The class page, the porting guide and the cases keep up with the code."""
+"""The porting guide and the cases keep up with the code."""
 
-import importlib.util
-from pathlib import Path
+import layer_table
 
 from bigdl_lite.conformance import load_cases
 
-_spec = importlib.util.spec_from_file_location(
-    "layer_table", Path(__file__).parents[2] / "tools/layer_table.py"
-)
-layer_table = importlib.util.module_from_spec(_spec)
-_spec.loader.exec_module(layer_table)
-GUIDE = layer_table.PAGE.with_name("porting.md").read_text(encoding="utf-8")
-
-
-def test_the_class_page_is_current():
-    assert layer_table.PAGE.read_text(encoding="utf-8") == layer_table.page(), (
-        "run: python tools/layer_table.py"
-    )
+GUIDE = (layer_table.ROOT / "docs/porting.md").read_text(encoding="utf-8")
 
 
 def test_every_supported_class_has_recorded_cases():
