@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import shlex
+import sys
 from pathlib import Path
 
 
@@ -65,7 +66,10 @@ def run(args: argparse.Namespace) -> int:
         return 0
     if args.port is None:
         return 0 if _judge.check_installation(cases, args.timeout, args.all_failures) else 1
-    command = shlex.split(args.port)
+    if sys.platform == "win32":  # it takes the line as it is, and shlex would eat its paths' backslashes
+        command = args.port.strip()
+    else:
+        command = shlex.split(args.port)
     if not command:
         raise ValueError("--run needs a command")
     return 0 if _judge.check_port(cases, command, args.timeout, args.all_failures) else 1
