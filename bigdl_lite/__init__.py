@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +36,7 @@ __all__ = [
     "Tensor",
     "build_info",
     "export",
+    "export_onnx",
     "from_dlpack",
     "from_numpy",
     "get_include",
@@ -68,6 +70,23 @@ def export(
     """Write the model's evaluation-mode forward pass to a file that the C library runs, to the same bits."""
     os.fspath(path)  # a wrong type fails before the work
     _predictor(model, example_input, input_names, output_names, improves=False).save(path)
+
+
+def export_onnx(
+    model: nn.Module,
+    example_input: Any,
+    path: str | os.PathLike[str],
+    *,
+    input_names: _Names = None,
+    output_names: _Names = None,
+) -> None:
+    """Write the model's evaluation-mode forward pass as an ONNX file. It needs the `onnx` package."""
+    from bigdl_lite._plan.onnx.export import export
+
+    if reason := export(model, example_input, os.fsdecode(path), input_names, output_names).why_fixed:
+        warnings.warn(
+            f"the file takes only the example's shape. With other numbers of rows, {reason}", stacklevel=2
+        )
 
 
 def compile(

@@ -10,6 +10,7 @@ import bigdl_lite
 
 if TYPE_CHECKING:
     from bigdl_lite import Predictor
+    from bigdl_lite._plan.onnx.export import Exported
 
 
 def open_if_plan(path: str, weights: str | None) -> Predictor | None:
@@ -25,11 +26,11 @@ def open_if_plan(path: str, weights: str | None) -> Predictor | None:
     return predictor
 
 
-def has_fixed_shape(predictor: Predictor) -> bool:
+def has_fixed_shape(predictor: Predictor | Exported) -> bool:
     return predictor.inputs[0].shape[:1] != (None,)
 
 
-def describe_ports(predictor: Predictor, with_names: bool) -> Iterator[str]:
+def describe_ports(predictor: Predictor | Exported, with_names: bool) -> Iterator[str]:
     for kind, ports in ("input", predictor.inputs), ("output", predictor.outputs):
         for index, port in enumerate(ports):
             yield f"{kind} {index}: {port}" + (f', named "{port.name}"' if with_names else "")

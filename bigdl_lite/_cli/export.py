@@ -1,18 +1,11 @@
-"""Turn a BigDL model file into a file that the C library runs."""
+"""Turn a BigDL model file into a file that the C library runs, or into ONNX."""
 
 import argparse
 import os
-import re
 
 import bigdl_lite
 from bigdl_lite._cli._plans import describe_ports
-
-
-def _shape(text: str) -> tuple[int, ...]:
-    sizes = re.split(r"[,x\s]+", text.strip("()[], "))
-    if not all(size.isdecimal() and int(size) > 0 for size in sizes):
-        raise argparse.ArgumentTypeError(f"expected positive sizes such as 1,28,28, but got {text!r}")
-    return tuple(map(int, sizes))
+from bigdl_lite._cli._shapes import parse_shape
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,14 +13,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--weights", metavar="FILE", help="its separate weight file, if it has one")
     parser.add_argument(
         "--input-shape",
-        type=_shape,
+        type=parse_shape,
         nargs="+",
         action="append",
         required=True,
         metavar="SHAPE",
         help="an example input's shape, rows first, such as 1,28,28; repeat the option for a table of inputs",
     )
-    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the file to write")
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="FILE", help="the file to write: ONNX if it ends in .onnx"
+    )
     parser.add_argument(
         "--compile", action="store_true", help="make it quicker, in ways that may change the rounding"
     )
@@ -43,9 +38,18 @@ def run(args: argparse.Namespace) -> int:
     # "1 28 28" arrives as three parts.
     table = [bigdl_lite.Tensor(dtype=model.dtype).resize(sum(parts, ())) for parts in args.input_shape]
     example = table if len(table) > 1 else table[0]
-    predictor = bigdl_lite._predictor(
-        model, example, args.input_name, args.output_name, improves=args.compile
-    )
-    predictor.save(args.output)
-    print(f"wrote {args.output}", *describe_ports(predictor, args.input_name or args.output_name), sep="\n")
+    names = args.input_name, args.output_name
+    if args.output.lower().endswith(".onnx"):
+        if args.compile:
+            raise ValueError(
+                "--compile is for the C library's files: an ONNX runtime makes its own improvements"
+            )
+        from bigdl_lite._plan.onnx.export import export
+
+        lines = describe_ports(export(model, example, args.output, *names), with_names=True)
+    else:
+        predictor = bigdl_lite._predictor(model, example, *names, improves=args.compile)
+        predictor.save(args.output)
+        lines = describe_ports(predictor, with_names=any(names))
+    print(f"wrote {args.output}", *lines, sep="\n")
     return 0

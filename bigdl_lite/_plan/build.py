@@ -1,7 +1,8 @@
 """From a model to its file: record, try the recordings, and perhaps improve them."""
 
+import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,18 +22,26 @@ from bigdl_lite.nn.module import Module
 Names = Sequence[str] | str | None
 
 
-def build(
-    model: Module, example_input: Any, input_names: Names, output_names: Names, improves: bool
-) -> Tensor:
-    """The file's words."""
+@contextlib.contextmanager
+def prepared(model: Module, example_input: Any, task: str) -> Iterator[tuple[Module, Activity]]:
+    """A stand-in to record, and the example as its input."""
     if not isinstance(model, Module):
-        raise TypeError(f"{'compile' if improves else 'export'} needs a module, not {type(model).__name__}")
-    twin, constants = stand_in(model), Constants()
+        raise TypeError(f"{task} needs a module, not {type(model).__name__}")
+    twin = stand_in(model)
     example = _interface.as_input(twin, example_input)
     if not all(tensor.n_element() or is_extent(tensor) for tensor in tensors_of(example)):
         raise ValueError(f"the example input needs elements, but is {describe(example)}")
     # A closure in a user's layer still holds the originals.
     with _interface.forward_only(dict(zip(_interface.walk(model), _interface.walk(twin), strict=False))):
+        yield twin, example
+
+
+def build(
+    model: Module, example_input: Any, input_names: Names, output_names: Names, improves: bool
+) -> Tensor:
+    """The file's words."""
+    constants = Constants()
+    with prepared(model, example_input, "compile" if improves else "export") as (twin, example):
         fixed = record(twin, example, constants)
         names = ports.names(twin, "input", len(fixed.inputs), input_names)
         names += ports.names(twin, "output", len(fixed.outputs), output_names)

@@ -1,6 +1,7 @@
 """Watches one forward pass through the core's recorder hook, and refuses what would replay wrongly."""
 
 import contextlib
+import functools
 import sys
 from collections.abc import Iterator
 from types import FrameType
@@ -16,7 +17,7 @@ from bigdl_lite.nn.module import Module
 
 
 @contextlib.contextmanager
-def _listening(listener: object, afterwards: object = None) -> Iterator[None]:
+def listening(listener: object, afterwards: object = None) -> Iterator[None]:
     _core._set_recorder(listener)
     try:
         yield
@@ -47,9 +48,20 @@ class _Listener:
         return generator and self.generator
 
 
-def forward(model: Module, x: Activity, seed: int) -> list[Tensor]:
-    """The model's outputs, drawn with `Generator(seed)`."""
-    with _listening(_Listener(seed)):
+class _Noiseless(_Listener):
+    """As in `Trace.without_noise`, a draw gives the sum of its inputs."""
+
+    def called(self, name: str, outputs: list[Tensor], inputs: list[Tensor], *rest: Any) -> object:
+        if rest[-1] is None:
+            return None
+        for output in outputs:
+            functools.reduce(Tensor.add, inputs, output.fill(0.5))
+        return NotImplemented
+
+
+def forward(model: Module, x: Activity, seed: int | None) -> list[Tensor]:
+    """The model's outputs, drawn with `Generator(seed)`, or without noise."""
+    with listening(_Noiseless(0) if seed is None else _Listener(seed)):
         x = map_tensors(Tensor.clone, x)
         # A user's layer runs on its own state, where any that it keeps will show.
         return list(
@@ -64,7 +76,7 @@ def _running_layer() -> str:
     return _interface.label(frame.f_locals["self"]) if frame else ""
 
 
-class _Recorder(_Listener):
+class Recorder(_Listener):
     """Unless it `computes`, an op that the input reaches is only checked: no layer may look at its result."""
 
     def __init__(
@@ -94,7 +106,7 @@ class _Recorder(_Listener):
         storage = tensor._memory[0]
         if storage not in self.memories:
             whole = _core._whole_storage(tensor)
-            with _listening(None, afterwards=self):
+            with listening(None, afterwards=self):
                 array = whole.numpy()
             if self.trusts_weights and storage in self.weights:
                 constant = self.constants.setdefault(storage, Constant(array.nbytes, lambda: array))
@@ -121,10 +133,26 @@ class _Recorder(_Listener):
         scalars: list[float],
         generator: Generator | None,
     ) -> object:
+        self.require_supported(name, generator)
+        self.note(name, outputs, inputs, scalars, draws=generator is not None)
+        if not self.computes and any(self.memory_of(output).varies for output in outputs):
+            return NotImplemented
+        return super().called(name, outputs, inputs, scalars, generator)
+
+    def require_supported(self, name: str, generator: Generator | None) -> None:
         if not _core._is_forward_op(name):
             self.refuse(f"it calls {name}, an op for training that the C runner leaves out")
         if generator not in (None, _core._default_generator):
             self.refuse("it draws from a generator of its own, and in C the caller passes the only one")
+
+    def note(
+        self,
+        name: str,
+        outputs: list[Tensor],
+        inputs: list[Tensor],
+        scalars: list[float],
+        draws: bool = False,
+    ) -> None:
         for output in outputs:
             if output.n_element() and output._memory[0] in self.weights:
                 self.refuse(
@@ -133,7 +161,6 @@ class _Recorder(_Listener):
         sources = inputs + outputs if reads_output(name, scalars) else inputs
         self.compare((name, list(map(repr, scalars)), self.read(sources)))
 
-        draws = generator is not None
         varies = draws or any(self.memory_of(tensor).varies for tensor in sources)
         for output in filter(Tensor.n_element, outputs):
             self.memory_of(output).write(output)
@@ -141,12 +168,9 @@ class _Recorder(_Listener):
         self.steps.append(
             Step(name, self.views(outputs), self.views(inputs), scalars, draws, _running_layer())
         )
-        if not self.computes and any(self.memory_of(output).varies for output in outputs):
-            return NotImplemented
-        return super().called(name, outputs, inputs, scalars, generator)
 
     def compare(self, signature: Any) -> None:
-        if self.expected is not None and signature not in self.expected[len(self.steps) :][:1]:
+        if self.expected is not None and signature not in self.expected[len(self.signatures) :][:1]:
             self.refuse("it keeps state between calls, or computes outside Tensor methods: its calls differ")
         self.signatures.append(signature)
 
@@ -160,7 +184,7 @@ class _Recorder(_Listener):
             self.memory_of(tensor).write(tensor)
             self.memory_of(tensor).varies = True
         inputs = self.views(list(tensors_of(x)))
-        with _listening(self):
+        with listening(self):
             outputs = [tensor.contiguous() for tensor in tensors_of(model.forward(x))]
             self.compare(self.read(outputs))
         if self.refusal:  # the layer caught it
@@ -175,13 +199,15 @@ class _Recorder(_Listener):
         return Trace(inputs, self.views(outputs), steps).without_dead_steps()
 
 
-def record(model: Module, x: Activity, constants: Constants) -> Trace:
+def record(model: Module, x: Activity, constants: Constants, kind: type[Recorder] = Recorder) -> Trace:
     """One forward pass from cleared buffers."""
-    return _Recorder(model.clear_state(), constants, computes=False).run(model, x)
+    return kind(model.clear_state(), constants, computes=False).run(model, x)
 
 
-def require_repeatable(model: Module, first: Activity, second: Activity) -> None:
+def require_repeatable(
+    model: Module, first: Activity, second: Activity, kind: type[Recorder] = Recorder
+) -> None:
     """Raises from within the first layer whose work differs between two passes, if there is one."""
-    earlier = _Recorder(model.clear_state(), Constants(), computes=True)
+    earlier = kind(model.clear_state(), Constants(), computes=True)
     earlier.run(model, first)
-    _Recorder(model, earlier.constants, True, earlier.signatures).run(model, second)
+    kind(model, earlier.constants, True, earlier.signatures).run(model, second)

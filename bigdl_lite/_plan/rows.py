@@ -60,15 +60,8 @@ def unlike_the_trial(traces: dict[int, Trace]) -> list[int]:
     """Row counts above 1 that the trial doesn't speak for: more than their sizes differ from its trace."""
 
     def numbers(trace: Trace) -> tuple[list[object], NDArray[Any]]:
-        places: dict[object, int] = {}
-        views = [view for _, view in trace.uses()]
-        outline: list[object] = [(step.op, repr(step.scalars)) for step in trace.steps]
-        outline += [
-            (view.buffer.constant or places.setdefault(view.buffer, len(places)), len(view.shape))
-            for view in views
-        ]
-        return outline, np.array(
-            [number for view in views for number in (view.offset, *view.shape, *view.strides)]
+        return trace.outline(), np.array(
+            [number for _, view in trace.uses() for number in (view.offset, *view.shape, *view.strides)]
         )
 
     def is_alike(rows: int) -> bool:
@@ -100,7 +93,8 @@ def keeps_rows_apart(runner: _Runner, samples: Samples, rows: int, signed: bool 
     chosen = np.linspace(0, rows - 1, min(rows, _LARGEST_BLOCK)).astype(int)
     alone = [run([x[row : row + 1] for x in inputs]) for row in chosen]
     if not all(
-        _close(output[chosen], np.concatenate(parts)) for output, *parts in zip(together, *alone, strict=True)
+        is_close(output[chosen], np.concatenate(parts))
+        for output, *parts in zip(together, *alone, strict=True)
     ):
         return False
     return (
@@ -113,7 +107,7 @@ def _is_telling(output: NDArray[Any]) -> bool:
     return bool(np.isfinite(output).all() and output.all())
 
 
-def _close(a: NDArray[Any], b: NDArray[Any]) -> bool:
+def is_close(a: NDArray[Any], b: NDArray[Any]) -> bool:
     precision = 4 * math.sqrt(np.finfo(a.dtype).eps) if a.dtype.kind == "f" else 0
     scale = float(np.abs(b[np.isfinite(b)]).max(initial=0))
     with np.errstate(all="ignore"):

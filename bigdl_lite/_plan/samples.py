@@ -34,15 +34,19 @@ class Samples:
 
     def zeros(self, rows: int) -> Activity:
         return map_tensors(
-            lambda tensor: tensor.empty_instance().resize(rows, *tensor.shape[1:]), self._example
+            lambda tensor: tensor.empty_instance().resize(self._shape(tensor, rows)), self._example
         )
+
+    def _shape(self, tensor: Tensor, rows: int) -> tuple[int, ...]:
+        """A tensor has rows if it has as many as the first."""
+        has_rows = rows and tensor.shape[:1] == next(tensors_of(self._example)).shape[:1]
+        return (rows, *tensor.shape[1:]) if has_rows else tensor.shape
 
     def draw(self, rows: int = 0, signed: bool = False) -> Activity:
         """An input of this many rows; 0 keeps the example's shape. Positive values suit log and pow."""
 
         def like(tensor: Tensor) -> Tensor:
-            shape = (rows, *tensor.shape[1:]) if rows else tensor.shape
-            return Tensor(self._values(tensor, shape, signed), dtype=tensor.dtype)
+            return Tensor(self._values(tensor, self._shape(tensor, rows), signed), dtype=tensor.dtype)
 
         return map_tensors(like, self._example)
 

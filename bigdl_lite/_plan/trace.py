@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # These ops read their output, unless the first scalar is 0.
-_ACCUMULATING = {"addmm", "addmv", "addr", "sum_to", "sum_product_to"}
+ACCUMULATING = {"addmm", "addmv", "addr", "sum_to", "sum_product_to"}
 
 
 @dataclass(eq=False)
@@ -109,7 +109,7 @@ class Step(NamedTuple):
 
 
 def reads_output(op: str, scalars: list[float]) -> bool:
-    return op in _ACCUMULATING and scalars[0] != 0
+    return op in ACCUMULATING and scalars[0] != 0
 
 
 @dataclass
@@ -136,6 +136,14 @@ class Trace:
                 for view in views:
                     times[view.buffer] += [time] * (view.size > 0)
         return writes, reads
+
+    def outline(self) -> list[object]:
+        """All but the views' offsets, sizes and strides."""
+        places: dict[Buffer, int] = {}
+        return [(step.op, repr(step.scalars)) for step in self.steps] + [
+            (view.buffer.constant or places.setdefault(view.buffer, len(places)), len(view.shape))
+            for _, view in self.uses()
+        ]
 
     def with_views(self, change: Callable[[View], View]) -> Trace:
         def changed(views: list[View]) -> list[View]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from numpy.typing import DTypeLike
@@ -40,9 +41,11 @@ class Gates(NamedTuple):
     states: list[Path]
     activation: Module
     inner_activation: Module
+    peepholes: Sequence[Any] = ()
 
     def fuse(self) -> bool:
-        return type(self.activation) in _ACTIVATIONS and type(self.inner_activation) in _ACTIVATIONS
+        kinds = type(self.activation), type(self.inner_activation)
+        return not self.peepholes and kinds[0] in _ACTIVATIONS and kinds[1] in _ACTIVATIONS
 
     def size(self) -> int:
         return self.states[0].linear.input_size

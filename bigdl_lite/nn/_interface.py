@@ -1,7 +1,7 @@
 """All that `formats`, `_plan` and `optim` may know of a module beyond its public methods."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from bigdl_lite._core import Pass, instances_among, is_native
@@ -10,6 +10,7 @@ from bigdl_lite.nn._composite import Composed
 from bigdl_lite.nn._controls import trainable, weights_of
 from bigdl_lite.nn._copies import Copier
 from bigdl_lite.nn._declaration import REQUIRED, Argument, arguments_of, camel_case
+from bigdl_lite.nn._fused import Gates
 from bigdl_lite.nn._inference import predicted
 from bigdl_lite.nn._replicas import snapshots
 from bigdl_lite.nn._state import (
@@ -43,8 +44,10 @@ __all__ = [
     "camel_case",
     "checked_criterion",
     "children",
+    "formula_of",
     "forward_only",
-    "has_hidden_state",
+    "gates_of",
+    "hidden_state_of",
     "hollow",
     "in_training_mode",
     "is_ours",
@@ -65,6 +68,7 @@ __all__ = [
     "walk",
     "weights_of",
     "whole_replica",
+    "windows_of",
     "wiring_of",
 ]
 
@@ -112,9 +116,24 @@ def is_ours(model: Module) -> bool:
     return all(module._is_ours for module in walk(model))
 
 
-def has_hidden_state(recurrent: Any) -> bool:
-    """Whether `set_hidden_state` has given it one."""
-    return recurrent._given_state is not None
+def formula_of(container: type[Module]) -> Callable[..., Activity]:
+    """The method that a pass calls in place of its `update_output`."""
+    return container._compose
+
+
+def hidden_state_of(recurrent: Any) -> Activity:
+    """What `set_hidden_state` has given it, or None."""
+    return recurrent._given_state
+
+
+def gates_of(cell: Any) -> Gates | None:
+    """The layers within one of our plain cells."""
+    return getattr(cell, "_gates", None) if is_ours(cell) else None
+
+
+def windows_of(volumetric: Any, x: Activity) -> list[float]:
+    """A convolution's scalars along T, H and W."""
+    return [number for window in volumetric._slides(x) for number in window]
 
 
 def wiring_of(graph: Any) -> tuple[list[list[int]], list[int], list[int], frozenset[int]]:

@@ -249,15 +249,22 @@ class LSTMPeephole(GraphCell):
     def _build(self) -> None:
         size, p, (x, h, c) = self.hidden_size, self.p, [Input(self.dtype) for _ in range(3)]
         self.hidden_sizes = [size, size]
+        inputs: list[Path] = []
+        states: list[Path] = []
+        peepholes: list[Module] = []
 
         def shares(part: int) -> tuple[Node, Node]:
             if not p:
-                return self._on(x, Narrow, 2, 1 + part * size, size), self._from_state(size, size)(h)
-            from_x = self._dropped(p, self._from_input(self.input_size, size))(x)
-            return from_x, self._dropped(p, self._from_state(size, size))(h)
+                states.append(Path(self._from_state(size, size)))
+                return self._on(x, Narrow, 2, 1 + part * size, size), states[-1](h)
+            inputs.append(self._dropped(p, self._from_input(self.input_size, size)))
+            states.append(self._dropped(p, self._from_state(size, size)))
+            return inputs[-1](x), states[-1](h)
 
         def gate(part: int, seen: Node) -> Node:
-            return self._on(self._sum(*shares(part), self._on(seen, CMul, [size])), activations.Sigmoid)
+            terms = *shares(part), self._on(seen, CMul, [size])
+            peepholes.append(terms[-1].module)
+            return self._on(self._sum(*terms), activations.Sigmoid)
 
         i, f, g = gate(0, c), gate(1, c), self._on(self._sum(*shares(2)), activations.Tanh)
         new_c = self._sum(self._product(f, c), self._product(i, g))
@@ -265,3 +272,4 @@ class LSTMPeephole(GraphCell):
             [x, h, c], self._product(gate(3, new_c), self._on(new_c, activations.Tanh)), new_c
         )
         self.projection = None if p else self._from_input(self.input_size, 4 * size)
+        self._gates = Gates(inputs, states, g.module, i.module, peepholes)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bigdl_lite._core import Op, from_numpy
+from bigdl_lite._core import Op, _is_forward_op, from_numpy
 from bigdl_lite._plan.trace import Buffer, Constants, Step, Trace, View
 
 _SMALL_BYTES = 1 << 16  # a larger result is stored only if it is no larger than what it is made from
@@ -39,7 +39,8 @@ def fold_constants(trace: Trace, constants: Constants) -> Trace:
 
 def _can_run(steps: list[Step], targets: set[Buffer]) -> bool:
     sources = [view for step in steps for view in step.operands if view.buffer not in targets]
-    if any(step.draws for step in steps) or not all(map(View.is_known, sources)):
+    are_plain = all(_is_forward_op(step.op) and not step.draws for step in steps)
+    if not are_plain or not all(map(View.is_known, sources)):
         return False
     given = sum(buffer.nbytes for buffer in {view.buffer for view in sources})
     return all(target.nbytes <= max(given, _SMALL_BYTES) for target in targets)

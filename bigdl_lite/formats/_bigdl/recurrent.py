@@ -95,7 +95,7 @@ class Recurrent(Entry):
 
     def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
         super().describe(module, layer, writer)
-        if _interface.has_hidden_state(module):
+        if _interface.hidden_state_of(module) is not None:
             name = _interface.label(module)
             warnings.warn(f"a model file doesn't hold the hidden state that {name} was given", stacklevel=2)
         cell, projections = writer.layer(module.get_cell()), layer.children[:-1]

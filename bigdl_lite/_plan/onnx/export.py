@@ -1,0 +1,83 @@
+"""From a model to its ONNX file: record, free the batch dimension if it can be, translate and write."""
+
+import functools
+from itertools import starmap
+from typing import Any, NamedTuple
+
+from bigdl_lite._plan import ports
+from bigdl_lite._plan.build import Names, prepared
+from bigdl_lite._plan.onnx import file, rows
+from bigdl_lite._plan.onnx.record import Recorder, watch_whole_layers
+from bigdl_lite._plan.onnx.translate import translate
+from bigdl_lite._plan.onnx.values import Value
+from bigdl_lite._plan.passes.constants import fold_constants
+from bigdl_lite._plan.record import forward, record, require_repeatable
+from bigdl_lite._plan.rows import is_close
+from bigdl_lite._plan.samples import Samples
+from bigdl_lite._plan.trace import Constants, Trace
+from bigdl_lite.formats._atomic import replaceable
+from bigdl_lite.formats._predictor import Port
+from bigdl_lite.nn import _interface
+from bigdl_lite.nn._activity import map_tensors
+from bigdl_lite.nn.module import Module
+
+
+class Exported(NamedTuple):
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    why_fixed: str
+
+
+def export(model: Module, example_input: Any, path: str, input_names: Names, output_names: Names) -> Exported:
+    replaceable(path)
+    constants, why_fixed = Constants(), ""
+    with prepared(model, example_input, "export_onnx") as (twin, example):
+        watch_whole_layers(twin)
+        fixed = record(twin, example, constants, Recorder)
+        names = (
+            ports.names(twin, "input", sum(view.size > 0 for view in fixed.inputs), input_names),
+            ports.names(twin, "output", len(fixed.outputs), output_names),
+        )
+        if shared := set(names[0]) & set(names[1]):
+            raise ValueError(f"in ONNX, {shared.pop()!r} can't name both an input and an output")
+        samples = Samples(example)
+        if not _interface.is_ours(twin):
+            samples.suit(functools.partial(forward, twin, seed=0), 0)
+            require_repeatable(twin, samples.draw(), samples.draw(), Recorder)
+        try:
+            values = _for_any_rows(twin, samples, fixed, constants)
+        except Exception as error:  # the model takes the example, so whatever it raises is about the rows
+            values, why_fixed = translate(fold_constants(fixed, constants)), str(error)
+    inputs, outputs = (dict(zip(*pair, strict=True)) for pair in zip(names, values, strict=True))
+    file.write(path, _interface.label(model), inputs, outputs)
+    return Exported(
+        tuple(starmap(file.port, inputs.items())), tuple(starmap(file.port, outputs.items())), why_fixed
+    )
+
+
+def _for_any_rows(
+    model: Module, samples: Samples, example: Trace, constants: Constants
+) -> tuple[list[Value], list[Value]]:
+    count = example.inputs[0].shape[0]
+    trace_for = rows.fit([record(model, samples.zeros(each), constants, Recorder) for each in rows.TRIED])
+    if not rows.are_alike(trace_for(count), example) and not (
+        count == 1 and _is_a_batch_of_one(model, samples)
+    ):
+        raise ValueError("the model computes in another way")
+    return translate(fold_constants(trace_for(rows.ROWS), constants))
+
+
+def _is_a_batch_of_one(model: Module, samples: Samples) -> bool:
+    """Layers such as Squeeze and View treat one row in another way, which mostly gives the same numbers."""
+    run = functools.partial(forward, model, seed=None)
+    samples.suit(run, 1)
+    batch = samples.draw(rows.TRIED[0])
+    together = [each.numpy().ravel().copy() for each in run(batch)]
+    alone = [
+        each.numpy().ravel()
+        for each in run(map_tensors(lambda x: x[:1] if len(x) == rows.TRIED[0] else x, batch))
+    ]
+    return all(
+        len(a) == rows.TRIED[0] * len(b) and is_close(a[: len(b)], b)
+        for a, b in zip(together, alone, strict=True)
+    )

@@ -1,0 +1,127 @@
+"""Writes a graph's values as an ONNX file."""
+
+import contextlib
+import hashlib
+import itertools
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import bigdl_lite
+from bigdl_lite._plan.onnx.rows import ROWS, split
+from bigdl_lite._plan.onnx.values import ROW_COUNT, Value
+from bigdl_lite.formats._atomic import atomic_write
+from bigdl_lite.formats._predictor import Port
+
+try:
+    from onnx import TensorProto, helper
+except ImportError as error:
+    raise ImportError(f"exporting to ONNX needs `pip install onnx` ({error})") from error
+
+OPSET = 17
+_LARGEST_FILE = 2**31 - 2**20  # protobuf's limit, less a margin for the fields' headers
+_SMALL_BYTES = 1024  # shapes stay in the file, where shape inference looks for them
+_ALIGNMENT = 1 << 16  # lets a runtime map the weights on any system
+
+
+def port(name: str, value: Value) -> Port:
+    """None stands for any size that isn't fixed."""
+    return Port(
+        name, value.dtype, tuple(None if value.is_open_ended or split(n)[0] else n for n in value.shape)
+    )
+
+
+def _declaration(name: str, value: Value) -> Any:
+    shape = [
+        "batch" if n == ROWS else fixed for n, fixed in zip(value.shape, port(name, value).shape, strict=True)
+    ]
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(value.dtype), shape)
+
+
+def write(path: str, title: str, inputs: dict[str, Value], outputs: dict[str, Value]) -> None:
+    nodes, arrays = _nodes(inputs, outputs)
+    ends = (list(itertools.starmap(_declaration, each.items())) for each in (inputs, outputs))
+    graph = helper.make_graph(nodes, title, *ends)
+    model = helper.make_model_gen_version(
+        graph,
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        producer_name="bigdl_lite",
+        producer_version=bigdl_lite.__version__,
+    )
+    is_large = model.ByteSize() + sum(array.nbytes for array in arrays.values()) > _LARGEST_FILE
+    with (
+        atomic_write(path) as file,
+        atomic_write(f"{path}.data") if is_large else contextlib.nullcontext() as data,
+    ):
+        for key, array in arrays.items():
+            kind = helper.np_dtype_to_tensor_dtype(array.dtype)
+            tensor = model.graph.initializer.add(name=key, dims=array.shape, data_type=kind)
+            if data and array.nbytes > _SMALL_BYTES:
+                offset = data.seek(-data.tell() % _ALIGNMENT, os.SEEK_CUR)
+                place = {
+                    "location": f"{os.path.basename(path)}.data",
+                    "offset": offset,
+                    "length": data.write(array.data),
+                }
+                tensor.data_location = TensorProto.EXTERNAL
+                for field, text in place.items():
+                    tensor.external_data.add(key=field, value=str(text))
+            else:
+                tensor.raw_data = array.tobytes()
+        file.write(model.SerializeToString())
+
+
+def _in_order(outputs: list[Value]) -> Iterator[tuple[Value, str]]:
+    """Each after its inputs, with the layer that it serves. An unrolled sequence is too deep to recurse."""
+    seen, waiting = set(), [(value, "", False) for value in reversed(outputs)]
+    while waiting:
+        value, layer, is_ready = waiting.pop()
+        if is_ready:
+            yield value, layer
+        elif value not in seen:
+            seen.add(value)
+            layer = value.layer or layer
+            waiting += [(value, layer, True), *((each, layer, False) for each in value.inputs[::-1] if each)]
+
+
+def _nodes(inputs: dict[str, Value], outputs: dict[str, Value]) -> tuple[list[Any], dict[str, NDArray[Any]]]:
+    names = {value: name for name, value in outputs.items() if value.op}
+    names |= {value: name for name, value in inputs.items()}
+    nodes: list[Any] = []
+    arrays: dict[str, NDArray[Any]] = {}
+    twins: dict[object, str] = {}
+    serials = itertools.count()
+
+    def new_name(stem: str) -> str:
+        return next(name for serial in serials if (name := f"{stem}_{serial}") not in inputs | outputs)
+
+    for value, layer in _in_order(list(outputs.values())):
+        if value.array is not None:
+            array = np.asarray(value.array, order="C")
+            contents = array.dtype, array.shape, hashlib.sha256(array.data).digest()
+            names[value] = twins[contents] = twins.get(contents) or new_name("constant")
+            arrays.setdefault(names[value], array)
+        elif value.op:
+            operands = [names[each] if each else "" for each in value.inputs]
+            while operands and not operands[-1]:
+                operands.pop()
+            attributes = {
+                key: helper.np_dtype_to_tensor_dtype(each) if isinstance(each, np.dtype) else each
+                for key, each in value.attributes.items()
+            }
+            name = new_name(value.op)
+            operands = list(inputs)[:1] if value is ROW_COUNT else operands
+            nodes.append(
+                helper.make_node(
+                    value.op, operands, [names.setdefault(value, name)], name, layer or None, **attributes
+                )
+            )
+    nodes += [
+        helper.make_node("Identity", [names[value]], [name], new_name("Identity"))
+        for name, value in outputs.items()
+        if names[value] != name
+    ]
+    return nodes, arrays

@@ -1,0 +1,81 @@
+"""`Recurrent` as ONNX's RNN, GRU or LSTM."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bigdl_lite import nn
+from bigdl_lite._core import Tensor, from_numpy
+from bigdl_lite._plan.onnx.rules import rule
+from bigdl_lite._plan.onnx.values import Value, node
+from bigdl_lite._plan.trace import View
+from bigdl_lite.nn import _interface
+from bigdl_lite.nn._activity import tensors_of
+
+_ACTIVATIONS = [nn.Tanh, nn.Sigmoid, nn.ReLU, nn.HardSigmoid, nn.SoftSign]
+_NAMES = ["Tanh", "Sigmoid", "Relu", "HardSigmoid", "Softsign"]
+_OPS = {1: "RNN", 3: "GRU", 4: "LSTM"}  # by the number of gates
+
+# Where we keep ONNX's gates: for GRU z, r and h, and for LSTM i, o, f and c.
+_PLACES = {1: [0], 3: [1, 0, 2], 4: [0, 3, 2, 1]}
+_PEEPHOLE_PLACES = [0, 3, 1, 2]
+
+
+def as_call(layer: Any, x: Tensor) -> tuple[str, list[Tensor], list[float]] | None:
+    """None unless the cell fits."""
+    cell = layer.get_cell()
+    gates = _interface.gates_of(cell)
+    if gates is None or not {type(gates.activation), type(gates.inner_activation)} <= set(_ACTIVATIONS):
+        return None
+    count = gates.count_gates()
+    places = _PEEPHOLE_PLACES if gates.peepholes else _PLACES[count]
+
+    def stacked(parts: list[NDArray[Any]]) -> NDArray[Any]:
+        return np.concatenate(np.array(np.split(np.concatenate(parts), count))[places])[None]
+
+    def weights(layers: list[Any]) -> NDArray[Any]:
+        return stacked([each.weight.numpy() for each in layers])
+
+    def biases(layers: list[Any]) -> NDArray[Any]:
+        return stacked(
+            [
+                np.zeros(each.output_size, x.dtype) if each.bias is None else each.bias.numpy()
+                for each in layers
+            ]
+        )
+
+    sides = (
+        [path.linear for path in gates.inputs] or [cell.projection],
+        [path.linear for path in gates.states],
+    )
+    arrays = [*map(weights, sides), np.hstack(list(map(biases, sides)))]
+    peepholes = [each.weight.numpy() for each in gates.peepholes]
+    arrays.append(np.concatenate([peepholes[gate] for gate in (0, 2, 1)])[None] if peepholes else np.empty(0))
+    given = _interface.hidden_state_of(layer)
+    state = [] if given is None else [each.numpy() for each in tensors_of(given)]
+    kinds = gates.inner_activation, gates.activation
+    return (
+        "recurrent",
+        [x, *map(from_numpy, arrays + state)],
+        [_ACTIVATIONS.index(type(each)) for each in kinds],
+    )
+
+
+@rule
+def recurrent(
+    out: View, x: Value, w: Value, r: Value, b: Value, peepholes: Value | None, *rest: Any
+) -> Value:
+    *state, inner, outer = rest
+    rows, steps, size = out.shape
+    op = _OPS[w.shape[1] // size]
+    names = [
+        _NAMES[kind] for kind in {"RNN": [outer], "GRU": [inner, outer], "LSTM": [inner, outer, outer]}[op]
+    ]
+    attributes: dict[str, Any] = {"hidden_size": size, "activations": names}
+    if hard := names.count("HardSigmoid"):
+        attributes |= {"activation_alpha": [0.2] * hard, "activation_beta": [0.5] * hard}
+    h, c, *_ = *(each.expand(1, rows, size) for each in state), None, None
+    operands = x.transpose(1, 0, 2), w, r, b, None, h, c, peepholes
+    y = node(op, *operands, shape=(steps, 1, rows, size), **attributes)
+    return y.reshape(steps, rows, size).transpose(1, 0, 2)

@@ -1,0 +1,48 @@
+"""From a trace to the values of an ONNX graph, one step at a time."""
+
+from bigdl_lite._plan.onnx import recurrent, windows  # noqa: F401  (they add rules)
+from bigdl_lite._plan.onnx.formulas import FORMULAS
+from bigdl_lite._plan.onnx.memory import Memory
+from bigdl_lite._plan.onnx.rules import RULES
+from bigdl_lite._plan.onnx.values import Value
+from bigdl_lite._plan.trace import ACCUMULATING, Step, Trace, View
+
+
+def has_rule(op: str) -> bool:
+    return op in FORMULAS or op in RULES
+
+
+def translate(trace: Trace) -> tuple[list[Value], list[Value]]:
+    """The inputs and the outputs."""
+    memory = Memory()
+    inputs = [Value(view.shape, view.dtype) for view in trace.inputs if view.size]
+    for view, value in zip([view for view in trace.inputs if view.size], inputs, strict=True):
+        memory.write(view, value)
+    for step in trace.steps:
+        if step.outputs[0].size:
+            results = _results(step, memory)
+            for view, value in zip(
+                step.outputs, results if isinstance(results, tuple) else [results], strict=True
+            ):
+                value.layer = value.layer or step.layer
+                memory.write(view, _fitted(value.cast(view.dtype), view))
+    return inputs, list(map(memory.read, trace.outputs))
+
+
+def _results(step: Step, memory: Memory) -> Value | tuple[Value, ...]:
+    out = step.outputs[0]
+    inputs = [memory.read(view) if view.size else None for view in step.inputs]
+    if step.op in FORMULAS:
+        paired = [
+            each.reshape(*out.shape) if each.size == out.size else each for each in filter(None, inputs)
+        ]
+        return FORMULAS[step.op](*(each.before("Expand") for each in paired), *step.scalars)  # type: ignore[no-any-return]
+    if step.op in ACCUMULATING:
+        beta, alpha = step.scalars
+        terms = _fitted(RULES[step.op](out, *inputs), out) * alpha
+        return terms + memory.read(out) * beta if beta else terms
+    return RULES[step.op](out, *inputs, *step.scalars)  # type: ignore[no-any-return]
+
+
+def _fitted(value: Value, view: View) -> Value:
+    return value.reshape(*view.shape) if value.size == view.size else value.expand(*view.shape)
