@@ -21,12 +21,14 @@ cdef extern from "bigdl_lite.h" nogil:
         BDL_ERROR_ZERO_DIVISION
         BDL_ERROR_IO
         BDL_ERROR_FORMAT
+        BDL_ERROR_CANCELLED
 
     ctypedef enum bdl_dtype:
         BDL_FLOAT32
         BDL_FLOAT64
         BDL_INT32
         BDL_INT64
+        BDL_UINT8
 
     ctypedef struct bdl_view:
         void *data
@@ -42,6 +44,7 @@ cdef extern from "bigdl_lite.h" nogil:
     ctypedef struct bdl_generator:
         uint64_t seed
         uint32_t stream
+        uint32_t twister[624]
 
     ctypedef struct bdl_context:
         pass
@@ -67,6 +70,7 @@ cdef extern from "bigdl_lite.h" nogil:
     bdl_status bdl_set_num_threads(bdl_context *context, int threads)
     int bdl_get_num_threads(const bdl_context *context)
     bdl_status bdl_set_parallel_for(bdl_context *context, bdl_parallel_for loop, void *pool)
+    void bdl_set_backoff(bdl_context *context, bint enabled)
     bdl_status bdl_copy(bdl_context *context, const bdl_view *out, const bdl_view *x)
     bdl_status bdl_fill(bdl_context *context, const bdl_view *out, double value)
     bdl_status bdl_add(bdl_context *context, const bdl_view *out, const bdl_view *x, const bdl_view *y)
@@ -140,6 +144,8 @@ cdef extern from "bigdl_lite.h" nogil:
     bdl_status bdl_model_run(bdl_context *context, const bdl_model *model, const bdl_view *outputs,
                              int output_count, const bdl_view *inputs, int input_count, void *workspace,
                              size_t workspace_size, bdl_generator *generator)
+    void bdl_cancel(bdl_context *context)
+    void bdl_resume(bdl_context *context)
 
 
 cdef extern from "bigdl_lite_python.h":

@@ -50,14 +50,21 @@ typedef enum bdl_status {
     BDL_ERROR_MEMORY = 3,        /* memory could not be had */
     BDL_ERROR_ZERO_DIVISION = 4, /* an integer was divided by zero */
     BDL_ERROR_IO = 5,            /* a file could not be read */
-    BDL_ERROR_FORMAT = 6         /* a file's contents are wrong */
+    BDL_ERROR_FORMAT = 6,        /* a file's contents are wrong */
+    BDL_ERROR_CANCELLED = 7      /* bdl_cancel stopped a run */
 } bdl_status;
 
 /* ---- Views ---- */
 
 #define BDL_MAX_DIMS 8
 
-typedef enum bdl_dtype { BDL_FLOAT32 = 0, BDL_FLOAT64 = 1, BDL_INT32 = 2, BDL_INT64 = 3 } bdl_dtype;
+typedef enum bdl_dtype {
+    BDL_FLOAT32 = 0,
+    BDL_FLOAT64 = 1,
+    BDL_INT32 = 2,
+    BDL_INT64 = 3,
+    BDL_UINT8 = 4 /* the numbers 0 to 255; only for bdl_model_run's inputs and bdl_copy's x */
+} bdl_dtype;
 
 /* Element (i, j, ...) is at data + i * strides[0] + j * strides[1] + ..., counted in elements.
  * Strides may be zero or negative. data is aligned to the element size, and may be NULL only in a view
@@ -70,7 +77,8 @@ typedef struct bdl_view {
     int64_t strides[BDL_MAX_DIMS];
 } bdl_view;
 
-/* Row-major views. Bad arguments give a view that every operation refuses. */
+/* Row-major views. Bad arguments give a view that every operation refuses. Nothing writes through an input's
+ * view, so C may cast `const` away; C++ has overloads, at the end of this file. */
 BDL_API bdl_view bdl_contiguous(void *data, bdl_dtype dtype, int ndim, const int64_t *shape);
 BDL_API bdl_view bdl_vector(void *data, bdl_dtype dtype, int64_t length);
 BDL_API bdl_view bdl_matrix(void *data, bdl_dtype dtype, int64_t rows, int64_t columns);
@@ -116,6 +124,12 @@ typedef void (*bdl_parallel_for)(void *pool, int count, bdl_task task, void *arg
 /* Runs the context's work on the host's pool. A NULL loop restores the default: OpenMP, or the calling
  * thread alone in a build without it. The context must not be NULL. */
 BDL_API bdl_status bdl_set_parallel_for(bdl_context *context, bdl_parallel_for loop, void *pool);
+
+/* On a busy machine, waiting for a late thread can cost more than the threads save. Each context keeps account
+ * of both, and after a net loss of 20 to 40 ms it backs off: for 0.2 to 2 s it works on the calling thread, and
+ * calls neither OpenMP nor the host's loop. Results stay the same. `enabled` 0 switches that off for the
+ * context or, with NULL, for all that have not chosen. */
+BDL_API void bdl_set_backoff(bdl_context *context, int enabled);
 
 /* ---- Elementwise operations ----
  * An input with as many elements as `out` pairs with it in row-major order; any other broadcasts to it. */
@@ -181,7 +195,8 @@ typedef enum bdl_stream {
     BDL_STREAM_BIGDL = 1 /* BigDL's own numbers, serial. One thread at a time may use a generator. */
 } bdl_stream;
 
-/* Plain data: copy it to save its state. Seed it before use, and leave its fields to the library. */
+/* Plain data: copy it to save its state. Seed it before use (one of all zeros is refused), and leave its
+ * fields to the library. */
 typedef struct bdl_generator {
     uint64_t seed;
     uint64_t counter;
@@ -201,7 +216,8 @@ BDL_API bdl_status bdl_rand(bdl_context *context, const bdl_view *out, double lo
 BDL_API bdl_status bdl_bernoulli(bdl_context *context, const bdl_view *out, double p,
                                  bdl_generator *generator);
 
-/* ---- Modules ---- */
+/* ---- Modules ----
+ * A backward function skips each gradient that is given as NULL among its outputs. */
 
 /* Add: output = input + bias. The bias has one element, or as many as the input, or as many as one of its
  * rows (all dimensions but the first). Backward copies grad_output to grad_input and adds scale_b times the
@@ -283,17 +299,46 @@ BDL_API bdl_view bdl_model_output(const bdl_model *model, int index, int64_t row
 /* The workspace that a run needs for any number of rows, with the context's present thread count. */
 BDL_API bdl_status bdl_model_workspace_size(bdl_context *context, const bdl_model *model, size_t *size);
 
-/* Computes the outputs, and allocates nothing. The views may have any strides. The workspace may have any
- * alignment and contents. `generator` may be NULL unless the model needs one.
+/* Computes the outputs, and allocates nothing. The views may have any strides, so they may be fields of one
+ * array of structs. An input has the model's type, or BDL_UINT8. The workspace may have any alignment and
+ * contents. `generator` may be NULL unless the model needs one.
  *
  * Rows run in blocks, which makes two exceptions to the rules at the top: an output must not overlap an input
- * or the workspace, and a failure that the arguments' shapes don't show, such as an integer division by zero
- * or a workspace sized for fewer threads, may leave earlier rows written and the generator advanced. */
+ * or the workspace, and a failure that the arguments' shapes don't show, such as an integer division by zero,
+ * a workspace sized for fewer threads or a cancellation, may leave rows written and the generator advanced. */
 BDL_API bdl_status bdl_model_run(bdl_context *context, const bdl_model *model, const bdl_view *outputs,
                                  int output_count, const bdl_view *inputs, int input_count, void *workspace,
                                  size_t workspace_size, bdl_generator *generator);
 
+/* From bdl_cancel until bdl_resume, the context's runs end with BDL_ERROR_CANCELLED: one that is under way,
+ * within its present step, and later ones before they start. Other functions are unaffected. Any thread or
+ * signal handler may call these two while the context exists. With NULL they do nothing. */
+BDL_API void bdl_cancel(bdl_context *context);
+BDL_API void bdl_resume(bdl_context *context);
+
 #ifdef __cplusplus
+}
+
+/* Views of constant data, and with another view's `dtype` field as the type. */
+extern "C++" {
+inline bdl_view bdl_contiguous(const void *data, int32_t dtype, int ndim, const int64_t *shape) {
+    bdl_view view = bdl_contiguous(const_cast<void *>(data), BDL_FLOAT32, ndim, shape);
+    view.dtype = dtype;
+    return view;
+}
+
+inline bdl_view bdl_vector(const void *data, int32_t dtype, int64_t length) {
+    return bdl_contiguous(data, dtype, 1, &length);
+}
+
+inline bdl_view bdl_matrix(const void *data, int32_t dtype, int64_t rows, int64_t columns) {
+    const int64_t shape[] = {rows, columns};
+    return bdl_contiguous(data, dtype, 2, shape);
+}
+
+template <typename T> bdl_view bdl_model_input(const bdl_model *model, int index, int64_t rows, const T *data) {
+    return bdl_model_input(model, index, rows, const_cast<void *>(static_cast<const void *>(data)));
+}
 }
 #endif
 

@@ -46,6 +46,8 @@ cdef class Generator:
         memcpy(&restored, <char *>data, sizeof(bdl_generator))
         if restored.stream >= len(STREAMS):
             raise ValueError(f"a generator's state names the unknown stream {restored.stream}")
+        if restored.stream == BDL_STREAM_FAST:
+            restored.twister[0] = 1  # bdl_seed's mark, which earlier releases' states lack
         with twister_lock:
             self.state = restored
         self.seeded = state[1]

@@ -74,8 +74,5 @@ cdef extern from "base/system.h" nogil:
 cdef extern from "base/threads.h" nogil:
     bint bdl_has_openmp()
 
-cdef extern from "base/team.h" nogil:
-    void bdl_team_allow_rest(bint allowed)
-
 cdef extern from "base/cpus.h" nogil:
     int bdl_cpu_quota(const char *root)

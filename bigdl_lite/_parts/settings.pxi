@@ -41,7 +41,7 @@ def _select_isa(name):
 
 
 def _allow_team_rest(bint allowed):
-    bdl_team_allow_rest(allowed)
+    bdl_set_backoff(NULL, allowed)
 
 
 def _cpu_quota(root):

@@ -35,6 +35,16 @@ const char *bdl_error_message(const bdl_context *context) {
     return (context ? context : &default_context)->message;
 }
 
+_Static_assert(ATOMIC_BOOL_LOCK_FREE == 2, "a signal handler may cancel");
+
+void bdl_cancel(bdl_context *context) {
+    if (context) context->cancelled = true;
+}
+
+void bdl_resume(bdl_context *context) {
+    if (context) context->cancelled = false;
+}
+
 bdl_status bdl_report(bdl_context *context, bdl_status status, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

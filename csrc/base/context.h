@@ -1,10 +1,12 @@
 /* What a context holds: the error message, the thread settings and scratch memory. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 
 #include "base/memory.h"
 #include "base/system.h"
+#include "base/team.h"
 
 enum { BDL_MESSAGE_SIZE = 512 };
 
@@ -22,6 +24,10 @@ struct bdl_context {
     int threads; /* 0 follows the process's default */
     bdl_parallel_for loop;
     void *pool;
+    bdl_team team;
+    enum { BDL_BACKOFF_BY_DEFAULT, BDL_BACKOFF_ON, BDL_BACKOFF_OFF } backoff;
+    atomic_bool cancelled;
+    bool cancellable; /* while a model runs: a typed function must not stop halfway */
     bdl_allocator allocator;
     bdl_scratch_memory scratch;
     char message[BDL_MESSAGE_SIZE];

@@ -36,9 +36,9 @@ static int quota_of_group(const char *folder) {
 static int tighter(int a, int b) { return a == 0 || (b != 0 && b < a) ? b : a; }
 
 /* Every ancestor's quota binds too. In a container only the mount point itself may exist. */
-static int quota_along_path(const char *root, const char *controllers, const char *group) {
+static int quota_along_path(const char *root, const char *mount, const char *group) {
     char folder[PATH_SIZE];
-    int length = snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s%s", root, controllers, group);
+    int length = snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s%s", root, mount, group);
     if (length < 0 || length >= PATH_SIZE) return 0;
     const char *mount_end = folder + length - strlen(group);
     int quota = quota_of_group(folder);
@@ -46,6 +46,23 @@ static int quota_along_path(const char *root, const char *controllers, const cha
         *slash = '\0';
         quota = tighter(quota, quota_of_group(folder));
     }
+    return quota;
+}
+
+static bool lists_cpu(const char *controllers) {
+    for (const char *name = controllers; name; name = strchr(name, ',')) {
+        name += *name == ',';
+        if (strcspn(name, ",") == 3 && strncmp(name, "cpu", 3) == 0) return true;
+    }
+    return false;
+}
+
+/* Version 1's folder has its controllers' names, in any order, and most systems link "cpu" to it. */
+static int quota_in_version_1(const char *root, const char *controllers, const char *group) {
+    const char *const mounts[] = {controllers, "cpu", "cpu,cpuacct", "cpuacct,cpu"};
+    int quota = 0;
+    for (size_t i = 0; !quota && i < sizeof mounts / sizeof *mounts; i++)
+        quota = quota_along_path(root, mounts[i], group);
     return quota;
 }
 
@@ -60,9 +77,8 @@ int bdl_cpu_quota(const char *root) {
         if (!group) continue;
         *group++ = '\0';
         group[strcspn(group, "\n")] = '\0';
-        bool version_2 = !*controllers;
-        if (version_2 || strstr(controllers, "cpu"))
-            quota = tighter(quota, quota_along_path(root, controllers, group));
+        if (!*controllers) quota = tighter(quota, quota_along_path(root, "", group));
+        else if (lists_cpu(controllers)) quota = tighter(quota, quota_in_version_1(root, controllers, group));
     }
     fclose(membership);
     return quota;

@@ -4,12 +4,13 @@
 #include <stdbool.h>
 
 #include "base/context.h"
-#include "base/team.h"
 #include "base/threads.h"
+#include "kernels/sizes.h"
 
 enum {
     WORTH_THREADS_NS = 8000, /* a few times the cost of starting and joining a waiting team */
     PIECE_NS = 40000,        /* a worker takes this much at a time, so that idle ones can take the rest */
+    STRETCH_NS = 4000000,    /* a lone thread looks for a cancellation this often */
 };
 
 /* A worker starts on its own share, the same from call to call, which its cache may still hold. */
@@ -20,6 +21,7 @@ typedef struct {
 } share;
 
 typedef struct {
+    const bdl_context *context;
     bdl_body *body;
     void *argument;
     int workers;
@@ -28,13 +30,30 @@ typedef struct {
     share *shares;
 } job;
 
+static bool is_cancelled(const bdl_context *context) { return context->cancellable && context->cancelled; }
+
+static int64_t blocks_within(double limit_ns, int64_t blocks, double nanoseconds) {
+    return (int64_t)((double)blocks * (limit_ns / nanoseconds)) + 1;
+}
+
+static bool work_alone(const bdl_context *context, int64_t blocks, double nanoseconds, bdl_body *body,
+                       void *argument) {
+    const bool is_long = context->cancellable && nanoseconds > STRETCH_NS;
+    const int64_t stretch = is_long ? blocks_within(STRETCH_NS, blocks, nanoseconds) : blocks;
+    for (int64_t begin = 0; begin < blocks; begin += stretch) {
+        if (is_cancelled(context)) return false;
+        body(argument, begin, bdl_smaller(begin + stretch, blocks), 0);
+    }
+    return true;
+}
+
 static void work(void *argument, int worker) {
     const job *job = argument;
     int64_t start = bdl_nanoseconds(), done = 0;
     for (int i = 0; i < (job->stealing ? job->workers : 1); i++) {
         share *from = &job->shares[(worker + i) % job->workers];
-        for (int64_t begin;
-             from->next < from->end && (begin = atomic_fetch_add(&from->next, job->piece)) < from->end;) {
+        for (int64_t begin; from->next < from->end && !is_cancelled(job->context) &&
+                            (begin = atomic_fetch_add(&from->next, job->piece)) < from->end;) {
             int64_t end = from->end - begin < job->piece ? from->end : begin + job->piece;
             job->body(job->argument, begin, end, worker);
             done += end - begin;
@@ -57,14 +76,12 @@ static double serial_estimate(const job *job, int64_t blocks) {
 
 bool bdl_is_worth_threads(double nanoseconds) { return nanoseconds >= WORTH_THREADS_NS; }
 
-void bdl_split(bdl_context *context, int workers, int64_t blocks, double nanoseconds, bdl_body *body,
+bool bdl_split(bdl_context *context, int workers, int64_t blocks, double nanoseconds, bdl_body *body,
                void *argument) {
-    if (blocks <= 0) return;
+    if (blocks <= 0) return true;
     int64_t start = workers > 1 && blocks > 1 ? bdl_nanoseconds() : 0;
-    if (!start || bdl_team_is_resting(start)) {
-        body(argument, 0, blocks, 0);
-        return;
-    }
+    if (!start || (bdl_team_is_resting(&context->team, start) && bdl_backs_off(context)))
+        return work_alone(context, blocks, nanoseconds, body, argument);
     share shares[workers];
     int64_t each = blocks / workers, extra = blocks % workers, begin = 0;
     for (int i = 0; i < workers; i++) {
@@ -72,8 +89,11 @@ void bdl_split(bdl_context *context, int workers, int64_t blocks, double nanosec
         shares[i].end = begin += each + (i < extra);
     }
     bool stealing = nanoseconds > 2.0 * PIECE_NS * workers;
-    int64_t piece = stealing ? (int64_t)((double)blocks * (PIECE_NS / nanoseconds)) + 1 : each + 1;
-    job job = {body, argument, workers, piece, stealing, shares};
+    int64_t piece = stealing ? blocks_within(PIECE_NS, blocks, nanoseconds) : each + 1;
+    job job = {context, body, argument, workers, piece, stealing, shares};
     bdl_run_tasks(context, workers, work, &job);
-    bdl_team_review(start, bdl_nanoseconds(), (int64_t)serial_estimate(&job, blocks));
+    int64_t done = 0;
+    for (int i = 0; i < workers; i++) done += shares[i].blocks_done;
+    bdl_team_review(&context->team, start, bdl_nanoseconds(), (int64_t)serial_estimate(&job, done));
+    return done == blocks;
 }

@@ -13,6 +13,6 @@ typedef void bdl_body(void *argument, int64_t begin, int64_t end, int worker);
  * recreates its threads when the team's size varies. */
 bool bdl_is_worth_threads(double nanoseconds);
 
-/* Runs every block once, with `worker` below `workers`. */
-void bdl_split(bdl_context *context, int workers, int64_t blocks, double nanoseconds, bdl_body *body,
+/* Runs every block once, with `worker` below `workers`. False if a cancellation left some undone. */
+bool bdl_split(bdl_context *context, int workers, int64_t blocks, double nanoseconds, bdl_body *body,
                void *argument);

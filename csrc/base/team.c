@@ -1,6 +1,6 @@
 #include "base/team.h"
 
-#include <stdatomic.h>
+#include "kernels/sizes.h"
 
 #define MILLISECOND ((int64_t)1000000)
 #define MOST_CREDIT (40 * MILLISECOND) /* a team with a good record may be late now and then */
@@ -10,25 +10,12 @@
 #define SHORTEST_REST (200 * MILLISECOND)
 #define LONGEST_REST (2000 * MILLISECOND)
 
-/* One record for the process, as its threads share the cores. Racing updates lose an entry at worst. */
-static _Atomic int64_t credit = MOST_CREDIT, next_rest = SHORTEST_REST, rest_until;
-static atomic_bool rest_allowed = true;
-
-void bdl_team_allow_rest(bool allowed) { rest_allowed = allowed; }
-
-bool bdl_team_is_resting(int64_t now) { return now < rest_until && rest_allowed; }
-
-void bdl_team_review(int64_t start, int64_t end, int64_t serial_ns) {
-    int64_t before = credit, balance = before + serial_ns - (end - start);
-    if (balance >= MOST_CREDIT) {
-        if (before == MOST_CREDIT) return;
-        balance = MOST_CREDIT;
-        next_rest = SHORTEST_REST;
-    } else if (balance < 0) {
-        int64_t rest = next_rest;
-        rest_until = end + rest;
-        next_rest = 2 * rest < LONGEST_REST ? 2 * rest : LONGEST_REST;
-        balance = TRIAL_CREDIT;
+void bdl_team_review(bdl_team *team, int64_t start, int64_t end, int64_t serial_ns) {
+    team->lost += end - start - serial_ns;
+    if (team->lost <= 0) {
+        *team = (bdl_team){0};
+    } else if (team->lost > MOST_CREDIT) {
+        const int64_t rest = team->last_rest ? bdl_smaller(2 * team->last_rest, LONGEST_REST) : SHORTEST_REST;
+        *team = (bdl_team){MOST_CREDIT - TRIAL_CREDIT, rest, end + rest};
     }
-    atomic_store_explicit(&credit, balance, memory_order_relaxed);
 }

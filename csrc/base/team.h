@@ -5,13 +5,14 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
-#include "bigdl_lite.h"
+/* One context's record, in nanoseconds. All zeros is a clean one. */
+typedef struct {
+    int64_t lost, last_rest, rest_until;
+} bdl_team;
 
-bool bdl_team_is_resting(int64_t now);
+static inline bool bdl_team_is_resting(const bdl_team *team, int64_t now) { return now < team->rest_until; }
 
 /* Accounts for a parallel run from `start` to `end` that one thread would have done in `serial_ns`. */
-void bdl_team_review(int64_t start, int64_t end, int64_t serial_ns);
-
-/* For tests, which must reach the threads on a busy machine too. */
-BDL_API void bdl_team_allow_rest(bool allowed);
+void bdl_team_review(bdl_team *team, int64_t start, int64_t end, int64_t serial_ns);

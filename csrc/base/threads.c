@@ -18,6 +18,7 @@ static atomic_int chosen, cpus;
 static _Atomic int64_t cpus_expire;
 /* OpenMP's count while nothing like threadpoolctl lowers it. */
 static atomic_int unlimited_openmp_threads = BDL_MAX_THREADS;
+static atomic_bool backoff_by_default = true;
 static bool lost_openmp_threads;
 
 #ifdef _OPENMP
@@ -96,7 +97,17 @@ bdl_status bdl_set_parallel_for(bdl_context *context, bdl_parallel_for loop, voi
         return bdl_report(NULL, BDL_ERROR_VALUE, "a host's loop needs a context from bdl_context_new");
     context->loop = loop;
     context->pool = pool;
+    context->team = (bdl_team){0};
     return BDL_OK;
+}
+
+void bdl_set_backoff(bdl_context *context, int enabled) {
+    if (context) context->backoff = enabled ? BDL_BACKOFF_ON : BDL_BACKOFF_OFF;
+    else backoff_by_default = enabled;
+}
+
+bool bdl_backs_off(const bdl_context *context) {
+    return context->backoff == BDL_BACKOFF_BY_DEFAULT ? backoff_by_default : context->backoff == BDL_BACKOFF_ON;
 }
 
 void bdl_run_tasks(bdl_context *context, int count, bdl_task task, void *argument) {

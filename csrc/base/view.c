@@ -6,8 +6,8 @@
 static int64_t magnitude(int64_t x) { return x < 0 ? -x : x; }
 
 bdl_view bdl_contiguous(void *data, bdl_dtype dtype, int ndim, const int64_t *shape) {
-    bdl_view view = {.data = data, .dtype = dtype, .ndim = ndim > 0 && !shape ? -1 : ndim};
-    if (view.ndim > BDL_MAX_DIMS) return view;
+    bdl_view view = {.data = data, .dtype = dtype, .ndim = ndim > 0 && !shape ? BDL_NO_SHAPE : ndim};
+    if (view.ndim < 0 || view.ndim > BDL_MAX_DIMS) return view;
     uint64_t stride = 1; /* it wraps only for shapes that bdl_view_fault refuses */
     for (int d = view.ndim - 1; d >= 0; d--) {
         view.shape[d] = shape[d];
@@ -26,14 +26,23 @@ bdl_view bdl_matrix(void *data, bdl_dtype dtype, int64_t rows, int64_t columns) 
 }
 
 const char *bdl_dtype_name(int dtype) {
-    static const char *const NAMES[] = {"float32", "float64", "int32", "int64"};
+    static const char *const NAMES[] = {"float32", "float64", "int32", "int64", "uint8"};
     return NAMES[dtype];
+}
+
+static const char *fault_of_ndim(int ndim) {
+    switch (ndim) {
+    case BDL_NO_SHAPE: return "came from bdl_contiguous with a NULL shape";
+    case BDL_NO_SUCH_INPUT: return "came from bdl_model_input with a bad index or a NULL model";
+    case BDL_NO_SUCH_OUTPUT: return "came from bdl_model_output with a bad index or a NULL model";
+    default: return "must have from 0 to 8 dimensions";
+    }
 }
 
 const char *bdl_view_fault(const bdl_view *view) {
     if (!view) return "is NULL";
-    if (view->dtype < BDL_FLOAT32 || view->dtype > BDL_INT64) return "has an unknown element type";
-    if (view->ndim < 0 || view->ndim > BDL_MAX_DIMS) return "must have from 0 to 8 dimensions";
+    if (view->dtype < BDL_FLOAT32 || view->dtype > BDL_UINT8) return "has an unknown element type";
+    if (view->ndim < 0 || view->ndim > BDL_MAX_DIMS) return fault_of_ndim(view->ndim);
     const int size = bdl_item_size(view->dtype);
     const int64_t longest = size == 4 ? BDL_MAX_SIZE / 4 : BDL_MAX_SIZE / 8;
     int64_t count = 1, span = 0, reach;
@@ -113,12 +122,37 @@ static byte_range range_of(const bdl_view *view) {
     return range;
 }
 
+/* The view's part of one record, if memory is taken for an array of records of `size` bytes. */
+static byte_range field_of(const bdl_view *view, int64_t size) {
+    bdl_view field = *view;
+    for (int d = 0; d < view->ndim; d++)
+        if (view->strides[d] * bdl_item_size(view->dtype) % size == 0) field.shape[d] = 1;
+    return range_of(&field);
+}
+
+/* Whether the views are separate fields of an array of structs, whose size is one of a's steps. */
+static bool are_separate_fields(const bdl_view *a, const bdl_view *b) {
+    for (int d = 0; d < a->ndim; d++) {
+        const int64_t size = magnitude(a->strides[d]) * bdl_item_size(a->dtype);
+        if (a->shape[d] == 1 || size <= bdl_item_size(a->dtype)) continue;
+        const byte_range first = field_of(a, size), second = field_of(b, size);
+        const uintptr_t gap = (uintptr_t)((int64_t)(second.begin - first.begin) % size + size) % (uintptr_t)size;
+        if (first.end - first.begin <= gap && gap + (second.end - second.begin) <= (uintptr_t)size) return true;
+    }
+    return false;
+}
+
+/* Twins, such as two slices of one array, may interleave in several dimensions without meeting. */
+static bool are_separate_twins(const bdl_view *a, const bdl_view *b) {
+    return same_layout(a, b) &&
+           !steps_collide(a, (int64_t)((uintptr_t)a->data - (uintptr_t)b->data) / bdl_item_size(a->dtype));
+}
+
 bool bdl_may_overlap(const bdl_view *a, const bdl_view *b) {
     byte_range first = range_of(a), second = range_of(b);
     if (first.end <= second.begin || second.end <= first.begin) return false;
-    if (a->data == b->data || !same_layout(a, b)) return true;
-    /* Twins such as two columns of a matrix interleave without meeting. */
-    return steps_collide(a, (int64_t)((uintptr_t)a->data - (uintptr_t)b->data) / bdl_item_size(a->dtype));
+    return a->data == b->data ||
+           !(are_separate_twins(a, b) || are_separate_fields(a, b) || are_separate_fields(b, a));
 }
 
 bool bdl_broadcast(bdl_view *result, const bdl_view *view, int ndim, const int64_t *shape) {

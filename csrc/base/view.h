@@ -8,7 +8,12 @@
 /* No view has more elements, or spans more bytes, so sums of a few sizes can't overflow. */
 #define BDL_MAX_SIZE ((int64_t)1 << 56)
 
-static inline int bdl_item_size(int dtype) { return dtype == BDL_FLOAT32 || dtype == BDL_INT32 ? 4 : 8; }
+/* The `ndim` of a view whose maker had bad arguments, which bdl_view_fault then names. */
+enum { BDL_NO_SHAPE = -1001, BDL_NO_SUCH_INPUT = -1002, BDL_NO_SUCH_OUTPUT = -1003 };
+
+static inline int bdl_item_size(int dtype) {
+    return dtype == BDL_FLOAT32 || dtype == BDL_INT32 ? 4 : dtype == BDL_UINT8 ? 1 : 8;
+}
 static inline bool bdl_is_float(int dtype) { return dtype == BDL_FLOAT32 || dtype == BDL_FLOAT64; }
 const char *bdl_dtype_name(int dtype);
 

@@ -81,7 +81,8 @@ static inline void move_run(char *restrict to, int64_t to_step, const char *rest
 static void gather(char *tile, const char *from, int64_t step, int64_t count, int size) {
     if (size == 4 && step == 8) move_run(tile, 4, from, 8, count, 4);
     else if (size == 4) move_run(tile, 4, from, step, count, 4);
-    else move_run(tile, 8, from, step, count, 8);
+    else if (size == 8) move_run(tile, 8, from, step, count, 8);
+    else move_run(tile, 1, from, step, count, 1);
 }
 
 static void scatter(char *to, int64_t step, const char *tile, int64_t count, int size) {

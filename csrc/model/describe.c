@@ -21,12 +21,12 @@ static bdl_view port_view(const bdl_model *model, int port, int64_t rows, void *
 }
 
 bdl_view bdl_model_input(const bdl_model *model, int index, int64_t rows, void *data) {
-    if (index < 0 || index >= bdl_model_input_count(model)) return (bdl_view){.ndim = -1};
+    if (index < 0 || index >= bdl_model_input_count(model)) return (bdl_view){.ndim = BDL_NO_SUCH_INPUT};
     return port_view(model, index, rows, data);
 }
 
 bdl_view bdl_model_output(const bdl_model *model, int index, int64_t rows, void *data) {
-    if (index < 0 || index >= bdl_model_output_count(model)) return (bdl_view){.ndim = -1};
+    if (index < 0 || index >= bdl_model_output_count(model)) return (bdl_view){.ndim = BDL_NO_SUCH_OUTPUT};
     return port_view(model, model->inputs + index, rows, data);
 }
 

@@ -1,5 +1,6 @@
 /* Replays a model's plans. The workspace holds a plan's tensors, and after them the running op's scratch. */
 #include "model/model.h"
+#include "ops/twister.h"
 
 typedef struct {
     bdl_view view[BDL_MAX_OPERANDS];
@@ -19,7 +20,7 @@ static size_t tensor_bytes(const bdl_plan *plan) { return bdl_aligned_size((size
 
 bdl_status bdl_model_workspace_size(bdl_context *context, const bdl_model *model, size_t *size) {
     if (!model || !size)
-        return bdl_report(context, BDL_ERROR_VALUE, "model_workspace_size: an argument is NULL");
+        return bdl_report(context, BDL_ERROR_VALUE, "model_workspace_size: %s is NULL", model ? "size" : "model");
     size_t most = 0, scratch;
     placed_views placed;
     for (const bdl_plan *plan = model->plan; plan < model->plan + model->plans; plan++) {
@@ -45,11 +46,18 @@ typedef struct {
 
 #define REFUSE(run, status, ...) bdl_report((run)->context, status, "model_run: " __VA_ARGS__)
 
-static bdl_status check_port(const run *run, const char *kind, int index, const bdl_view *view,
-                             bdl_view expected) {
+static bool overlaps_model(const run *run, const bdl_view *view) {
+    const bdl_view file = bdl_vector((char *)run->model->file, BDL_UINT8, (int64_t)run->model->size);
+    return bdl_may_overlap(view, &file);
+}
+
+static bdl_status check_port(const run *run, bool is_input, int index) {
+    const char *kind = is_input ? "input" : "output";
+    const bdl_view *view = &(is_input ? run->inputs : run->outputs)[index];
+    const bdl_view expected = (is_input ? bdl_model_input : bdl_model_output)(run->model, index, run->rows, NULL);
     const char *fault = bdl_view_fault(view);
     if (fault) return REFUSE(run, BDL_ERROR_VALUE, "%s %d %s", kind, index, fault);
-    if (view->dtype != expected.dtype)
+    if (view->dtype != expected.dtype && !(is_input && view->dtype == BDL_UINT8))
         return REFUSE(run, BDL_ERROR_TYPE, "%s %d must be %s, not %s", kind, index,
                       bdl_dtype_name(expected.dtype), bdl_dtype_name(view->dtype));
     if (!bdl_same_shape(view, &expected))
@@ -58,16 +66,19 @@ static bdl_status check_port(const run *run, const char *kind, int index, const 
                       bdl_shape_text(&expected).text, bdl_shape_text(view).text);
     if (bdl_may_overlap(view, &run->workspace))
         return REFUSE(run, BDL_ERROR_VALUE, "%s %d overlaps the workspace", kind, index);
+    if (!is_input && overlaps_model(run, view))
+        return REFUSE(run, BDL_ERROR_VALUE, "output %d overlaps the model", index);
     return BDL_OK;
 }
 
 static bdl_status check_ports(const run *run) {
     const bdl_model *model = run->model;
-    for (int i = 0; i < model->inputs; i++)
-        BDL_TRY(check_port(run, "input", i, &run->inputs[i], bdl_model_input(model, i, run->rows, NULL)));
+    if (overlaps_model(run, &run->workspace))
+        return REFUSE(run, BDL_ERROR_VALUE, "the workspace overlaps the model");
+    for (int i = 0; i < model->inputs; i++) BDL_TRY(check_port(run, true, i));
     for (int i = 0; i < model->outputs; i++) {
         const bdl_view *output = &run->outputs[i];
-        BDL_TRY(check_port(run, "output", i, output, bdl_model_output(model, i, run->rows, NULL)));
+        BDL_TRY(check_port(run, false, i));
         bool overlaps = bdl_overlaps_itself(output);
         for (int j = 0; j < model->inputs; j++) overlaps |= bdl_may_overlap(output, &run->inputs[j]);
         for (int j = 0; j < i; j++) overlaps |= bdl_may_overlap(output, &run->outputs[j]);
@@ -103,6 +114,7 @@ static bdl_status run_plan(const run *run, const bdl_plan *plan, int64_t first_r
     int64_t *time = run->nanoseconds;
     for (const bdl_plan *earlier = model->plan; time && earlier < plan; earlier++) time += earlier->steps;
     for (const bdl_step *step = plan->step; step < plan->step + plan->steps; step++) {
+        if (run->context->cancelled) return BDL_ERROR_CANCELLED;
         const int64_t start = time ? bdl_nanoseconds() : 0;
         BDL_TRY(bdl_invoke(run->context, step->op, place_step(&placed, model, step, workspace), step->scalar,
                            run->generator));
@@ -119,6 +131,7 @@ static bdl_status run_plan(const run *run, const bdl_plan *plan, int64_t first_r
 /* Takes the largest block that fits, again and again. The first plan has one row. */
 static bdl_status run_blocks(const run *run) {
     const bdl_plan *plan = &run->model->plan[run->model->plans - 1];
+    if (run->context->cancelled) return BDL_ERROR_CANCELLED;
     if (plan->rows == 0) return run_plan(run, plan, 0);
     for (int64_t done = 0; done < run->rows; done += plan->rows) {
         while (plan->rows > run->rows - done) plan--;
@@ -150,20 +163,24 @@ bdl_status bdl_model_run_timed(bdl_context *context, const bdl_model *model, con
                .inputs = inputs,
                .generator = generator,
                .nanoseconds = nanoseconds};
-    if (!model || !outputs || !inputs || !workspace)
-        return REFUSE(&run, BDL_ERROR_VALUE, "the model, the outputs, the inputs or the workspace is NULL");
+    const char *missing = !model ? "model" : !outputs ? "outputs" : !inputs ? "inputs" : "workspace";
+    if (!model || !outputs || !inputs || !workspace) return REFUSE(&run, BDL_ERROR_VALUE, "%s is NULL", missing);
     if (input_count != model->inputs || output_count != model->outputs)
         return REFUSE(&run, BDL_ERROR_VALUE, "the model has %d input(s) and %d output(s), not %d and %d",
                       model->inputs, model->outputs, input_count, output_count);
-    if (model->draws && !generator)
-        return REFUSE(&run, BDL_ERROR_VALUE, "the model draws random numbers, so it needs a generator");
+    if (model->draws && !bdl_is_seeded(generator))
+        return REFUSE(&run, BDL_ERROR_VALUE,
+                      "the model draws random numbers, so it needs a generator that bdl_seed has set up");
     run.workspace = aligned_part(workspace, workspace_size);
     run.rows = inputs->ndim > 0 ? inputs->shape[0] : 1;
     BDL_TRY(check_ports(&run));
 
     const bdl_scratch_memory own = run.context->scratch;
+    run.context->cancellable = context != NULL;
     bdl_status status = run_blocks(&run);
+    run.context->cancellable = false;
     run.context->scratch = own;
+    if (status == BDL_ERROR_CANCELLED) return REFUSE(&run, status, "cancelled, until bdl_resume");
     if (status != BDL_ERROR_MEMORY) return status;
     size_t needed;
     BDL_TRY(bdl_model_workspace_size(context, model, &needed));

@@ -63,57 +63,62 @@ const bdl_op *const bdl_arithmetic_ops[] = {&ADD,     &SUB,     &CMUL,   &CDIV, 
 const bdl_op *const bdl_arithmetic_training_ops[] = {&CLAIM, NULL};
 
 bdl_status bdl_add(bdl_context *context, const bdl_view *out, const bdl_view *x, const bdl_view *y) {
-    return bdl_invoke(context, &ADD, BDL_VIEWS(out, x, y), NULL, NULL);
+    return BDL_INVOKE(context, &ADD, NULL, NULL, out, x, y);
 }
 
 bdl_status bdl_sub(bdl_context *context, const bdl_view *out, const bdl_view *x, const bdl_view *y) {
-    return bdl_invoke(context, &SUB, BDL_VIEWS(out, x, y), NULL, NULL);
+    return BDL_INVOKE(context, &SUB, NULL, NULL, out, x, y);
 }
 
 bdl_status bdl_cmul(bdl_context *context, const bdl_view *out, const bdl_view *x, const bdl_view *y) {
-    return bdl_invoke(context, &CMUL, BDL_VIEWS(out, x, y), NULL, NULL);
+    return BDL_INVOKE(context, &CMUL, NULL, NULL, out, x, y);
 }
 
 bdl_status bdl_cdiv(bdl_context *context, const bdl_view *out, const bdl_view *x, const bdl_view *y) {
-    return bdl_invoke(context, &CDIV, BDL_VIEWS(out, x, y), NULL, NULL);
+    return BDL_INVOKE(context, &CDIV, NULL, NULL, out, x, y);
+}
+
+bdl_status bdl_cdiv_table_forward(bdl_context *context, const bdl_view *output, const bdl_view *a,
+                                  const bdl_view *b) {
+    return BDL_INVOKE(context, &CDIV, NULL, NULL, output, a, b);
 }
 
 bdl_status bdl_affine(bdl_context *context, const bdl_view *out, const bdl_view *x, double scale,
                       double shift) {
-    return bdl_invoke(context, &AFFINE, BDL_VIEWS(out, x), BDL_SCALARS(scale, shift), NULL);
+    return BDL_INVOKE(context, &AFFINE, BDL_SCALARS(scale, shift), NULL, out, x);
 }
 
 bdl_status bdl_add_scaled(bdl_context *context, const bdl_view *out, double alpha, const bdl_view *x) {
-    return bdl_invoke(context, &ADD_SCALED, BDL_VIEWS(out, out, x), &alpha, NULL);
+    return BDL_INVOKE(context, &ADD_SCALED, &alpha, NULL, out, out, x);
 }
 
 bdl_status bdl_addcmul(bdl_context *context, const bdl_view *out, double alpha, const bdl_view *x,
                        const bdl_view *y) {
-    return bdl_invoke(context, &ADDCMUL, BDL_VIEWS(out, out, x, y), &alpha, NULL);
+    return BDL_INVOKE(context, &ADDCMUL, &alpha, NULL, out, out, x, y);
 }
 
 bdl_status bdl_addcdiv(bdl_context *context, const bdl_view *out, double alpha, const bdl_view *x,
                        const bdl_view *y) {
-    return bdl_invoke(context, &ADDCDIV, BDL_VIEWS(out, out, x, y), &alpha, NULL);
+    return BDL_INVOKE(context, &ADDCDIV, &alpha, NULL, out, out, x, y);
 }
 
 bdl_status bdl_sqrt(bdl_context *context, const bdl_view *out, const bdl_view *x) {
-    return bdl_invoke(context, &SQRT, BDL_VIEWS(out, x), NULL, NULL);
+    return BDL_INVOKE(context, &SQRT, NULL, NULL, out, x);
 }
 
 bdl_status bdl_exp(bdl_context *context, const bdl_view *out, const bdl_view *x) {
-    return bdl_invoke(context, &EXP, BDL_VIEWS(out, x), NULL, NULL);
+    return BDL_INVOKE(context, &EXP, NULL, NULL, out, x);
 }
 
 bdl_status bdl_log(bdl_context *context, const bdl_view *out, const bdl_view *x) {
-    return bdl_invoke(context, &LOG, BDL_VIEWS(out, x), NULL, NULL);
+    return BDL_INVOKE(context, &LOG, NULL, NULL, out, x);
 }
 
 bdl_status bdl_tanh(bdl_context *context, const bdl_view *out, const bdl_view *x) {
-    return bdl_invoke(context, &TANH, BDL_VIEWS(out, x), NULL, NULL);
+    return BDL_INVOKE(context, &TANH, NULL, NULL, out, x);
 }
 
 bdl_status bdl_addr(bdl_context *context, const bdl_view *out, double beta, double alpha, const bdl_view *x,
                     const bdl_view *y) {
-    return bdl_invoke(context, &ADDR, BDL_VIEWS(out, x, y), BDL_SCALARS(beta, alpha), NULL);
+    return BDL_INVOKE(context, &ADDR, BDL_SCALARS(beta, alpha), NULL, out, x, y);
 }

@@ -1,9 +1,11 @@
 /* The checks that every op shares, and the services of a running call. */
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/isa.h"
 #include "ops/op.h"
+#include "ops/twister.h"
 
 bdl_status bdl_fail(const bdl_call *call, bdl_status status, const char *format, ...) {
     char cause[BDL_MESSAGE_SIZE];
@@ -11,7 +13,7 @@ bdl_status bdl_fail(const bdl_call *call, bdl_status status, const char *format,
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    return bdl_report(call->context, status, "%s: %s", call->op->name, cause);
+    return bdl_report(call->context, status, "%s: %s", call->name, cause);
 }
 
 bdl_status bdl_scratch(bdl_call *call, int64_t count, int64_t size, void **memory) {
@@ -42,8 +44,8 @@ int bdl_workers(bdl_call *call, double nanoseconds) {
 }
 
 void bdl_parallel(bdl_call *call, int64_t blocks, double nanoseconds, bdl_body *body, void *argument) {
-    if (!call->dry)
-        bdl_split(call->context, bdl_workers(call, nanoseconds), blocks, nanoseconds, body, argument);
+    if (call->dry) return;
+    call->dry = !bdl_split(call->context, bdl_workers(call, nanoseconds), blocks, nanoseconds, body, argument);
 }
 
 double bdl_estimate(const bdl_call *call, int64_t count, int operands, int cost) {
@@ -67,6 +69,15 @@ bdl_status bdl_require_floats(const bdl_call *call, int first, int count) {
     return bdl_fail(call, BDL_ERROR_TYPE, "needs float32 or float64, not %s", bdl_dtype_name(call->dtype));
 }
 
+static bdl_text operand_name(const bdl_call *call, int index) {
+    bdl_text name;
+    const char *rest = call->parameters;
+    for (int i = 0; rest && i < index; i++) rest = strchr(rest, ' ') + 1;
+    if (rest) snprintf(name.text, sizeof name.text, "%.*s", (int)strcspn(rest, ","), rest);
+    else snprintf(name.text, sizeof name.text, "operand %d", index);
+    return name;
+}
+
 static bdl_status check_outputs(const bdl_call *call) {
     for (int i = 0; i < call->op->outputs; i++) {
         if (bdl_overlaps_itself(&call->view[i]))
@@ -74,7 +85,8 @@ static bdl_status check_outputs(const bdl_call *call) {
                             "cannot write to a view that overlaps itself, as an expanded one does");
         for (int j = 0; j < i; j++)
             if (bdl_may_overlap(&call->view[i], &call->view[j]))
-                return bdl_fail(call, BDL_ERROR_VALUE, "outputs %d and %d overlap", j, i);
+                return bdl_fail(call, BDL_ERROR_VALUE, "%s and %s overlap, and both are written",
+                                operand_name(call, j).text, operand_name(call, i).text);
     }
     return BDL_OK;
 }
@@ -100,20 +112,32 @@ static void tame_unused_strides(bdl_view *view) {
             view->strides[d] = FARTHEST;
 }
 
+static bdl_status take_view(bdl_call *call, int i, const bdl_view *view) {
+    const bdl_op *op = call->op;
+    const char *fault = bdl_view_fault(view);
+    if (fault) return bdl_fail(call, BDL_ERROR_VALUE, "%s %s", operand_name(call, i).text, fault);
+    if (view->dtype == BDL_UINT8 && (i < op->outputs || !(op->flags & BDL_READS_UINT8)))
+        return bdl_fail(call, BDL_ERROR_TYPE, "%s is uint8, which is only for bdl_copy and bdl_model_run to read",
+                        operand_name(call, i).text);
+    call->view[i] = *view;
+    tame_unused_strides(&call->view[i]);
+    return BDL_OK;
+}
+
 static bdl_status check_and_run(bdl_call *call, const bdl_view *const *view) {
     const bdl_op *op = call->op;
     const int operands = op->outputs + op->inputs;
     if ((call->isa = bdl_isa_index()) < 0) return bdl_report_bad_isa(call->context);
     for (int i = 0; i < operands; i++) {
-        const char *fault = bdl_view_fault(view[i]);
-        if (fault) return bdl_fail(call, BDL_ERROR_VALUE, "operand %d %s", i, fault);
-        call->view[i] = *view[i];
-        tame_unused_strides(&call->view[i]);
+        if (!view[i] && i < op->outputs && op->flags & BDL_OPTIONAL_OUTPUTS) call->unwanted |= 1u << i;
+        else BDL_TRY(take_view(call, i, view[i]));
     }
     call->dtype = call->view[op->inputs ? op->outputs : 0].dtype;
+    for (int i = 0; call->unwanted >> i; i++)
+        if (call->unwanted >> i & 1) call->view[i] = bdl_vector(NULL, (bdl_dtype)call->dtype, 0);
     if (op->integer_kernel) BDL_TRY(require_one_type(call, 0, operands));
     else if (!(op->flags & BDL_ANY_TYPES)) BDL_TRY(bdl_require_floats(call, 0, operands));
-    if (op->flags & BDL_DRAWS && (!call->generator || call->generator->stream > BDL_STREAM_BIGDL))
+    if (op->flags & BDL_DRAWS && !call->dry && !bdl_is_seeded(call->generator))
         return bdl_fail(call, BDL_ERROR_VALUE, "needs a generator that bdl_seed has set up");
     BDL_TRY(check_outputs(call));
     BDL_TRY(copy_overlapping_inputs(call));
@@ -125,26 +149,42 @@ static void begin_call(bdl_call *call, bdl_context *context, const bdl_op *op, c
                        bdl_generator *generator, bool dry) {
     call->context = bdl_resolve(context);
     call->op = op;
+    call->name = op->name;
+    call->parameters = NULL;
+    call->unwanted = 0;
     call->scalar = scalar;
     call->generator = generator;
     call->workers = 0;
     call->dry = dry;
 }
 
+static bdl_status run_for_real(bdl_call *call, const bdl_view *const *view) {
+    bdl_status status = check_and_run(call, view);
+    bdl_release_scratch(call->context);
+    return call->dry ? BDL_ERROR_CANCELLED : status;
+}
+
 bdl_status bdl_invoke(bdl_context *context, const bdl_op *op, const bdl_view *const *view,
                       const double *scalar, bdl_generator *generator) {
     bdl_call call;
     begin_call(&call, context, op, scalar, generator, false);
-    bdl_status status = check_and_run(&call, view);
-    bdl_release_scratch(call.context);
-    return status;
+    return run_for_real(&call, view);
+}
+
+bdl_status bdl_invoke_as(bdl_context *context, const bdl_op *op, const bdl_view *const *view,
+                         const double *scalar, bdl_generator *generator, const char *function,
+                         const char *parameters) {
+    bdl_call call;
+    begin_call(&call, context, op, scalar, generator, false);
+    call.name = function + strlen("bdl_");
+    call.parameters = parameters;
+    return run_for_real(&call, view);
 }
 
 bdl_status bdl_dry_run(bdl_context *context, const bdl_op *op, const bdl_view *const *view,
                        const double *scalar, size_t *scratch_bytes) {
-    bdl_generator unused = {.stream = BDL_STREAM_FAST};
     bdl_call call;
-    begin_call(&call, context, op, scalar, &unused, true);
+    begin_call(&call, context, op, scalar, NULL, true);
     bdl_status status = check_and_run(&call, view);
     *scratch_bytes = call.context->scratch.used;
     bdl_release_scratch(call.context);

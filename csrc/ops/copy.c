@@ -90,7 +90,8 @@ void bdl_copy_view(bdl_call *call, const bdl_view *to, const bdl_view *from) {
 
 bdl_status bdl_duplicate(bdl_call *call, bdl_view *view) {
     bdl_view copy;
-    BDL_TRY(bdl_scratch_view(call, &copy, view->dtype, view->ndim, view->shape));
+    const int dtype = view->dtype == BDL_UINT8 ? BDL_INT32 : view->dtype;
+    BDL_TRY(bdl_scratch_view(call, &copy, dtype, view->ndim, view->shape));
     bdl_copy_view(call, &copy, view);
     *view = copy;
     return BDL_OK;
@@ -110,6 +111,7 @@ bdl_status bdl_pack(bdl_call *call, bdl_view *view) {
 
 static bdl_status run_copy(bdl_call *call) {
     bdl_view *to = &call->view[0], *from = &call->view[1];
+    if (from->dtype == BDL_UINT8) call->dtype = to->dtype; /* the writing decides how long it takes */
     /* Two pointer types must not alias in a conversion. */
     if (to->data == from->data && to->dtype != from->dtype) BDL_TRY(bdl_duplicate(call, from));
     /* A contiguous target takes any shape, where a strided source would need a second copy. */
@@ -136,17 +138,20 @@ static bdl_status run_fill(bdl_call *call) {
     return BDL_OK;
 }
 
-static const bdl_op COPY_OP = {
-    .name = "copy", .outputs = 1, .inputs = 1, .flags = BDL_ELEMENTWISE | BDL_ANY_TYPES, .run = run_copy};
+static const bdl_op COPY_OP = {.name = "copy",
+                               .outputs = 1,
+                               .inputs = 1,
+                               .flags = BDL_ELEMENTWISE | BDL_ANY_TYPES | BDL_READS_UINT8,
+                               .run = run_copy};
 static const bdl_op FILL = {
     .name = "fill", .outputs = 1, .scalars = 1, .flags = BDL_ANY_TYPES, .run = run_fill};
 
 const bdl_op *const bdl_copy_ops[] = {&COPY_OP, &FILL, NULL};
 
 bdl_status bdl_copy(bdl_context *context, const bdl_view *out, const bdl_view *x) {
-    return bdl_invoke(context, &COPY_OP, BDL_VIEWS(out, x), NULL, NULL);
+    return BDL_INVOKE(context, &COPY_OP, NULL, NULL, out, x);
 }
 
 bdl_status bdl_fill(bdl_context *context, const bdl_view *out, double value) {
-    return bdl_invoke(context, &FILL, BDL_VIEWS(out), &value, NULL);
+    return BDL_INVOKE(context, &FILL, &value, NULL, out);
 }

@@ -236,5 +236,5 @@ const bdl_op *const bdl_matmul_ops[] = {&ADDMM, &LINEAR, &BATCH_PRODUCT, NULL};
 
 bdl_status bdl_addmm(bdl_context *context, const bdl_view *out, double beta, double alpha, const bdl_view *a,
                      const bdl_view *b) {
-    return bdl_invoke(context, &ADDMM, BDL_VIEWS(out, a, b), BDL_SCALARS(beta, alpha), NULL);
+    return BDL_INVOKE(context, &ADDMM, BDL_SCALARS(beta, alpha), NULL, out, a, b);
 }

@@ -46,11 +46,13 @@ static bdl_status run_add_bias_gradient(bdl_call *call) {
 }
 
 static bdl_status run_add_bias_backward(bdl_call *call) {
-    const bdl_view *grad_input = &call->view[0], *gradient = &call->view[2];
-    if (!bdl_same_shape(grad_input, gradient))
+    const bdl_view *grad_input = call->unwanted & 1 ? NULL : &call->view[0], *gradient = &call->view[2];
+    if (grad_input && !bdl_same_shape(grad_input, gradient))
         return bdl_fail(call, BDL_ERROR_VALUE, "the gradients have the different shapes %s and %s",
                         bdl_shape_text(grad_input).text, bdl_shape_text(gradient).text);
-    return add_bias_gradient(call, grad_input, &call->view[1], gradient);
+    if (!(call->unwanted & 2)) return add_bias_gradient(call, grad_input, &call->view[1], gradient);
+    if (grad_input) bdl_copy_view(call, grad_input, gradient);
+    return BDL_OK;
 }
 
 /* ---- Power ---- */
@@ -58,6 +60,7 @@ static bdl_status run_add_bias_backward(bdl_call *call) {
 static bdl_status run_power(bdl_call *call) {
     const int operands = 1 + call->op->inputs;
     const double p = call->scalar[0];
+    if (call->unwanted) return BDL_OK;
     BDL_TRY(bdl_align(call, call->view, 1, operands));
     bdl_map(call, bdl_kernel_of(call), call->view, 1, operands, call->scalar,
             p == 1 || p == 2 || p == 3 ? 0 : call->op->cost);
@@ -66,7 +69,8 @@ static bdl_status run_power(bdl_call *call) {
 
 /* ---- CDivTable ---- */
 
-/* A broadcast operand's gradient goes to scratch at full size, and is then summed back. */
+/* A broadcast operand's gradient goes to scratch at full size, and is then summed back. An unwanted one stays
+ * there, since the kernel makes both. */
 static bdl_status run_cdiv_backward(bdl_call *call) {
     const bdl_view *gradient = &call->view[4];
     bdl_view view[6] = {*gradient, call->view[0], call->view[1], call->view[2], call->view[3], *gradient};
@@ -74,12 +78,14 @@ static bdl_status run_cdiv_backward(bdl_call *call) {
     bool summed[2];
     for (int i = 0; i < 2; i++) {
         const bdl_view *own = &call->view[i], *operand = &call->view[2 + i];
-        if (!bdl_same_shape(own, operand))
+        const bool wanted = !(call->unwanted >> i & 1);
+        if (wanted && !bdl_same_shape(own, operand))
             return bdl_fail(call, BDL_ERROR_VALUE, "the gradient of an operand of shape %s has shape %s",
                             bdl_shape_text(operand).text, bdl_shape_text(own).text);
-        if (!(summed[i] = bdl_count(own) != bdl_count(gradient))) continue;
-        BDL_TRY(bdl_scratch_view(call, &view[1 + i], call->dtype, gradient->ndim, gradient->shape));
-        BDL_TRY(bdl_plan_summation(call, &plan[i], own, &view[1 + i], NULL, NULL));
+        summed[i] = wanted && bdl_count(own) != bdl_count(gradient);
+        if (summed[i] || !wanted)
+            BDL_TRY(bdl_scratch_view(call, &view[1 + i], call->dtype, gradient->ndim, gradient->shape));
+        if (summed[i]) BDL_TRY(bdl_plan_summation(call, &plan[i], own, &view[1 + i], NULL, NULL));
     }
     BDL_TRY(bdl_align(call, view, 3, 6)); /* the first view only lends its shape */
     bdl_map(call, bdl_kernel_of(call), view + 1, 2, 5, NULL, call->op->cost);
@@ -104,6 +110,11 @@ static bdl_status run_gaussian_sampler(bdl_call *call) {
 }
 
 static bdl_status run_gaussian_sampler_backward(bdl_call *call) {
+    for (int i = 0; i < 2; i++) {
+        const bdl_view *like = &call->view[call->unwanted == 3 ? 3 : 1 - i];
+        if (call->unwanted >> i & 1)
+            BDL_TRY(bdl_scratch_view(call, &call->view[i], call->dtype, like->ndim, like->shape));
+    }
     BDL_TRY(require_equal_counts(call));
     return bdl_run_map(call);
 }
@@ -120,7 +131,7 @@ static const bdl_op ADD_BIAS_BACKWARD = {.name = "add_bias_backward",
                                          .outputs = 2,
                                          .inputs = 1,
                                          .scalars = 1,
-                                         .flags = BDL_ELEMENTWISE,
+                                         .flags = BDL_ELEMENTWISE | BDL_OPTIONAL_OUTPUTS,
                                          .run = run_add_bias_backward};
 static const bdl_op POWER = {.name = "power",
                              .outputs = 1,
@@ -134,7 +145,7 @@ static const bdl_op POWER_BACKWARD = {.name = "power_backward",
                                       .outputs = 1,
                                       .inputs = 2,
                                       .scalars = 3,
-                                      .flags = BDL_ELEMENTWISE,
+                                      .flags = BDL_ELEMENTWISE | BDL_OPTIONAL_OUTPUTS,
                                       .run = run_power,
                                       .kernel = BDL_VARIANTS(power_backward),
                                       .cost = 450};
@@ -142,7 +153,7 @@ static const bdl_op CPOW = BDL_MAP_OP(cpow, 1, 2, 0, 900);
 static const bdl_op CDIV_BACKWARD = {.name = "cdiv_backward",
                                      .outputs = 2,
                                      .inputs = 3,
-                                     .flags = BDL_ELEMENTWISE,
+                                     .flags = BDL_ELEMENTWISE | BDL_OPTIONAL_OUTPUTS,
                                      .run = run_cdiv_backward,
                                      .kernel = BDL_VARIANTS(cdiv_backward),
                                      .cost = 400};
@@ -156,7 +167,7 @@ static const bdl_op GAUSSIAN_SAMPLER = {.name = "gaussian_sampler",
 static const bdl_op GAUSSIAN_SAMPLER_BACKWARD = {.name = "gaussian_sampler_backward",
                                                  .outputs = 2,
                                                  .inputs = 2,
-                                                 .flags = BDL_ELEMENTWISE,
+                                                 .flags = BDL_ELEMENTWISE | BDL_OPTIONAL_OUTPUTS,
                                                  .run = run_gaussian_sampler_backward,
                                                  .kernel = BDL_VARIANTS(gaussian_sampler_backward)};
 
@@ -167,50 +178,43 @@ const bdl_op *const bdl_module_training_ops[] = {
 
 bdl_status bdl_add_forward(bdl_context *context, const bdl_view *output, const bdl_view *input,
                            const bdl_view *bias) {
-    return bdl_invoke(context, &ADD_BIAS, BDL_VIEWS(output, input, bias), NULL, NULL);
+    return BDL_INVOKE(context, &ADD_BIAS, NULL, NULL, output, input, bias);
 }
 
 bdl_status bdl_add_backward(bdl_context *context, const bdl_view *grad_input, const bdl_view *grad_bias,
                             const bdl_view *grad_output, double scale_b) {
-    return bdl_invoke(context, &ADD_BIAS_BACKWARD, BDL_VIEWS(grad_input, grad_bias, grad_output), &scale_b,
-                      NULL);
+    return BDL_INVOKE(context, &ADD_BIAS_BACKWARD, &scale_b, NULL, grad_input, grad_bias, grad_output);
 }
 
 bdl_status bdl_pow(bdl_context *context, const bdl_view *out, const bdl_view *x, double exponent) {
-    return bdl_power_forward(context, out, x, exponent, 1, 0);
+    return BDL_INVOKE(context, &POWER, BDL_SCALARS(exponent, 1, 0), NULL, out, x);
 }
 
 bdl_status bdl_power_forward(bdl_context *context, const bdl_view *output, const bdl_view *input,
                              double power, double scale, double shift) {
-    return bdl_invoke(context, &POWER, BDL_VIEWS(output, input), BDL_SCALARS(power, scale, shift), NULL);
+    return BDL_INVOKE(context, &POWER, BDL_SCALARS(power, scale, shift), NULL, output, input);
 }
 
 bdl_status bdl_power_backward(bdl_context *context, const bdl_view *grad_input, const bdl_view *input,
                               const bdl_view *grad_output, double power, double scale, double shift) {
-    return bdl_invoke(context, &POWER_BACKWARD, BDL_VIEWS(grad_input, input, grad_output),
-                      BDL_SCALARS(power, scale, shift), NULL);
-}
-
-bdl_status bdl_cdiv_table_forward(bdl_context *context, const bdl_view *output, const bdl_view *a,
-                                  const bdl_view *b) {
-    return bdl_cdiv(context, output, a, b);
+    return BDL_INVOKE(context, &POWER_BACKWARD, BDL_SCALARS(power, scale, shift), NULL, grad_input, input,
+                      grad_output);
 }
 
 bdl_status bdl_cdiv_table_backward(bdl_context *context, const bdl_view *grad_a, const bdl_view *grad_b,
                                    const bdl_view *a, const bdl_view *b, const bdl_view *grad_output) {
-    return bdl_invoke(context, &CDIV_BACKWARD, BDL_VIEWS(grad_a, grad_b, a, b, grad_output), NULL, NULL);
+    return BDL_INVOKE(context, &CDIV_BACKWARD, NULL, NULL, grad_a, grad_b, a, b, grad_output);
 }
 
 bdl_status bdl_gaussian_sampler_forward(bdl_context *context, const bdl_view *output, const bdl_view *noise,
                                         const bdl_view *mean, const bdl_view *log_variance,
                                         bdl_generator *generator) {
-    return bdl_invoke(context, &GAUSSIAN_SAMPLER, BDL_VIEWS(output, noise, mean, log_variance), NULL,
-                      generator);
+    return BDL_INVOKE(context, &GAUSSIAN_SAMPLER, NULL, generator, output, noise, mean, log_variance);
 }
 
 bdl_status bdl_gaussian_sampler_backward(bdl_context *context, const bdl_view *grad_mean,
                                          const bdl_view *grad_log_variance, const bdl_view *noise,
                                          const bdl_view *grad_output) {
-    return bdl_invoke(context, &GAUSSIAN_SAMPLER_BACKWARD,
-                      BDL_VIEWS(grad_mean, grad_log_variance, noise, grad_output), NULL, NULL);
+    return BDL_INVOKE(context, &GAUSSIAN_SAMPLER_BACKWARD, NULL, NULL, grad_mean, grad_log_variance, noise,
+                      grad_output);
 }

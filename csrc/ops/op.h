@@ -3,7 +3,8 @@
  *
  * bdl_invoke checks the views, their types and their overlap. An op's `run` then checks shapes and scalars,
  * takes all its scratch, and only then starts writing. It touches elements nowhere but in a bdl_parallel
- * body, which makes a dry run free: it validates and measures scratch without memory behind the views. */
+ * body, which makes a dry run free: it validates and measures scratch without memory behind the views.
+ * A cancelled call turns dry in a bdl_parallel, so look at `dry` again before trusting what one wrote. */
 #pragma once
 
 #include "base/context.h"
@@ -18,12 +19,14 @@ typedef struct bdl_op bdl_op;
 typedef struct {
     bdl_context *context;
     const bdl_op *op;
+    const char *name, *parameters;   /* for messages: the op's and NULL, or a typed function's */
     bdl_view view[BDL_MAX_OPERANDS]; /* outputs, then inputs; an op may rewrite these copies */
     const double *scalar;
     bdl_generator *generator;
     int dtype; /* of the first input, or else of the first output */
     int isa;
     int workers; /* the team's size, fixed when first needed */
+    unsigned unwanted; /* bit i: output i was NULL, and its view is empty */
     bool dry;
 } bdl_call;
 
@@ -31,6 +34,8 @@ enum {
     BDL_ELEMENTWISE = 1, /* an input may be the very same view as an output, without being copied */
     BDL_ANY_TYPES = 2,   /* `run` checks the types itself */
     BDL_DRAWS = 4,       /* takes a generator */
+    BDL_READS_UINT8 = 8,
+    BDL_OPTIONAL_OUTPUTS = 16,
 };
 
 struct bdl_op {
@@ -78,6 +83,13 @@ BDL_API const bdl_op *bdl_find_forward_op(const char *name); /* among those that
 
 BDL_API bdl_status bdl_invoke(bdl_context *context, const bdl_op *op, const bdl_view *const *view,
                               const double *scalar, bdl_generator *generator);
+
+/* The body of a typed function. Its messages name that function, and the parameters that follow. */
+#define BDL_INVOKE(context, op, scalar, generator, ...)                                                      \
+    bdl_invoke_as(context, op, BDL_VIEWS(__VA_ARGS__), scalar, generator, __func__, #__VA_ARGS__)
+bdl_status bdl_invoke_as(bdl_context *context, const bdl_op *op, const bdl_view *const *view,
+                         const double *scalar, bdl_generator *generator, const char *function,
+                         const char *parameters);
 
 /* Checks a call, and tells the scratch that it needs with the context's thread count. Reads no element. */
 BDL_API bdl_status bdl_dry_run(bdl_context *context, const bdl_op *op, const bdl_view *const *view,
@@ -131,7 +143,8 @@ bool bdl_should_stream(double bytes);
 /* Copies between views of one shape that don't overlap, converting the type. */
 void bdl_copy_view(bdl_call *call, const bdl_view *to, const bdl_view *from);
 
-/* Points the view at a contiguous copy in scratch; bdl_pack does so only if it isn't contiguous. */
+/* Points the view at a contiguous copy in scratch, where uint8 becomes int32; bdl_pack does so only if it
+ * isn't contiguous. */
 bdl_status bdl_duplicate(bdl_call *call, bdl_view *view);
 bdl_status bdl_pack(bdl_call *call, bdl_view *view);
 

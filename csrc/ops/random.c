@@ -118,26 +118,26 @@ bdl_status bdl_seed(bdl_context *context, bdl_generator *generator, bdl_stream s
     if (!generator) return bdl_report(context, BDL_ERROR_VALUE, "seed: the generator is NULL");
     if (stream != BDL_STREAM_FAST && stream != BDL_STREAM_BIGDL)
         return bdl_report(context, BDL_ERROR_VALUE, "seed: there is no stream %d", (int)stream);
-    *generator = (bdl_generator){.seed = seed, .stream = stream};
+    *generator = (bdl_generator){.seed = seed, .stream = stream, .twister = {1}};
     if (stream == BDL_STREAM_BIGDL) bdl_seed_twister(generator, seed);
     return BDL_OK;
 }
 
 bdl_status bdl_rand(bdl_context *context, const bdl_view *out, double low, double high,
                     bdl_generator *generator) {
-    return bdl_invoke(context, &RAND, BDL_VIEWS(out), BDL_SCALARS(low, high), generator);
+    return BDL_INVOKE(context, &RAND, BDL_SCALARS(low, high), generator, out);
 }
 
 bdl_status bdl_bernoulli(bdl_context *context, const bdl_view *out, double p, bdl_generator *generator) {
-    return bdl_invoke(context, &BERNOULLI, BDL_VIEWS(out), &p, generator);
+    return BDL_INVOKE(context, &BERNOULLI, &p, generator, out);
 }
 
 bdl_status bdl_randn(bdl_context *context, const bdl_view *out, double mean, double stdv,
                      bdl_generator *generator) {
-    return bdl_invoke(context, &RANDN, BDL_VIEWS(out), BDL_SCALARS(mean, stdv), generator);
+    return BDL_INVOKE(context, &RANDN, BDL_SCALARS(mean, stdv), generator, out);
 }
 
 bdl_status bdl_truncated_normal(bdl_context *context, const bdl_view *output, double mean, double stddev,
                                 bdl_generator *generator) {
-    return bdl_invoke(context, &TRUNCATED_NORMAL, BDL_VIEWS(output), BDL_SCALARS(mean, stddev), generator);
+    return BDL_INVOKE(context, &TRUNCATED_NORMAL, BDL_SCALARS(mean, stddev), generator, output);
 }

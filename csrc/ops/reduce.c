@@ -42,7 +42,7 @@ static double reduce(bdl_call *call, bdl_span_kernel *kernel, const bdl_view *vi
     job.walk.scalar = scalar;
     int64_t blocks = job.count <= SMALLEST_BLOCK ? 1 : (job.count - 1) / job.block_size + 1;
     bdl_parallel(call, blocks, bdl_estimate(call, job.count, inputs, cost), reduce_blocks, &job);
-    for (int64_t block = 0; block < blocks; block++) start = fold(start, job.result[block]);
+    for (int64_t block = 0; !call->dry && block < blocks; block++) start = fold(start, job.result[block]);
     return start;
 }
 
@@ -96,23 +96,23 @@ static const bdl_op MIN = {.name = "min",
 const bdl_op *const bdl_reduce_ops[] = {&SUM, &DOT, &MAX, &MIN, NULL};
 
 static bdl_status reduce_to_double(bdl_context *context, const bdl_op *op, double *result, const bdl_view *x,
-                                   const bdl_view *y) {
+                                   const bdl_view *y, const char *function) {
     bdl_view out = bdl_vector(result, BDL_FLOAT64, 1);
-    return bdl_invoke(context, op, BDL_VIEWS(&out, x, y), NULL, NULL);
+    return bdl_invoke_as(context, op, BDL_VIEWS(&out, x, y), NULL, NULL, function, "result, x, y");
 }
 
 bdl_status bdl_sum(bdl_context *context, double *result, const bdl_view *x) {
-    return reduce_to_double(context, &SUM, result, x, NULL);
+    return reduce_to_double(context, &SUM, result, x, NULL, __func__);
 }
 
 bdl_status bdl_dot(bdl_context *context, double *result, const bdl_view *x, const bdl_view *y) {
-    return reduce_to_double(context, &DOT, result, x, y);
+    return reduce_to_double(context, &DOT, result, x, y, __func__);
 }
 
 bdl_status bdl_max(bdl_context *context, double *result, const bdl_view *x) {
-    return reduce_to_double(context, &MAX, result, x, NULL);
+    return reduce_to_double(context, &MAX, result, x, NULL, __func__);
 }
 
 bdl_status bdl_min(bdl_context *context, double *result, const bdl_view *x) {
-    return reduce_to_double(context, &MIN, result, x, NULL);
+    return reduce_to_double(context, &MIN, result, x, NULL, __func__);
 }

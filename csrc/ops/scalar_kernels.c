@@ -71,10 +71,14 @@ CONVERSION(i32_from_i64, int32_t, int64_t, x)
 CONVERSION(i64_from_f32, int64_t, float, saturate(x, INT64_MAX))
 CONVERSION(i64_from_f64, int64_t, double, saturate(x, INT64_MAX))
 CONVERSION(i64_from_i32, int64_t, int32_t, x)
+CONVERSION(f32_from_u8, float, uint8_t, x)
+CONVERSION(f64_from_u8, double, uint8_t, x)
+CONVERSION(i32_from_u8, int32_t, uint8_t, x)
+CONVERSION(i64_from_u8, int64_t, uint8_t, x)
 
-bdl_span_kernel *const bdl_convert[4][4] = {
-    {NULL, f32_from_f64, f32_from_i32, f32_from_i64},
-    {f64_from_f32, NULL, f64_from_i32, f64_from_i64},
-    {i32_from_f32, i32_from_f64, NULL, i32_from_i64},
-    {i64_from_f32, i64_from_f64, i64_from_i32, NULL},
+bdl_span_kernel *const bdl_convert[4][5] = {
+    {NULL, f32_from_f64, f32_from_i32, f32_from_i64, f32_from_u8},
+    {f64_from_f32, NULL, f64_from_i32, f64_from_i64, f64_from_u8},
+    {i32_from_f32, i32_from_f64, NULL, i32_from_i64, i32_from_u8},
+    {i64_from_f32, i64_from_f64, i64_from_i32, NULL, i64_from_u8},
 };

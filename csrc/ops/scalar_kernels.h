@@ -10,5 +10,5 @@ extern bdl_span_kernel *const bdl_integer_add[2], *const bdl_integer_sub[2], *co
 /* Adds the number of zeros in its one input to *span->total. */
 extern bdl_span_kernel *const bdl_integer_count_zeros[2];
 
-/* By the types of the output and the input; NULL where they are the same. */
-extern bdl_span_kernel *const bdl_convert[4][4];
+/* By the types of the output and the input; NULL where they are the same. No output is uint8. */
+extern bdl_span_kernel *const bdl_convert[4][5];

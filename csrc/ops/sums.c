@@ -166,10 +166,10 @@ const bdl_op *const bdl_sum_ops[] = {&SUM_TO, &SUM_PRODUCT_TO, &ADDMV, NULL};
 
 bdl_status bdl_sum_to(bdl_context *context, const bdl_view *out, double beta, double alpha,
                       const bdl_view *x) {
-    return bdl_invoke(context, &SUM_TO, BDL_VIEWS(out, x), BDL_SCALARS(beta, alpha), NULL);
+    return BDL_INVOKE(context, &SUM_TO, BDL_SCALARS(beta, alpha), NULL, out, x);
 }
 
 bdl_status bdl_addmv(bdl_context *context, const bdl_view *out, double beta, double alpha, const bdl_view *a,
                      const bdl_view *x) {
-    return bdl_invoke(context, &ADDMV, BDL_VIEWS(out, a, x), BDL_SCALARS(beta, alpha), NULL);
+    return BDL_INVOKE(context, &ADDMV, BDL_SCALARS(beta, alpha), NULL, out, a, x);
 }

@@ -52,6 +52,8 @@ typedef struct {
 bdl_context *context_on(heap *counts);
 
 extern const char *fixture_folder;
+const char *fixture(const char *name);               /* its path, until the next call */
+uint8_t *read_model(const char *name, size_t *size); /* into guarded memory */
 
 /* Each runs on every instruction set and with either guard; all but the last with both float types. */
 void test_operations(void);
@@ -62,8 +64,10 @@ void test_convolutions(void);
 void test_threads(void);
 void test_model(void);
 
-/* Runs once. */
+/* These run once. */
 void test_damaged_models(void);
+void test_embedding(void);
+void test_overlap(void);
 
 /* Gives a file the right size and checksum, then loads and runs it. Returns whether it loaded. */
 bool exercise_file(const uint8_t *bytes, size_t size);

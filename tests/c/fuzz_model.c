@@ -21,7 +21,7 @@ static bool is_small(const bdl_model *model) {
 
 /* Gives the view a heap block of exactly its extent, full of the file's bytes. Returns the block. */
 static void *isolate(bdl_view *view, const bdl_model *model) {
-    const int64_t item = bdl_item_size(view->dtype), file_size = ((bdl_file_header *)model->file)->size;
+    const int64_t item = bdl_item_size(view->dtype), file_size = (int64_t)model->size;
     int64_t begin = 0, end = bdl_count(view) ? item : 0;
     for (int d = 0; end && d < view->ndim; d++) {
         int64_t reach = (view->shape[d] - 1) * view->strides[d] * item;

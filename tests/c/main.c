@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "base/isa.h"
-#include "base/team.h"
 #include "check.h"
 
 const char *fixture_folder;
@@ -24,7 +23,7 @@ int main(int argc, char **argv) {
     if (argc != 2) return fprintf(stderr, "usage: run_tests FIXTURE_FOLDER\n"), 2;
     fixture_folder = argv[1];
     CHECK(bdl_version() == BDL_VERSION);
-    bdl_team_allow_rest(false); /* or a busy machine would test one thread only */
+    bdl_set_backoff(NULL, 0); /* or a busy machine would test one thread only */
 
     void (*const tests[])(void) = {test_operations, test_numerics,     test_random,
                                    test_modules,    test_convolutions, test_threads};
@@ -40,6 +39,8 @@ int main(int argc, char **argv) {
         }
     }
     run(test_damaged_models);
+    run(test_embedding);
+    run(test_overlap);
     printf("- %ld checks, %ld failed\n", checks, failures);
     return failures != 0;
 }

@@ -6,13 +6,13 @@
 
 enum { ROWS = 7, CLASSES = 3, CALLERS = 3 };
 
-static const char *fixture(const char *name) {
+const char *fixture(const char *name) {
     static char path[4096];
     snprintf(path, sizeof path, "%s/%s", fixture_folder, name);
     return path;
 }
 
-static uint8_t *read_model(const char *name, size_t *size) {
+uint8_t *read_model(const char *name, size_t *size) {
     static uint8_t bytes[1 << 17];
     FILE *file = fopen(fixture(name), "rb");
     if (!file) abort();
@@ -109,6 +109,25 @@ static void test_runs(const bdl_model *model) {
         CHECK(pthread_join(threads[i], NULL) == 0 && each[i].status == BDL_OK && is_answered(&each[i]));
 }
 
+static void test_array_of_structs(const bdl_model *model) {
+    typedef struct {
+        float first[CLASSES], image[2 * 6 * 7], unused, extra[CLASSES], second[CLASSES];
+    } record;
+    record *records = guarded(ROWS * sizeof *records);
+    request asked = new_request(model, ROWS);
+    bdl_view *views[] = {&asked.inputs[0], &asked.inputs[1], &asked.outputs[0], &asked.outputs[1]};
+    float *fields[] = {records->image, records->extra, records->first, records->second};
+    for (int i = 0; i < 4; i++) {
+        const bdl_view apart = *views[i];
+        views[i]->data = fields[i];
+        views[i]->strides[0] = sizeof(record) / sizeof(float);
+        OK(bdl_copy(NULL, views[i], &apart));
+    }
+    CHECK(serve(&asked) == BDL_OK && is_answered(&asked));
+    asked.outputs[1].data = records->second + 1; /* into the next record */
+    FAILS(serve(&asked), BDL_ERROR_VALUE, "output 1 overlaps");
+}
+
 #define REFUSED(change, status, cause)                                                                       \
     do {                                                                                                     \
         request bad = good;                                                                                  \
@@ -126,7 +145,12 @@ static void test_bad_runs(const bdl_model *model) {
     REFUSED(outputs[0] = good.inputs[1], BDL_ERROR_VALUE, "output 0 overlaps");
     REFUSED(outputs[1] = good.outputs[0], BDL_ERROR_VALUE, "output 1 overlaps");
     REFUSED(workspace = good.inputs[0].data, BDL_ERROR_VALUE, "overlaps the workspace");
-    REFUSED(workspace = NULL, BDL_ERROR_VALUE, "is NULL");
+    REFUSED(outputs[0].dtype = BDL_UINT8, BDL_ERROR_TYPE, "output 0 must be float32, not uint8");
+    REFUSED(inputs[0] = bdl_model_input(model, 2, 4, NULL), BDL_ERROR_VALUE,
+            "input 0 came from bdl_model_input with a bad index");
+    REFUSED(outputs[1] = bdl_model_output(model, -1, 4, NULL), BDL_ERROR_VALUE,
+            "output 1 came from bdl_model_output with a bad index");
+    REFUSED(workspace = NULL, BDL_ERROR_VALUE, "workspace is NULL");
     REFUSED(model = NULL, BDL_ERROR_VALUE, "is NULL");
     REFUSED(workspace_size = 0, BDL_ERROR_MEMORY, "the workspace has 0 bytes, and needs");
     REFUSED(workspace_size -= 128, BDL_ERROR_MEMORY, "the workspace has");
@@ -136,6 +160,9 @@ static void test_bad_runs(const bdl_model *model) {
     FAILS(bdl_model_run(NULL, model, good.outputs, 2, good.inputs, 2, good.workspace, good.workspace_size,
                         NULL),
           BDL_ERROR_VALUE, "needs a generator");
+    FAILS(bdl_model_run(NULL, model, good.outputs, 2, good.inputs, 2, good.workspace, good.workspace_size,
+                        &(bdl_generator){0}),
+          BDL_ERROR_VALUE, "model_run: the model draws");
     CHECK(isnan(get(&good.outputs[0], 0)) && isnan(get(&good.outputs[1], 0)));
 }
 
@@ -177,6 +204,7 @@ void test_model(void) {
     memset(bytes, 0, size);
     test_description(model);
     test_runs(model);
+    test_array_of_structs(model);
     test_bad_runs(model);
     bdl_model_free(model);
     test_compiled_model();

@@ -81,7 +81,7 @@ static void test_refusals(void) {
         {bdl_vector(data, dtype, -1), "negative size"},
         {bdl_matrix(data, dtype, INT64_MAX, INT64_MAX), "too large"},
         {bdl_contiguous(data, dtype, 9, (int64_t[9]){0}), "8 dimensions"},
-        {bdl_contiguous(data, dtype, 2, NULL), "8 dimensions"},
+        {bdl_contiguous(data, dtype, 2, NULL), "exp: x came from bdl_contiguous with a NULL shape"},
         {{data, 7, 1, {3}, {1}}, "unknown element type"},
         {{data, dtype, 1, {3}, {INT64_MIN}}, "too large"},
         {bdl_vector(data, dtype, 2), "broadcasts"},
@@ -89,13 +89,40 @@ static void test_refusals(void) {
     for (int i = 0; i < COUNT(bad); i++)
         FAILS(bdl_exp(NULL, out, &bad[i].view), BDL_ERROR_VALUE, bad[i].cause);
     for (int i = 2; i < 7; i++) CHECK(bdl_byte_count(&bad[i].view) == 0);
-    FAILS(bdl_exp(NULL, out, NULL), BDL_ERROR_VALUE, "is NULL");
+    FAILS(bdl_exp(NULL, out, NULL), BDL_ERROR_VALUE, "exp: x is NULL");
+    FAILS(bdl_pow(NULL, NULL, out, 2), BDL_ERROR_VALUE, "pow: out is NULL");
+    FAILS(bdl_addcmul(NULL, out, 1, out, NULL), BDL_ERROR_VALUE, "addcmul: y is NULL");
+    FAILS(bdl_dot(NULL, NULL, out, out), BDL_ERROR_VALUE, "dot: result has no data");
     FAILS(bdl_fill(NULL, &(bdl_view){data, dtype, 1, {3}, {0}}, 0), BDL_ERROR_VALUE, "overlaps itself");
     FAILS(bdl_addmv(NULL, out, 0, 1, matrix(3, 2), vector(3)), BDL_ERROR_VALUE, "(3, 2)");
     HOLDS(out, 1, 2, 3);
 }
 
+static void test_uint8(void) {
+    uint8_t *bytes = memcpy(guarded(6), (uint8_t[]){0, 1, 127, 128, 254, 255}, 6);
+    const bdl_view x = bdl_matrix(bytes, BDL_UINT8, 2, 3), one = bdl_vector(bytes + 5, BDL_UINT8, 1);
+    const bdl_view *out = vector(6);
+    CHECK(bdl_byte_count(&x) == 6);
+    for (bdl_dtype between = BDL_FLOAT32; between <= BDL_INT64; between++) {
+        const bdl_view wide = bdl_vector(guarded(6 * 8), between, 6);
+        CHECK(bdl_copy(NULL, &wide, transposed(&x)) == BDL_OK && bdl_copy(NULL, out, &wide) == BDL_OK);
+        HOLDS(out, 0, 128, 1, 254, 127, 255);
+    }
+    OK(bdl_copy(NULL, out, &one));
+    HOLDS(out, 255, 255, 255, 255, 255, 255);
+    const bdl_view within = bdl_vector(memcpy(out->data, bytes, 6), BDL_UINT8, 6);
+    OK(bdl_copy(NULL, out, &within));
+    HOLDS(out, 0, 1, 127, 128, 254, 255);
+
+    double total;
+    FAILS(bdl_copy(NULL, &x, out), BDL_ERROR_TYPE, "copy: out is uint8");
+    FAILS(bdl_fill(NULL, &x, 0), BDL_ERROR_TYPE, "fill: out is uint8");
+    FAILS(bdl_add(NULL, &x, &x, &x), BDL_ERROR_TYPE, "is uint8");
+    FAILS(bdl_sum(NULL, &total, &x), BDL_ERROR_TYPE, "sum: x is uint8");
+}
+
 void test_operations(void) {
+    test_uint8();
     test_elementwise();
     test_reductions();
     test_layouts();

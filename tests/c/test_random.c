@@ -64,6 +64,10 @@ void test_random(void) {
     test_laws(BDL_STREAM_FAST);
     test_laws(BDL_STREAM_BIGDL);
     FAILS(bdl_randn(NULL, vector(1), 0, 1, NULL), BDL_ERROR_VALUE, "needs a generator");
+    FAILS(bdl_randn(NULL, vector(1), 0, 1, &(bdl_generator){0}), BDL_ERROR_VALUE, "bdl_seed");
+    FAILS(bdl_rand(NULL, vector(1), 0, 1, &(bdl_generator){.seed = 1, .stream = BDL_STREAM_BIGDL}),
+          BDL_ERROR_VALUE, "bdl_seed");
+    OK(bdl_rand(NULL, vector(1), 0, 1, &(bdl_generator){.seed = 1})); /* as release 0.1.0 seeded it */
     FAILS(bdl_bernoulli(NULL, vector(1), 2, &generator), BDL_ERROR_VALUE, "from 0 to 1");
     FAILS(bdl_seed(NULL, &generator, (bdl_stream)2, 0), BDL_ERROR_VALUE, "no stream 2");
 }

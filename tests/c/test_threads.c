@@ -1,6 +1,7 @@
 /* Thread counts, the host's loop, and callers on several threads. */
 #include <pthread.h>
 
+#include "base/context.h"
 #include "check.h"
 
 enum { SIZE = 160, CALLERS = 3 };
@@ -39,7 +40,45 @@ static void backwards_loop(void *pool, int count, bdl_task task, void *argument)
     while (count--) task(argument, count);
 }
 
+/* Whether a large operation reaches the host's loop. */
+static bool uses_the_pool(bdl_context *context, int *tasks) {
+    job work = new_job(context);
+    *tasks = 0;
+    compute(&work);
+    return work.succeeded && *tasks > 0;
+}
+
+/* The team's record gets a made-up loss, so that no clock decides the test. */
+static void test_backing_off(void) {
+    const int64_t second = 1000000000, later = bdl_nanoseconds() + 3600 * second;
+    int tasks;
+    bdl_context *late = bdl_context_new(), *fresh = bdl_context_new();
+    for (int i = 0; i < 2; i++) {
+        bdl_context *context = i ? fresh : late;
+        OK(bdl_set_num_threads(context, 2));
+        OK(bdl_set_parallel_for(context, backwards_loop, &tasks));
+    }
+    bdl_team_review(&late->team, later - second / 100, later, 0);
+    CHECK(!bdl_team_is_resting(&late->team, later));
+    bdl_team_review(&late->team, later - second, later, 0);
+    CHECK(bdl_team_is_resting(&late->team, later) && !bdl_team_is_resting(&late->team, later + second));
+
+    bdl_set_backoff(NULL, 1);
+    CHECK(!uses_the_pool(late, &tasks) && uses_the_pool(fresh, &tasks));
+    bdl_set_backoff(late, 0);
+    CHECK(uses_the_pool(late, &tasks));
+    bdl_set_backoff(NULL, 0);
+    bdl_set_backoff(late, 1);
+    bdl_team_review(&late->team, later - second, later, 0);
+    CHECK(!uses_the_pool(late, &tasks));
+    OK(bdl_set_parallel_for(late, backwards_loop, &tasks)); /* a new pool has a clean record */
+    CHECK(uses_the_pool(late, &tasks));
+    bdl_context_free(late);
+    bdl_context_free(fresh);
+}
+
 void test_threads(void) {
+    test_backing_off();
     heap counts = {0};
     bdl_context *context = context_on(&counts);
     job serial = new_job(context), parallel = new_job(context), hosted = new_job(context);

@@ -70,6 +70,19 @@ def test_forked_workers_draw_their_own_numbers_unless_seeded(seeding, distinct):
             {"cpu,cpuacct/cpu.cfs_quota_us": "250000", "cpu,cpuacct/cpu.cfs_period_us": "100000"},
             3,
         ),
+        *[
+            (
+                f"3:cpuset:/other\n2:{listed}:/job",
+                {
+                    f"{mounted}/{group}/cpu.cfs_{name}_us": text
+                    for group, quota in [("job", "200000"), ("other", "100000")]
+                    for name, text in [("quota", quota), ("period", "100000")]
+                },
+                2,
+            )
+            for listed in ("cpuacct,cpu", "cpu,cpuacct")
+            for mounted in ("cpuacct,cpu", "cpu,cpuacct", "cpu")
+        ],
         ("1:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 0),
         ("nonsense", {"cpu.max": "100000 0"}, 0),
     ],

@@ -172,6 +172,23 @@ def test_dlpack():
     assert min(np.from_dlpack(T(GRID)[:1][::-1]).strides) > 0
 
 
+@pytest.mark.parametrize("versioned", [False, True])
+def test_from_dlpack_is_writable_unless_the_source_forbids_it(versioned):
+    class Foreign:
+        def __dlpack__(self, **options):
+            return array.__dlpack__(**options if versioned else {})
+
+    array = GRID.copy()
+    bl.from_dlpack(Foreign()).fill(7)
+    assert (array == 7).all()
+    array.flags.writeable = False
+    can_say_so = versioned and np.lib.NumpyVersion(np.__version__) >= "2.1.0"
+    with pytest.raises(ValueError if can_say_so else BufferError, match="read-?only"):
+        bl.from_dlpack(Foreign()).fill(8)
+    with pytest.raises(ValueError, match="read-only"):
+        bl.from_dlpack(array).fill(8)
+
+
 def test_copies_and_repr():
     t = T(GRID, dtype="f8").t()
     for twin in (pickle.loads(pickle.dumps(t)), copy.deepcopy(t), copy.copy(t), t.clone(), np.array(t)):
