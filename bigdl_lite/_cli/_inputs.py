@@ -10,23 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite._cli._table import Table
+from bigdl_lite.formats._kinds import foreign_format
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 _MAPPED_BYTES = 1 << 24
-
-_OTHER_FORMATS = {
-    b"\x89PNG": "a PNG image",
-    b"\xff\xd8\xff": "a JPEG image",
-    b"%PDF": "a PDF document",
-    b"PK\x03\x04": "a zip archive, such as an .xlsx workbook or an .npz file",
-    b"\xd0\xcf\x11\xe0": "an Office file, such as an .xls workbook",
-    b"PAR1\x15": "a Parquet file",
-    b"ARROW1\0": "an Arrow or Feather file",
-    b"\x89HDF": "an HDF5 file",
-    b"\x1f\x8b": "gzip-compressed",
-    b"<!DOCTYPE": "a web page",
-}
 
 
 def suffix_of(path: str) -> str:
@@ -70,7 +58,7 @@ def open_samples(path: str, **table_options: Any) -> Iterator[Array | Table]:
         raise ValueError(f"{path} is not a regular file")
     with open(path, "rb") as file:
         start, suffix = file.read(256), suffix_of(path)
-    other = next((name for magic, name in _OTHER_FORMATS.items() if start.startswith(magic)), None)
+    other = foreign_format(start)
     if start.startswith(np.lib.format.MAGIC_PREFIX) or (suffix == ".npy" and not other):
         yield Array(path)
     elif other or suffix not in SEPARATORS:

@@ -223,7 +223,7 @@ def zipped():
     [
         ("x.png", b"\x89PNG\r\n\x1a\n", "x.png is a PNG image"),
         ("x.npy", b"\x89PNG\r\n\x1a\n", "x.npy is a PNG image"),
-        ("x.csv", zipped(), ".xlsx workbook or an .npz file"),
+        ("x.csv", zipped(), "such as an .xlsx workbook"),
         ("x.csv.gz", gzip.compress(b"1"), "gzip-compressed"),
         ("x", b"PAR1\x15\x04", "a Parquet file"),
         ("x.json", b"[[1]]", "a .json file, but the samples must be in a .npy, .csv or .tsv file"),

@@ -135,7 +135,7 @@ def test_files(tmp_path):
     with pytest.raises(ValueError, match="is not local"):
         model.save("hdfs://127.0.0.1/model")
     path.write_bytes(b"\xac\xed\x00\x05sr")
-    with pytest.raises(ValueError, match=r"Java-serialised.*Re-save it with saveModel"):
+    with pytest.raises(ValueError, match=r"Java-serialised.*re-save it with saveModel"):
         Model.load(path)
 
 
