@@ -45,7 +45,7 @@ cc_windows := x86_64-w64-mingw32-gcc
 cc_macos := $(tools)/zig/bin/zig cc -target aarch64-macos
 ar_macos := $(tools)/zig/bin/zig ar
 emulator_aarch64 := qemu-aarch64 -L $(call sysroot,aarch64)
-emulator_windows := env WINEPREFIX=$(tools)/wine WINEDEBUG=-all wine
+emulator_windows := env WINEPREFIX=$(tools)/wine WINEDEBUG=-all WINEDLLOVERRIDES=ucrtbase=n,b wine
 
 settings = CC='$(cc_$(1))' AR='$(or $(ar_$(1)),$(cc_$(1))-ar)' C_BUILD=$(abspath build/c-$(1))
 make_for = $(MAKE) -s $(c_make) $(call settings,$(1)) C_EMULATOR='$(emulator_$(1))'
@@ -53,9 +53,9 @@ make_for = $(MAKE) -s $(c_make) $(call settings,$(1)) C_EMULATOR='$(emulator_$(1
 # ---- Wheels ----
 
 sdist: $(INSTALLED)
-	$(PIP) build auditwheel patchelf
+	$(PIP) build auditwheel patchelf zopflipy
 	rm -rf build/sdist
-	$(BIN)/python -m build --sdist --no-isolation --outdir build/sdist --quiet
+	$(BIN)/python -m build --sdist --no-isolation --outdir build/sdist --quiet --quiet
 
 # From the sdist into $(wheels)/PLATFORM, with these variables. All Pythons' wheels share the library's objects.
 define build_wheel
@@ -85,7 +85,7 @@ manylinux-aarch64: $(call foreign,aarch64)/setup.cfg
 manylinux-x86_64 manylinux-aarch64: manylinux-%: sdist $(tools)/gcc-%/fetched $(tools)/python-$(abi)/fetched
 	$(call build_wheel,$*,$(cross_$*))
 	PATH="$(tools)/gcc-$*/$*-conda-linux-gnu/bin:$(abspath $(BIN)):$$PATH" auditwheel repair --strip \
-		--zip-compression-level 9 --plat manylinux_2_17_$* --wheel-dir $(wheels)/$*/repaired $(wheels)/$*/*.whl
+		--plat manylinux_2_17_$* --wheel-dir $(wheels)/$*/repaired $(wheels)/$*/*.whl
 
 define publish
 @size=$$(cat $(1) | wc -c); echo "The wheel has $$size bytes, and must have under $(WHEEL_LIMIT)."; \
@@ -111,6 +111,7 @@ $(call unpack_tests,$(native))
 endef
 
 wheel: manylinux-$(machine) ## build the sdist and a manylinux wheel in dist/, and check it in a fresh environment
+	$(BIN)/python tools/shrink_wheel.py $(native)/repaired/*.whl
 	$(call install_native,,pytest cmake Cython)
 	$(in_native) bigdl-lite conformance
 	$(in_native) pytest --quiet --noconftest tests/c/test_library.py -k 'not from_source'
@@ -142,8 +143,18 @@ test-c-windows: ## cross-build the C library with MinGW, and run the C tests und
 	mkdir -p $(tools)
 	+$(call make_for,windows) lib test-c
 
-wheel-windows: test-c-windows sdist $(call foreign,windows)/setup.cfg ## likewise a wheel, with its conformance and TESTS
+# Wine's own ucrtbase.dll lacks functions that NumPy calls, so it takes the one beside Python.
+windows_python := cd $(wheels)/windows/source && PYTHONPATH=$(wheels)/windows/site \
+	$(emulator_windows) $(call foreign,windows)/python.exe
+
+test-windows: test-c-windows sdist $(call foreign,windows)/setup.cfg ## also a Windows wheel, with its conformance and TESTS
 	$(call build_wheel,windows,$(cross_windows))
+	$(foreign_pip) $(wheels)/windows/site --platform win_amd64 $(wheels)/windows/*.whl $(WITH) \
+		colorama hypothesis matplotlib mpmath onnx onnxruntime pytest scipy tensorboard threadpoolctl
+	$(call unpack_tests,$(wheels)/windows)
+	$(emulator_windows) winecfg -v win10
+	$(windows_python) -m bigdl_lite conformance
+	$(windows_python) -m pytest --quiet $(TESTS)
 
 link-macos: $(tools)/zig/fetched ## cross-link the C library and its tests for macOS on arm64, without running them
 	+$(call make_for,macos) OPENMP= lib $(abspath build/c-macos)/run_tests
@@ -155,4 +166,4 @@ test-c-portable: $(c_kernel_objects) $(tools)/gcc-oldest/fetched $(tools)/clang-
 	+$(call make_for,clang-oldest) lib test-c
 
 .PHONY: sdist manylinux-x86_64 manylinux-aarch64 wheel test-wheel test-pythons wheel-aarch64 test-c-windows \
-	wheel-windows link-macos test-c-portable
+	test-windows link-macos test-c-portable
