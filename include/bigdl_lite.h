@@ -125,10 +125,10 @@ typedef void (*bdl_parallel_for)(void *pool, int count, bdl_task task, void *arg
  * thread alone in a build without it. The context must not be NULL. */
 BDL_API bdl_status bdl_set_parallel_for(bdl_context *context, bdl_parallel_for loop, void *pool);
 
-/* On a busy machine, waiting for a late thread can cost more than the threads save. Each context keeps account
- * of both, and after a net loss of 20 to 40 ms it backs off: for 0.2 to 2 s it works on the calling thread, and
- * calls neither OpenMP nor the host's loop. Results stay the same. `enabled` 0 switches that off for the
- * context or, with NULL, for all that have not chosen. */
+/* On a busy machine, waiting for a late thread can cost more than the threads save. Each context keeps
+ * account of both, and after a net loss of 20 to 40 ms it backs off: for 0.2 to 2 s it works on the calling
+ * thread, and calls neither OpenMP nor the host's loop. Results stay the same. `enabled` 0 switches that off
+ * for the context or, with NULL, for all that have not chosen. */
 BDL_API void bdl_set_backoff(bdl_context *context, int enabled);
 
 /* ---- Elementwise operations ----
@@ -305,7 +305,8 @@ BDL_API bdl_status bdl_model_workspace_size(bdl_context *context, const bdl_mode
  *
  * Rows run in blocks, which makes two exceptions to the rules at the top: an output must not overlap an input
  * or the workspace, and a failure that the arguments' shapes don't show, such as an integer division by zero,
- * a workspace sized for fewer threads or a cancellation, may leave rows written and the generator advanced. */
+ * a workspace sized for fewer threads or a cancellation, may leave the outputs partly written and the
+ * generator advanced. */
 BDL_API bdl_status bdl_model_run(bdl_context *context, const bdl_model *model, const bdl_view *outputs,
                                  int output_count, const bdl_view *inputs, int input_count, void *workspace,
                                  size_t workspace_size, bdl_generator *generator);
@@ -336,7 +337,8 @@ inline bdl_view bdl_matrix(const void *data, int32_t dtype, int64_t rows, int64_
     return bdl_contiguous(data, dtype, 2, shape);
 }
 
-template <typename T> bdl_view bdl_model_input(const bdl_model *model, int index, int64_t rows, const T *data) {
+template <typename T>
+bdl_view bdl_model_input(const bdl_model *model, int index, int64_t rows, const T *data) {
     return bdl_model_input(model, index, rows, const_cast<void *>(static_cast<const void *>(data)));
 }
 }

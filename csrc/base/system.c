@@ -59,11 +59,13 @@ const char *bdl_open_file(bdl_file *file, const char *path) {
 }
 
 static int64_t read_at(int descriptor, void *bytes, size_t size, size_t offset) {
-    return _lseeki64(descriptor, (int64_t)offset, SEEK_SET) < 0 ? -1 : _read(descriptor, bytes, (unsigned)size);
+    if (_lseeki64(descriptor, (int64_t)offset, SEEK_SET) < 0) return -1;
+    return _read(descriptor, bytes, (unsigned)size);
 }
 
 const char *bdl_map_file(bdl_file *file, const char **bytes) {
-    HANDLE map = CreateFileMappingW((HANDLE)_get_osfhandle(file->descriptor), NULL, PAGE_READONLY, 0, 0, NULL);
+    HANDLE handle = (HANDLE)_get_osfhandle(file->descriptor);
+    HANDLE map = CreateFileMappingW(handle, NULL, PAGE_READONLY, 0, 0, NULL);
     *bytes = map ? MapViewOfFile(map, FILE_MAP_READ, 0, 0, file->size) : NULL;
     if (map) CloseHandle(map);
     return *bytes ? NULL : "cannot be mapped";

@@ -107,7 +107,8 @@ void bdl_set_backoff(bdl_context *context, int enabled) {
 }
 
 bool bdl_backs_off(const bdl_context *context) {
-    return context->backoff == BDL_BACKOFF_BY_DEFAULT ? backoff_by_default : context->backoff == BDL_BACKOFF_ON;
+    if (context->backoff == BDL_BACKOFF_BY_DEFAULT) return backoff_by_default;
+    return context->backoff == BDL_BACKOFF_ON;
 }
 
 void bdl_run_tasks(bdl_context *context, int count, bdl_task task, void *argument) {

@@ -111,6 +111,8 @@ typedef struct {
     uintptr_t begin, end;
 } byte_range;
 
+static int64_t length_of(byte_range range) { return (int64_t)(range.end - range.begin); }
+
 static byte_range range_of(const bdl_view *view) {
     const int size = bdl_item_size(view->dtype);
     byte_range range = {(uintptr_t)view->data, (uintptr_t)view->data + (uintptr_t)size};
@@ -136,8 +138,8 @@ static bool are_separate_fields(const bdl_view *a, const bdl_view *b) {
         const int64_t size = magnitude(a->strides[d]) * bdl_item_size(a->dtype);
         if (a->shape[d] == 1 || size <= bdl_item_size(a->dtype)) continue;
         const byte_range first = field_of(a, size), second = field_of(b, size);
-        const uintptr_t gap = (uintptr_t)((int64_t)(second.begin - first.begin) % size + size) % (uintptr_t)size;
-        if (first.end - first.begin <= gap && gap + (second.end - second.begin) <= (uintptr_t)size) return true;
+        const int64_t gap = ((int64_t)(second.begin - first.begin) % size + size) % size;
+        if (length_of(first) <= gap && gap + length_of(second) <= size) return true;
     }
     return false;
 }

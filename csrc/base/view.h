@@ -12,7 +12,8 @@
 enum { BDL_NO_SHAPE = -1001, BDL_NO_SUCH_INPUT = -1002, BDL_NO_SUCH_OUTPUT = -1003 };
 
 static inline int bdl_item_size(int dtype) {
-    return dtype == BDL_FLOAT32 || dtype == BDL_INT32 ? 4 : dtype == BDL_UINT8 ? 1 : 8;
+    static const uint8_t SIZES[] = {4, 8, 4, 8, 1};
+    return SIZES[dtype];
 }
 static inline bool bdl_is_float(int dtype) { return dtype == BDL_FLOAT32 || dtype == BDL_FLOAT64; }
 const char *bdl_dtype_name(int dtype);

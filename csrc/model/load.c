@@ -19,7 +19,7 @@ uint64_t bdl_file_checksum(const void *file, size_t size) {
     return sum;
 }
 
-/* Judges a file of `size` bytes by its header, and only then takes memory: for a copy too, if it keeps one. */
+/* Judges a file of `size` bytes by its header, and only then takes memory for the model and any copy. */
 static bdl_status begin_model(bdl_context *context, bdl_model **model, const bdl_file_header *header,
                               size_t size, bdl_keeping keeping) {
     if (memcmp(header->magic, MAGIC, sizeof header->magic) != 0)
@@ -60,10 +60,12 @@ static bdl_status require_success(bdl_context *context, const char *cause) {
 static bdl_status load_file(bdl_context *context, bdl_model **model, bdl_file *file, bdl_keeping keeping) {
     const size_t size = file->size;
     bdl_file_header header = {0};
-    BDL_TRY(require_success(context, bdl_read_file(file, &header, size < sizeof header ? size : sizeof header)));
+    const char *cause = bdl_read_file(file, &header, size < sizeof header ? size : sizeof header);
+    BDL_TRY(require_success(context, cause));
     BDL_TRY(begin_model(context, model, &header, size, keeping));
-    BDL_TRY(require_success(context, keeping == BDL_MAPPED ? bdl_map_file(file, &(*model)->file)
-                                                           : bdl_read_file(file, (char *)(*model)->file, size)));
+    if (keeping == BDL_MAPPED) cause = bdl_map_file(file, &(*model)->file);
+    else cause = bdl_read_file(file, (char *)(*model)->file, size);
+    BDL_TRY(require_success(context, cause));
     return finish_model(context, *model, &header);
 }
 

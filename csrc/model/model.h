@@ -68,5 +68,6 @@ bdl_status bdl_parse_model(bdl_context *context, bdl_model *model);
 
 /* bdl_model_run, which adds each step's time to `nanoseconds`, unless NULL. That lists all plans' steps. */
 BDL_API bdl_status bdl_model_run_timed(bdl_context *context, const bdl_model *model, const bdl_view *outputs,
-                                       int output_count, const bdl_view *inputs, int input_count, void *workspace,
-                               size_t workspace_size, bdl_generator *generator, int64_t *nanoseconds);
+                                       int output_count, const bdl_view *inputs, int input_count,
+                                       void *workspace, size_t workspace_size, bdl_generator *generator,
+                                       int64_t *nanoseconds);

@@ -20,7 +20,8 @@ static size_t tensor_bytes(const bdl_plan *plan) { return bdl_aligned_size((size
 
 bdl_status bdl_model_workspace_size(bdl_context *context, const bdl_model *model, size_t *size) {
     if (!model || !size)
-        return bdl_report(context, BDL_ERROR_VALUE, "model_workspace_size: %s is NULL", model ? "size" : "model");
+        return bdl_report(context, BDL_ERROR_VALUE, "model_workspace_size: %s is NULL",
+                          model ? "size" : "model");
     size_t most = 0, scratch;
     placed_views placed;
     for (const bdl_plan *plan = model->plan; plan < model->plan + model->plans; plan++) {
@@ -47,6 +48,7 @@ typedef struct {
 #define REFUSE(run, status, ...) bdl_report((run)->context, status, "model_run: " __VA_ARGS__)
 
 static bool overlaps_model(const run *run, const bdl_view *view) {
+    if (run->model->keeping != BDL_BORROWED) return false;
     const bdl_view file = bdl_vector((char *)run->model->file, BDL_UINT8, (int64_t)run->model->size);
     return bdl_may_overlap(view, &file);
 }
@@ -54,7 +56,8 @@ static bool overlaps_model(const run *run, const bdl_view *view) {
 static bdl_status check_port(const run *run, bool is_input, int index) {
     const char *kind = is_input ? "input" : "output";
     const bdl_view *view = &(is_input ? run->inputs : run->outputs)[index];
-    const bdl_view expected = (is_input ? bdl_model_input : bdl_model_output)(run->model, index, run->rows, NULL);
+    const bdl_view expected = is_input ? bdl_model_input(run->model, index, run->rows, NULL)
+                                       : bdl_model_output(run->model, index, run->rows, NULL);
     const char *fault = bdl_view_fault(view);
     if (fault) return REFUSE(run, BDL_ERROR_VALUE, "%s %d %s", kind, index, fault);
     if (view->dtype != expected.dtype && !(is_input && view->dtype == BDL_UINT8))
@@ -164,7 +167,8 @@ bdl_status bdl_model_run_timed(bdl_context *context, const bdl_model *model, con
                .generator = generator,
                .nanoseconds = nanoseconds};
     const char *missing = !model ? "model" : !outputs ? "outputs" : !inputs ? "inputs" : "workspace";
-    if (!model || !outputs || !inputs || !workspace) return REFUSE(&run, BDL_ERROR_VALUE, "%s is NULL", missing);
+    if (!model || !outputs || !inputs || !workspace)
+        return REFUSE(&run, BDL_ERROR_VALUE, "%s is NULL", missing);
     if (input_count != model->inputs || output_count != model->outputs)
         return REFUSE(&run, BDL_ERROR_VALUE, "the model has %d input(s) and %d output(s), not %d and %d",
                       model->inputs, model->outputs, input_count, output_count);

@@ -45,7 +45,8 @@ int bdl_workers(bdl_call *call, double nanoseconds) {
 
 void bdl_parallel(bdl_call *call, int64_t blocks, double nanoseconds, bdl_body *body, void *argument) {
     if (call->dry) return;
-    call->dry = !bdl_split(call->context, bdl_workers(call, nanoseconds), blocks, nanoseconds, body, argument);
+    const int workers = bdl_workers(call, nanoseconds);
+    call->dry = !bdl_split(call->context, workers, blocks, nanoseconds, body, argument);
 }
 
 double bdl_estimate(const bdl_call *call, int64_t count, int operands, int cost) {
@@ -117,7 +118,7 @@ static bdl_status take_view(bdl_call *call, int i, const bdl_view *view) {
     const char *fault = bdl_view_fault(view);
     if (fault) return bdl_fail(call, BDL_ERROR_VALUE, "%s %s", operand_name(call, i).text, fault);
     if (view->dtype == BDL_UINT8 && (i < op->outputs || !(op->flags & BDL_READS_UINT8)))
-        return bdl_fail(call, BDL_ERROR_TYPE, "%s is uint8, which is only for bdl_copy and bdl_model_run to read",
+        return bdl_fail(call, BDL_ERROR_TYPE, "%s is uint8, which only bdl_copy and bdl_model_run read",
                         operand_name(call, i).text);
     call->view[i] = *view;
     tame_unused_strides(&call->view[i]);

@@ -21,7 +21,8 @@ typedef struct {
 } job;
 
 static job new_job(bdl_context *context, const bdl_model *model) {
-    job work = {context, model, bdl_model_input(model, 0, ROWS, NULL), bdl_model_output(model, 0, ROWS, NULL), NULL, 0};
+    job work = {.context = context, .model = model};
+    work.x = bdl_model_input(model, 0, ROWS, NULL), work.y = bdl_model_output(model, 0, ROWS, NULL);
     work.x.data = guarded(bdl_byte_count(&work.x));
     work.y.data = guarded(bdl_byte_count(&work.y));
     for (int at = 0; at < count_of(&work.x); at++) set(&work.x, at, at * 7 % 256);
@@ -31,7 +32,8 @@ static job new_job(bdl_context *context, const bdl_model *model) {
 }
 
 static bdl_status run(const job *work) {
-    return bdl_model_run(work->context, work->model, &work->y, 1, &work->x, 1, work->workspace, work->size, NULL);
+    return bdl_model_run(work->context, work->model, &work->y, 1, &work->x, 1, work->workspace, work->size,
+                         NULL);
 }
 
 static bdl_view expected;
@@ -54,7 +56,8 @@ static size_t file_size;
 typedef enum { LOAD, LOAD_MEMORY, MAP, BORROW, WAYS } way;
 
 static bdl_status load(bdl_context *context, bdl_model **model, way how) {
-    if (how == LOAD || how == MAP) return (how == MAP ? bdl_model_map : bdl_model_load)(context, model, fixture(MODEL));
+    if (how == LOAD || how == MAP)
+        return (how == MAP ? bdl_model_map : bdl_model_load)(context, model, fixture(MODEL));
     return (how == BORROW ? bdl_model_borrow : bdl_model_load_memory)(context, model, file, file_size);
 }
 
@@ -132,7 +135,8 @@ static void test_bytes(const bdl_model *model) {
 
     /* As a decoder leaves them: pixel by pixel. */
     for (int64_t at = 0; at < count; at++)
-        bytes[(at / area / channels * area + at % area) * channels + at / area % channels] = (uint8_t)get(&floats, at);
+        bytes[(at / area / channels * area + at % area) * channels + at / area % channels] =
+            (uint8_t)get(&floats, at);
     work.x.strides[1] = 1, work.x.strides[2] = width * channels, work.x.strides[3] = channels;
     CHECK(channels > 1 && answers(&work));
 }
@@ -177,7 +181,8 @@ static bdl_model *long_model(void) {
     struct {
         bdl_file_header header;
         int64_t plan[3 + 2 * 6 + STEPS * 18];
-    } made = {{{'B', 'D', 'L', 'M', 'O', 'D', 'E', 'L'}, 1, sizeof made, 0, 0, 1, 1, 1}, {0, 4 * LENGTH, STEPS, VIEW, VIEW, STEP, STEP, STEP}};
+    } made = {{{'B', 'D', 'L', 'M', 'O', 'D', 'E', 'L'}, 1, sizeof made, 0, 0, 1, 1, 1},
+              {0, 4 * LENGTH, STEPS, VIEW, VIEW, STEP, STEP, STEP}};
     made.header.checksum = bdl_file_checksum(&made, sizeof made);
     bdl_model *model;
     if (bdl_model_load_memory(NULL, &model, &made, sizeof made) != BDL_OK) abort();

@@ -13,7 +13,8 @@ static void test_add(void) {
     OK(bdl_add_backward(NULL, out, NULL, MATRIX(2, 2, 5, 6, 7, 8), 1));
     HOLDS(out, 5, 6, 7, 8);
     OK(bdl_add_backward(NULL, NULL, NULL, x, 1));
-    FAILS(bdl_add_backward(NULL, out, grad_bias, NULL, 1), BDL_ERROR_VALUE, "add_backward: grad_output is NULL");
+    FAILS(bdl_add_backward(NULL, out, grad_bias, NULL, 1), BDL_ERROR_VALUE,
+          "add_backward: grad_output is NULL");
     FAILS(bdl_add_forward(NULL, out, x, vector(3)), BDL_ERROR_VALUE, "add_forward: expected 3 elements");
 }
 

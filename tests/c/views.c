@@ -7,7 +7,9 @@
 #include <windows.h>
 static size_t page_size(void) { return 4096; }
 static char *reserve(size_t size) { return VirtualAlloc(NULL, size, MEM_RESERVE, PAGE_NOACCESS); }
-static bool open_up(char *start, size_t size) { return VirtualAlloc(start, size, MEM_COMMIT, PAGE_READWRITE); }
+static bool open_up(char *start, size_t size) {
+    return VirtualAlloc(start, size, MEM_COMMIT, PAGE_READWRITE);
+}
 #define munmap(start, size) VirtualFree(start, 0, MEM_RELEASE)
 #else
 #include <sys/mman.h>
