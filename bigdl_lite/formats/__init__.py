@@ -1,1 +1,1 @@
-"""File formats: BigDL's model files, checkpoints, and models exported for C."""
+"""File formats: BigDL's model files, and models exported for C."""

@@ -25,8 +25,8 @@ def zeros_like(model: Activity) -> Activity:
 def sum_back(grad_entry: Tensor, gradient: Tensor, factor: float = 1) -> Tensor:
     """The gradient of an operand that was paired or broadcast."""
     if grad_entry.n_element() == gradient.n_element():
-        return _ops.affine(grad_entry, gradient, factor, -0.0)
-    return _ops.sum_to(grad_entry, gradient, 0, factor)
+        return _ops.scale(grad_entry, gradient, factor)
+    return _ops.sum_to(grad_entry, gradient, alpha=factor)
 
 
 def shaped_like(buffer: Activity, model: Activity) -> Activity:
@@ -34,8 +34,13 @@ def shaped_like(buffer: Activity, model: Activity) -> Activity:
     if isinstance(model, Tensor):
         fits = isinstance(buffer, Tensor) and buffer.dtype == model.dtype
         return (buffer if fits else model.empty_instance()).resize_as(model)
-    spare = buffer if isinstance(buffer, list) else []
-    return [shaped_like(spare[i] if i < len(spare) else None, item) for i, item in enumerate(model)]
+    old = buffer if isinstance(buffer, list) else []
+    return [shaped_like(old[i] if i < len(old) else None, item) for i, item in enumerate(model)]
+
+
+def zeroed_like(buffer: Activity, model: Activity) -> Activity:
+    """`shaped_like`, filled with zeros."""
+    return map_tensors(Tensor.zero, shaped_like(buffer, model))
 
 
 def reshaped(buffer: Activity, tensor: Tensor, shape: Sequence[int]) -> Tensor:

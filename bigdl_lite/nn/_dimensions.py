@@ -88,3 +88,13 @@ def require_layout(x: Tensor, letters: str) -> None:
     """x must have a dimension for each letter."""
     if len(shape_of(x)) != len(letters):
         raise ValueError(f"expected shape ({', '.join(letters)})")
+
+
+def as_batch(tensor: Tensor, rank: int) -> Tensor:
+    """One sample as a batch of one. A batch has `rank` dimensions."""
+    return tensor if tensor.dim() == rank else tensor[None]
+
+
+def with_new_axis(tensor: Tensor, axis: int) -> Tensor:
+    view: Tensor = tensor[(*[slice(None)] * axis, None)]
+    return view

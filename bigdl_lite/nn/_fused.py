@@ -68,10 +68,10 @@ class FusedSteps(Container):
 
     def __init__(self, dtype: DTypeLike | None = None) -> None:
         super().__init__(dtype)
-        self._sums, self._grad_sums = map(self.declare_buffer, ("_sums", "_grad_sums"))
-        self._activated, self._cells = map(self.declare_buffer, ("_activated", "_cells"))
-        self._stacked, self._ones = map(self.declare_buffer, ("_stacked", "_ones"))
-        self._earlier, self._seen = map(self.declare_buffer, ("_earlier", "_seen"))
+        self._sums, self._grad_sums = self._declare_buffers("_sums _grad_sums")
+        self._activated, self._cells = self._declare_buffers("_activated _cells")
+        self._stacked, self._ones = self._declare_buffers("_stacked _ones")
+        self._earlier, self._seen = self._declare_buffers("_earlier _seen")
         self._shares = self.declare_buffer("_shares")  # x itself, or `_sums`
         self._state_noise = self.declare_buffer("_state_noise")
         self._input_noise: Activity = self.declare_buffer("_input_noise")

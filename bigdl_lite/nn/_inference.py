@@ -1,35 +1,28 @@
-"""Runs a module in evaluation mode over a data set, a batch at a time, on replicas that nobody else sees."""
+"""Predicts and evaluates over a data set, a batch at a time."""
 
 from __future__ import annotations
 
 import contextlib
 import math
-import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite._core import Generator, Pass, Tensor, _generator_choice, as_arrays
+from bigdl_lite._core import Tensor, as_arrays
 from bigdl_lite.nn import _arguments
 from bigdl_lite.nn._activity import Activity, describe, from_user, map_tensors, tensors_of
-from bigdl_lite.nn._copies import Copier
-from bigdl_lite.nn._replicas import forget_call, shallow, snapshots
+from bigdl_lite.nn._prediction import Module, Prediction, discarded, unless_reserved
 from bigdl_lite.nn._samples import LabelledSamples, arrays_of, as_samples, map_arrays
-from bigdl_lite.nn._state import children, settings
 from bigdl_lite.nn._value import label
-
-Module: TypeAlias = Any  # which stands on this file
 
 AUTOMATIC = -1
 _SMALLEST_BATCH, _LARGEST_BATCH = 4, 128
 _ACTIVATION_BYTES = 1 << 24  # that an automatic batch's largest tensor should stay within
 _UNMEASURED_BYTES = 1 << 16  # so little input often takes less time than measuring it would
-
-_training_threads: list[int] = []
 
 
 @dataclass(frozen=True)
@@ -44,81 +37,7 @@ class EvaluatedResult:
         return f"Evaluated result: {self.result}, total_num: {self.total_num}, method: {self.method}"
 
 
-@contextlib.contextmanager
-def reserving_generators() -> Iterator[None]:
-    """While this block runs, predictions in other threads leave the random streams to it."""
-    _training_threads.append(thread := threading.get_ident())
-    try:
-        yield
-    finally:
-        _training_threads.remove(thread)
-
-
-def _unless_reserved(generator: Generator) -> Generator:
-    return Generator() if set(_training_threads) - {threading.get_ident()} else generator
-
-
-class _Prediction(Pass):
-    """A pass on replicas, each of which is dropped, with what it computed, as soon as it has run."""
-
-    def run(self, module: Module, arrays: Any, choose: Callable[[Generator], Generator]) -> Activity:
-        x = module._converted_input(arrays)
-        self.predicts = self.replicates = True
-        token = _generator_choice.set(choose)
-        try:
-            with self:
-                return self.forward(module, x) if module._is_ours else self.forward_users(module, x, top=True)
-        finally:
-            _generator_choice.reset(token)
-
-    def forward(self, module: Module, x: Activity) -> Activity:
-        if module._is_ours and "update_output" not in module.__dict__:
-            twin = shallow(module)
-            forget_call(twin, True)
-            twin._training = False
-            output = twin._forward(x, self)
-        else:
-            output = self.forward_users(module, x)
-        self.last_result = self.last_arguments = None
-        return output
-
-    def forward_users(self, module: Module, x: Activity, top: bool = False, borrows: bool = True) -> Activity:
-        copier = Copier(predicts=True, borrows=borrows and not settings(module).writes_large_arrays)
-        twins = snapshots(module, copier)
-        for twin in twins.values():
-            forget_call(twin, twin._is_ours)
-            twin._training = False
-        before = {each: vars(twin).copy() for each, twin in twins.items() if not each._is_ours}
-        given = map_tensors(Tensor.clone, x) if copier.has_borrowed else x  # a second try needs it unchanged
-        try:
-            self.stand_ins = twins
-            output = twins[module].forward(given) if top else twins[module]._forward(given, self)
-        except Exception:
-            if not copier.has_borrowed:
-                raise
-            output = self.forward_users(module, x, top, borrows=False)
-            settings(module).writes_large_arrays = True
-            return output
-        finally:
-            self.stand_ins = None
-        for each, attributes in before.items():
-            _keep_growth(each, twins[each], attributes)
-        return output
-
-
-def _keep_growth(module: Module, twin: Module, before: dict[str, Any]) -> None:
-    """A layer that makes its weights or children in its first call keeps them, if that was a prediction."""
-    if len({*twin._parameters, *twin._buffers, *children(twin)}) > len(
-        {*module._parameters, *module._buffers, *children(module)}
-    ):
-        changed = {
-            name for name, value in vars(twin).items() if name not in before or value is not before[name]
-        }
-        for name in (changed | {"_parameters", "_buffers"}) - {"output", "_input_shapes"}:
-            setattr(module, name, getattr(twin, name))
-
-
-class _Measurement(_Prediction):
+class _Measurement(Prediction):
     """Runs an empty batch to learn the most bytes that a sample takes in one tensor."""
 
     largest = 1
@@ -131,10 +50,6 @@ class _Measurement(_Prediction):
         for tensor in tensors_of(output):
             self.largest = max(self.largest, math.prod(tensor.shape[1:]) * tensor.dtype.itemsize)
         return output
-
-
-def _discarded(_: Generator) -> Generator:
-    return Generator(0)
 
 
 def checked_batch_size(batch_size: object) -> int:
@@ -153,7 +68,7 @@ def batches(module: Module, arrays: Any, count: int, batch_size: int) -> list[sl
         measurement.largest = max(input_bytes // count, 1)
         if input_bytes > _UNMEASURED_BYTES or count > _LARGEST_BATCH:
             with contextlib.suppress(Exception):  # any real fault shows in the first batch
-                measurement.run(module, map_arrays(itemgetter(slice(0)), arrays), _discarded)
+                measurement.run(module, map_arrays(itemgetter(slice(0)), arrays), discarded)
         batch_size = min(max(_ACTIVATION_BYTES // measurement.largest, _SMALLEST_BATCH), _LARGEST_BATCH)
         if batch_size < _LARGEST_BATCH:  # each batch reads all the weights, so none should be short
             batch_size = math.ceil(count / math.ceil(count / batch_size))
@@ -176,11 +91,6 @@ def as_target(arrays: Any, output: Activity) -> Activity:
     return from_user(arrays, next(tensors_of(output)).dtype)
 
 
-def predicted(module: Module, x: Any) -> Activity:
-    """`forward` in evaluation mode, which leaves no state."""
-    return _Prediction(()).run(module, x, _unless_reserved)
-
-
 def predict_batch(module: Module, arrays: Any, count: int, trial: bool = False) -> Activity:
     """The output for `count` samples, with a row for each. A `trial` leaves no trace in any random stream."""
 
@@ -195,9 +105,7 @@ def predict_batch(module: Module, arrays: Any, count: int, trial: bool = False) 
             "the first dimension must count the samples, so pass a single one as x[None]"
         )
 
-    return map_tensors(
-        with_rows, _Prediction(()).run(module, arrays, _discarded if trial else _unless_reserved)
-    )
+    return map_tensors(with_rows, Prediction(()).run(module, arrays, discarded if trial else unless_reserved))
 
 
 def predict(module: Module, features: Any, batch_size: int = -1) -> Any:

@@ -11,7 +11,7 @@ from bigdl_lite.nn._controls import trainable, weights_of
 from bigdl_lite.nn._copies import Copier
 from bigdl_lite.nn._declaration import REQUIRED, Argument, arguments_of, camel_case
 from bigdl_lite.nn._fused import Gates
-from bigdl_lite.nn._inference import predicted
+from bigdl_lite.nn._prediction import predicted, reserving_generators
 from bigdl_lite.nn._replicas import snapshots
 from bigdl_lite.nn._state import (
     OLD_KERAS_MODEL,
@@ -27,7 +27,7 @@ from bigdl_lite.nn._state import (
 from bigdl_lite.nn._summed import checked_criterion
 from bigdl_lite.nn._ties import Trained, overlapping, span, trained
 from bigdl_lite.nn._value import label
-from bigdl_lite.nn.containers import Container
+from bigdl_lite.nn.containers import Container, checked_module
 from bigdl_lite.nn.module import Module
 
 __all__ = [
@@ -43,6 +43,7 @@ __all__ = [
     "buffer_names",
     "camel_case",
     "checked_criterion",
+    "checked_module",
     "children",
     "formula_of",
     "forward_only",
@@ -58,6 +59,7 @@ __all__ = [
     "parameters_of",
     "predicted",
     "private_copy",
+    "reserving_generators",
     "set_own_mode",
     "settings",
     "span",

@@ -67,7 +67,7 @@ class InternalParameter(_Unaffected, Weighted):
 
     def acc_grad_parameters(self, x: Activity, grad_output: Tensor) -> None:
         if self.scale_w:
-            _ops.sum_to(self.grad_weight, grad_output, 1, self.scale_w)
+            _ops.sum_to(self.grad_weight, grad_output, beta=1, alpha=self.scale_w)
 
 
 def _numbers(name: str, value: Any) -> Any:

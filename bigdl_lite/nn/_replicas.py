@@ -55,11 +55,11 @@ def replica(module: Any, earlier: Any) -> Any:
     Our containers replicate each child as they come to it. A user's code may reach any, so it gets them all.
     """
     twins = {module: shallow(module)} if module._is_ours else snapshots(module, Copier())
-    spares = [] if earlier is None else [earlier] if module._is_ours else walk(earlier)
-    spare_of = {settings(each): each for each in spares}
+    donors = [] if earlier is None else [earlier] if module._is_ours else walk(earlier)
+    donor_of = {settings(each): each for each in donors}
     for twin in twins.values():
         forget_call(twin)
-        if spare := spare_of.get(settings(twin)):
+        if donor := donor_of.get(settings(twin)):
             names = [name for name, persistent in _call_buffers(twin).items() if not persistent]
-            vars(twin).update({name: getattr(spare, name) for name in [*names, "_replicas"]})
+            vars(twin).update({name: getattr(donor, name) for name in [*names, "_replicas"]})
     return twins[module]

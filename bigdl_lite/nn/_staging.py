@@ -127,7 +127,3 @@ class Staged(Weighted):
 
 def whole(size: int) -> Runs:
     return Runs(range(1), size, 1)
-
-
-def as_batch(tensor: Tensor, rank: int) -> Tensor:
-    return tensor if tensor.dim() == rank else tensor[None]

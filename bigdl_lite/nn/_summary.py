@@ -11,7 +11,7 @@ from bigdl_lite._core import shapes
 from bigdl_lite.nn import _ties
 from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn._controls import trainable
-from bigdl_lite.nn._inference import Module, _discarded, _Prediction
+from bigdl_lite.nn._prediction import Module, Prediction, discarded
 from bigdl_lite.nn._state import parameters_of, walk
 from bigdl_lite.nn._value import label
 
@@ -55,7 +55,7 @@ def _lists_children(module: Module) -> bool:
     return bool(module._lists_children and module._is_ours)
 
 
-class _Timing(_Prediction):
+class _Timing(Prediction):
     def __init__(self) -> None:
         super().__init__(())
         self.uses: list[tuple[Module, Any, float]] = []
@@ -92,7 +92,7 @@ def _all_parameters(module: Module) -> int:
 def summarize(model: Module, example: Any) -> Summary:
     runs = [_Timing() for _ in range(_RUNS)]
     for timing in runs:
-        timing.run(model, example, _discarded)
+        timing.run(model, example, discarded)
     times = [min(seconds for *_, seconds in uses) for uses in zip(*(run.uses for run in runs), strict=True)]
     rows = [
         Row(module, shape, 0 if _lists_children(module) else _all_parameters(module), seconds / sum(times))

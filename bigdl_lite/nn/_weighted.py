@@ -1,4 +1,4 @@
-"""What Linear and the convolutions share."""
+"""What layers with parameters share."""
 
 import math
 from collections.abc import Sequence
@@ -29,6 +29,16 @@ def regularize(module: Module, **others: Any) -> None:
         regularizer = others.get(each.name, module.bRegularizer if each.is_bias else module.wRegularizer)
         if regularizer is not None and each.scale != 0:
             regularizer.accumulate(each.value, each.gradient, each.scale)
+
+
+class JointBackward(Module):
+    """The halves of its backward pass share work, so a subclass writes `_differentiate` for both."""
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Any:
+        return self._differentiate(x, grad_output, True, False)
+
+    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
+        self._differentiate(x, grad_output, False, True)
 
 
 class Weighted(Module):
@@ -81,4 +91,4 @@ class Weighted(Module):
     def _accumulate_bias(self, grad_output: Tensor, *shape: int) -> None:
         """`shape` is the bias's as it broadcasts to the output."""
         if self.grad_bias is not None and self.scale_b != 0:
-            _ops.sum_to(self.grad_bias.view(shape), grad_output, 1, self.scale_b)
+            _ops.sum_to(self.grad_bias.view(shape), grad_output, beta=1, alpha=self.scale_b)

@@ -177,14 +177,12 @@ class SoftMin(_SlopeFromOutput):
         self._negated = self.declare_buffer("_negated")
 
     def update_output(self, x: Tensor) -> Tensor:
-        negated = _ops.affine(self._negated.resize_as(x), x, -1, -0.0)
+        negated = _ops.scale(self._negated.resize_as(x), x, -1)
         return _ops.softmax(self.output.resize_as(x), negated, _dimensions.channel_axis(x))
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        grad_input = self.grad_input.resize_as(x)
-        return _ops.softmax_backward(grad_input, self.output, grad_output, _dimensions.channel_axis(x)).mul(
-            -1
-        )
+        grad_input, axis = self.grad_input.resize_as(x), _dimensions.channel_axis(x)
+        return _ops.softmax_backward(grad_input, self.output, grad_output, axis).mul(-1)
 
 
 class LogSoftMax(_SlopeFromOutput):
@@ -262,10 +260,10 @@ class MulConstant(Module):
     inplace: bool = flag(default=False)
 
     def update_output(self, x: Tensor) -> Tensor:
-        return _ops.affine(self.output.resize_as(x), x, self.scalar, -0.0)
+        return _ops.scale(self.output.resize_as(x), x, self.scalar)
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return _ops.affine(self.grad_input.resize_as(x), grad_output, self.scalar, -0.0)
+        return _ops.scale(self.grad_input.resize_as(x), grad_output, self.scalar)
 
 
 @declared
@@ -275,7 +273,7 @@ class Negative(Module):
     inplace: bool = flag(default=False)
 
     def update_output(self, x: Tensor) -> Tensor:
-        return _ops.affine(self.output.resize_as(x), x, -1, -0.0)
+        return _ops.scale(self.output.resize_as(x), x, -1)
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return _ops.affine(self.grad_input.resize_as(x), grad_output, -1, -0.0)
+        return _ops.scale(self.grad_input.resize_as(x), grad_output, -1)

@@ -1,4 +1,4 @@
-"""Add, Power and CDivTable: elementwise arithmetic, each pass one fused kernel."""
+"""Add, Power and CDivTable: elementwise arithmetic."""
 
 from typing import Any
 

@@ -98,17 +98,14 @@ class Attention(Composed):
             raise ValueError(f"num_heads ({heads}) must divide hidden_size ({size})")
 
         def in_heads(node: Node, *scaling: Module) -> Node:
-            projected = _dense(size, size, False, dtype)(
-                node
-            )  # a node of its own, as in BigDL's order of weights
+            # A node of its own, as in BigDL's order of weights.
+            projected = _dense(size, size, False, dtype)(node)
             return chain(*scaling, _SplitHeads(heads, dtype=dtype))(projected)
 
         x, y, bias = (Input(dtype) for _ in range(3))
-        query, key, value = (
-            in_heads(x, MulConstant((size // heads) ** -0.5, dtype=dtype)),
-            in_heads(y),
-            in_heads(y),
-        )
+        query = in_heads(x, MulConstant((size // heads) ** -0.5, dtype=dtype))
+        key = in_heads(y)
+        value = in_heads(y)
         scores = CAddTable(dtype=dtype)([MM(trans_b=True, dtype=dtype)([query, key]), bias])
         softmax = SoftMax(1 if self.across_heads else -1, dtype=dtype)
         weights = chain(softmax, _dropout(self.attention_dropout, dtype))(scores)

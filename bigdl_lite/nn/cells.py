@@ -214,17 +214,13 @@ class GRU(GraphCell):
             third = inputs[2](x)
         else:
             inputs, states = [], [Path(self._from_state(size, 2 * size))]
-            shares, third = (
-                [self._on(x, Narrow, 2, 1, 2 * size), states[0](h)],
-                self._on(x, Narrow, 2, 1 + 2 * size, size),
-            )
+            shares = [self._on(x, Narrow, 2, 1, 2 * size), states[0](h)]
+            third = self._on(x, Narrow, 2, 1 + 2 * size, size)
         states.append(self._dropped(p, self._from_state(size, size)))  # which draws even if p is 0
         self.projection = None if p else self._from_input(self.input_size, 3 * size)
         sums = self._sum(*shares)
-        r, z = (
-            inner(self._on(sums, Narrow, 2, 1, size)),
-            copy.deepcopy(inner)(self._on(sums, Narrow, 2, 1 + size, size)),
-        )
+        r = inner(self._on(sums, Narrow, 2, 1, size))
+        z = copy.deepcopy(inner)(self._on(sums, Narrow, 2, 1 + size, size))
         g = outer(self._sum(third, states[-1](self._product(h, r))))
         rest = self._on(self._on(z, activations.MulConstant, -1), activations.AddConstant, 1)
         self._with_state(x, h, self._sum(self._product(g, rest), self._product(h, z)))

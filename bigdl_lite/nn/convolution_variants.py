@@ -14,9 +14,10 @@ from bigdl_lite._core import Tensor, from_numpy
 from bigdl_lite.nn import _dimensions, _windows
 from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn._declaration import argument, declared, flag, integer, layout, regularizer
-from bigdl_lite.nn._staging import Runs, Staged, Staging, as_batch
+from bigdl_lite.nn._dimensions import as_batch
+from bigdl_lite.nn._staging import Runs, Staged, Staging
 from bigdl_lite.nn._state import new_constant, skip_draws
-from bigdl_lite.nn._weighted import Weighted, regularize
+from bigdl_lite.nn._weighted import JointBackward, Weighted, regularize
 from bigdl_lite.nn.initialization import InitializationMethod, RandomUniform, VariableFormat
 
 __all__ = ["SpatialConvolutionMap", "SpatialDilatedConvolution", "SpatialSeparableConvolution"]
@@ -110,7 +111,7 @@ _POINTWISE = _windows.SINGLE * 2
 
 
 @declared
-class SpatialSeparableConvolution(Weighted):
+class SpatialSeparableConvolution(JointBackward, Weighted):
     """`depth_multiplier` filters on each channel alone, and then a 1 x 1 convolution of them all.
 
     As in BigDL, `depth_weight` has the shape (depth_multiplier, n_input_channel, kernel_w, kernel_h), or for
@@ -155,11 +156,9 @@ class SpatialSeparableConvolution(Weighted):
         return _windows.channels_first(images, self.data_format)
 
     def _depthwise(self, weight: Tensor) -> Tensor:
-        kernel, channels, filters = (
-            (self.kernel_h, self.kernel_w),
-            self.n_input_channel,
-            self.depth_multiplier,
-        )
+        kernel = self.kernel_h, self.kernel_w
+        channels = self.n_input_channel
+        filters = self.depth_multiplier
         if self.data_format == "NCHW":
             return weight.view(filters, channels, 1, *kernel).transpose(0, 1)
         return _dimensions.permuted(weight.view(*kernel, channels, filters, 1), 2, 3, 4, 0, 1)
@@ -185,18 +184,10 @@ class SpatialSeparableConvolution(Weighted):
         _ops.convolve(y, between, self._pointwise(self.point_weight), bias, *_POINTWISE)
         return self.output
 
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Activity:
-        return self._differentiate(x, grad_output, True, False)
-
-    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        self._differentiate(x, grad_output, False, True)
-
     def _differentiate(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Activity:
-        (_, windows), gradient, between = (
-            self._geometry(x),
-            self._seen(grad_output),
-            self._grad_between.resize_as(self._between),
-        )
+        _, windows = self._geometry(x)
+        gradient = self._seen(grad_output)
+        between = self._grad_between.resize_as(self._between)
         _ops.convolve_input_gradient(between, gradient, self._pointwise(self.point_weight), *_POINTWISE)
         if to_input:
             grad_input = self._seen(self.grad_input.resize_as(x))

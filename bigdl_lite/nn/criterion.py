@@ -12,7 +12,7 @@ from bigdl_lite import _ops
 from bigdl_lite._core import Tensor, as_arrays, is_native, writable
 from bigdl_lite.nn import _arguments
 from bigdl_lite.nn._activity import Activity, describe, from_user, tensors_of
-from bigdl_lite.nn._buffers import shaped_like
+from bigdl_lite.nn._buffers import zeroed_like
 from bigdl_lite.nn._copies import Replicated
 from bigdl_lite.nn._declaration import Typed
 
@@ -122,9 +122,7 @@ class _WeightedTerms(Criterion):
         return sum(weight * term.forward(entry, goal) for term, weight, entry, goal in terms)
 
     def update_grad_input(self, x: Activity, target: Any) -> Activity:
-        grad_input = shaped_like(self.grad_input, x)
-        for tensor in tensors_of(grad_input):
-            tensor.zero()
+        grad_input = zeroed_like(self.grad_input, x)
         places = zip(self._for_each(x), self._targets(target), self._for_each(grad_input), strict=True)
         for term, weight, (entry, goal, grad_entry) in zip(
             self.criterions, self.weights, places, strict=True

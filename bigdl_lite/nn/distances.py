@@ -7,7 +7,7 @@ from bigdl_lite._core import Tensor
 from bigdl_lite.nn._activity import Activity, unpack_table
 from bigdl_lite.nn._buffers import constant, shaped_like
 from bigdl_lite.nn._declaration import declared, flag, integer
-from bigdl_lite.nn._weighted import Weighted
+from bigdl_lite.nn._weighted import JointBackward, Weighted
 from bigdl_lite.nn.initialization import VariableFormat
 from bigdl_lite.nn.module import Module
 from bigdl_lite.nn.norms import power_slopes, power_sums
@@ -18,7 +18,7 @@ __all__ = ["Cosine", "CosineDistance", "Euclidean", "PairwiseDistance"]
 
 def _inverse_norms(out: Tensor, rows: Tensor, eps: float) -> Tensor:
     """A column of 1 / sqrt(sum(row ** 2) + eps)."""
-    sums = _ops.sum_product_to(out.resize(len(rows), 1), rows, rows, 0, 1)
+    sums = _ops.sum_product_to(out.resize(len(rows), 1), rows, rows)
     return _ops.power(sums, sums, -0.5, 1, eps)
 
 
@@ -39,7 +39,7 @@ class CosineDistance(Module):
     def update_output(self, x: list[Tensor]) -> Tensor:
         a, b = as_rows(unpack_table(x, "a", "b"))
         y: Tensor = self.output.resize(len(a))
-        cosines = _ops.sum_product_to(y[:, None], a, b, 0, 1)
+        cosines = _ops.sum_product_to(y[:, None], a, b)
         cosines.cmul(_inverse_norms(self._inverse_a, a, 1e-12)).cmul(
             _inverse_norms(self._inverse_b, b, 1e-12)
         )
@@ -90,7 +90,7 @@ class PairwiseDistance(Module):
             _ops.bend(grad_a, self._difference, factors[:, None], constant(self.dtype, -1))
         else:
             _ops.cmul(grad_a, power_slopes(self._difference, self.norm, 0, self._sizes), factors[:, None])
-        _ops.affine(grad_b, grad_a, -1, -0.0)
+        _ops.scale(grad_b, grad_a, -1)
         return grad_input
 
 
@@ -137,20 +137,12 @@ class Cosine(_ToWeights):
         along = _ops.cmul(self._along.resize_as(y), gradient, self._inverse_x).cmul(self._inverse_w.t())
         own, other, inverse = rows, self.weight, self._inverse_x
         if of_weight:
-            own, other, inverse, along, gradient, y = (
-                other,
-                own,
-                self._inverse_w,
-                along.t(),
-                gradient.t(),
-                y.t(),
-            )
+            own, other, inverse = other, own, self._inverse_w
+            along, gradient, y = along.t(), gradient.t(), y.t()
         against = (
-            _ops.sum_product_to(self._against.resize_as(inverse), gradient, y, 0, 1)
-            .cmul(inverse)
-            .cmul(inverse)
+            _ops.sum_product_to(self._against.resize_as(inverse), gradient, y).cmul(inverse).cmul(inverse)
         )
-        _ops.addcmul(out, _ops.addmm(out, along, other, of_weight, scale), own, against, -scale)
+        _ops.addcmul(out, _ops.addmm(out, along, other, beta=of_weight, alpha=scale), own, against, -scale)
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         grad_input: Tensor = self.grad_input.resize_as(x)
@@ -166,7 +158,7 @@ _MOST_DIFFERENCES = 1 << 19  # at a time: enough to share among threads, and few
 
 
 @declared
-class Euclidean(_ToWeights):
+class Euclidean(_ToWeights, JointBackward):
     """y[n, o] = the distance from x[n] to weight[:, o], for x of shape (input_size,) or (N, input_size).
 
     The weight is (input_size, output_size), and starts uniform within 1 / sqrt(input_size) of 0. As in BigDL,
@@ -192,14 +184,8 @@ class Euclidean(_ToWeights):
     def update_output(self, x: Tensor) -> Tensor:
         rows, y = self._rows(x)
         for some, differences in self._differences(rows):
-            _ops.sum_product_to(y[some, None], differences, differences, 0, 1)
+            _ops.sum_product_to(y[some, None], differences, differences)
         return _ops.sqrt(self.output, self.output)
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return self._differentiate(x, grad_output, True, False)
-
-    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        self._differentiate(x, grad_output, False, True)
 
     def _differentiate(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Tensor:
         rows, y = self._rows(x)
@@ -207,9 +193,9 @@ class Euclidean(_ToWeights):
         factors = _ops.cdiv(self._factors.resize_as(y), grad_output, _ops.affine(self._factors, y, 1, 1e-7))
         for some, differences in self._differences(rows):
             if to_input:
-                _ops.sum_product_to(
-                    as_rows([grad_input])[0][some, :, None], differences, factors[some, None], 0, 1
-                )
+                _ops.sum_product_to(as_rows([grad_input])[0][some, :, None], differences, factors[some, None])
             if to_weights and self.scale_w:
-                _ops.sum_product_to(self.grad_weight, differences, factors[some, None], 1, -self.scale_w)
+                _ops.sum_product_to(
+                    self.grad_weight, differences, factors[some, None], beta=1, alpha=-self.scale_w
+                )
         return grad_input

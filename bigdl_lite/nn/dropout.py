@@ -63,7 +63,7 @@ class Dropout(Module):
         keep = 1 - self.init_p
         if not self.is_training():
             self._gain = 1 if self.scale else keep
-            return _ops.affine(output, x, self._gain, -0.0)
+            return _ops.scale(output, x, self._gain)
         self._gain, drawn = None, _held_noise.get()
         if drawn is not None and (earlier := drawn.get(key := (settings(self), x.shape))) is not None:
             return _ops.apply_noise(output, x, _ops.copy(self.noise.resize_as(x), earlier))
@@ -74,5 +74,5 @@ class Dropout(Module):
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         if self._gain is not None:
-            return _ops.affine(self.grad_input.resize_as(x), grad_output, self._gain, -0.0)
+            return _ops.scale(self.grad_input.resize_as(x), grad_output, self._gain)
         return _ops.apply_noise(self.grad_input.resize_as(x), grad_output, self.noise)

@@ -33,10 +33,8 @@ class Index(Module):
         return y
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
-        (grad_values, grad_indices), axis = (
-            shaped_like(self.grad_input, x),
-            _dimensions.axis_of(self.dimension, x[0].dim()),
-        )
+        grad_values, grad_indices = shaped_like(self.grad_input, x)
+        axis = _dimensions.axis_of(self.dimension, x[0].dim())
         self._source = reshaped(self._source, grad_output, _dimensions.around(grad_output.shape, axis))
         _ops.put(grad_values.view(_dimensions.around(x[0].shape, axis)), self._source, x[1], False)
         return [grad_values, grad_indices.zero()]
@@ -55,9 +53,8 @@ class MaskedSelect(Module):
     def update_output(self, x: list[Tensor]) -> Tensor:
         values, mask = unpack_table(x, "x", "mask")
         total = _ops.sum(self._count.resize(1), mask).item()
-        count = (
-            min(max(int(total), 0), mask.n_element()) if math.isfinite(total) else 0
-        )  # the op checks the mask
+        # The op checks the mask.
+        count = min(max(int(total), 0), mask.n_element()) if math.isfinite(total) else 0
         return _ops.masked_take(self.output.resize(count), values, mask)
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:

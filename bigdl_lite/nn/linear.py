@@ -13,14 +13,11 @@ from bigdl_lite.nn._declaration import (
     integer,
     regularizer,
 )
+from bigdl_lite.nn._dimensions import as_batch
 from bigdl_lite.nn._weighted import Weighted, regularize
 from bigdl_lite.nn.initialization import VariableFormat
 
 __all__ = ["Linear"]
-
-
-def _as_rows(x: Tensor) -> Tensor:
-    return x if x.dim() == 2 else x[None]
 
 
 @declared
@@ -52,16 +49,17 @@ class Linear(Weighted):
         if len(shape) not in (1, 2) or shape[-1] != self.input_size:
             raise ValueError(f"expected shape ({self.input_size},) or (N, {self.input_size})")
         y: Tensor = self.output.resize(*shape[:-1], self.output_size)
-        _ops.linear(_as_rows(y), _as_rows(x), self.weight, self._bias_operand())
+        _ops.linear(as_batch(y, 2), as_batch(x, 2), self.weight, self._bias_operand())
         return y
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         grad_input: Tensor = self.grad_input.resize_as(x)
-        _ops.addmm(_as_rows(grad_input), _as_rows(grad_output), self.weight, 0, 1)
+        _ops.addmm(as_batch(grad_input, 2), as_batch(grad_output, 2), self.weight)
         return grad_input
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         if self.scale_w != 0:
-            _ops.addmm(self.grad_weight, _as_rows(grad_output).t(), _as_rows(x), 1, self.scale_w)
+            gradients, rows = as_batch(grad_output, 2), as_batch(x, 2)
+            _ops.addmm(self.grad_weight, gradients.t(), rows, beta=1, alpha=self.scale_w)
         self._accumulate_bias(grad_output, -1)
         regularize(self)

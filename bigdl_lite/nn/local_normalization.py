@@ -84,7 +84,7 @@ class _Local(Module):
         shape, kernel = _windows.image_shape(x, self.n_input_plane), self.kernel
         weights = self._filter.resize(1, 1, 1, kernel.size(0), kernel.size(-1))
         _ops.copy(weights, kernel) if kernel.dim() == 2 else _ops.cmul(weights, kernel[:, None], kernel)
-        weights.cdiv(_ops.sum_to(self._total.resize(()), weights, 0, 1))
+        weights.cdiv(_ops.sum_to(self._total.resize(()), weights))
         self._blur(self._coverage, constant(self.dtype, 1).expand(1, *shape[-2:]))
         for buffer in self._plane, self._local:
             buffer.resize(*shape[:-3], 1, *shape[-2:])
@@ -95,13 +95,13 @@ class _Local(Module):
         return op(out.resize_as(plane), plane, self._filter, self._filter.view(-1)[:0], *windows)
 
     def _centred(self, out: Tensor, x: Tensor) -> Tensor:
-        means = self._blur(self._local, _ops.sum_to(self._plane, x, 0, 1 / self.n_input_plane)).cdiv(
+        means = self._blur(self._local, _ops.sum_to(self._plane, x, alpha=1 / self.n_input_plane)).cdiv(
             self._coverage
         )
         return _ops.sub(out.resize_as(x), x, means)
 
     def _centred_backward(self, out: Tensor, gradient: Tensor) -> Tensor:
-        shares = _ops.sum_to(self._plane, gradient, 0, 1 / self.n_input_plane).cdiv(self._coverage)
+        shares = _ops.sum_to(self._plane, gradient, alpha=1 / self.n_input_plane).cdiv(self._coverage)
         return _ops.sub(out.resize_as(gradient), gradient, self._blur(self._local, shares, transposed=True))
 
 
@@ -130,7 +130,7 @@ class _Dividing(_Local):
         self._roots, self._divisors, self._between = self._declare_buffers("_roots _divisors _between")
 
     def _divided(self, x: Tensor) -> Tensor:
-        squares = _ops.sum_product_to(self._plane, x, x, 0, 1 / self.n_input_plane)
+        squares = _ops.sum_product_to(self._plane, x, x, alpha=1 / self.n_input_plane)
         roots = self._blur(self._roots, squares).sqrt().cdiv(self._coverage)
         divisors = _ops.threshold(
             self._divisors.resize_as(roots), roots, roots, self.threshold, self.thresval
@@ -138,7 +138,7 @@ class _Dividing(_Local):
         return _ops.cdiv(self.output.resize_as(x), x, divisors)
 
     def _divided_backward(self, x: Tensor, gradient: Tensor) -> Tensor:
-        pull = _ops.sum_product_to(self._plane, gradient, x, 0, -1 / self.n_input_plane)
+        pull = _ops.sum_product_to(self._plane, gradient, x, alpha=-1 / self.n_input_plane)
         for divisor in self._divisors, self._divisors, self._divisors, self._coverage, self._coverage:
             pull.cdiv(divisor)
         spread = self._blur(

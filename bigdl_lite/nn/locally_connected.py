@@ -9,7 +9,8 @@ from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _dimensions, _windows
 from bigdl_lite.nn._declaration import declared, flag, initial, integer, layout, regularizer
-from bigdl_lite.nn._staging import Runs, Staging, as_batch, whole
+from bigdl_lite.nn._dimensions import as_batch
+from bigdl_lite.nn._staging import Runs, Staging, whole
 from bigdl_lite.nn._weighted import Weighted, regularize
 from bigdl_lite.nn.initialization import VariableFormat
 from bigdl_lite.nn.products import multiply

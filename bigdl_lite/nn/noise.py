@@ -19,7 +19,7 @@ class GaussianNoise(Module):
 
     def update_output(self, x: Tensor) -> Tensor:
         y: Tensor = self.output.resize_as(x)
-        return _ops.add(y, y.randn(0, self.stddev), x) if self.is_training() else _ops.affine(y, x, 1, -0.0)
+        return _ops.add(y, y.randn(0, self.stddev), x) if self.is_training() else _ops.scale(y, x, 1)
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         return grad_output

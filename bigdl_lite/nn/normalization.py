@@ -19,7 +19,7 @@ from bigdl_lite.nn._declaration import (
     number,
 )
 from bigdl_lite.nn._state import new_weights, settings
-from bigdl_lite.nn._weighted import Weighted
+from bigdl_lite.nn._weighted import JointBackward, Weighted
 from bigdl_lite.nn.initialization import RandomUniform, VariableFormat, Zeros
 from bigdl_lite.nn.module import Module
 
@@ -30,7 +30,7 @@ __all__ = ["BatchNormalization", "SpatialBatchNormalization", "SpatialCrossMapLR
 
 
 @declared
-class BatchNormalization(Weighted):
+class BatchNormalization(JointBackward, Weighted):
     """y = weight * (x - mean) / sqrt(variance + eps) + bias, for each channel of (N, C).
 
     Training uses the batch's mean and biased variance, and moves `running_mean` and `running_var` towards its
@@ -112,12 +112,6 @@ class BatchNormalization(Weighted):
             unbiased = share * count / (count - 1)
             _ops.moving_average(self.running_var, self.running_var, variance, 1 - share, unbiased)
 
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return self._differentiate(x, grad_output, True, False)
-
-    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        self._differentiate(x, grad_output, False, True)
-
     def _differentiate(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Tensor:
         grad_input: Tensor = self.grad_input.resize_as(x) if to_input else self.grad_input
         factor, mean = self._factor, self._mean if self._used_batch else self.running_mean
@@ -158,7 +152,7 @@ class SpatialCrossMapLRN(Module):
     def _build(self) -> None:
         if self.size % 2 == 0:
             raise ValueError(f"size must be odd, not {self.size}")
-        self._squares, self._shares = map(self.declare_buffer, ("_squares", "_shares"))
+        self._squares, self._shares = self._declare_buffers("_squares _shares")
 
     def _neighbour_sums(self, out: Tensor, a: Tensor, b: Tensor) -> Tensor:
         images = (_windows.channels_first(each, self.data_format) for each in (out.resize_as(a), a, b))

@@ -35,8 +35,8 @@ def _order(name: str, value: object) -> float:
 def power_sums(out: Tensor, x: Tensor, p: float, scratch: Tensor) -> Tensor:
     """out = |x| ** p, summed to its shape."""
     if p == 2:
-        return _ops.sum_product_to(out, x, x, 0, 1)
-    return _ops.sum_to(out, _ops.abs(scratch.resize_as(x), x).pow(p), 0, 1)
+        return _ops.sum_product_to(out, x, x)
+    return _ops.sum_to(out, _ops.abs(scratch.resize_as(x), x).pow(p))
 
 
 def power_slopes(x: Tensor, p: float, eps: float, scratch: Tensor) -> Tensor:
@@ -80,7 +80,7 @@ class Normalize(Module):
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         grad_input: Tensor = self.grad_input.resize_as(x)
-        pull = _ops.sum_product_to(self._pull.resize_as(self._sums), grad_output, self.output, 0, -1).cdiv(
+        pull = _ops.sum_product_to(self._pull.resize_as(self._sums), grad_output, self.output, alpha=-1).cdiv(
             self._sums
         )
         if self.p == _LARGEST:
@@ -135,5 +135,5 @@ class LayerNormalization(Weighted):
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         if self.scale_w:
-            _ops.sum_product_to(self.grad_weight, grad_output, self._normalized, 1, self.scale_w)
+            _ops.sum_product_to(self.grad_weight, grad_output, self._normalized, beta=1, alpha=self.scale_w)
         self._accumulate_bias(grad_output, -1)

@@ -57,7 +57,7 @@ class Padding(Module):
         y: Tensor = self.output.resize(_dimensions.resized(x.shape, axis, x.size(axis) + abs(self.pad)))
         y.narrow(axis, before, abs(self.pad)).fill(self.value)
         for source, target in self._parts(x, y):
-            _ops.affine(target, source, 1, -0.0)
+            _ops.scale(target, source, 1)
         return y
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
@@ -86,7 +86,7 @@ class SpatialZeroPadding(Module):
         )
         if common.shape != target.shape:
             target.zero()
-        _ops.affine(_cropped(target, -2, added), common, 1, -0.0)
+        _ops.scale(_cropped(target, -2, added), common, 1)
         return target
 
     def update_output(self, x: Tensor) -> Tensor:

@@ -61,7 +61,7 @@ class GradientReversal(_Passing):
     the_lambda: float = number(default=1.0, scala="lambda")
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return _ops.affine(self.grad_input.resize_as(x), grad_output, -self.the_lambda, -0.0)
+        return _ops.scale(self.grad_input.resize_as(x), grad_output, -self.the_lambda)
 
 
 class Echo(_Passing):

@@ -5,6 +5,7 @@ from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _arguments, _windows
 from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn._declaration import declared, flag, integer, layout
+from bigdl_lite.nn._dimensions import as_batch
 from bigdl_lite.nn.module import Module
 
 __all__ = ["SpatialAveragePooling", "SpatialMaxPooling", "TemporalMaxPooling"]
@@ -129,9 +130,6 @@ class TemporalMaxPooling(Module):
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         grad_input: Tensor = self.grad_input.resize_as(x)
         # As channels-last images one pixel wide, whose kernel puts vectors along the channels.
-        images = (
-            (each if each.dim() == 3 else each[None]).transpose(1, 2)[..., None]
-            for each in (grad_input, x, grad_output)
-        )
+        images = (as_batch(each, 3).transpose(1, 2)[..., None] for each in (grad_input, x, grad_output))
         _ops.max_pool_backward(*images, self.k_w, self.d_w, 0, 0, *_windows.SINGLE)
         return grad_input

@@ -108,7 +108,7 @@ class SoftmaxWithCriterion(Summed):
     """
 
     ignore_label: int | None = argument(_optional_label, "int", default=None)
-    normalize_mode: str = argument(_normalize_mode, "str", default="VALID")
+    normalize_mode: str = argument(_normalize_mode, "text", default="VALID")
 
     def update_output(self, x: Tensor, target: Tensor) -> float:
         return _ops.spatial_nll(self._total, *self._operands(x, target)).item()

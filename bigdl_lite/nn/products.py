@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike, DTypeLike
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn._activity import flat_table, unpack_table
-from bigdl_lite.nn._buffers import shaped_like
+from bigdl_lite.nn._buffers import shaped_like, zeroed_like
 from bigdl_lite.nn._composite import Composed
 from bigdl_lite.nn._declaration import declared, flag, initial, integer, regularizer
+from bigdl_lite.nn._dimensions import as_batch
 from bigdl_lite.nn._weighted import Weighted, regularize
 from bigdl_lite.nn.activations import AddConstant, MulConstant, Negative, Sigmoid
 from bigdl_lite.nn.cells import activation_layer
@@ -33,10 +34,10 @@ __all__ = ["MM", "MV", "Bilinear", "CrossProduct", "DotProduct", "Gemm", "Highwa
 def multiply(out: Tensor, a: Tensor, b: Tensor) -> Tensor:
     """out = a @ b, for matrices or batches of them with up to two dimensions."""
     if out.dim() == 2:
-        return _ops.addmm(out, a, b, 0, 1)
+        return _ops.addmm(out, a, b)
     if a.size(-1) == 0:
         return out.zero()
-    _ops.batch_product(*(each if each.dim() == 4 else each[None] for each in (out, a, b)), 1)
+    _ops.batch_product(*(as_batch(each, 4) for each in (out, a, b)), 1)
     return out
 
 
@@ -81,13 +82,13 @@ class MV(Module):
         if m.dim() not in (2, 3) or v.shape != (*m.shape[:-2], _turned(m, self.trans).size(-1)):
             raise ValueError("expected a matrix and a vector that fits it, or a batch of each")
         y: Tensor = self.output.resize(_turned(m, self.trans).shape[:-1])
-        _ops.sum_product_to(y[..., None], _turned(m, self.trans), v[..., None, :], 0, 1)
+        _ops.sum_product_to(y[..., None], _turned(m, self.trans), v[..., None, :])
         return y
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
         (m, v), (grad_m, grad_v) = x, shaped_like(self.grad_input, x)
         _ops.cmul(_turned(grad_m, self.trans), grad_output[..., None], v[..., None, :])
-        _ops.sum_product_to(grad_v[..., None, :], _turned(m, self.trans), grad_output[..., None], 0, 1)
+        _ops.sum_product_to(grad_v[..., None, :], _turned(m, self.trans), grad_output[..., None])
         return [grad_m, grad_v]
 
 
@@ -111,7 +112,7 @@ def as_rows(entries: list[Tensor]) -> list[Tensor]:
     """Vectors, or batches of them, of one shape: as batches."""
     if entries[0].dim() not in (1, 2) or any(entry.shape != entries[0].shape for entry in entries):
         raise ValueError("expected vectors (C,), or batches (N, C), of one shape")
-    return [entry if entry.dim() == 2 else entry[None] for entry in entries]
+    return [as_batch(entry, 2) for entry in entries]
 
 
 class DotProduct(Module):
@@ -120,7 +121,7 @@ class DotProduct(Module):
     def update_output(self, x: list[Tensor]) -> Tensor:
         a, b = as_rows(unpack_table(x, "a", "b"))
         y: Tensor = self.output.resize(a.size(0))
-        _ops.sum_product_to(y[:, None], a, b, 0, 1)
+        _ops.sum_product_to(y[:, None], a, b)
         return y
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
@@ -148,11 +149,11 @@ class CrossProduct(Module):
             raise ValueError(f"expected rows of {self.embeddingSize} elements")
         y: Tensor = self.output.resize(entries[0].size(0), math.comb(len(entries), 2))
         for column, pair in enumerate(itertools.combinations(entries, 2)):
-            _ops.sum_product_to(y.narrow(1, column, 1), *pair, 0, 1)
+            _ops.sum_product_to(y.narrow(1, column, 1), *pair)
         return y
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
-        grad_input: list[Tensor] = [each.zero() for each in shaped_like(self.grad_input, x)]
+        grad_input: list[Tensor] = zeroed_like(self.grad_input, x)
         entries, gradients = as_rows(x), as_rows(grad_input)
         for column, pair in enumerate(itertools.combinations(range(len(x)), 2)):
             for own, other in pair, pair[::-1]:
@@ -178,10 +179,8 @@ class Bilinear(Weighted):
     bRegularizer: Any = regularizer(default=None)
 
     def _build(self) -> None:
-        shape, bias_size = (
-            [self.output_size, self.input_size1, self.input_size2],
-            self.output_size if self.bias_res else None,
-        )
+        shape = [self.output_size, self.input_size1, self.input_size2]
+        bias_size = self.output_size if self.bias_res else None
         self._declare(shape, VariableFormat.DEFAULT, bias_size, fan_in=self.input_size1)
         self._with_b, self._outer = self._declare_buffers("_with_b _outer")
 
@@ -195,7 +194,7 @@ class Bilinear(Weighted):
         with_b = self._with_b.resize(len(a), self.output_size, self.input_size1)
         _ops.linear(self._as_matrix(with_b, len(a)), b, self.weight.view(-1, self.input_size2), self._no_bias)
         y: Tensor = self.output.resize(len(a), self.output_size)
-        _ops.sum_product_to(y[..., None], with_b, a[:, None], 0, 1)
+        _ops.sum_product_to(y[..., None], with_b, a[:, None])
         return y if self.bias is None else _ops.add(y, y, self.bias)
 
     def _outer_products(self, a: Tensor, grad_output: Tensor) -> Tensor:
@@ -205,16 +204,16 @@ class Bilinear(Weighted):
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
         grad_a, grad_b = shaped_like(self.grad_input, x)
-        _ops.sum_product_to(grad_a[:, None], self._with_b, grad_output[..., None], 0, 1)
-        _ops.addmm(
-            grad_b, self._outer_products(x[0], grad_output), self.weight.view(-1, self.input_size2), 0, 1
-        )
+        _ops.sum_product_to(grad_a[:, None], self._with_b, grad_output[..., None])
+        _ops.addmm(grad_b, self._outer_products(x[0], grad_output), self.weight.view(-1, self.input_size2))
         return [grad_a, grad_b]
 
     def acc_grad_parameters(self, x: list[Tensor], grad_output: Tensor) -> None:
         if self.scale_w:
             outer = self._outer_products(x[0], grad_output)
-            _ops.addmm(self.grad_weight.view(-1, self.input_size2), outer.t(), x[1], 1, self.scale_w)
+            _ops.addmm(
+                self.grad_weight.view(-1, self.input_size2), outer.t(), x[1], beta=1, alpha=self.scale_w
+            )
         self._accumulate_bias(grad_output, -1)
         regularize(self)
 

@@ -12,6 +12,7 @@ from bigdl_lite.nn import _arguments, _dimensions
 from bigdl_lite.nn._buffers import constant
 from bigdl_lite.nn._declaration import argument, declared, flag, integer, number, sizes
 from bigdl_lite.nn._state import parameters_of, skip_draws
+from bigdl_lite.nn._weighted import JointBackward
 from bigdl_lite.nn.initialization import (
     ConstInitMethod,
     InitializationMethod,
@@ -72,7 +73,9 @@ class PReLU(Module):
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         if self.scale_w:
             below = _ops.clamp(self._below.resize_as(x), x, -math.inf, 0)
-            _ops.sum_product_to(self._fit(self.grad_weight, x), grad_output, below, 1, self.scale_w)
+            _ops.sum_product_to(
+                self._fit(self.grad_weight, x), grad_output, below, beta=1, alpha=self.scale_w
+            )
 
 
 @declared
@@ -108,7 +111,7 @@ def _axes(name: str, value: object) -> list[int] | None:
 
 
 @declared
-class SReLU(Module):
+class SReLU(JointBackward):
     """y = x between two trained thresholds, with a trained slope beyond each. x is (N, *input_shape).
 
     The thresholds are `t_left` and `t_left + |t_right|`, and the slopes `a_left` and `a_right`. Each has a
@@ -149,17 +152,11 @@ class SReLU(Module):
             raise ValueError(f"expected shape (N, {', '.join(wanted)})")
         return _ops.srelu(self.output.resize_as(x), x, *(each.value for each in parameters_of([self])))
 
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return self._differentiate(x, grad_output, True, False)
-
-    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        self._differentiate(x, grad_output, False, True)
-
     def _differentiate(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Tensor:
         parameters, (unwanted, *terms) = list(parameters_of([self])), self._terms.resize(5, *x.shape)
         grad_input: Tensor = self.grad_input.resize_as(x) if to_input else unwanted
         _ops.srelu_backward(grad_input, *terms, x, *(each.value for each in parameters), grad_output)
         for each, term in zip(parameters, terms, strict=True):
             if to_weights and each.scale:
-                _ops.sum_to(each.gradient, term, 1, each.scale)
+                _ops.sum_to(each.gradient, term, beta=1, alpha=each.scale)
         return grad_input

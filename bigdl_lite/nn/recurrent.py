@@ -10,7 +10,7 @@ from bigdl_lite import _ops
 from bigdl_lite._core import Tensor, as_arrays, current_pass, shapes
 from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn._activity import Activity, describe, from_user, map_tensors, tensors_of
-from bigdl_lite.nn._buffers import add_up, shaped_like
+from bigdl_lite.nn._buffers import add_up, shaped_like, zeroed_like
 from bigdl_lite.nn._declaration import argument, declared, flag, integer
 from bigdl_lite.nn._fused import FusedSteps
 from bigdl_lite.nn._state import buffer_names
@@ -173,8 +173,8 @@ class Recurrent(FusedSteps):
         )
 
     def _no_state_gradient(self) -> Activity:
-        self._grad_last_state = shaped_like(self._grad_last_state, self._first_state)
-        return map_tensors(Tensor.zero, self._grad_last_state)
+        self._grad_last_state = zeroed_like(self._grad_last_state, self._first_state)
+        return self._grad_last_state
 
     def _step_back(self, time: int, x: Tensor, grad_output: Activity, to_weights: bool) -> Activity:
         stepper = self._stepper()

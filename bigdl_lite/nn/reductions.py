@@ -32,14 +32,14 @@ class _Summing(Module):
         axis, kept, factor = self._geometry(x)
         squeezed = () if math.prod(kept) == 1 else _dimensions.resized(kept, axis)
         y: Tensor = self.output.resize(squeezed if self.squeeze else kept)
-        _ops.sum_to(y.view(kept), x, 0, factor)
+        _ops.sum_to(y.view(kept), x, alpha=factor)
         return y
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         axis, kept, factor = self._geometry(x)
         if 0 < grad_output.dim() < x.dim():
-            grad_output = grad_output[(*[slice(None)] * axis, None)]
-        return _ops.affine(self.grad_input.resize_as(x), grad_output.expand(kept), factor, -0.0)
+            grad_output = _dimensions.with_new_axis(grad_output, axis)
+        return _ops.scale(self.grad_input.resize_as(x), grad_output.expand(kept), factor)
 
 
 @declared
@@ -129,7 +129,7 @@ class Min(_Choosing):
     num_input_dims: int = integer(default=UNSET)
 
     def _arrange(self, x: Tensor, shape: tuple[int, int, int]) -> Tensor:
-        _ops.affine(self._lines.resize_as(x), x, -1, -0.0)
+        _ops.scale(self._lines.resize_as(x), x, -1)
         return self._lines.resize(shape)
 
     def update_output(self, x: Tensor) -> Tensor:

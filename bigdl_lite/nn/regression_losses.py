@@ -109,7 +109,7 @@ class DotProductCriterion(Summed):
 
     def update_grad_input(self, x: Tensor, target: Tensor) -> Tensor:
         require_paired(x, target)
-        return _ops.affine(shaped_like(self.grad_input, x), target, 1 / self._averaged(sample_count(x)), -0.0)
+        return _ops.scale(shaped_like(self.grad_input, x), target, 1 / self._averaged(sample_count(x)))
 
 
 def _simplex(corners: int, dtype: np.dtype[Any]) -> Tensor:

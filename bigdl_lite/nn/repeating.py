@@ -13,11 +13,6 @@ from bigdl_lite.nn.module import Module
 __all__ = ["ExpandSize", "Replicate", "Tile"]
 
 
-def _with_new_axis(tensor: Tensor, axis: int) -> Tensor:
-    view: Tensor = tensor[(*[slice(None)] * axis, None)]
-    return view
-
-
 @declared
 class Replicate(Module):
     """`n_features` copies of x along a new dimension `dim`. With over `n_dim` dimensions, x is a batch."""
@@ -31,12 +26,12 @@ class Replicate(Module):
         return _dimensions.axis_of(self.dim + (rank > self.n_dim), rank + 1)
 
     def update_output(self, x: Tensor) -> Tensor:
-        view = _with_new_axis(x, axis := self._axis(x))
+        view = _dimensions.with_new_axis(x, axis := self._axis(x))
         return view.expand(_dimensions.resized(view.shape, axis, self.n_features))
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         grad_input: Tensor = self.grad_input.resize_as(x)
-        _ops.sum_to(_with_new_axis(grad_input, self._axis(x)), grad_output, 0, 1)
+        _ops.sum_to(_dimensions.with_new_axis(grad_input, self._axis(x)), grad_output)
         return grad_input
 
 
@@ -58,7 +53,7 @@ class ExpandSize(Module):
         return x.expand([own if size == -1 else size for own, size in zip(shape, self.sizes, strict=True)])
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return _ops.sum_to(self.grad_input.resize_as(x), grad_output, 0, 1)
+        return _ops.sum_to(self.grad_input.resize_as(x), grad_output)
 
 
 @declared
@@ -75,7 +70,8 @@ class Tile(Module):
         axis = _dimensions.axis_of(self.dim, len(shape := _dimensions.shape_of(x)))
         y: Tensor = self.output if self.output.dtype == x.dtype else x.empty_instance()
         y.resize(_dimensions.resized(shape, axis, self.copies * shape[axis]))
-        _ops.copy(y.view(_dimensions.resized(shape, axis, self.copies, shape[axis])), _with_new_axis(x, axis))
+        tiles = y.view(_dimensions.resized(shape, axis, self.copies, shape[axis]))
+        _ops.copy(tiles, _dimensions.with_new_axis(x, axis))
         return y
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Activity:
@@ -83,5 +79,5 @@ class Tile(Module):
         self._gradient = reshaped(
             self._gradient, grad_output, _dimensions.resized(x.shape, axis, self.copies, x.size(axis))
         )
-        _ops.sum_to(_with_new_axis(grad_input, axis), self._gradient, 0, 1)
+        _ops.sum_to(_dimensions.with_new_axis(grad_input, axis), self._gradient)
         return grad_input

@@ -50,7 +50,7 @@ def _fitted(parameter: Tensor, x: Tensor, behind_batch: bool, first: int = 1) ->
 
 def _add_bias_gradient(grad_bias: Tensor, grad_output: Tensor, scale: float) -> None:
     if scale:
-        _ops.sum_to(_fitted(grad_bias, grad_output, behind_batch=False), grad_output, 1, scale)
+        _ops.sum_to(_fitted(grad_bias, grad_output, behind_batch=False), grad_output, beta=1, alpha=scale)
 
 
 class _Scaling(Module):
@@ -68,7 +68,7 @@ class _Scaling(Module):
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         if self.scale_w:
-            _ops.sum_product_to(self._fit(self.grad_weight, x), grad_output, x, 1, self.scale_w)
+            _ops.sum_product_to(self._fit(self.grad_weight, x), grad_output, x, beta=1, alpha=self.scale_w)
         regularize(self)
 
 

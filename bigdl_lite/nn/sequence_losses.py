@@ -9,7 +9,7 @@ from bigdl_lite import _ops
 from bigdl_lite._core import Tensor, from_numpy
 from bigdl_lite.nn import _arguments, _dimensions
 from bigdl_lite.nn._activity import Activity, map_tensors, tensors_of
-from bigdl_lite.nn._buffers import shaped_like
+from bigdl_lite.nn._buffers import shaped_like, zeroed_like
 from bigdl_lite.nn._summed import checked_criterion
 from bigdl_lite.nn.criterion import Criterion
 
@@ -56,11 +56,11 @@ class _Stepwise(Criterion):
         )
 
     def update_grad_input(self, x: Activity, target: Activity) -> Activity:
-        grad_input = map_tensors(Tensor.zero, shaped_like(self.grad_input, x))
+        grad_input = zeroed_like(self.grad_input, x)
         for step, (rows, factor) in self._steps(x, target):
             gradients = self.criterion.backward(*self._slices(x, target, step, rows))
             for whole, gradient in zip(tensors_of(grad_input), tensors_of(gradients), strict=True):
-                self._scaled = _ops.affine(shaped_like(self._scaled, gradient), gradient, factor, -0.0)
+                self._scaled = _ops.scale(shaped_like(self._scaled, gradient), gradient, factor)
                 whole.select(self.dimension - 1, step).numpy()[rows] = self._scaled.numpy()
         return grad_input
 

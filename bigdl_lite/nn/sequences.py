@@ -38,7 +38,7 @@ class Folding(Container):
 
     def _hold(self, module: Module) -> None:
         super().add(module)
-        self._folded_x, self._folded_gradient = map(self.declare_buffer, ("_folded_x", "_folded_gradient"))
+        self._folded_x, self._folded_gradient = self._declare_buffers("_folded_x _folded_gradient")
 
     def add(self, model: Module) -> NoReturn:
         """Always raises: it holds the one module that it was made with."""
@@ -57,9 +57,8 @@ class Folding(Container):
         y, rows = self._forward_child(0, self.modules[0], self._folded_x), math.prod(leading)
         if not isinstance(y, Tensor) or (y.shape[:1] != (rows,) and rows != 1):
             raise ValueError(f"its module must give a row for each of {rows}, but gave {describe(y)}")
-        return reshaped(
-            self.output, y, (*leading, *y.shape[y.shape[:1] == (rows,) :])
-        )  # View drops a lone row
+        sample = y.shape[1:] if y.shape[:1] == (rows,) else y.shape  # View drops a lone row
+        return reshaped(self.output, y, (*leading, *sample))
 
     def _differentiate(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
         module = self.modules[0]
@@ -86,7 +85,7 @@ class TimeDistributed(Folding):
 
     def _build(self) -> None:
         self._hold(self.model)
-        self._masked_y, self._masked_gradient = map(self.declare_buffer, ("_masked_y", "_masked_gradient"))
+        self._masked_y, self._masked_gradient = self._declare_buffers("_masked_y _masked_gradient")
 
     def _leading(self, x: Activity) -> tuple[int, ...]:
         if len(shape := _dimensions.shape_of(x)) < 3:

@@ -7,7 +7,7 @@ from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _arguments, _declaration, _dimensions
 from bigdl_lite.nn._activity import Activity
-from bigdl_lite.nn._buffers import reshaped, shaped_like
+from bigdl_lite.nn._buffers import reshaped, shaped_like, zeroed_like
 from bigdl_lite.nn._declaration import (
     argument,
     declared,
@@ -224,7 +224,7 @@ class Slicing(Module):
         return self._slice(x)
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        grad_input: Tensor = shaped_like(self.grad_input, x).zero()
+        grad_input: Tensor = zeroed_like(self.grad_input, x)
         _ops.copy(self._slice(grad_input), grad_output)
         return grad_input
 

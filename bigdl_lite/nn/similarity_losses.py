@@ -43,7 +43,7 @@ class _AlongVectors(Summed):
         return _ops.sum(self._total, terms).item()
 
     def _dots(self, name: str, a: Tensor, b: Tensor) -> Tensor:
-        return _ops.sum_product_to(self._per_vector(name, a), a, b, 0, 1)
+        return _ops.sum_product_to(self._per_vector(name, a), a, b)
 
 
 class _Cosines(_AlongVectors):
@@ -159,7 +159,7 @@ class L1HingeEmbeddingCriterion(_OfPairs):
         distances, signs = self._measure(x, labels_of(target))
         grad_a, grad_b = shaped_like(self.grad_input, x)
         _ops.cmul(grad_a, signs, self._slopes(distances, labels_of(target), self.margin))
-        return [grad_a, _ops.affine(grad_b, grad_a, -1, -0.0)]
+        return [grad_a, _ops.scale(grad_b, grad_a, -1)]
 
     def _measure(self, x: list[Tensor], labels: Tensor) -> tuple[Tensor, Tensor]:
         """Each pair's distance, and the signs of a - b."""
@@ -170,7 +170,7 @@ class L1HingeEmbeddingCriterion(_OfPairs):
         gaps = _ops.sub(self._buffer("gaps", a), a, b)
         signs = _ops.l1_cost_backward(self._buffer("signs", a), gaps, 1)
         distances = self._buffer("distances", a, (labels.n_element(), *[1] * (a.dim() - 1)))
-        return _ops.sum_product_to(distances, gaps, signs, 0, 1), signs
+        return _ops.sum_product_to(distances, gaps, signs), signs
 
 
 @declared
@@ -197,5 +197,5 @@ class DiceCoefficientCriterion(_AlongVectors):
         _require_alike(x, target)
         scores, sizes = self._dots("scores", x, target), self._per_vector("sizes", x).fill(self.epsilon)
         for each in x, target:
-            _ops.sum_to(sizes, each, 1, 1)
+            _ops.sum_to(sizes, each, beta=1)
         return _ops.cdiv(scores, _ops.affine(scores, scores, 2, self.epsilon), sizes), sizes

@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor, from_numpy, writable
 from bigdl_lite.nn import _dimensions
-from bigdl_lite.nn._activity import Activity, tensors_of
-from bigdl_lite.nn._buffers import constant, shaped_like
+from bigdl_lite.nn._activity import Activity
+from bigdl_lite.nn._buffers import constant, shaped_like, zeroed_like
 from bigdl_lite.nn._declaration import choice, declared, flag, initial, integer, number, regularizer
 from bigdl_lite.nn._weighted import Weighted, regularize
 from bigdl_lite.nn.initialization import RandomNormal, VariableFormat
@@ -35,13 +35,6 @@ def _parts(x: Activity) -> tuple[Tensor, Tensor, int]:
             "or DenseToSparse's output"
         )
     return x[0], x[1], shapes[2][1]
-
-
-def _zeros_like(buffer: Activity, x: Activity) -> Activity:
-    zeros = shaped_like(buffer, x)
-    for tensor in tensors_of(zeros):
-        tensor.zero()
-    return zeros
 
 
 @functools.lru_cache(16)
@@ -88,7 +81,7 @@ class SparseJoinTable(Module):
         return [self._columns, self._values, self._extent.resize(len(self._values), sum(widths), 0)]
 
     def update_grad_input(self, x: list[Activity], grad_output: list[Tensor]) -> list[Activity]:
-        grad_input: list[Activity] = _zeros_like(self.grad_input, x)
+        grad_input: list[Activity] = zeroed_like(self.grad_input, x)
         for gradient, part in zip(
             grad_input, _dimensions.split(grad_output[1], [each[1] for each in x], 1), strict=True
         ):
@@ -140,7 +133,7 @@ class SparseLinear(Weighted):
         return y if self.bias is None else _ops.add(y, y, self.bias)
 
     def update_grad_input(self, x: Activity, grad_output: Tensor) -> Activity:
-        grad_input, first = _zeros_like(self.grad_input, x), self.backwardStart - 1
+        grad_input, first = zeroed_like(self.grad_input, x), self.backwardStart - 1
         if self._passes_back():
             _ops.sparse_value_gradient(
                 grad_input[1], self.weight.t(), grad_output, x[0], 0, first, first + self.backwardLength
@@ -180,7 +173,7 @@ class LookupTableSparse(Module):
         """Scale down the factors of the rows that are too long."""
         rows = self._rows.resize(ids.n_element(), self.n_output)
         _ops.sparse_product(rows, self.weight, *self._singly(ids, self._present), 1)
-        norms = _ops.sum_product_to(self._norms.resize(len(rows), 1), rows, rows, 0, 1).sqrt()
+        norms = _ops.sum_product_to(self._norms.resize(len(rows), 1), rows, rows).sqrt()
         factors.mul(self.max_norm).cdiv(
             _ops.clamp(self._pull.resize_as(factors), norms, self.max_norm, np.inf)
         )
@@ -204,14 +197,14 @@ class LookupTableSparse(Module):
             _ops.copy(factors, present)
         if self.combiner != "sum":
             totals, other = self._totals.resize(len(ids), 1), factors if self.combiner == "sqrtn" else present
-            _ops.sum_product_to(totals, factors, other, 0, 1)
+            _ops.sum_product_to(totals, factors, other)
             _ops.share(factors, factors, totals.sqrt() if self.combiner == "sqrtn" else totals)
         if self.max_norm > 0:
             self._limited(ids, factors)
         return _ops.sparse_product(self.output.resize(len(ids), self.n_output), self.weight, ids, factors, 1)
 
     def update_grad_input(self, x: Activity, grad_output: Tensor) -> Activity:
-        return _zeros_like(self.grad_input, x)
+        return zeroed_like(self.grad_input, x)
 
     def acc_grad_parameters(self, x: Activity, grad_output: Tensor) -> None:
         ids = _parts(x[0] if len(x) == 2 else x)[1]

@@ -181,7 +181,7 @@ class MixtureTable(Module):
             self._terms(x), self._terms(grad_input), strict=True
         ):
             _ops.cmul(grad_expert, grad_output, gate)
-            _ops.sum_product_to(grad_gate, grad_output, expert, 0, 1)
+            _ops.sum_product_to(grad_gate, grad_output, expert)
         return grad_input
 
 
@@ -201,9 +201,8 @@ class TableOperation(Composite):
     def _arranged(self, x: list[Tensor]) -> tuple[list[Tensor], int]:
         """The operands, and the smaller one's place in x."""
         first, second = unpack_table(x, "a", "b")
-        sizes = [
-            (each.n_element(), math.prod(each.shape[1:]) * (not each.n_element())) for each in x
-        ]  # if empty, a row's
+        # Empty batches go by the size of a row.
+        sizes = [(each.n_element(), math.prod(each.shape[1:]) * (not each.n_element())) for each in x]
         large, small = (first, second) if sizes[0] > sizes[1] else (second, first)
         if small.dim() != large.dim() or small.dim() == 0:
             raise ValueError("the entries must have as many dimensions")

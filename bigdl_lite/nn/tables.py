@@ -156,9 +156,8 @@ class Pack(Module):
         shape, axis = entries[0].shape, self._axis(entries[0].dim())
         if any(entry.shape != shape for entry in entries):
             raise ValueError("the entries must have one shape")
-        return _dimensions.join(
-            self.output, [entry[(*[slice(None)] * axis, None)] for entry in entries], axis
-        )
+        slices = [_dimensions.with_new_axis(entry, axis) for entry in entries]
+        return _dimensions.join(self.output, slices, axis)
 
     def update_grad_input(self, x: Activity, grad_output: Tensor) -> Activity:
         axis = self._axis(grad_output.dim() - 1)

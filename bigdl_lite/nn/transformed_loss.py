@@ -11,16 +11,11 @@ from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn._buffers import add_up
 from bigdl_lite.nn._interface import buffer_names, walk, whole_replica
 from bigdl_lite.nn._summed import checked_criterion
+from bigdl_lite.nn.containers import optional_module
 from bigdl_lite.nn.criterion import Criterion
 from bigdl_lite.nn.module import Module
 
 __all__ = ["TransformerCriterion"]
-
-
-def _optional_module(name: str, value: object) -> Module | None:
-    if value is not None and not isinstance(value, Module):
-        raise TypeError(f"{name} must be a layer, a model or None, not {value!r}")
-    return value
 
 
 def _apart(transformer: Module | None) -> Module | None:
@@ -48,8 +43,8 @@ class TransformerCriterion(Criterion):
         dtype: DTypeLike | None = None,
     ) -> None:
         self.criterion = checked_criterion(criterion)
-        self.input_transformer = _optional_module("input_transformer", input_transformer)
-        self.target_transformer = _optional_module("target_transformer", target_transformer)
+        self.input_transformer = optional_module("input_transformer", input_transformer)
+        self.target_transformer = optional_module("target_transformer", target_transformer)
         self._streams: dict[Generator, Generator] = {}  # each as the last `forward` found it
         super().__init__(criterion.dtype if dtype is None else dtype)
 

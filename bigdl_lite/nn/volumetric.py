@@ -12,7 +12,8 @@ from bigdl_lite.nn import _windows
 from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn._buffers import reshaped
 from bigdl_lite.nn._declaration import declared, flag, integer, regularizer
-from bigdl_lite.nn._staging import Runs, Staged, Staging, as_batch, whole
+from bigdl_lite.nn._dimensions import as_batch
+from bigdl_lite.nn._staging import Runs, Staged, Staging, whole
 from bigdl_lite.nn._weighted import regularize
 from bigdl_lite.nn.convolution import gradient_buffers, planes_per_group, transposed_size, with_target
 from bigdl_lite.nn.initialization import VariableFormat

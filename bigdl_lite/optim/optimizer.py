@@ -114,8 +114,7 @@ class Optimizer:
 
     def set_model(self, model: Module) -> Optimizer:
         """Train this model from now on. The counts of steps and epochs go on."""
-        if not isinstance(model, Module):
-            raise TypeError(f"model must be a layer or a container, not {model!r}")
+        _interface.checked_module("model", model)
         self._methods, self._model = _assign_methods(model, self._optim_method), model
         for listener in filter(None, [self._validation, self._train_log]):
             listener.model = model
@@ -262,7 +261,7 @@ class Optimizer:
             raise ValueError("MaxScore never ends a run without set_validation")
         if self._validation is None and Scheduling(self._methods).needs_score():
             raise ValueError("Plateau has no score to monitor without set_validation")
-        with _inference.reserving_generators():
+        with _interface.reserving_generators():
             self._train()
         return self._model
 
@@ -290,9 +289,8 @@ class Optimizer:
                 [self._validation, scheduling, *logs, checkpointing, *self._more_listeners, *last, progress],
             )
 
-        return Loop(
-            model, lambda state: self._ends(state), health, trainer, listeners
-        )  # which may be replaced
+        # A lambda, since a trigger may replace `_ends`.
+        return Loop(model, lambda state: self._ends(state), health, trainer, listeners)
 
 
 class LocalOptimizer(Optimizer):

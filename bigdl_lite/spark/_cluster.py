@@ -60,13 +60,11 @@ class ClusterTrainer(Listener):
         batch_size: int,
         safe: SafePoint,
     ) -> None:
-        self._stage, self._model, self._methods, self._batch_size, self._safe = (
-            stage,
-            model,
-            methods,
-            batch_size,
-            safe,
-        )
+        self._stage = stage
+        self._model = model
+        self._methods = methods
+        self._batch_size = batch_size
+        self._safe = safe
         self._workers = len(stage.addresses)
 
     def form_team(self, cores: int, validates: bool) -> None:
@@ -77,10 +75,8 @@ class ClusterTrainer(Listener):
                 raise ValueError(f"the {name} set has no samples")
             for layout in layouts:
                 layouts[0].require(layout)
-        counts, tasks = (
-            [each["counts"][TRAINING] for each in workers],
-            collections.Counter(self._stage.addresses),
-        )
+        counts = [each["counts"][TRAINING] for each in workers]
+        tasks = collections.Counter(self._stage.addresses)
         self.sample_count = sum(counts)
         team = {
             "listeners": [each["listener"] for each in workers],

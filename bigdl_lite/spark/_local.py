@@ -11,15 +11,15 @@ import numpy as np
 
 from bigdl_lite.spark import _context
 from bigdl_lite.spark._faults import without_javas_trace
-from bigdl_lite.spark._packing import pieces
+from bigdl_lite.spark._packing import chunks
 from bigdl_lite.spark._shard import Shard, ShardWriter
 
 
 def _write(folder: str, dtype: np.dtype[Any], partition: int, samples: Iterable[Any]) -> Iterator[Path]:
-    for number, piece in enumerate(pieces(partition, samples, dtype)):
+    for number, chunk in enumerate(chunks(partition, samples, dtype)):
         path = Path(folder, f"{partition}-{number}")
         with path.open("wb") as file:
-            pickle.dump(piece, file, pickle.HIGHEST_PROTOCOL)
+            pickle.dump(chunk, file, pickle.HIGHEST_PROTOCOL)
         yield path
 
 

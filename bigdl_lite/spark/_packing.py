@@ -15,11 +15,11 @@ from bigdl_lite.nn._sparse import SparseRows
 from bigdl_lite.spark._faults import BadSample
 from bigdl_lite.spark.sample import entries_of
 
-_PIECE_NUMBERS, _MOST_ROWS = 1 << 20, 4096
+_CHUNK_NUMBERS, _MOST_ROWS = 1 << 20, 4096
 _GROUP = 64  # so few Samples stay in the cache, and die before the garbage collector looks at them
 
 
-class Piece(NamedTuple):
+class Chunk(NamedTuple):
     """Some `rows` of a partition. There is an array, or a sparse matrix, for each input and target."""
 
     partition: int
@@ -27,10 +27,14 @@ class Piece(NamedTuple):
     features: list[Any]
     labels: list[Any]
 
-    def part(self, rows: slice) -> Piece:
-        return Piece(
+    def part(self, rows: slice) -> Chunk:
+        return Chunk(
             self.partition, self.rows[rows], *map_arrays(itemgetter(rows), [self.features, self.labels])
         )
+
+    def places(self) -> NDArray[np.int64]:
+        """Each sample's partition and row."""
+        return np.stack([np.full_like(self.rows, self.partition), self.rows], axis=1)
 
     def layout(self) -> Layout:
         shapes = [[_shape_text(each[:1]) for each in part] for part in (self.features, self.labels)]
@@ -112,23 +116,23 @@ def _field(entries: tuple[Any, ...], dtype: np.dtype[Any]) -> Any:
     return array if array.ndim > 1 else array[:, None]  # as in BigDL, a number is a vector of one
 
 
-def _piece(partition: int, first: int, samples: list[Any], dtype: np.dtype[Any], labelled: bool) -> Piece:
+def _chunk(partition: int, first: int, samples: list[Any], dtype: np.dtype[Any], labelled: bool) -> Chunk:
     parts = zip(*(_entries(each, labelled) for each in samples), strict=True)
     fields = ([_field(entries, dtype) for entries in zip(*part, strict=True)] for part in parts)
-    return Piece(partition, np.arange(first, first + len(samples)), *fields)
+    return Chunk(partition, np.arange(first, first + len(samples)), *fields)
 
 
-def _checked_piece(
+def _checked_chunk(
     partition: int, first: int, samples: list[Any], dtype: np.dtype[Any], labelled: bool
-) -> Piece:
+) -> Chunk:
     try:
-        return _piece(partition, first, samples, dtype, labelled)
+        return _chunk(partition, first, samples, dtype, labelled)
     except (AttributeError, TypeError, ValueError) as error:
         if len(samples) == 1:
             raise BadSample(f"{_place(partition, first)}: {' '.join(str(error).split())}") from None
     # Each on its own names the culprit, or has only spelt the same shape in another way.
     return _joined(
-        [_checked_piece(partition, row, [each], dtype, labelled) for row, each in enumerate(samples, first)]
+        [_checked_chunk(partition, row, [each], dtype, labelled) for row, each in enumerate(samples, first)]
     )
 
 
@@ -136,26 +140,26 @@ def _joined_field(*parts: Any) -> Any:
     return field_of(list(map(np.concatenate, zip(*map(arrays_in, parts), strict=True))), parts[0])
 
 
-def _joined(groups: list[Piece]) -> Piece:
+def _joined(groups: list[Chunk]) -> Chunk:
     layout = groups[0].layout()
     for each in groups[1:]:
         layout.require(each.layout())
     _, rows, features, labels = zip(*groups, strict=True)
     fields = (list(map(_joined_field, *part)) for part in (features, labels))
-    return Piece(groups[0].partition, np.concatenate(rows), *fields)
+    return Chunk(groups[0].partition, np.concatenate(rows), *fields)
 
 
-def pieces(
+def chunks(
     partition: int, samples: Iterable[Any], dtype: np.dtype[Any], labelled: bool = True
-) -> Iterator[Piece]:
+) -> Iterator[Chunk]:
     """In order, with values of this type."""
     remaining, first = iter(samples), 0
     for head in remaining:
-        groups = [_checked_piece(partition, first, [head], dtype, labelled)]
+        groups = [_checked_chunk(partition, first, [head], dtype, labelled)]
         numbers = sum(each.nbytes for each in groups[0].features + groups[0].labels) // dtype.itemsize
-        rest = itertools.islice(remaining, max(min(_PIECE_NUMBERS // (numbers + 1), _MOST_ROWS) - 1, 0))
+        rest = itertools.islice(remaining, max(min(_CHUNK_NUMBERS // (numbers + 1), _MOST_ROWS) - 1, 0))
         first += 1
         while group := list(itertools.islice(rest, _GROUP)):
-            groups.append(_checked_piece(partition, first, group, dtype, labelled))
+            groups.append(_checked_chunk(partition, first, group, dtype, labelled))
             first += len(group)
         yield _joined(groups)

@@ -49,12 +49,12 @@ class Ring:
         """In place, to the same bits everywhere. Each worker sends under twice the vector's bytes."""
         bounds = [len(values) * i // self.size for i in range(self.size + 1)]
         parts = [values[start:end] for start, end in itertools.pairwise(bounds)]
-        spare = parts[-1].copy()  # the longest
+        received = parts[-1].copy()  # the longest
         for hop in range(2 * (self.size - 1)):
             outgoing, incoming = (parts[(self.rank - hop - behind) % self.size] for behind in (0, 1))
             if hop < self.size - 1:
-                self._pass_on(outgoing, spare[: len(incoming)])
-                incoming += spare[: len(incoming)]
+                self._pass_on(outgoing, received[: len(incoming)])
+                incoming += received[: len(incoming)]
             else:
                 self._pass_on(outgoing, incoming)
 

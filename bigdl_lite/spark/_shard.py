@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite.nn._samples import LabelledSamples
-from bigdl_lite.spark._packing import Layout, Piece, arrays_in, as_table, field_of
+from bigdl_lite.spark._packing import Chunk, Layout, arrays_in, as_table, field_of
 
 
 class _Column:
@@ -47,16 +47,15 @@ class Shard(LabelledSamples):
 class ShardWriter:
     def __init__(self, folder: str) -> None:
         self._folder = folder
-        self._first: Piece | None = None
+        self._first: Chunk | None = None
         self._columns: list[list[_Column]] = []
 
-    def add(self, piece: Piece) -> None:
-        places = np.stack([np.full_like(piece.rows, piece.partition), piece.rows], axis=1)
-        fields = list(map(arrays_in, [places, *piece.features, *piece.labels]))
+    def add(self, chunk: Chunk) -> None:
+        fields = list(map(arrays_in, [chunk.places(), *chunk.features, *chunk.labels]))
         if self._first is None:
-            self._first = piece
+            self._first = chunk
             self._columns = [[_Column(self._folder, each) for each in arrays] for arrays in fields]
-        self._first.layout().require(piece.layout())
+        self._first.layout().require(chunk.layout())
         for columns, arrays in zip(self._columns, fields, strict=True):
             for column, array in zip(columns, arrays, strict=True):
                 column.append(array)

@@ -8,12 +8,6 @@ from bigdl_lite.nn.module import Module
 from bigdl_lite.spark import _context
 
 
-def checked_model(model: object) -> Module:
-    if not isinstance(model, Module):
-        raise TypeError(f"model must be a layer or a container, not {model!r}")
-    return model
-
-
 class Shipped:
     """A model as it is now, and what goes with it. A worker process opens it once, for all its tasks."""
 
@@ -23,7 +17,8 @@ class Shipped:
                 "a trigger cannot predict or evaluate on the cluster, whose executors are training: "
                 "use set_validation, and read state.score"
             )
-        self._broadcast = _context.ship(context, (_interface.whole_replica(checked_model(model)), *others))
+        replica = _interface.whole_replica(_interface.checked_module("model", model))
+        self._broadcast = _context.ship(context, (replica, *others))
 
     def open(self) -> Any:
         kept = vars(self._broadcast)  # Spark keeps the broadcast between tasks, and drops it with the RDD

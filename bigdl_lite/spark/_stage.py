@@ -15,7 +15,7 @@ import numpy as np
 from bigdl_lite.optim._guards import HeldInterrupt
 from bigdl_lite.spark import _context, _wire
 from bigdl_lite.spark._faults import Lost, rebuilt, without_javas_trace
-from bigdl_lite.spark._packing import Piece, pieces
+from bigdl_lite.spark._packing import Chunk, chunks
 from bigdl_lite.spark._worker import Assignment, Invitation
 
 _POLL_SECONDS = 0.2
@@ -24,13 +24,13 @@ _GRACE_SECONDS = 2  # for tasks to end by themselves, before Spark kills them
 
 def _dealt(
     purpose: int, workers: int, dtype: np.dtype[Any], partition: int, samples: Iterable[Any]
-) -> Iterator[tuple[int, tuple[int, Piece]]]:
+) -> Iterator[tuple[int, tuple[int, Chunk]]]:
     """Like cards, so that each worker gets a like share of uneven or sorted partitions."""
-    for piece in pieces(partition, samples, dtype):
-        for first in range(min(workers, len(piece.rows))):
+    for chunk in chunks(partition, samples, dtype):
+        for first in range(min(workers, len(chunk.rows))):
             yield (
-                int(partition + piece.rows[first]) % workers,
-                (purpose, piece.part(slice(first, None, workers))),
+                int(partition + chunk.rows[first]) % workers,
+                (purpose, chunk.part(slice(first, None, workers))),
             )
 
 

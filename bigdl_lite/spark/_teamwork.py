@@ -93,10 +93,8 @@ class Teammate:
             self._sums[end - each.size : end].reshape(each.shape)
             for each, end in zip(arrays, ends, strict=True)
         ]
-        self._gradient_slots, self._statistic_slots = (
-            slots[: len(self._gradients)],
-            slots[len(self._gradients) :],
-        )
+        self._gradient_slots = slots[: len(self._gradients)]
+        self._statistic_slots = slots[len(self._gradients) :]
         self.fault: Exception | None = None
         """What went wrong here in the last step. The others know only that the loss was NaN."""
 

@@ -23,7 +23,7 @@ from bigdl_lite.optim.methods import OptimMethod
 from bigdl_lite.optim.triggers import TrainingState
 from bigdl_lite.spark import _context, _scoring, _wire
 from bigdl_lite.spark._faults import Lost, described
-from bigdl_lite.spark._packing import Piece
+from bigdl_lite.spark._packing import Chunk
 from bigdl_lite.spark._ring import Ring
 from bigdl_lite.spark._shard import ShardWriter
 from bigdl_lite.spark._teamwork import Teammate, shares
@@ -49,7 +49,7 @@ class Invitation:
     silence_seconds: float
     assignment: Any  # a broadcast
 
-    def __call__(self, pieces: Iterable[tuple[int, tuple[int, Piece]]]) -> list[None]:
+    def __call__(self, chunks: Iterable[tuple[int, tuple[int, Chunk]]]) -> list[None]:
         task = _context.pyspark.BarrierTaskContext.get()
         addresses = [each.address for each in task.getTaskInfos()]
         ring = Ring(task.partitionId(), len(addresses))
@@ -60,7 +60,7 @@ class Invitation:
         with contextlib.closing(driver), contextlib.closing(ring), contextlib.suppress(Lost):
             driver.send({"rank": ring.rank, "address": addresses[ring.rank]})
             try:
-                worker = _Worker(self, ring, addresses[ring.rank], (piece for _, piece in pieces))
+                worker = _Worker(self, ring, addresses[ring.rank], (chunk for _, chunk in chunks))
                 worker.serve(driver)
             except Exception as error:
                 driver.send({"fault": described(error)})
@@ -78,12 +78,12 @@ def _beat(driver: _wire.Channel, ring: Ring) -> None:
 
 class _Worker:
     def __init__(
-        self, invitation: Invitation, ring: Ring, address: str, pieces: Iterable[tuple[int, Piece]]
+        self, invitation: Invitation, ring: Ring, address: str, chunks: Iterable[tuple[int, Chunk]]
     ) -> None:
         self._invitation, self._ring, self._address = invitation, ring, address
         writers = [ShardWriter(_context.scratch_folder()) for _ in (TRAINING, VALIDATION)]
-        for purpose, piece in pieces:
-            writers[purpose].add(piece)
+        for purpose, chunk in chunks:
+            writers[purpose].add(chunk)
         self._shards = [each.finish() for each in writers]
         self._assignment: Assignment = pickle.loads(invitation.assignment.value)
         self._model = self._assignment.model.training()

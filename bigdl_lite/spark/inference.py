@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import itemgetter
 from typing import Any
 
-import numpy as np
-
 from bigdl_lite.nn import _inference
 from bigdl_lite.nn._inference import EvaluatedResult
 from bigdl_lite.nn._samples import LabelledSamples, map_arrays
@@ -16,7 +14,7 @@ from bigdl_lite.nn.module import Module
 from bigdl_lite.spark import _scoring
 from bigdl_lite.spark._columns import Column
 from bigdl_lite.spark._faults import described, without_javas_trace
-from bigdl_lite.spark._packing import as_table, pieces
+from bigdl_lite.spark._packing import as_table, chunks
 from bigdl_lite.spark._shipping import Shipped
 from bigdl_lite.spark.sample import Columns, as_rdd, checked_columns, is_dataframe
 
@@ -25,10 +23,10 @@ def _results(
     shipped: Shipped, compute: Callable[..., Any], batch_size: int, partition: int, samples: Iterable[Any]
 ) -> Iterator[Any]:
     [model] = shipped.open()
-    for piece in pieces(partition, samples, model.dtype, labelled=False):
-        results = compute(model, as_table(piece.features), batch_size)
+    for chunk in chunks(partition, samples, model.dtype, labelled=False):
+        results = compute(model, as_table(chunk.features), batch_size)
         if isinstance(results, list):
-            yield from (map_arrays(itemgetter(row), results) for row in range(len(piece.rows)))
+            yield from (map_arrays(itemgetter(row), results) for row in range(len(chunk.rows)))
         else:
             yield from results.tolist() if compute is _inference.predict_class else results
 
@@ -76,11 +74,10 @@ def predict_class(
 
 def _scores(shipped: Shipped, batch_size: int, partition: int, samples: Iterable[Any]) -> Iterator[Any]:
     model, methods = shipped.open()
-    for piece in pieces(partition, samples, model.dtype):
-        places = np.stack([np.full_like(piece.rows, partition), piece.rows], axis=1)
-        labelled = LabelledSamples("the data", (as_table(piece.features), as_table(piece.labels)))
+    for chunk in chunks(partition, samples, model.dtype):
+        labelled = LabelledSamples("the data", (as_table(chunk.features), as_table(chunk.labels)))
         try:
-            yield _scoring.score_part(model, labelled, places, batch_size, methods)
+            yield _scoring.score_part(model, labelled, chunk.places(), batch_size, methods)
         except ValueError as error:
             yield {"fault": described(error)}
             return

@@ -93,11 +93,9 @@ class Optimizer(optim.Optimizer):
         val_method: optim.ValidationMethod | Sequence[optim.ValidationMethod] | None = None,
     ) -> Optimizer:
         """Evaluate on this RDD or DataFrame whenever the trigger is true, by default with Top1Accuracy."""
-        rdd, trigger, batch_size = (
-            as_rdd(val_rdd),
-            triggers._checked(trigger),
-            _inference.checked_batch_size(batch_size),
-        )
+        rdd = as_rdd(val_rdd)
+        trigger = triggers._checked(trigger)
+        batch_size = _inference.checked_batch_size(batch_size)
         methods = _inference.checked_methods(optim.Top1Accuracy() if val_method is None else val_method)
         if _context.is_local(rdd.context):
             samples = _local.bring_here("the validation set", rdd, self._model.dtype)
@@ -173,10 +171,8 @@ class Optimizer(optim.Optimizer):
             self._sample_count, run.fetch = trainer.sample_count, functools.partial(trainer.fetch, run)
             if validation:
                 validation.validate = trainer.validate
-            loop, token = (
-                self._loop(trainer, trainer, _Watching(self._settings)),
-                _context.is_training.set(True),
-            )
+            loop = self._loop(trainer, trainer, _Watching(self._settings))
+            token = _context.is_training.set(True)
             loop.ends = lambda state: state.steps != asked_at and self._ends(state)
             try:
                 loop.run(run)

@@ -24,7 +24,6 @@ from bigdl_lite.optim import _checks
 from bigdl_lite.spark import _columns, _saving
 from bigdl_lite.spark._columns import Column, Size, checked_size
 from bigdl_lite.spark._params import Setting, flag, text
-from bigdl_lite.spark._shipping import checked_model
 from bigdl_lite.spark.optimizer import Optimizer
 
 if TYPE_CHECKING:
@@ -77,7 +76,7 @@ class _Stage(Params, MLReadable, MLWritable):  # type: ignore[misc]
 
     def __init__(self, model: Module, feature_size: Size | None = None) -> None:
         super().__init__()
-        checked_model(self._bare(model))
+        _interface.checked_module("model", self._bare(model))
         self.model = model
         self._setDefault(**{each.name: each.default for each in self.params if isinstance(each, Setting)})
         self.setFeatureSize(feature_size)

@@ -9,6 +9,7 @@ from nn.test_every_layer import LAYERS, each, flat
 import bigdl_lite as bl
 from bigdl_lite import _core, nn
 from bigdl_lite._plan import rows
+from bigdl_lite.nn.containers import chain
 
 FIXTURES = Path(__file__).parents[1] / "c" / "fixtures"
 
@@ -48,13 +49,6 @@ def test_the_other_layers_export_for_one_shape_unless_values_decide_it(layer, dt
     else:
         bl.export(model, x, tmp_path / "layer.bdl")
         assert_replays(tmp_path / "layer.bdl", model, layer.input(3, dtype, seed=1))
-
-
-def chain(*layers):
-    model = nn.Sequential()
-    for layer in layers:
-        model.add(layer)
-    return model
 
 
 def test_a_vae_exports(tmp_path):

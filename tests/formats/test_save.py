@@ -12,13 +12,7 @@ import bigdl_lite as bl
 from bigdl_lite import nn
 from bigdl_lite.formats._bigdl import store
 from bigdl_lite.formats._bigdl.description import MAX_DEPTH
-
-
-def chain(*modules):
-    model = nn.Sequential()
-    for module in modules:
-        model.add(module)
-    return model
+from bigdl_lite.nn.containers import chain
 
 
 def nested(levels):

@@ -8,10 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bigdl_lite as bl
 from bigdl_lite import nn
-
-
-def each(function, value):
-    return [each(function, item) for item in value] if isinstance(value, list) else function(value)
+from bigdl_lite.nn._samples import map_arrays
 
 
 def test_kld_divides_by_the_batch_and_needs_no_target():
@@ -55,7 +52,7 @@ def test_parallel_criterion_weighs_nests_and_may_hold_one_term_twice():
     total = nn.ParallelCriterion().add(mse, 2).add(mse).add(nn.KLDCriterion(), 0.5)
     x = [np.array([1.0]), np.array([3.0]), [np.array([2.0]), np.array([0.0])]]
     assert total.forward(x, [[0], [0], None]) == 2 + 9 + 1
-    assert each(float, each(np.sum, total.backward(x, [[0], [0], None]))) == [4, 6, [1, 0]]
+    assert map_arrays(float, map_arrays(np.sum, total.backward(x, [[0], [0], None]))) == [4, 6, [1, 0]]
     nn.check_gradients(total, x, target=[[0], [0], None])
 
 

@@ -15,6 +15,7 @@ import bigdl_lite as bl
 from bigdl_lite import _core, nn, optim
 from bigdl_lite.conformance._library_port import LibraryPort
 from bigdl_lite.conformance._reference_port import ReferencePort
+from bigdl_lite.nn._samples import map_arrays
 
 WIDTH = 19  # a whole vector and a tail, on every instruction set
 WEIGHTS = 0.5 + np.arange(WIDTH) / 8
@@ -70,7 +71,7 @@ class Example(NamedTuple):
         """Multiples of 2 ** -12, whose sums are exact, so both types put them on the same side of a kink."""
         generator = np.random.default_rng(batch)
         drawn = [self.draw_input(generator, batch), self.draw_target(generator, batch)]
-        return each(lambda array: (np.round(array * 4096) / 4096).astype(dtype), drawn)
+        return map_arrays(lambda array: (np.round(array * 4096) / 4096).astype(dtype), drawn)
 
 
 pair = table(real, real)
@@ -133,10 +134,6 @@ EXAMPLES = [
 WITHOUT_TARGET = "KLDCriterion", "L1Cost"
 
 
-def each(function, value):
-    return [each(function, item) for item in value] if isinstance(value, list) else function(value)
-
-
 def leaves(value):
     return [leaf for item in value for leaf in leaves(item)] if isinstance(value, list) else [value]
 
@@ -173,7 +170,7 @@ def test_it_agrees_with_the_reference_as_the_batch_changes(example, isa, dtype):
         with np.errstate(all="ignore"):
             loss, gradient = oracle.forward(*exact), flat(oracle.backward(*exact))
         ours = criterion.backward(*data)
-        assert each(np.shape, ours) == each(np.shape, data[0]) and flat(ours).dtype == dtype
+        assert map_arrays(np.shape, ours) == map_arrays(np.shape, data[0]) and flat(ours).dtype == dtype
         assert_allclose(flat(ours), gradient, rtol=tolerance, atol=tolerance * np.abs(gradient).max())
         assert type(criterion.forward(*data)) is float
         assert criterion.output == pytest.approx(loss, rel=tolerance, abs=tolerance)
@@ -198,7 +195,7 @@ def read_only(array):
 def test_any_layout_gives_the_same_result(example, arrange):
     criterion, data = example.make(), example.data(5)
     loss, gradient = criterion.forward(*data), flat(criterion.backward(*data))
-    views = each(bl.from_numpy, each(arrange, data))
+    views = map_arrays(bl.from_numpy, map_arrays(arrange, data))
     assert criterion.forward(*views) == pytest.approx(loss, rel=1e-5)
     assert_allclose(flat(criterion.backward(*views)), gradient, rtol=1e-5, atol=1e-6 * np.abs(gradient).max())
 
@@ -206,7 +203,7 @@ def test_any_layout_gives_the_same_result(example, arrange):
 def test_an_empty_batch_has_no_loss(example):
     x, target = example.data(0)
     assert example.make().forward(x, target) == 0
-    assert each(np.shape, example.make().backward(x, target)) == each(np.shape, x)
+    assert map_arrays(np.shape, example.make().backward(x, target)) == map_arrays(np.shape, x)
 
 
 def test_a_nan_reaches_the_loss(example, isa):
@@ -237,7 +234,7 @@ def test_other_calls_copies_and_pickles_change_nothing(example):
 def test_tensors_keep_their_type_and_steady_calls_allocate_nothing(example, dtype):
     """But for a transformer, which is a layer: it has a type, and its replica new buffers."""
     criterion, arrays = example.make(), example.data(6, dtype)
-    data, counts = each(bl.Tensor, arrays), []
+    data, counts = map_arrays(bl.Tensor, arrays), []
     for _ in range(3):
         result = bits(criterion, data)
         counts.append(_core._allocation_count())
@@ -247,7 +244,7 @@ def test_tensors_keep_their_type_and_steady_calls_allocate_nothing(example, dtyp
 def test_results_and_arguments_stay_the_callers(example):
     criterion, (x, target) = example.make(), example.data(6)
     gradient = criterion.backward(x, target)
-    handed_back = criterion.backward(each(bl.Tensor, x), target)
+    handed_back = criterion.backward(map_arrays(bl.Tensor, x), target)
     criterion.backward(handed_back, target)
     assert_array_equal(flat([x, target]), flat(example.data(6)))
     assert flat(gradient).tobytes() == flat(handed_back).tobytes() == bits(example.make(), [x, target])[0]
@@ -257,7 +254,7 @@ def test_results_and_arguments_stay_the_callers(example):
 def test_wrong_kinds_of_input_are_refused_by_name(example, method):
     name, (x, target) = example.spec["op"], example.data(4)
     wrong = [(x[0] if isinstance(x, list) else [x, x], target), ("text", target), (None, target)]
-    wrong += [(each(lambda array: bl.Tensor(array.astype("int32")), x), target)]
+    wrong += [(map_arrays(lambda array: bl.Tensor(array.astype("int32")), x), target)]
     if isinstance(x, list):
         wrong += [([*x, x[0]], target), ([x[0], x[1][:2]], target)]
     if name not in WITHOUT_TARGET:
@@ -276,15 +273,18 @@ def test_it_serves_as_a_term_and_at_each_step(example):
     together = nn.MultiCriterion("float64").add(criterion, 2).add(criterion, 3)
     assert together.forward(x, target) == pytest.approx(5 * loss)
     assert_allclose(flat(together.backward(x, target)), 5 * gradient)
-    stepwise, twice = nn.TimeDistributedCriterion(criterion, True), each(lambda a: np.stack([a, a], 1), data)
+    stepwise, twice = (
+        nn.TimeDistributedCriterion(criterion, True),
+        map_arrays(lambda a: np.stack([a, a], 1), data),
+    )
     assert stepwise.forward(*twice) == pytest.approx(loss)
-    assert_allclose(flat(each(lambda a: a[:, 1], stepwise.backward(*twice))), gradient / 2, atol=1e-15)
+    assert_allclose(flat(map_arrays(lambda a: a[:, 1], stepwise.backward(*twice))), gradient / 2, atol=1e-15)
 
 
 def test_masking_gives_the_mean_whether_it_averages_or_sums(example):
     criterion, data = example.make("float64"), example.data(1, "float64")
     masked = nn.TimeDistributedMaskCriterion(criterion, padding_value=-7)
-    x, target = each(lambda a: np.stack([np.concatenate([a] * 3)] * 2, 1), data)
+    x, target = map_arrays(lambda a: np.stack([np.concatenate([a] * 3)] * 2, 1), data)
     leaves(target)[0][0, 1] = -7
     if example.spec["op"] == "MultiCriterion":
         with pytest.raises(ValueError, match="must all be means, or all be sums"):

@@ -16,6 +16,7 @@ import bigdl_lite as bl
 from bigdl_lite import _core, nn
 from bigdl_lite.conformance._library_port import LibraryPort
 from bigdl_lite.nn import _interface
+from bigdl_lite.nn._samples import map_arrays
 
 
 @dataclass
@@ -43,16 +44,12 @@ class Row:
             signs = 1 if wanted.low > 0 else generator.choice([-1, 1], count)
             return (values * signs).reshape(wanted.shape).astype(dtype)
 
-        return each(draw, self.example.batch(batch))
+        return map_arrays(draw, self.example.batch(batch))
 
 
 LAYERS = [Row(example) for example in EXAMPLES]
-NOT_IN_THE_TABLE = {
-    "Module",
-    "Container",
-    "Cell",
-    "TruncatedNormal",
-}  # bases, and an op whose input is a shape
+# Bases, and an op whose input is a shape.
+NOT_IN_THE_TABLE = {"Module", "Container", "Cell", "TruncatedNormal"}
 
 
 @pytest.fixture(params=LAYERS, ids=str)
@@ -63,16 +60,12 @@ def layer(request):
 with_rows = pytest.mark.parametrize("layer", [each for each in LAYERS if each.example.has_rows], ids=str)
 
 
-def each(function, value):
-    return [each(function, item) for item in value] if isinstance(value, list) else function(value)
-
-
 def flat(value):
     return [leaf for item in value for leaf in flat(item)] if isinstance(value, list) else [value]
 
 
 def gradient_for(output):
-    return each(lambda y: np.cos(np.arange(math.prod(y.shape)), dtype=y.dtype).reshape(y.shape), output)
+    return map_arrays(lambda y: np.cos(np.arange(math.prod(y.shape)), dtype=y.dtype).reshape(y.shape), output)
 
 
 def gradients_of(module):
@@ -83,9 +76,9 @@ def run(module, x, arrange=lambda array: array):
     """The output, the input's gradient and the parameters' gradients, with the same draws every time."""
     bl.manual_seed(1)
     module.zero_grad_parameters()
-    x = each(arrange, x)
+    x = map_arrays(arrange, x)
     output = module.forward(x)
-    grad_input = module.backward(x, each(arrange, gradient_for(output)))
+    grad_input = module.backward(x, map_arrays(arrange, gradient_for(output)))
     return flat([output, grad_input, gradients_of(module)])
 
 
@@ -142,10 +135,10 @@ def test_one_sample_gives_its_row_of_a_batch(layer, dtype):
     module, x = layer.make(dtype).evaluate(), layer.input(3, dtype)
     if layer.example.single:
         expected = [y[1] for y in flat(module.forward(x))]
-        actual = run(module, each(lambda array: array[1], x))[: len(expected)]
+        actual = run(module, map_arrays(lambda array: array[1], x))[: len(expected)]
         assert_same(actual, expected, rounding(dtype))
     elif layer.example.has_rows:
-        assert {len(y) for y in flat(module.forward(each(lambda array: array[:1], x)))} == {1}
+        assert {len(y) for y in flat(module.forward(map_arrays(lambda array: array[:1], x)))} == {1}
 
 
 @pytest.mark.parametrize(
@@ -164,7 +157,7 @@ def test_empty_batch(layer):
     assert [y.shape for y in flat(output)] == [
         (0, *y.shape[1:]) for y in flat(layer.make("float32").forward(layer.input(2, "float32")))
     ]
-    assert each(np.shape, module.backward(x, gradient_for(output))) == each(np.shape, x)
+    assert map_arrays(np.shape, module.backward(x, gradient_for(output))) == map_arrays(np.shape, x)
     assert not any(gradient.any() for gradient in gradients_of(module))
     assert module == layer.make("float32")
 
@@ -180,7 +173,7 @@ def test_arrays_that_it_returns_are_the_callers(layer):
     module.zero_grad_parameters()
     output = module.forward(x)
     gradient = gradient_for(output)
-    each(lambda y: y.fill(np.nan), output)
+    map_arrays(lambda y: y.fill(np.nan), output)
     grad_input = module.backward(x, gradient)
     assert_same(flat([grad_input, gradients_of(module)]), expected[len(flat(output)) :])
     assert not any(np.shares_memory(a, b) for a in flat(grad_input) for b in flat([x, gradient]))
@@ -194,8 +187,10 @@ def test_it_never_writes_to_what_it_is_given(layer):
 
     module, kept = layer.make("float32"), []
     for batch, training in (3, True), (3, False), (2, True), (3, True):
-        x = each(bl.from_numpy, each(read_only, layer.input(batch, "float32")))
-        gradient = each(bl.from_numpy, each(read_only, gradient_for(module.training(training).forward(x))))
+        x = map_arrays(bl.from_numpy, map_arrays(read_only, layer.input(batch, "float32")))
+        gradient = map_arrays(
+            bl.from_numpy, map_arrays(read_only, gradient_for(module.training(training).forward(x)))
+        )
         module.backward(x, gradient)
         kept += [(tensor, tensor.clone()) for tensor in flat([x, gradient])]
     module.clear_state()
@@ -204,13 +199,13 @@ def test_it_never_writes_to_what_it_is_given(layer):
 
 def test_its_own_results_may_come_back_as_arguments(layer):
     module = layer.make("float32")
-    x = each(bl.Tensor, layer.input(3, "float32"))
+    x = map_arrays(bl.Tensor, layer.input(3, "float32"))
     output = module.forward(x)
-    x = module.backward(x, each(bl.Tensor, gradient_for(output)))
+    x = module.backward(x, map_arrays(bl.Tensor, gradient_for(output)))
     for tensor, wanted in zip(flat(x), flat(layer.example.batch(3)), strict=True):
         if wanted.decimals == 0:
             tensor.fill(1)
-    before = each(np.array, x)
+    before = map_arrays(np.array, x)
     module.backward(x, module.forward(x))
     for tensor, array in zip(flat(x), flat(before), strict=True):
         assert_array_equal(tensor, array)
@@ -219,8 +214,8 @@ def test_its_own_results_may_come_back_as_arguments(layer):
 @pytest.mark.parametrize("arrange", [np.ascontiguousarray, np.asfortranarray])
 def test_steady_calls_allocate_nothing(layer, arrange):
     module = layer.make("float32")
-    x = each(bl.from_numpy, each(arrange, layer.input(3, "float32")))
-    gradient = each(bl.from_numpy, each(arrange, gradient_for(module.forward(x))))
+    x = map_arrays(bl.from_numpy, map_arrays(arrange, layer.input(3, "float32")))
+    gradient = map_arrays(bl.from_numpy, map_arrays(arrange, gradient_for(module.forward(x))))
     counts = []
     for _ in range(3):
         module.forward(x)
@@ -239,13 +234,13 @@ def test_the_same_bits_on_any_number_of_threads(layer, use_threads):
 
 
 def test_the_halves_of_backward_add_up_to_it(layer):
-    x = each(bl.Tensor, layer.input(3, "float64"))
+    x = map_arrays(bl.Tensor, layer.input(3, "float64"))
     whole, halves, parameters_only = modules = [layer.make("float64") for _ in range(3)]
     for module in modules:
-        gradient = each(bl.Tensor, gradient_for(module.set_seed(1).forward(x)))
-    expected = each(np.array, whole.backward(x, gradient))
+        gradient = map_arrays(bl.Tensor, gradient_for(module.set_seed(1).forward(x)))
+    expected = map_arrays(np.array, whole.backward(x, gradient))
 
-    assert_same(flat(each(np.array, halves.update_grad_input(x, gradient))), flat(expected), 1e-13)
+    assert_same(flat(map_arrays(np.array, halves.update_grad_input(x, gradient))), flat(expected), 1e-13)
     assert not any(part.any() for part in gradients_of(halves))
     halves.acc_grad_parameters(x, gradient)
     _interface.accumulate_gradients(parameters_only, x, gradient)
@@ -260,7 +255,7 @@ def test_gradients_accumulate_scale_and_freeze(layer):
     once = gradients_of(module)
     module.set_scale_w(2).set_scale_b(2).backward(x, gradient)
     assert_same(flat(module.freeze().backward(x, gradient)), grad_input, 1e-13)
-    module.backward(x, each(lambda part: part * np.nan, gradient))
+    module.backward(x, map_arrays(lambda part: part * np.nan, gradient))
     assert_same(gradients_of(module), [3 * part for part in once], 1e-13)
 
 
@@ -298,7 +293,7 @@ def test_a_wrong_kind_of_input_is_named(layer):
         with pytest.raises((TypeError, ValueError), match=rf"^{type(module).__name__}\("):
             module.forward(x[0] if isinstance(x, list) else [x, x])
     with pytest.raises(ValueError, match="expected a gradient of shape"):
-        module.backward(x, each(lambda y: y[:2], module.forward(x)))
+        module.backward(x, map_arrays(lambda y: y[:2], module.forward(x)))
 
 
 def test_at_two_places_it_gives_what_two_copies_give_and_its_gradients_add_up(layer):
@@ -333,7 +328,7 @@ def test_threads_predict_at_once(layer):
         results = list(threads.map(module.predict, inputs))
     alone = [module.predict(x) for x in inputs]
     if isinstance(module, nn.GaussianSampler):
-        assert each(np.shape, results) == each(np.shape, alone)
+        assert map_arrays(np.shape, results) == map_arrays(np.shape, alone)
     else:
         assert_same(flat(results), flat(alone))
 

@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 from bigdl_lite import Tensor as T
 from bigdl_lite import _core, nn
 from bigdl_lite.nn import _interface
+from bigdl_lite.nn.containers import chain
 
 
 class Exponential(nn.Module):
@@ -20,13 +21,6 @@ class Exponential(nn.Module):
 
     def update_grad_input(self, x, grad_output):
         return self.grad_input.resize_as(x).cmul(self.output, grad_output)
-
-
-def chain(*modules):
-    model = nn.Sequential()
-    for module in modules:
-        model.add(module)
-    return model
 
 
 MODELS = [lambda: nn.Power(2), Exponential, lambda: chain(nn.Add(1), chain(nn.Power(2)))]

@@ -1,7 +1,6 @@
 """Parameters that share memory get one update, and stay tied."""
 
 import copy
-import functools
 import pickle
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import bigdl_lite as bl
 from bigdl_lite import nn, optim
+from bigdl_lite.nn.containers import chain
 
 
 def with_set(a, b):
@@ -61,10 +61,6 @@ COPIES = {
     "file": through_a_file,
     "two files": lambda model, folder: through_a_file(model, folder, "weights"),
 }
-
-
-def chain(*layers):
-    return functools.reduce(nn.Sequential.add, layers, nn.Sequential())
 
 
 def tied(tie, size=1):

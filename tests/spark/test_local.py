@@ -176,11 +176,11 @@ def test_spark_connect_is_refused_at_once():
         start(frame)
 
 
-def test_pieces_are_bounded_and_take_any_spelling_of_a_number():
+def test_chunks_are_bounded_and_take_any_spelling_of_a_number():
     labels = [1, np.array([2]), decimal.Decimal(3), np.float64(4), [5]]
-    pieces = list(_packing.pieces(0, [(np.zeros(300_000), each) for each in labels], np.dtype("f")))
-    assert [each.rows.tolist() for each in pieces] == [[0, 1, 2], [3, 4]]
-    assert_array_equal(np.concatenate([each.labels[0] for each in pieces]), [[1], [2], [3], [4], [5]])
+    chunks = list(_packing.chunks(0, [(np.zeros(300_000), each) for each in labels], np.dtype("f")))
+    assert [each.rows.tolist() for each in chunks] == [[0, 1, 2], [3, 4]]
+    assert_array_equal(np.concatenate([each.labels[0] for each in chunks]), [[1], [2], [3], [4], [5]])
 
 
 def test_without_pyspark_the_message_names_the_extra():

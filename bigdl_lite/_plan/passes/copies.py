@@ -9,13 +9,11 @@ from bigdl_lite._plan.trace import Buffer, Step, Trace, View
 
 
 def _is_copy(step: Step) -> bool:
-    copies = step.op == "copy" or (
-        step.op == "affine" and repr(step.scalars) == "[1.0, -0.0]"
-    )  # as Dropout does
-    return copies and (step.outputs[0].dtype, step.outputs[0].size) == (
-        step.inputs[0].dtype,
-        step.inputs[0].size,
-    )
+    scales_by_one = step.op == "affine" and repr(step.scalars) == "[1.0, -0.0]"  # as Dropout does
+    if step.op != "copy" and not scales_by_one:
+        return False
+    target, source = step.operands
+    return (target.dtype, target.size) == (source.dtype, source.size)
 
 
 def drop_copies(trace: Trace) -> Trace:

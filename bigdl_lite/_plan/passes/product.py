@@ -71,10 +71,8 @@ class Product:
 
     def as_step(self, constants: Constants) -> Step:
         dtype, (groups, filters, planes, height, width) = self.y.dtype, self.weight.shape
-        bias, step = (
-            constants.view_of(self.bias.astype(dtype)),
-            self.original._replace(layer=" + ".join(self.layers)),
-        )
+        bias = constants.view_of(self.bias.astype(dtype))
+        step = self.original._replace(layer=" + ".join(self.layers))
         if not self.can_finish():
             y = step.outputs[0]._replace(buffer=self.y.buffer)
             weight = self._stored(constants, step.inputs[1].shape, lambda scaled: scaled)

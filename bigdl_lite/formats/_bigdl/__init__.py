@@ -2,7 +2,7 @@
 
 Reading goes `parse` (file to description), `build` (description to hollow modules), `check`, `load`; writing
 goes `capture`, `encode`, `store`. `catalog` has each layer's `entry`, which its declared arguments make, or
-else one of `quirks` and `recurrent`.
+else one from `composed`, `graph`, `quirks` or `recurrent`.
 """
 
 from .load import load

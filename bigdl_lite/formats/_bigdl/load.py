@@ -8,7 +8,7 @@ from .build import Slot, blaming, build
 from .check import Storages, checked_storages
 from .description import FilePath, View
 from .parse import describe
-from .weight_file import PIECE
+from .weight_file import CHUNK
 
 
 def load(path: FilePath, weights: FilePath | None = None) -> nn.Module:
@@ -37,8 +37,8 @@ def _fill(group: list[tuple[Slot, View]], storages: Storages) -> None:
     first, view = group[0]
     start, end = view.offset, max(view.end for _, view in group)
     run = _new_weights(first.tensor, end - start)
-    for at in range(start, end, PIECE):
-        stop = min(at + PIECE, end)
+    for at in range(start, end, CHUNK):
+        stop = min(at + CHUNK, end)
         run.numpy()[at - start : stop - start] = storages[view.storage][at:stop]
     for slot, view in group:
         window = _core.window(run, view.offset - start, view.shape, view.strides)

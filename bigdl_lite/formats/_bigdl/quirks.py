@@ -186,10 +186,8 @@ class ConvolutionMap(Entry):
     serves = (nn.SpatialConvolutionMap,)
 
     def read_arguments(self, layer: Layer, reader: Reader) -> dict[str, Any]:
-        arguments, planes = (
-            super().read_arguments(layer, reader),
-            sum(view.size for view in layer.parameters[1:]),
-        )
+        arguments = super().read_arguments(layer, reader)
+        planes = sum(view.size for view in layer.parameters[1:])
         return arguments | {"conn_table": np.broadcast_to([1, planes], arguments["conn_table"].shape)}
 
 

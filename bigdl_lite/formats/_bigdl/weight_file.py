@@ -1,4 +1,4 @@
-"""BigDL's weight file, read and written in pieces so that it never has to fit in memory.
+"""BigDL's weight file, read and written in chunks so that it never has to fit in memory.
 
 All big-endian: the magic number, a count, that many storages as (id, type, length, elements), then the
 length and the bytes of the MD5 digest of everything before.
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from .description import FilePath
 from .other_formats import WEIGHT_FILE_MAGIC
 
-PIECE = 1 << 18
+CHUNK = 1 << 18
 """Elements, or bytes, handled at a time."""
 
 _TYPES = (np.dtype(">f4"), np.dtype(">f8"))
@@ -70,28 +70,28 @@ def verify_checksum(file: BinaryIO) -> None:
     digest = hashlib.md5(usedforsecurity=False)
     size = file.seek(-_TRAILER.size, os.SEEK_END)
     file.seek(0)
-    for start in range(0, size, PIECE):
-        digest.update(_read(file, min(PIECE, size - start)))
+    for start in range(0, size, CHUNK):
+        digest.update(_read(file, min(CHUNK, size - start)))
     if file.read() != _TRAILER.pack(digest.digest_size, digest.digest()):
         raise ValueError(f"the weight file {file.name} is corrupt: its MD5 checksum doesn't match")
 
 
-def _pieces(storages: Mapping[int, NDArray[Any]]) -> Iterator[bytes]:
+def _chunks(storages: Mapping[int, NDArray[Any]]) -> Iterator[bytes]:
     yield _START.pack(WEIGHT_FILE_MAGIC, len(storages))
     for identity, array in storages.items():
         stored = array.dtype.newbyteorder(">")
         yield _HEADER.pack(identity, _TYPES.index(stored), array.size)
         elements = array.reshape(-1)
-        for start in range(0, array.size, PIECE):
-            yield elements[start : start + PIECE].astype(stored).tobytes()
+        for start in range(0, array.size, CHUNK):
+            yield elements[start : start + CHUNK].astype(stored).tobytes()
 
 
 def write_storages(file: BinaryIO, storages: Mapping[int, NDArray[Any]]) -> None:
     """Write a whole weight file."""
     digest = hashlib.md5(usedforsecurity=False)
-    for piece in _pieces(storages):
-        digest.update(piece)
-        file.write(piece)
+    for chunk in _chunks(storages):
+        digest.update(chunk)
+        file.write(chunk)
     file.write(_TRAILER.pack(digest.digest_size, digest.digest()))
 
 
