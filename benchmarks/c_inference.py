@@ -7,64 +7,25 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import onnx
+from lenet import build_model
 
 import bigdl_lite as bl
 from benchmarks import models
 from benchmarks.cases import features
 from benchmarks.harness import contenders, digest, python_contender, race
 from benchmarks.results import figure, report
-from bigdl_lite import nn
 
 ROOT = Path(__file__).resolve().parents[1]
 BATCHES = (1, 128)
 STARTS = 41
 
 
-def lenet() -> list[tuple[nn.Module, str, dict[str, Any]]]:
-    """Each layer, with the ONNX operator and attributes that do the same."""
-    pooling = {"kernel_shape": [2, 2], "strides": [2, 2]}
-    return [
-        (nn.SpatialConvolution(1, 6, 5, 5), "Conv", {}),
-        (nn.Tanh(), "Tanh", {}),
-        (nn.SpatialMaxPooling(2, 2, 2, 2), "MaxPool", pooling),
-        (nn.SpatialConvolution(6, 12, 5, 5), "Conv", {}),
-        (nn.Tanh(), "Tanh", {}),
-        (nn.SpatialMaxPooling(2, 2, 2, 2), "MaxPool", pooling),
-        (nn.Reshape([192]), "Flatten", {}),
-        (nn.Linear(192, 100), "Gemm", {"transB": 1}),
-        (nn.Tanh(), "Tanh", {}),
-        (nn.Linear(100, 10), "Gemm", {"transB": 1}),
-        (nn.LogSoftMax(), "LogSoftmax", {}),
-    ]
-
-
 def write_models(ours: Path, theirs: Path) -> None:
-    layers, model, nodes, weights = lenet(), nn.Sequential(), [], []
-    names = ["x", *(f"hidden{index}" for index in range(1, len(layers))), "y"]
-    for (layer, operator, attributes), source, target in zip(layers, names, names[1:], strict=False):
-        model.add(layer)
-        own = [
-            onnx.numpy_helper.from_array(
-                array[0] if array.ndim == 5 else array, f"{target}_{index}"
-            )  # one group
-            for index, array in enumerate(layer.get_weights())
-        ]
-        nodes.append(
-            onnx.helper.make_node(operator, [source, *(w.name for w in own)], [target], **attributes)
-        )
-        weights += own
-    bl.export(model, np.zeros((1, 1, 28, 28)), ours)
-
-    x = onnx.helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, ["rows", 1, 28, 28])
-    y = onnx.helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, ["rows", 10])
-    graph = onnx.helper.make_graph(nodes, "lenet", [x], [y], weights)
-    onnx.save(
-        onnx.helper.make_model(graph, ir_version=9, opset_imports=[onnx.helper.make_opsetid("", 17)]), theirs
-    )
+    model, example = build_model(10), np.zeros((1, 1, 28, 28))
+    bl.export(model, example, ours)
+    bl.export_onnx(model, example, theirs, input_names="x", output_names="y")
 
 
 def build_program(program: Path) -> None:

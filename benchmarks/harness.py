@@ -126,7 +126,6 @@ def compile_library(source: Path, folder: str | Path, *flags: str) -> str:
     """The path of a shared library, built from one C file."""
     library = os.path.join(folder, f"{source.stem}.so")
     command = [os.environ.get("CC", "cc"), "-O3", "-shared", "-fPIC", *flags, "-o", library, str(source)]
-    subprocess.run(
-        command, check=True, env=os.environ | {"LD_PRELOAD": ""}
-    )  # GCC can't bear benchmarks.avx2's
+    # GCC can't bear the library that benchmarks.avx2 preloads.
+    subprocess.run(command, check=True, env=os.environ | {"LD_PRELOAD": ""})
     return library

@@ -4,13 +4,7 @@ from collections.abc import Callable
 
 import bigdl_lite as bl
 from bigdl_lite import nn
-
-
-def chain(*modules: nn.Module) -> nn.Sequential:
-    model = nn.Sequential()
-    for module in modules:
-        model.add(module)
-    return model
+from bigdl_lite.nn.containers import chain
 
 
 def conv(

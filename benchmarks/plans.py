@@ -17,6 +17,7 @@ from benchmarks.cases import features
 from benchmarks.harness import peak_mebibytes
 from benchmarks.results import figure, report
 from bigdl_lite import nn
+from bigdl_lite.nn.containers import chain
 
 
 def build_plan(way: str) -> None:
@@ -55,7 +56,7 @@ def layer_errors() -> Iterator[list[str]]:
         normalization.set_running_mean(np.linspace(-1, 1, 256, dtype="f")).set_running_std(
             np.linspace(0.1, 2, 256, dtype="f")
         )
-        return models.chain(convolution(1, dtype), normalization)
+        return chain(convolution(1, dtype), normalization)
 
     cases: list[tuple[str, Callable[[str], nn.Module]]] = [
         ("3x3 convolution", lambda dtype: convolution(3, dtype)),

@@ -15,7 +15,8 @@ from typing import Any
 
 from catalog.at_random import MAKERS, plan_for
 from catalog.plan import Plan
-from record_cases import ask, make_request, real_bigdl, tolerance_of
+from catalog.requests import make_request, tolerance_of
+from record_cases import ask, real_bigdl
 
 from bigdl_lite.conformance._cases import Json, is_tensor
 from bigdl_lite.conformance._compare import worst_mismatch

@@ -52,14 +52,10 @@ class Jvm:
         self.tag = getattr(self.singleton(self.java.scala.reflect, "ClassTag"), SCALA_TYPES[dtype])()
         numeric = "TensorNumericMath$TensorNumeric$Numeric" + SCALA_TYPES[dtype]
         scala = self.java.scala
-        self.predef, self.iterators = (
-            self.singleton(scala, "Predef"),
-            self.singleton(scala.collection, "Iterator"),
-        )
-        self.tables, self.nil = (
-            self.singleton(self.bigdl.utils, "T"),
-            self.singleton(scala.collection.immutable, "Nil"),
-        )
+        self.predef = self.singleton(scala, "Predef")
+        self.iterators = self.singleton(scala.collection, "Iterator")
+        self.tables = self.singleton(self.bigdl.utils, "T")
+        self.nil = self.singleton(scala.collection.immutable, "Nil")
         self.buffers, self.arrays = self.java.java.nio.ByteBuffer, self.java.java.util.Arrays
         self.numeric = self.singleton(self.bigdl.tensor, numeric)
 
@@ -104,10 +100,8 @@ class Jvm:
             return table
         if value.get("dtype", self.dtype) != self.dtype:
             return Jvm(self.gateway, value["dtype"]).send(value)
-        data, shape = (
-            self.array(SCALA_TYPES[self.dtype], value["data"]),
-            self.array("Int", value["shape"] or [1]),
-        )
+        data = self.array(SCALA_TYPES[self.dtype], value["data"])
+        shape = self.array("Int", value["shape"] or [1])
         return self.singleton(self.bigdl.tensor, "Tensor").apply(data, shape, self.tag, self.numeric)
 
     def send_sparse(self, value: Any) -> Any:

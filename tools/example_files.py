@@ -6,21 +6,20 @@
 A fixture that is there stays as it is.
 """
 
-import argparse
 import contextlib
 import json
 import sys
-import tempfile
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from catalog.example import ONLY_OURS, Example
 from catalog.examples import EXAMPLES, plan_of
-from model_files import FIXTURES, READERS, WRITERS
-from record_cases import make_request, real_bigdl, tolerance_of
+from catalog.requests import make_request, tolerance_of
+from model_files import FIXTURES, WRITERS, Task, run_task
+from record_cases import real_bigdl
 
 from bigdl_lite.conformance._cases import Json
 from bigdl_lite.conformance._compare import worst_mismatch
@@ -50,10 +49,8 @@ def record(bigdl: PortProcess, version: str, folder: Path) -> None:
     with zipfile.ZipFile(archive_of(version), "a", zipfile.ZIP_DEFLATED) as archive:
         for stem, _, request in requests():
             if not {f"{stem}.model", f"{stem}.refused"} & set(archive.namelist()):
-                path, step = (
-                    folder / f"{stem}.model",
-                    {"input": request["steps"][0]["input"], "training": False},
-                )
+                path = folder / f"{stem}.model"
+                step = {"input": request["steps"][0]["input"], "training": False}
                 request = request | {"steps": [step]}
                 reply = bigdl.ask(request | {"save": str(path)})
                 if path.exists():
@@ -85,21 +82,14 @@ def check(bigdl: PortProcess, version: str, folder: Path) -> None:
         sys.exit(1)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("task", choices=["record", "check"])
-    parser.add_argument("command", metavar="BIGDL_RUN")
-    parser.add_argument("versions", metavar="VERSION", nargs="*")
-    args = parser.parse_args()
-    warnings.filterwarnings("ignore", ".* is saved")
-    task, versions = (record, WRITERS) if args.task == "record" else (check, READERS)
-    for version in args.versions or versions:
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            contextlib.closing(real_bigdl(args.command, version)) as bigdl,
-        ):
-            task(bigdl, version, Path(folder))
+def with_bigdl(task: Callable[[PortProcess, str, Path], None]) -> Task:
+    def run(command: str, version: str, folder: Path) -> None:
+        with contextlib.closing(real_bigdl(command, version)) as bigdl:
+            task(bigdl, version, folder)
+
+    return run
 
 
 if __name__ == "__main__":
-    main()
+    warnings.filterwarnings("ignore", ".* is saved")
+    run_task(__doc__, with_bigdl(record), WRITERS, with_bigdl(check))

@@ -11,10 +11,8 @@ Real = Any  # mpmath has no type annotations
 FINE, COARSE = 32, 8  # entries in a table
 LOG_RANGES = {FINE: "0.0235", COARSE: "0.094"}  # the largest |m * inverse - 1| that log_inverses leaves
 TANH_RANGE = mp.mpf("0.625")
-ERF_SHAPES = {
-    24: (4, 7, 7),
-    53: (6, 13, 16),
-}  # by bits: where erf rounds to 1, and the terms of its two series
+# By bits: where erf rounds to 1, and the terms of its two series.
+ERF_SHAPES = {24: (4, 7, 7), 53: (6, 13, 16)}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from catalog.at_random import MAKERS, plan_for
 from catalog.plan import FLOATS, SUMS, Plan
-from record_cases import is_refused, make_request, tolerance_of
+from catalog.requests import is_refused, make_request, tolerance_of
 
 from bigdl_lite.conformance._cases import Json
 from bigdl_lite.conformance._reference_port import ReferencePort

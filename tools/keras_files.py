@@ -9,7 +9,6 @@ and 2.3.0. For zoo-0.7.0, BIGDL_RUN needs the packages analytics-zoo 0.7.0 and b
 
 import json
 import shutil
-import subprocess
 import sys
 import tarfile
 import warnings
@@ -17,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from model_files import FIXTURES, READERS, TOOLS, run_task, weights_of
+from model_files import FIXTURES, READERS, TOOLS, run_bigdl, run_task, weights_of
 
 import bigdl_lite as bl
 
@@ -62,10 +61,7 @@ def assert_close(ours: Any, theirs: Any) -> None:
 
 
 def ask(command: str, version: str, folder: Path, task: str) -> None:
-    arguments = [command, version, "python", str(TOOLS / "keras_models.py"), task]
-    done = subprocess.run(arguments, cwd=folder, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"BigDL {version} failed:\n{done.stdout}{done.stderr}")
+    run_bigdl(command, version, folder, "python", str(TOOLS / "keras_models.py"), task)
 
 
 def record(command: str, version: str, folder: Path) -> None:

@@ -3,8 +3,7 @@
     python tools/model_files.py record BIGDL_RUN [VERSION ...]   BigDL writes the tests' fixtures
     python tools/model_files.py check BIGDL_RUN [VERSION ...]    BigDL loads and runs what we write
 
-BIGDL_RUN is a command that is called as `BIGDL_RUN VERSION java|javac ARG...`, with that release of BigDL,
-Spark and the current folder on the class path.
+docs/architecture.md defines BIGDL_RUN.
 """
 
 import argparse
@@ -66,13 +65,17 @@ def assert_same_output(ours: Any, recorded: Any) -> None:
     np.testing.assert_allclose(ours.ravel(), recorded["values"], rtol=tolerance, atol=tolerance)
 
 
+def run_bigdl(command: str, version: str, folder: Path, *arguments: str) -> None:
+    done = subprocess.run([command, version, *arguments], cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"BigDL {version} failed:\n{done.stdout}{done.stderr}")
+
+
 def run_java(command: str, version: str, folder: Path, *arguments: str) -> None:
     """Build ModelFiles.java in `folder` and run it."""
     sources = [str(TOOLS / name) for name in ("RealBigDL.java", "ModelFiles.java")]
-    for step in (["javac", "-proc:none", "-d", ".", *sources], ["java", "ModelFiles", *arguments]):
-        done = subprocess.run([command, version, *step], cwd=folder, capture_output=True, text=True)
-        if done.returncode:
-            sys.exit(f"BigDL {version} failed:\n{done.stdout}{done.stderr}")
+    run_bigdl(command, version, folder, "javac", "-proc:none", "-d", ".", *sources)
+    run_bigdl(command, version, folder, "java", "ModelFiles", *arguments)
 
 
 def record(command: str, version: str, folder: Path) -> None:

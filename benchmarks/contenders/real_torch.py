@@ -11,10 +11,8 @@ from benchmarks.harness import Step, serve
 
 
 def prepare(folder: str, layout: str, work: str, network: str, rows: str) -> Step:
-    model, x = (
-        torch.load(Path(folder, f"{network}.torch"), weights_only=False),
-        torch.from_numpy(features(network, rows)),
-    )
+    model = torch.load(Path(folder, f"{network}.torch"), weights_only=False)
+    x = torch.from_numpy(features(network, rows))
     model.to(memory_format=getattr(torch, layout))
     x = x.contiguous(memory_format=getattr(torch, layout)) if x.dim() == 4 else x
     if work == "predict":

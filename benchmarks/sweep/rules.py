@@ -47,10 +47,8 @@ def rule(name: str, make: Callable[[], optim.OptimMethod], counterpart: str, **a
         weights = _torch_parameters(torch)
         for weight in weights:
             weight.grad = torch.tensor(drawn(weight.shape))
-        method, results = (
-            getattr(torch.optim, counterpart)(weights, **arguments),
-            [w.detach() for w in weights],
-        )
+        method = getattr(torch.optim, counterpart)(weights, **arguments)
+        results = [w.detach() for w in weights]
         return lambda: method.step() or results
 
     return Row(name, _SIZE, ours, theirs)

@@ -16,10 +16,8 @@ def _lines(text: str, *choices: list[str]) -> list[str]:
     return list(dict.fromkeys(lines))
 
 
-_ORDERINGS, _BORDERS = (
-    ["dim_ordering='th'", "dim_ordering='tf'"],
-    ["border_mode='valid'", "border_mode='same'"],
-)
+_ORDERINGS = ["dim_ordering='th'", "dim_ordering='tf'"]
+_BORDERS = ["border_mode='valid'", "border_mode='same'"]
 _BOTH = [
     *_lines("on(wide, Activation('$', input_shape=(7,)))", _STRINGS),
     *_lines("Dense(4, init='$', input_dim=3)", _INITS),

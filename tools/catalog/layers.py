@@ -22,11 +22,9 @@ from .plan import (
     values,
 )
 
-L1, L2, L1L2 = (
-    spec("L1Regularizer", l1=0.25),
-    spec("L2Regularizer", l2=0.5),
-    spec("L1L2Regularizer", l1=0.1, l2=0.2),
-)
+L1 = spec("L1Regularizer", l1=0.25)
+L2 = spec("L2Regularizer", l2=0.5)
+L1L2 = spec("L1L2Regularizer", l1=0.1, l2=0.2)
 SCALED = {"scale_w": 0.5, "scale_b": 2.0}
 BATCHES = signed(3, 3), signed(2, 3)
 

@@ -92,10 +92,8 @@ def containers() -> Iterator[Plan]:
     joined = spec("BiRecurrent", merge=spec("JoinTable", dimension=3, n_input_dims=3))
     yield seeded("seeded-weights", running(cell("LSTM"), "BiRecurrent"), "BiRecurrent")
     yield on_steps("joined", running(cell("LSTM", **PENALTIES), joined), op="BiRecurrent")
-    decoder, stack = (
-        spec("RecurrentDecoder", output_length=3),
-        spec("MultiRNNCell", cells=[cell("LSTM", 3)] * 2),
-    )
+    decoder = spec("RecurrentDecoder", output_length=3)
+    stack = spec("MultiRNNCell", cells=[cell("LSTM", 3)] * 2)
     yield seeded("seeded-weights", running(stack, decoder))
     yield on_steps("forward", running(stack, decoder), forward_only(signed(2, 3)))
     yield on_steps("backward", running(stack, decoder), signed(2, 3), corrected=DECODER_GRADIENT)

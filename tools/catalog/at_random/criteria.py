@@ -164,10 +164,8 @@ def counts(op: str, dice: Dice) -> Plan:
 
 @makes("KLDCriterion", "GaussianCriterion")
 def normal(op: str, dice: Dice) -> Plan:
-    shape, loss = (
-        dice.shape(1, 3),
-        some(dice, op, size_average=dice.flag()) if op == "KLDCriterion" else spec(op),
-    )
+    shape = dice.shape(1, 3)
+    loss = some(dice, op, size_average=dice.flag()) if op == "KLDCriterion" else spec(op)
     return ask(loss, [dice.values(*shape), dice.values(*shape)], dice.values(*paired(dice, shape)))
 
 
@@ -203,11 +201,9 @@ def pairs_by_angle(op: str, dice: Dice) -> Plan:
 @makes("L1HingeEmbeddingCriterion")
 def pairs_by_distance(op: str, dice: Dice) -> Plan:
     shape = dice.shape(1, 2)
-    a, b, labels = (
-        quarters(dice, shape),
-        quarters(dice, shape),
-        among(dice, dice.pick((1,), (1,), shape[:1]), 1, -1),
-    )
+    a = quarters(dice, shape)
+    b = quarters(dice, shape)
+    labels = among(dice, dice.pick((1,), (1,), shape[:1]), 1, -1)
     margin = float(np.abs(a - b).sum()) / labels.size + dice.pick(-1, 0, 1)
     return ask(some(dice, op, margin=margin), [a, b], labels, (a == b).any() and bugs.RANDOM_AT_TIES)
 

@@ -136,10 +136,8 @@ def scaling(op: str, dice: Dice) -> Plan:
 
 @makes("BatchNormalization", "SpatialBatchNormalization")
 def batch_norm(op: str, dice: Dice) -> Plan:
-    shape, args = (
-        (dice.size(4), dice.length()),
-        some(dice, eps=dice.number(0.125, 1), momentum=dice.number(0, 1), affine=dice.flag()),
-    )
+    shape = dice.size(4), dice.length()
+    args = some(dice, eps=dice.number(0.125, 1), momentum=dice.number(0, 1), affine=dice.flag())
     is_last = op == "BatchNormalization" or dice.flag(0.3)
     if op != "BatchNormalization":
         args |= {"data_format": "NHWC"} if is_last else {}

@@ -9,7 +9,7 @@ from .. import updates
 from ..layers import linear
 from ..plan import EXACT, FLOAT32, FLOATS, SUMS, Draw, Json, Plan, indices, spec, values
 from ..updates import AS_FLOAT32, FLOAT64, ITERATED
-from .dice import Dice, makes
+from .dice import Dice, makes, some
 
 KEPT: dict[str, list[int]] = {"LBFGS": [21], "SequentialSchedule": [5, 11, 35]}
 
@@ -17,11 +17,6 @@ _SIMPLE_SCHEDULES = "Default", "Poly", "Step", "MultiStep", "Exponential", "Warm
 _SIMPLE_TRIGGERS = "MaxEpoch", "MaxIteration", "MaxScore", "MinLoss", "EveryEpoch", "SeveralIteration"
 _RANKS = {"DEFAULT": 3, "ONE_D": 1, "IN_OUT": 2, "OUT_IN": 2, "IN_OUT_KW_KH": 4, "OUT_IN_KW_KH": 4}
 _RANKS |= dict.fromkeys(("GP_IN_OUT_KW_KH", "GP_OUT_IN_KW_KH", "OUT_IN_KT_KH_KW", "GP_KH_KW_IN_OUT"), 5)
-
-
-def _some(dice: Dice, **arguments: Any) -> dict[str, Any]:
-    """The rest keep their defaults."""
-    return {name: value for name, value in arguments.items() if dice.flag(0.7)}
 
 
 def _numbers(dice: Dice, *shape: int, low: float = -2, high: float = 2) -> Any:
@@ -44,11 +39,11 @@ def _descent(dice: Dice, rule: Json, size: int) -> Plan:
 @makes("SGD")
 def sgd(op: str, dice: Dice) -> Plan:
     size = dice.length()
-    arguments = _some(dice, learningrate=dice.number(0, 1), learningrate_decay=dice.number(0, 2))
-    arguments |= _some(dice, momentum=dice.number(0, 1.25), dampening=dice.number(-0.5, 1.5))
+    arguments = some(dice, learningrate=dice.number(0, 1), learningrate_decay=dice.number(0, 2))
+    arguments |= some(dice, momentum=dice.number(0, 1.25), dampening=dice.number(-0.5, 1.5))
     if arguments.get("momentum") and dice.flag(0.3):
         arguments |= {"nesterov": True, "dampening": 0.0}
-    arguments |= _some(dice, learningrates=_numbers(dice, size, low=0))
+    arguments |= some(dice, learningrates=_numbers(dice, size, low=0))
     decays = {"weightdecay": dice.number(0, 1)}, {"weightdecays": _numbers(dice, size, low=0, high=1)}
     return _descent(dice, spec(op, **arguments, **dice.pick({}, *decays)), size)
 
@@ -72,13 +67,13 @@ def adaptive(op: str, dice: Dice) -> Plan:
         | {"learningrate": dice.number(0.125, 2), "learningrate_power": dice.number(-1.5, 0)}
         | {"initial_accumulator_value": dice.number(0, 1)},
     }
-    return _descent(dice, spec(op, **_some(dice, **arguments[op])), dice.length())
+    return _descent(dice, spec(op, **some(dice, **arguments[op])), dice.length())
 
 
 @makes("LBFGS")
 def lbfgs(op: str, dice: Dice) -> Plan:
     """In float64 alone, since rounding decides when it stops."""
-    arguments = _some(
+    arguments = some(
         dice,
         max_eval=dice.number(0, 6),
         tolfun=dice.pick(1e-3, 0.25, 2.0),
@@ -104,12 +99,12 @@ def _schedule(op: str, dice: Dice) -> Json:
             "gamma": dice.number(0, 1.25),
         },
         "Exponential": {"decay_step": dice.size(), "decay_rate": dice.number(0, 1.25)}
-        | _some(dice, stair_case=dice.flag()),
+        | some(dice, stair_case=dice.flag()),
         "Warmup": {"delta": dice.number(0, 1)},
         "Plateau": {"monitor": dice.pick("Loss", "score"), "factor": dice.number(0, 0.875)}
         | {"patience": dice.between(0, 2)}
-        | _some(dice, mode=dice.pick("min", "max"), epsilon=dice.number(0, 0.5))
-        | _some(dice, cooldown=dice.between(0, 3), min_lr=dice.number(0, 0.5)),
+        | some(dice, mode=dice.pick("min", "max"), epsilon=dice.number(0, 0.5))
+        | some(dice, cooldown=dice.between(0, 3), min_lr=dice.number(0, 0.5)),
     }
     return spec(op, **arguments[op])
 
@@ -133,7 +128,7 @@ def scheduled(op: str, dice: Dice) -> Plan:
         schedule = _schedule(op, dice)
     ends = [None if step % per_epoch else dice.number(-1, 1) for step in range(1, steps + 1)]
     decay = (
-        _some(dice, learningrate_decay=dice.number(0, 2)) if op in ("Default", "SequentialSchedule") else {}
+        some(dice, learningrate_decay=dice.number(0, 2)) if op in ("Default", "SequentialSchedule") else {}
     )
     plan = updates.scheduled("", schedule, ends, learningrate=dice.number(0, 2), **decay)
     return replace(plan, corrected=corrected)
@@ -215,7 +210,7 @@ def initializer(op: str, dice: Dice) -> Plan:
         "ConstInitMethod": {"value": dice.number()},
         "RandomUniform": {"upper": dice.number(), "lower": dice.number()} if dice.flag() else {},
         "RandomNormal": {"mean": dice.number(), "stdv": dice.number(0, 2)},
-        "MsraFiller": _some(dice, varianceNormAverage=dice.flag()),
+        "MsraFiller": some(dice, varianceNormAverage=dice.flag()),
     }
     variable_format = dice.pick(*_RANKS)
     rank = _RANKS[variable_format] + dice.flag(0.2)

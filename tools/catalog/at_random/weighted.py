@@ -24,10 +24,8 @@ def given(dice: Dice, **shapes: tuple[int, ...]) -> Json:
 @makes("Linear", "Cosine", "Euclidean", "Maxout", "Highway", "Bilinear")
 def dense(op: str, dice: Dice) -> Plan:
     inputs, outputs, other = dice.length(1 + (op == "Cosine")), dice.length(), dice.size()
-    sizes, both = (
-        {"input_size": inputs, "output_size": outputs},
-        penalties(dice, "wRegularizer", "bRegularizer"),
-    )
+    sizes = {"input_size": inputs, "output_size": outputs}
+    both = penalties(dice, "wRegularizer", "bRegularizer")
     biased = some(dice, with_bias=dice.flag(0.7))
     start = (
         given(dice, init_weight=(outputs, inputs), init_bias=(outputs,))
@@ -80,10 +78,8 @@ def _as_sparse(plan: Plan) -> Plan:
 
 @makes("SparseLinear", "SparseJoinTable", "DenseToSparse")
 def sparse(op: str, dice: Dice) -> Plan:
-    rows, widths = (
-        dice.size(),
-        [dice.length(3) for _ in range(dice.size(2) if op == "SparseJoinTable" else 1)],
-    )
+    rows = dice.size()
+    widths = [dice.length(3) for _ in range(dice.size(2) if op == "SparseJoinTable" else 1)]
     args = some(dice, with_bias=dice.flag()) | penalties(dice, "wRegularizer", "bRegularizer")
     first, cut = dice.pick(1, 1, 2), dice.flag(0.3)
     args |= (

@@ -197,10 +197,8 @@ def temporal(op: str, dice: Dice) -> Plan:
 @makes("SpatialMaxPooling", "SpatialAveragePooling", "VolumetricMaxPooling", "VolumetricAveragePooling")
 def pooling(op: str, dice: Dice) -> Plan:
     is_spatial, ceil = op.startswith("Spatial"), op != "VolumetricMaxPooling" and dice.flag(0.4)
-    windows, is_last = (
-        geometry(dice, "hw" if is_spatial else "thw", True, is_spatial),
-        is_spatial and dice.flag(0.3),
-    )
+    windows = geometry(dice, "hw" if is_spatial else "thw", True, is_spatial)
+    is_last = is_spatial and dice.flag(0.3)
     args = windows.arguments(*(("k", "d") if is_spatial else ("k_", "d_"))) | (
         {"format": "NHWC"} if is_last else {}
     )
