@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 from formats.test_export import Layer
-from formats.test_export_layers import chain
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bigdl_lite as bl
 from bigdl_lite import nn
 from bigdl_lite._plan import rows
+from bigdl_lite.nn.containers import chain
 
 
 @pytest.fixture(autouse=True)

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from nn.test_every_layer import LAYERS, each, flat
+from nn.test_every_layer import LAYERS, flat
 
 import bigdl_lite as bl
 from bigdl_lite import _core, nn
 from bigdl_lite._plan import rows
+from bigdl_lite.nn._samples import map_arrays
 from bigdl_lite.nn.containers import chain
 
 FIXTURES = Path(__file__).parents[1] / "c" / "fixtures"
@@ -17,7 +18,7 @@ FIXTURES = Path(__file__).parents[1] / "c" / "fixtures"
 def assert_replays(file, model, x):
     bl.manual_seed(1, "bigdl")
     expected = flat(model.evaluate().forward(x))
-    outputs = _core._Runner(file.read_bytes()).run(flat(each(bl.Tensor, x)), bl.Generator(1, "bigdl"))
+    outputs = _core._Runner(file.read_bytes()).run(flat(map_arrays(bl.Tensor, x)), bl.Generator(1, "bigdl"))
     for output, wanted in zip(outputs, expected, strict=True):
         np.testing.assert_allclose(output.numpy(), wanted, rtol=1e-5, atol=1e-5, strict=True)
     return outputs

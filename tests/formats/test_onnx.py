@@ -8,13 +8,13 @@ import onnx
 import pytest
 import scipy.sparse
 from formats.onnx_runs import assert_same, exported, ops_of, run, session
-from formats.test_export_layers import chain
 
 import bigdl_lite as bl
 from benchmarks import models
 from bigdl_lite import _ops, nn
 from bigdl_lite._cli import main
 from bigdl_lite._plan.onnx import file as onnx_file
+from bigdl_lite.nn.containers import chain
 
 
 @pytest.fixture

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from formats.test_compile import batch_norm, branches, conv, normal, residual
 from formats.test_export import Layer
-from formats.test_export_layers import FIXTURES, chain, fixture_input
+from formats.test_export_layers import FIXTURES, fixture_input
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bigdl_lite as bl
 from bigdl_lite import nn
+from bigdl_lite.nn.containers import chain
 
 
 @pytest.fixture
