@@ -38,8 +38,11 @@ static int64_t blocks_within(double limit_ns, int64_t blocks, double nanoseconds
 
 static bool work_alone(const bdl_context *context, int64_t blocks, double nanoseconds, bdl_body *body,
                        void *argument) {
-    const bool is_long = context->cancellable && nanoseconds > STRETCH_NS;
-    const int64_t stretch = is_long ? blocks_within(STRETCH_NS, blocks, nanoseconds) : blocks;
+    if (nanoseconds <= STRETCH_NS || !context->cancellable) {
+        body(argument, 0, blocks, 0);
+        return true;
+    }
+    const int64_t stretch = blocks_within(STRETCH_NS, blocks, nanoseconds);
     for (int64_t begin = 0; begin < blocks; begin += stretch) {
         if (is_cancelled(context)) return false;
         body(argument, begin, bdl_smaller(begin + stretch, blocks), 0);

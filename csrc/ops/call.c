@@ -113,13 +113,17 @@ static void tame_unused_strides(bdl_view *view) {
             view->strides[d] = FARTHEST;
 }
 
-static bdl_status take_view(bdl_call *call, int i, const bdl_view *view) {
-    const bdl_op *op = call->op;
+/* Apart, since its buffer would keep take_view from being inlined. */
+__attribute__((noinline)) static bdl_status refuse_operand(const bdl_call *call, int index, bdl_status status,
+                                                           const char *fault) {
+    return bdl_fail(call, status, "%s %s", operand_name(call, index).text, fault);
+}
+
+static inline bdl_status take_view(bdl_call *call, int i, const bdl_view *view) {
     const char *fault = bdl_view_fault(view);
-    if (fault) return bdl_fail(call, BDL_ERROR_VALUE, "%s %s", operand_name(call, i).text, fault);
-    if (view->dtype == BDL_UINT8 && (i < op->outputs || !(op->flags & BDL_READS_UINT8)))
-        return bdl_fail(call, BDL_ERROR_TYPE, "%s is uint8, which only bdl_copy and bdl_model_run read",
-                        operand_name(call, i).text);
+    if (fault) return refuse_operand(call, i, BDL_ERROR_VALUE, fault);
+    if (view->dtype == BDL_UINT8 && (i < call->op->outputs || !(call->op->flags & BDL_READS_UINT8)))
+        return refuse_operand(call, i, BDL_ERROR_TYPE, "is uint8, which only bdl_copy and bdl_model_run read");
     call->view[i] = *view;
     tame_unused_strides(&call->view[i]);
     return BDL_OK;
