@@ -84,9 +84,7 @@ def export_onnx(
     from bigdl_lite._plan.onnx.export import export
 
     if reason := export(model, example_input, os.fsdecode(path), input_names, output_names).why_fixed:
-        warnings.warn(
-            f"the file takes only the example's shape. With other numbers of rows, {reason}", stacklevel=2
-        )
+        warnings.warn(f"the file takes only the example's shape: {reason}", stacklevel=2)
 
 
 def compile(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import islice
 from statistics import mode
 from typing import NamedTuple
 
@@ -61,26 +61,30 @@ def may_start_with_header(rows: list[Row]) -> bool:
     return _counts_columns(first) or (rises and len(rows) > 2 and all({".", ","} & {*cell} for cell in below))
 
 
+def _is_header(cells: list[str]) -> bool:
+    """Words, and no number. A row that is all like `5 kg` is a bad sample."""
+    words = [
+        cell for cell in cells if not _PLACEHOLDER.fullmatch(cell) and not re.match(r"\W*\d\S*\s?\S*$", cell)
+    ]
+    return (bool(words) and not any(map(is_numeral, cells))) or (not cells[0] and _counts_columns(cells[1:]))
+
+
 def count_headings(rows: list[Row]) -> int:
-    """How many rows lie above the samples: those down to the last one of words, if none starts with a number.
+    """How many rows lie above the samples. Words as wide as the table end them, unless an empty row follows.
 
-    So a sample with a bad cell is never a heading, while `Rows:,300` above a header is.
+    Narrower rows, such as `Rows:,300`, count only above a header, and only if they start with a word.
     """
-
-    def is_header(cells: list[str]) -> bool:
-        has_word = not all(map(_PLACEHOLDER.fullmatch, cells))
-        return (has_word and not any(map(is_numeral, cells))) or (not cells[0] and _counts_columns(cells[1:]))
-
-    def may_be_heading(row: Row) -> bool:
-        return is_header(row.cells) or not is_numeral(next(filter(str.strip, row.cells)))
-
-    top = takewhile(may_be_heading, rows)
-    count = max((count for count, row in enumerate(top, 1) if is_header(row.cells)), default=0)
-    if 0 < count < len(rows) and len(rows[count - 1].cells) == len(rows[-1].cells) == 1:
-        # A bad sample in a single column has no neighbour to show it: doubt "about 3", and a second header.
-        last, above = rows[count - 1], rows[count - 2]
-        is_second = above.line == last.line - 1 and not above.cells[0].startswith("sep=")
-        return count - bool(is_second or re.search(r"\b\d", last.cells[0]))
+    count, width = 0, len(rows[-1].cells) if rows else 0
+    for number, (row, below) in enumerate(zip(rows, rows[1:] + rows[-1:], strict=True), 1):
+        is_full = len(row.cells) == width and not row.cells[0].startswith("sep=")
+        if _is_header(row.cells) and not (
+            width == 1 and re.search(r"\b\d", row.cells[0]) and below.line == row.line + 1
+        ):
+            count = number
+            if is_full and below.line == row.line + 1:
+                break
+        elif is_full or is_numeral(next(filter(str.strip, row.cells))):
+            break
     return count
 
 
@@ -89,6 +93,12 @@ def has_index(headers: list[list[str]]) -> bool:
     return bool(headers) and all(
         first in ("", "Unnamed: 0") and others and all(others) for first, *others in headers
     )
+
+
+def lacks_first_name(header: list[str], samples: list[Row]) -> bool:
+    """R's `write.table` gives its rows' numbers no cell in the header."""
+    numbers = [[str(number), len(header) + 1] for number in range(1, len(samples) + 1)]
+    return len(header) > 1 and [[row.cells[0], len(row.cells)] for row in samples] == numbers
 
 
 def decimal_mark(rows: list[Row]) -> str | None:

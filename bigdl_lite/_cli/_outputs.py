@@ -1,6 +1,7 @@
 """Writes one output of a model a batch at a time, as .npy or as a table."""
 
 import math
+import re
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -9,13 +10,13 @@ from numpy.typing import NDArray
 from bigdl_lite._cli._inputs import SEPARATORS, suffix_of
 
 # Any suffix but these and a table's gets a .npy file, as scripts that write to out.bin expect.
-_OTHER_FORMATS = ".xlsx .xls .ods .parquet .feather .json .jsonl .h5 .png .jpg .jpeg .gz .zip".split()  # noqa: SIM905
+_OTHER_FORMATS = re.compile(r"\.(xlsx?|ods|parquet|feather|jsonl?|txt|pkl|h5|png|jpe?g|gz|zip)")
 _EXACT_FORMATS = {"float32": "%.9g", "float64": "%.17g"}
 
 
 class Output:
     def __init__(self, path: str, file: BinaryIO) -> None:
-        if (suffix := suffix_of(path)) in _OTHER_FORMATS:
+        if _OTHER_FORMATS.fullmatch(suffix := suffix_of(path)):
             raise ValueError(f"can't write a {suffix} file: end the name of {path} in .npy, .csv or .tsv")
         self.path, self._file, self._separator = path, file, SEPARATORS.get(suffix)
         self._count = 0

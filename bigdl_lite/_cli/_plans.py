@@ -35,4 +35,6 @@ def describe_ports(predictor: Predictor | Exported, with_names: bool) -> Iterato
         for index, port in enumerate(ports):
             yield f"{kind} {index}: {port}" + (f', named "{port.name}"' if with_names else "")
     if has_fixed_shape(predictor):
-        yield "the shape is fixed: the model does not treat the first dimension as independent rows"
+        yield "the shape is fixed: " + getattr(
+            predictor, "why_fixed", "the model does not treat the first dimension as independent rows"
+        )

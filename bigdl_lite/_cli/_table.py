@@ -101,12 +101,10 @@ class Table:
             return False
         if decimal:
             return decimal == ","
-        if (header and _layout.has_index([header])) or not fits(1):
+        if len(header) == 2 or not fits(1):
             return False
         if not fits(2):
             return True
-        if len(header) == 2:
-            return False
         raise ValueError(
             f"{self.path} may have one column with decimal commas, or two of whole numbers: "
             "give --decimal , for the first, or --decimal . for the second"
@@ -117,9 +115,11 @@ class Table:
         named = [len(row.cells) for row in headings[-1:] if len(row.cells) <= samples[0].written]
         self._width = max(multimode(len(row.cells) for row in samples) + named)
         headers = [row.cells for row in headings if len(row.cells) == self._width]
-        self._columns = range(_layout.has_index(headers), self._width)
+        is_from_r = any(_layout.lacks_first_name(row.cells, samples) for row in headings[-1:])
+        self._columns = range(is_from_r or _layout.has_index(headers), self._width)
         self._start = first = samples[0].line
-        self._doubted = None if headers and self._width > 1 else first  # the row that may yet be a heading
+        is_sample = headers and any(map(_layout.is_numeral, samples[0].cells))
+        self._doubted = None if is_sample else first  # the row that may yet be a heading
         is_below_header = headers and headings[-1].line == first - 1  # a title too may be as wide
         if self._skip_rows is None and not is_below_header and _layout.may_start_with_header(samples):
             raise ValueError(

@@ -137,12 +137,16 @@ def _batches(inputs: list[Array | Table], batch_size: int) -> Generator[list[NDA
             bar.update(first.position - bar.n)
 
 
-def _predict(model: _Model, inputs: list[Array | Table], batch: list[NDArray[Any]]) -> list[NDArray[Any]]:
+def _predict(
+    model: _Model, inputs: list[Array | Table], batch: list[NDArray[Any]], done: int
+) -> list[NDArray[Any]]:
     from bigdl_lite.nn._samples import arrays_of
 
     try:
         return list(arrays_of(model.predict(batch if len(batch) > 1 else batch[0])))
     except ValueError as error:
+        if done:  # the shapes have been accepted, so a value is at fault
+            raise ValueError(f"among samples {done + 1} to {done + len(batch[0])}: {error}") from None
         notes = [
             f". {each.path} was read as {each}; --sample-shape gives a row another shape"
             for each, shape in zip(inputs, model.shapes, strict=True)
@@ -160,8 +164,9 @@ def run(args: argparse.Namespace) -> int:
     with contextlib.ExitStack() as stack:
         inputs = [stack.enter_context(_open_input(args, model, index)) for index in range(len(args.inputs))]
         outputs = [Output(path, stack.enter_context(atomic_write(path))) for path in args.output]
-        for batch in stack.enter_context(contextlib.closing(_batches(inputs, args.batch_size))):
-            if len(results := _predict(model, inputs, batch)) != len(outputs):
+        batches = stack.enter_context(contextlib.closing(_batches(inputs, args.batch_size)))
+        for number, batch in enumerate(batches):
+            if len(results := _predict(model, inputs, batch, number * args.batch_size)) != len(outputs):
                 raise ValueError(f"the model has {len(results)} outputs: give -o once for each")
             for output, result in zip(outputs, results, strict=True):
                 output.write(result)

@@ -26,7 +26,8 @@ Names = Sequence[str] | str | None
 def prepared(model: Module, example_input: Any, task: str) -> Iterator[tuple[Module, Activity]]:
     """A stand-in to record, and the example as its input."""
     if not isinstance(model, Module):
-        raise TypeError(f"{task} needs a module, not {type(model).__name__}")
+        hint = ": give its `.value`" if isinstance(getattr(model, "value", None), Module) else ""
+        raise TypeError(f"{task} needs a module, not {type(model).__name__}{hint}")
     twin = stand_in(model)
     example = _interface.as_input(twin, example_input)
     if not all(tensor.n_element() or is_extent(tensor) for tensor in tensors_of(example)):

@@ -24,6 +24,7 @@ _FOREIGN = {
     rb"\xfd7zXZ": "xz-compressed (unpack it first)",
     rb"PK\x03\x04": "a zip archive, such as an .xlsx workbook or a PyTorch, Keras or .npz file",
     rb"\xd0\xcf\x11\xe0": "an Office file, such as an .xls workbook",
+    rb"\x08[\x03-\x1f]\x12": "an ONNX model, which needs an ONNX runtime",
     rb"\x89HDF": "an HDF5 file",
     rb"\x93NUMPY": "a NumPy array",
     rb"\x80[\x02-\x05]": "a Python pickle",

@@ -60,7 +60,9 @@ SAVED = {
     "names like a signature": "PAR1,PAR2,PAR3\n" + CLEAN,
     "title": "Sales; all, of 2024, by week, day, hour\n\n" + CLEAN,
     "title and header": "2024 sales,,\n,,\na,b,c\n" + CLEAN,
-    "details and units": "Exported,2024-01-02\nRows:,2\n\na,b,c\n,kg,%\n" + CLEAN,
+    "details": "Exported,2024-01-02\nRows:,2\n\na,b,c\n" + CLEAN,
+    "title as wide as the table": "Sales, by week, in Europe\n\na,b,c\n" + CLEAN,
+    "R's write.table": '"a"\t"b"\t"c"\n"1"\t1.5\t-2\t1234.5\n"2"\t0.25\t3\t4\n',
     "comment": "# a b c\n" + CLEAN,
     "header of two lines": '"a\n(kg)",b,c\n' + CLEAN,
     "byte-order mark": "\ufeff" + CLEAN,
@@ -97,6 +99,10 @@ BAD = {
     "NA,n/a,#DIV/0!\n4,5,6": "row 1, column 1 holds 'NA'",
     "1,,3\nx,y,z\n4,5,6": "row 1, column 2 is empty",
     "a,b,c\nx,2,3\n4,5,6": "row 2, column 1 holds 'x', which is not a number\n",
+    "a,b,c\nND,ND,ND\n4,5,6": "row 2, column 1 holds 'ND', which is not a number. If the row is a heading",
+    "a,b,c\n5.1 cm,3 cm,2cm\n4,5,6": "row 2, column 1 holds '5.1 cm'",
+    "5.1 cm,3 cm,2cm\n4,5,6": "row 1, column 1 holds '5.1 cm'",
+    "Title\nNA,1,2\nerror,error,error\n4,5,6": "row 2, column 1 holds 'NA'",
     "a,b,c\n1,2,\n4,5,": "row 2, column 3 is empty",
     ",a,b\n0,1,2\n1,3,x": "row 3, column 3 holds 'x'",
     'Title\r\n\r\n"a\r\nb",c\r\n1,2\r\n\r\n3, \r\n': "row 7, column 2 is empty",
@@ -166,6 +172,15 @@ def test_what_settles_a_doubt(predict, contents, options, expected):
 def test_the_model_tells_a_decimal_comma_from_a_separator(predict, exported, width, expected):
     model = bl.compile(summing(width), np.ones((1, width))) if exported else summing(width)
     assert predict("x\n1,5\n2,25\n", model=model) == expected
+
+
+def test_two_names_mean_two_columns_whatever_the_model_takes(predict):
+    assert "was read as 2 column(s)" in predict("id,value\n1,50\n2,70\n", model=summing(1))
+
+
+def test_a_value_that_the_model_refuses_is_placed_among_the_samples(predict):
+    error = predict("1\n2\n1\n2\n70\n", "--batch-size 2", model=nn.LookupTable(4, 2))
+    assert "among samples 5 to 5: " in error and "70" in error and "--sample-shape" not in error
 
 
 def test_a_single_column_that_may_have_thousands_is_refused(predict):

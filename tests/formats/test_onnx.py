@@ -210,6 +210,7 @@ FORMULAS = [
     lambda x: x[:, 1].clone().addmv(2, 3, x, WEIGHT[0]),
     lambda x: bl.Tensor(dtype="int64").resize_as(x).copy(x * 10) * 3,
     lambda x: [op(bl.Tensor(1), x) for op in (_ops.sum, _ops.max, _ops.min)] + [_ops.dot(bl.Tensor(1), x, x)],
+    lambda x: [x, x[:, :0]],
     lambda x: _ops.layer_norm(x.clone(), x, 0),
     lambda x: _ops.put(bl.Tensor(len(x), 2, 1), x[..., None], bl.Tensor([2, 1, 2], dtype="int64"), False),
 ]
@@ -266,9 +267,9 @@ class Counting(nn.Module):
         *(
             (
                 [nn.ConcatTable().add(nn.Identity()).add(nn.BinaryThreshold()), nn.MaskedSelect(), after],
-                r"\[2\] > MaskedSelect\(\): cannot be exported: values decide the shape",
+                r"\[2\] > MaskedSelect\(\): cannot be exported: it reads values",
             )
-            for after in (nn.Tanh(), nn.Linear(3, 2), nn.Select(1, 1))
+            for after in (nn.Tanh(), nn.Linear(3, 2), nn.Select(1, 1), Formula(lambda x: x))
         ),
     ],
 )
@@ -277,6 +278,35 @@ def test_a_refusal_names_the_layer_and_its_place_and_keeps_the_earlier_file(laye
     with pytest.raises(ValueError, match=rf"Sequential\(\){message}"):
         bl.export_onnx(chain(nn.Tanh(), *layers), numbers(2, 3), path)
     assert [each.read_text() for each in path.parent.iterdir()] == ["earlier"]
+
+
+def test_masked_select_may_end_any_branch_but_feed_none(path):
+    x = nn.Input()
+    chosen = nn.MaskedSelect()([x, nn.BinaryThreshold()(x)])
+    model = nn.ConcatTable().add(nn.Model([x], [chosen, nn.Tanh()(x)])).add(nn.Abs())
+    assert shapes_of(exported(model, numbers(2, 3), path).graph.output)["output_0"] == [None]
+    assert_same(path, model, numbers(5, 3))
+    with pytest.raises(ValueError, match=r"MaskedSelect\(\): cannot be exported"):
+        bl.export_onnx(nn.Model([x], [chosen, nn.Tanh()(chosen)]), numbers(2, 3), path)
+
+
+@pytest.mark.parametrize("cell", [nn.GRU, nn.LSTM])
+@pytest.mark.parametrize("is_hidden", [False, True])
+def test_a_decoder_may_start_from_a_computed_state(cell, is_hidden, path):
+    decoder = nn.Recurrent().add(cell(3, 3))
+
+    def decode(x, layer):
+        state = x[:, 0] * 2
+        return layer.set_hidden_state([state, -state] if cell is nn.LSTM else state).forward(x)
+
+    class Holding(nn.Module):
+        def update_output(self, x):
+            return decode(x, decoder.clear_state() if is_hidden else self.decoder)
+
+    model = Holding()
+    model.decoder = None if is_hidden else decoder
+    assert cell.__name__ in ops_of(exported(model, numbers(1, 4, 3), path))
+    assert_same(path, model, numbers(5, 4, 3))
 
 
 def test_the_model_stays_as_it_was(path):
@@ -307,6 +337,12 @@ def test_the_command_writes_onnx_by_its_suffix(tmp_path, monkeypatch, capsys):
     assert_same("m.ONNX", model, numbers(3, 4))
     assert main([*line, "--compile"]) == 1
     assert "--compile is for the C library's files" in capsys.readouterr().err
+    assert main(["info", "m.ONNX"]) == 1
+    assert "but an ONNX model" in capsys.readouterr().err
+    assert main([*line[:3], "4", *line[4:]]) == 0
+    assert (
+        "the shape is fixed: with other numbers of rows, Sequential()[0] > Linear" in capsys.readouterr().out
+    )
 
 
 def test_without_the_package_the_error_says_what_to_install(path):

@@ -39,7 +39,9 @@ def export(model: Module, example_input: Any, path: str, input_names: Names, out
             ports.names(twin, "output", len(fixed.outputs), output_names),
         )
         if shared := set(names[0]) & set(names[1]):
-            raise ValueError(f"in ONNX, {shared.pop()!r} can't name both an input and an output")
+            raise ValueError(
+                f"in ONNX, {shared.pop()!r} can't name both an input and an output: give other names"
+            )
         samples = Samples(example)
         if not _interface.is_ours(twin):
             samples.suit(functools.partial(forward, twin, seed=0), 0)
@@ -47,7 +49,10 @@ def export(model: Module, example_input: Any, path: str, input_names: Names, out
         try:
             values = _for_any_rows(twin, samples, fixed, constants)
         except Exception as error:  # the model takes the example, so whatever it raises is about the rows
-            values, why_fixed = translate(fold_constants(fixed, constants)), str(error)
+            values, why_fixed = (
+                translate(fold_constants(fixed, constants)),
+                f"with other numbers of rows, {error}",
+            )
     inputs, outputs = (dict(zip(*pair, strict=True)) for pair in zip(names, values, strict=True))
     file.write(path, _interface.label(model), inputs, outputs)
     return Exported(

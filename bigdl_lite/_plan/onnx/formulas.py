@@ -52,7 +52,7 @@ FORMULAS: dict[str, Callable[..., Any]] = {
     "add_scaled": lambda x, y, alpha: x + y * alpha,
     "addcdiv": lambda x, y, z, alpha: x + y / z * alpha,
     "addcmul": lambda x, y, z, alpha: x + y * z * alpha,
-    "affine": lambda x, scale, shift: x * scale + shift,
+    **dict.fromkeys(["affine", "scale_shift"], lambda x, scale, shift: x * scale + shift),
     "batch_norm": _batch_norm,
     "batch_norm_factors": _batch_norm_factors,
     "bend": _bend,
@@ -61,7 +61,6 @@ FORMULAS: dict[str, Callable[..., Any]] = {
     "hard_shrink": lambda x, values, bound: where(node("Abs", x) <= bound, 0, values),
     "leaky_relu": lambda x, slope: node("LeakyRelu", x, alpha=slope),
     "power": _power,
-    "scale_shift": lambda x, scale, shift: x * scale + shift,
     "share": lambda x, y: where(x.equals(0), 0, x / y),
     "soft_shrink": lambda x, bound: where(
         node("Abs", x) <= bound, 0, where(x <= bound, x + bound, x - bound)

@@ -32,6 +32,8 @@ class Memory:
         self._read[view.buffer] = {view: value}
 
     def read(self, view: View) -> Value:
+        if not view.size:
+            return filled(0, view.shape, view.dtype)
         known = self._read.setdefault(view.buffer, {})
         if view not in known:
             # What is repeated is read once.

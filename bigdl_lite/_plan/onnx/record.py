@@ -1,7 +1,7 @@
 """Records for ONNX. Most layers are the ops that they call, but a few are better as one step of their own."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from contextvars import ContextVar
 from typing import Any
 
@@ -10,7 +10,7 @@ from bigdl_lite._core import Generator, Tensor
 from bigdl_lite._plan import record as plain
 from bigdl_lite._plan.onnx import recurrent
 from bigdl_lite._plan.onnx.translate import has_rule
-from bigdl_lite._plan.trace import Constants, Trace, View
+from bigdl_lite._plan.trace import Trace
 from bigdl_lite.nn import _interface
 from bigdl_lite.nn._activity import Activity, tensors_of, unpack_table
 
@@ -68,71 +68,59 @@ _OPEN_ENDED: dict[Any, Callable[..., Call]] = {
 
 
 def watch_whole_layers(stand_in: nn.Module) -> None:
-    """By giving them subclasses, which replicas inherit."""
+    """By giving them subclasses, which replicas inherit. A made-up shape must reach no other layer."""
+    feeders = set(_feeders(stand_in) if _interface.is_ours(stand_in) else _interface.walk(stand_in))
     for layer in _interface.walk(stand_in):
         kind: type = type(layer)
-        layer.__class__ = _watched(kind)
+        for method in _WHOLE if layer in feeders else _WHOLE | _OPEN_ENDED:
+            if getattr(kind, method.__name__) is method:
+                layer.__class__ = _watched(kind, method)
+
+
+def _feeders(model: nn.Module) -> Iterator[nn.Module]:
+    """The layers within it whose results are, or may be, another layer's input."""
+    parts: list[Any] = getattr(model, "modules", None) or _interface.children(model)
+    last: Collection[int] = ()
+    if isinstance(model, nn.Sequential):
+        last = [len(parts) - 1]
+    elif isinstance(model, nn.ConcatTable | nn.ParallelTable):
+        last = range(len(parts))
+    elif isinstance(model, nn.Model):
+        sources, _, outputs, _ = _interface.wiring_of(model)
+        last = set(outputs).difference(*sources)
+    for place, part in enumerate(parts):
+        yield from _feeders(part) if place in last else _interface.walk(part)
 
 
 @functools.lru_cache(1024)
-def _watched(kind: type) -> type:
-    for method in _WHOLE | _OPEN_ENDED:
-        if getattr(kind, method.__name__) is method:
+def _watched(kind: Any, method: Any) -> Any:
+    @functools.wraps(method)
+    def watched(self: nn.Module, x: Activity) -> Any:
+        recorder = _recorder.get()
+        return recorder.run_whole(self, method, x) if recorder else method(self, x)
 
-            @functools.wraps(method)
-            def watched(self: nn.Module, x: Activity, method: Any = method) -> Any:
-                recorder = _recorder.get()
-                return recorder.run_whole(self, method, x) if recorder else method(self, x)
-
-            return type(kind.__name__, (kind,), {method.__name__: watched, "__module__": kind.__module__})
-    return kind
+    return type(kind.__name__, (kind,), {method.__name__: watched, "__module__": kind.__module__})
 
 
 class Recorder(plain.Recorder):
-    def __init__(self, *arguments: Any, blamed: int = -1, **named: Any) -> None:
-        super().__init__(*arguments, **named)
-        self.blamed = blamed
-        self.open_ends: list[View] = []
-
     def require_supported(self, name: str, generator: Generator | None) -> None:
-        if not has_rule(name) and name != "recur":  # whose layer becomes one step
+        if not has_rule(name):
             self.refuse(f"it calls {name}, an op that ONNX lacks")
 
     def run_whole(self, layer: nn.Module, method: Any, x: Activity) -> Any:
-        if method in _OPEN_ENDED and not any(self.memory_of(tensor).varies for tensor in tensors_of(x)):
-            return method(layer, x)
         start = len(self.steps)
         y = layer.output if method in _OPEN_ENDED else method(layer, x)
-        with plain.listening(None, afterwards=self):
-            call = (_WHOLE | _OPEN_ENDED)[method](layer, x)
-        if call:
+        if call := (_WHOLE | _OPEN_ENDED)[method](layer, x):
             name, inputs, scalars = call
-            [output] = self.views([y])
+            output = self.memory_of(y).buffer
             # The layer's other steps go when nothing turns out to read their results.
-            self.steps[start:] = [
-                step for step in self.steps[start:] if step.outputs[0].buffer is not output.buffer
-            ]
+            self.steps[start:] = [step for step in self.steps[start:] if step.outputs[0].buffer is not output]
             self.note(name, [y], inputs, scalars)
-        if method in _OPEN_ENDED:
-            if len(self.open_ends) == self.blamed:
-                self.refuse("values decide the shape of its output, so no layer may compute with that")
-            self.open_ends += self.views([y])
         return y
 
     def run(self, model: nn.Module, x: Activity) -> Trace:
         token = _recorder.set(self)
         try:
-            trace = super().run(model, x)
-            buffers = {view.buffer for view in self.open_ends}
-            used = [view for step in trace.steps for view in step.sources]
-            if any(view.buffer in buffers for view in [*used, *set(trace.outputs) - set(self.open_ends)]):
-                raise ValueError("a made-up shape was used")
-            return trace
-        except Exception:
-            if self.open_ends and self.blamed < 0:  # only from within the layer does an error get its place
-                Recorder(model.clear_state(), Constants(), False, blamed=len(self.open_ends) - 1).run(
-                    model, x
-                )
-            raise
+            return super().run(model, x)
         finally:
             _recorder.reset(token)

@@ -8,13 +8,19 @@ from numpy.typing import NDArray
 from bigdl_lite import nn
 from bigdl_lite._core import Tensor, from_numpy
 from bigdl_lite._plan.onnx.rules import rule
-from bigdl_lite._plan.onnx.values import Value, node
+from bigdl_lite._plan.onnx.values import Value, constant, node
 from bigdl_lite._plan.trace import View
 from bigdl_lite.nn import _interface
 from bigdl_lite.nn._activity import tensors_of
 
-_ACTIVATIONS = [nn.Tanh, nn.Sigmoid, nn.ReLU, nn.HardSigmoid, nn.SoftSign]
-_NAMES = ["Tanh", "Sigmoid", "Relu", "HardSigmoid", "Softsign"]
+# The first four are in the order of the op `recur`.
+_ACTIVATIONS = {
+    nn.Tanh: "Tanh",
+    nn.Sigmoid: "Sigmoid",
+    nn.ReLU: "Relu",
+    nn.HardSigmoid: "HardSigmoid",
+    nn.SoftSign: "Softsign",
+}
 _OPS = {1: "RNN", 3: "GRU", 4: "LSTM"}  # by the number of gates
 
 # Where we keep ONNX's gates: for GRU z, r and h, and for LSTM i, o, f and c.
@@ -53,25 +59,20 @@ def as_call(layer: Any, x: Tensor) -> tuple[str, list[Tensor], list[float]] | No
     peepholes = [each.weight.numpy() for each in gates.peepholes]
     arrays.append(np.concatenate([peepholes[gate] for gate in (0, 2, 1)])[None] if peepholes else np.empty(0))
     given = _interface.hidden_state_of(layer)
-    state = [] if given is None else [each.numpy() for each in tensors_of(given)]
-    kinds = gates.inner_activation, gates.activation
-    return (
-        "recurrent",
-        [x, *map(from_numpy, arrays + state)],
-        [_ACTIVATIONS.index(type(each)) for each in kinds],
-    )
+    state = [] if given is None else tensors_of(given)
+    kinds = [list(_ACTIVATIONS).index(type(each)) for each in (gates.inner_activation, gates.activation)]
+    return "recurrent", [x, *map(from_numpy, arrays), *state], [*kinds]
 
 
 @rule
 def recurrent(
-    out: View, x: Value, w: Value, r: Value, b: Value, peepholes: Value | None, *rest: Any
+    out: View, x: Value, w: Value, r: Value, b: Value | None, peepholes: Value | None, *rest: Any
 ) -> Value:
     *state, inner, outer = rest
     rows, steps, size = out.shape
     op = _OPS[w.shape[1] // size]
-    names = [
-        _NAMES[kind] for kind in {"RNN": [outer], "GRU": [inner, outer], "LSTM": [inner, outer, outer]}[op]
-    ]
+    kinds = {"RNN": [outer], "GRU": [inner, outer], "LSTM": [inner, outer, outer]}[op]
+    names = [list(_ACTIVATIONS.values())[int(kind)] for kind in kinds]
     attributes: dict[str, Any] = {"hidden_size": size, "activations": names}
     if hard := names.count("HardSigmoid"):
         attributes |= {"activation_alpha": [0.2] * hard, "activation_beta": [0.5] * hard}
@@ -79,3 +80,13 @@ def recurrent(
     operands = x.transpose(1, 0, 2), w, r, b, None, h, c, peepholes
     y = node(op, *operands, shape=(steps, 1, rows, size), **attributes)
     return y.reshape(steps, rows, size).transpose(1, 0, 2)
+
+
+@rule
+def recur(out: View, sums: Value, weight: Value, h: Value, c: Value | None, _: None, *scalars: float) -> Any:
+    """For a layer that isn't watched, such as one in a closure. W only puts the input's shares in order."""
+    count, outer, inner = map(int, scalars)
+    rows = np.arange(weight.shape[0]).reshape(count, -1)[_PLACES[count]].reshape(1, -1)
+    w = constant(np.eye(rows.size)[rows], out.dtype)
+    r = node("Gather", weight, constant(rows, np.int64), shape=(1, *weight.shape))
+    return recurrent(out, sums, w, r, None, None, *filter(None, (h, c)), inner, outer)

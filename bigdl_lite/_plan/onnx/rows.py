@@ -25,6 +25,11 @@ def split(number: int) -> tuple[int, int]:
 def fit(traces: list[Trace]) -> Callable[[int], Trace]:
     """From the traces for the `TRIED` counts, the one for any count. It raises if they differ in more."""
     first, second = traces[:2]
+    for steps in zip(*(trace.steps for trace in traces), strict=False):
+        if len({(step.op, repr(step.scalars)) for step in steps}) > 1:
+            raise ValueError(f"the work of {steps[0].layer} differs in more than its sizes")
+    if first.outline() != second.outline():
+        raise ValueError("the model's work differs in more than its sizes")
     partners = {view: other for (_, view), (_, other) in zip(first.uses(), second.uses(), strict=True)}
 
     def trace_for(rows: int) -> Trace:
@@ -44,7 +49,7 @@ def fit(traces: list[Trace]) -> Callable[[int], Trace]:
         return first.with_views(view)
 
     if not all(are_alike(trace_for(rows), trace) for rows, trace in zip(TRIED, traces, strict=True)):
-        raise ValueError("the model's work differs in more than its sizes")
+        raise ValueError("the model's sizes don't grow by the same amount for each row")
     return trace_for
 
 

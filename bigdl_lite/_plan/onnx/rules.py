@@ -124,15 +124,13 @@ def put(out: View, x: Value, positions: Value, blends: float) -> Value:
 
 @rule
 def lookup(out: View, table: Value, indices: Value, zero_index: float, max_norm: float, p: float) -> Value:
-    rows: Any = table.array
+    is_zero = indices.equals(zero_index)
+    rows = _slices(table, 0, indices if zero_index else where(is_zero, 1, indices), first=1)
     if max_norm < np.finfo(np.float64).max:
-        norms = np.linalg.norm(rows.astype(np.float64), p, axis=1, keepdims=True)
-        rows = rows * np.where(norms > max_norm, max_norm / (norms + 1e-7), 1).astype(rows.dtype)
-    if zero_index == 0:
-        rows = np.pad(rows, [(1, 0), (0, 0)])
-    elif zero_index > 0:
-        rows = np.where(np.arange(1, len(rows) + 1)[:, None] == zero_index, 0, rows)
-    return _slices(constant(rows), 0, indices, first=int(zero_index != 0))
+        powers = sum_to(out._replace(shape=(*indices.shape, 1)), node("Pow", node("Abs", rows), p))
+        norms = node("Pow", powers, 1 / p)
+        rows = where(norms <= max_norm, rows, rows * max_norm / (norms + 1e-7))
+    return rows if zero_index < 0 else where(is_zero.reshape(*indices.shape, 1), 0, rows)
 
 
 @rule

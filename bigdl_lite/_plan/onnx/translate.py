@@ -15,18 +15,18 @@ def has_rule(op: str) -> bool:
 def translate(trace: Trace) -> tuple[list[Value], list[Value]]:
     """The inputs and the outputs."""
     memory = Memory()
-    inputs = [Value(view.shape, view.dtype) for view in trace.inputs if view.size]
-    for view, value in zip([view for view in trace.inputs if view.size], inputs, strict=True):
+    inputs = {view: Value(view.shape, view.dtype) for view in trace.inputs if view.size}
+    for view, value in inputs.items():
         memory.write(view, value)
     for step in trace.steps:
         if step.outputs[0].size:
             results = _results(step, memory)
             for view, value in zip(
-                step.outputs, results if isinstance(results, tuple) else [results], strict=True
+                step.outputs, results if isinstance(results, tuple) else [results], strict=False
             ):
                 value.layer = value.layer or step.layer
                 memory.write(view, _fitted(value.cast(view.dtype), view))
-    return inputs, list(map(memory.read, trace.outputs))
+    return list(inputs.values()), list(map(memory.read, trace.outputs))
 
 
 def _results(step: Step, memory: Memory) -> Value | tuple[Value, ...]:
