@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 
+BUILD_REQUIREMENTS := "setuptools>=77" "Cython>=3.1" "numpy>=2"
 PACKAGE_SOURCES := pyproject.toml setup.py $(wildcard csrc/packaging/* include/*.h csrc/*/*.[ch] bigdl_lite/*.p[xy][dx] bigdl_lite/_parts/*)
 
 # The extras that this run's goals need. One pip installs them all, while the kernels compile.
@@ -72,7 +73,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(INSTALLED): pyproject.toml | $(BIN)/python
-	$(PIP) "setuptools>=77" "Cython>=3.1" "numpy>=2" tomli
+	$(PIP) $(BUILD_REQUIREMENTS) tomli
 	$(BIN)/python tools/list_extra.py $(EXTRAS) > $@.txt
 	$(PIP) --requirement $@.txt
 	touch $@

@@ -22,6 +22,7 @@ conda_clang-oldest := clang=8 llvm-openmp gcc_impl_linux-64=8.5
 conda_zig := zig=0.15
 conda_python-$(abi) := python=$(PYTHON_VERSION) pip
 conda_python-$(abi)-aarch64 := --platform linux-aarch64 python=$(PYTHON_VERSION)
+conda_python-$(abi)-macos := --platform osx-arm64 python=$(PYTHON_VERSION)
 conda_python-$(abi)-windows := --platform win-64 python=$(PYTHON_VERSION)
 
 .PRECIOUS: $(tools)/%/fetched
@@ -47,7 +48,7 @@ ar_macos := $(tools)/zig/bin/zig ar
 emulator_aarch64 := qemu-aarch64 -L $(call sysroot,aarch64)
 emulator_windows := env WINEPREFIX=$(tools)/wine WINEDEBUG=-all WINEDLLOVERRIDES=ucrtbase=n,b wine
 
-settings = CC='$(cc_$(1))' AR='$(or $(ar_$(1)),$(cc_$(1))-ar)' C_BUILD=$(abspath build/c-$(1))
+settings = CC='$(cc_$(1))' AR='$(or $(ar_$(1)),$(cc_$(1))-ar)' LDFLAGS=-s C_BUILD=$(abspath build/c-$(1))
 make_for = $(MAKE) -s $(c_make) $(call settings,$(1)) C_EMULATOR='$(emulator_$(1))'
 
 # ---- Wheels ----
@@ -61,15 +62,16 @@ sdist: $(INSTALLED)
 define build_wheel
 +$(call make_for,$(1)) lib
 rm -rf $(wheels)/$(1)
+$(python) -m pip install --quiet $(BUILD_REQUIREMENTS)
 $(call settings,$(1)) LDSHARED='$(cc_$(1)) -shared' $(2) \
-	$(python) -m pip wheel --quiet --no-deps --wheel-dir $(wheels)/$(1) build/sdist/*.tar.gz
+	$(python) -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir $(wheels)/$(1) build/sdist/*.tar.gz
 endef
 
 # What setuptools must be told to build for another system: its tag, its suffix, and its Python and NumPy.
 foreign = $(tools)/python-$(abi)-$(1)
 cross = _PYTHON_HOST_PLATFORM=$(2) SETUPTOOLS_EXT_SUFFIX=$(3) DIST_EXTRA_CONFIG=$(call foreign,$(1))/setup.cfg
 
-$(call foreign,aarch64)/setup.cfg: $(call foreign,aarch64)/fetched
+$(call foreign,aarch64)/setup.cfg $(call foreign,macos)/setup.cfg: %/setup.cfg: %/fetched
 	printf '[build_ext]\ninclude_dirs = $(@D)/include/python$(PYTHON_VERSION)\n' > $@
 
 $(call foreign,windows)/setup.cfg: $(call foreign,windows)/fetched $(tools)/python-$(abi)/fetched
@@ -78,6 +80,8 @@ $(call foreign,windows)/setup.cfg: $(call foreign,windows)/fetched $(tools)/pyth
 	printf 'library_dirs = $(@D)/libs\nlibraries = python$(abi)\n' >> $@
 
 cross_aarch64 := $(call cross,aarch64,linux-aarch64,.cpython-$(abi)-aarch64-linux-gnu.so)
+cross_macos := $(call cross,macos,macosx-13.0-arm64,.cpython-$(abi)-darwin.so) \
+	LDSHARED='$(cc_macos) -shared -undefined dynamic_lookup'
 cross_windows := $(call cross,windows,win-amd64,.cp$(abi)-win_amd64.pyd)
 
 # auditwheel adds libgomp, and refuses a symbol that is too new for the tag.
@@ -147,17 +151,20 @@ test-c-windows: ## cross-build the C library with MinGW, and run the C tests und
 windows_python := cd $(wheels)/windows/source && PYTHONPATH=$(wheels)/windows/site \
 	$(emulator_windows) $(call foreign,windows)/python.exe
 
+# Python under Wine can't start with its output in a file, hence the pipes.
+test-windows: SHELL := bash -o pipefail
 test-windows: test-c-windows sdist $(call foreign,windows)/setup.cfg ## also a Windows wheel, with its conformance and TESTS
 	$(call build_wheel,windows,$(cross_windows))
 	$(foreign_pip) $(wheels)/windows/site --platform win_amd64 $(wheels)/windows/*.whl $(WITH) \
 		colorama hypothesis matplotlib mpmath onnx onnxruntime pytest scipy tensorboard threadpoolctl
 	$(call unpack_tests,$(wheels)/windows)
 	$(emulator_windows) winecfg -v win10
-	$(windows_python) -m bigdl_lite conformance
-	$(windows_python) -m pytest --quiet $(TESTS)
+	$(windows_python) -m bigdl_lite conformance 2>&1 | cat
+	$(windows_python) -m pytest --quiet $(TESTS) 2>&1 | cat
 
-link-macos: $(tools)/zig/fetched ## cross-link the C library and its tests for macOS on arm64, without running them
-	+$(call make_for,macos) OPENMP= lib $(abspath build/c-macos)/run_tests
+link-macos: sdist $(tools)/zig/fetched $(call foreign,macos)/setup.cfg $(tools)/python-$(abi)/fetched ## cross-link the library, its tests and the extension for macOS on arm64
+	$(call build_wheel,macos,$(cross_macos))
+	+$(call make_for,macos) $(abspath build/c-macos)/run_tests
 
 # Kernels know nothing of threads, so the build without OpenMP takes the usual ones.
 test-c-portable: $(c_kernel_objects) $(tools)/gcc-oldest/fetched $(tools)/clang-oldest/fetched ## run the C tests with the oldest GCC and Clang, and without OpenMP
