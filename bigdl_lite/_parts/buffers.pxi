@@ -18,23 +18,23 @@ def empty_buffers(dict attributes not None, dict buffers not None, bint from_poo
             attributes[name] = emptied(attributes[name], from_pool)
 
 
-cdef bint is_still_lent(value) except -1:
+cdef bint is_still_aliased(value) except -1:
     if not isinstance(value, Tensor):
         if isinstance(value, list):
             for item in value:
-                if is_still_lent(item):
+                if is_still_aliased(item):
                     return True
         return False
-    if (<Tensor>value).storage is None or not (<Tensor>value).storage.lent:
+    if (<Tensor>value).storage is None or not (<Tensor>value).storage.aliased:
         return False
-    cdef bint lent = not (<Tensor>value).is_exclusive()
-    (<Tensor>value).storage.lent = lent
-    return lent
+    cdef bint aliased = not (<Tensor>value).is_exclusive()
+    (<Tensor>value).storage.aliased = aliased
+    return aliased
 
 
 cpdef writable(buffer, given):
     """The buffer, or an empty one if a caller holds it as an array, or has handed it back within `given`."""
-    if is_still_lent(buffer):
+    if is_still_aliased(buffer):
         return emptied(buffer, True)
     return emptied(buffer) if overlap(buffer, given) else buffer
 
@@ -55,13 +55,13 @@ def is_exclusive(Tensor tensor not None):
     return tensor.is_exclusive()
 
 
-cpdef as_arrays(value, bint may_lend=False, given=None):
-    """Arrays that are the caller's. With `may_lend`, memory that nothing else sees is lent, not copied."""
+cpdef as_arrays(value, bint may_alias=False, given=None):
+    """Arrays that are the caller's. With `may_alias`, memory that nothing else sees is aliased, not copied."""
     if not isinstance(value, Tensor):
-        return [as_arrays(item, may_lend, given) for item in value]
+        return [as_arrays(item, may_alias, given) for item in value]
     cdef Tensor tensor = <Tensor>value
-    if not (may_lend and tensor.is_exclusive() and not overlap(tensor, given)):
+    if not (may_alias and tensor.is_exclusive() and not overlap(tensor, given)):
         tensor = COPY.apply(allocate(tensor.layout.dtype, tensor.layout.ndim, tensor.layout.shape, False, True, True),
                             tensor)
-    tensor.storage.pooled = tensor.storage.lent = True
+    tensor.storage.pooled = tensor.storage.aliased = True
     return tensor.numpy()

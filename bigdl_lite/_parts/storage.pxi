@@ -58,7 +58,7 @@ cdef class Storage:
     cdef object owner
     cdef object pages  # the mapping that holds its memory, if the block has no allocation
     cdef bint pooled  # its memory goes to the pool
-    cdef bint lent  # as an array, which its holder may keep
+    cdef bint aliased  # by a returned array, which its holder may keep
     cdef bint holds_weights  # so replicas share its views
 
     def __dealloc__(self):

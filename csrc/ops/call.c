@@ -123,7 +123,8 @@ static inline bdl_status take_view(bdl_call *call, int i, const bdl_view *view) 
     const char *fault = bdl_view_fault(view);
     if (fault) return refuse_operand(call, i, BDL_ERROR_VALUE, fault);
     if (view->dtype == BDL_UINT8 && (i < call->op->outputs || !(call->op->flags & BDL_READS_UINT8)))
-        return refuse_operand(call, i, BDL_ERROR_TYPE, "is uint8, which only bdl_copy and bdl_model_run read");
+        return refuse_operand(call, i, BDL_ERROR_TYPE,
+                              "is uint8, which only bdl_copy and bdl_model_run read");
     call->view[i] = *view;
     tame_unused_strides(&call->view[i]);
     return BDL_OK;

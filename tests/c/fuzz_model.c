@@ -99,7 +99,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     return 0;
 }
 
-__attribute__((weak)) size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t most);
+/* libFuzzer's own replaces it. The tests link this file too. */
+__attribute__((weak)) size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t most) {
+    (void)bytes, (void)most;
+    return size;
+}
 
 /* Changing single bytes seldom leaves the shapes in agreement. This swaps a number everywhere in a stretch.
  */

@@ -183,7 +183,7 @@ def test_from_dlpack_is_writable_unless_the_source_forbids_it(versioned):
     assert (array == 7).all()
     array.flags.writeable = False
     can_say_so = versioned and np.lib.NumpyVersion(np.__version__) >= "2.1.0"
-    with pytest.raises(ValueError if can_say_so else BufferError, match="read-?only"):
+    with pytest.raises(ValueError if can_say_so else BufferError, match=r"read-?only"):
         bl.from_dlpack(Foreign()).fill(8)
     with pytest.raises(ValueError, match="read-only"):
         bl.from_dlpack(array).fill(8)
