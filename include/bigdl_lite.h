@@ -78,7 +78,7 @@ typedef struct bdl_view {
 } bdl_view;
 
 /* Row-major views. Bad arguments give a view that every operation refuses. Nothing writes through an input's
- * view, so C may cast `const` away; C++ has overloads, at the end of this file. */
+ * view, so C may cast `const` away; C++ needs no cast. */
 BDL_API bdl_view bdl_contiguous(void *data, bdl_dtype dtype, int ndim, const int64_t *shape);
 BDL_API bdl_view bdl_vector(void *data, bdl_dtype dtype, int64_t length);
 BDL_API bdl_view bdl_matrix(void *data, bdl_dtype dtype, int64_t rows, int64_t columns);
@@ -320,28 +320,13 @@ BDL_API void bdl_resume(bdl_context *context);
 #ifdef __cplusplus
 }
 
-/* Views of constant data, and with another view's `dtype` field as the type. */
-extern "C++" {
-inline bdl_view bdl_contiguous(const void *data, int32_t dtype, int ndim, const int64_t *shape) {
-    bdl_view view = bdl_contiguous(const_cast<void *>(data), BDL_FLOAT32, ndim, shape);
-    view.dtype = dtype;
-    return view;
-}
-
-inline bdl_view bdl_vector(const void *data, int32_t dtype, int64_t length) {
-    return bdl_contiguous(data, dtype, 1, &length);
-}
-
-inline bdl_view bdl_matrix(const void *data, int32_t dtype, int64_t rows, int64_t columns) {
-    const int64_t shape[] = {rows, columns};
-    return bdl_contiguous(data, dtype, 2, shape);
-}
-
-template <typename T>
-bdl_view bdl_model_input(const bdl_model *model, int index, int64_t rows, const T *data) {
-    return bdl_model_input(model, index, rows, const_cast<void *>(static_cast<const void *>(data)));
-}
-}
+/* Calls may pass constant data, and another view's `dtype` field. Overloads would make the functions'
+ * addresses ambiguous. */
+#define BDL_DATA_(...) const_cast<void *>(static_cast<const void *>(__VA_ARGS__))
+#define bdl_contiguous(data, type, ...) bdl_contiguous(BDL_DATA_(data), static_cast<bdl_dtype>(type), __VA_ARGS__)
+#define bdl_vector(data, type, ...) bdl_vector(BDL_DATA_(data), static_cast<bdl_dtype>(type), __VA_ARGS__)
+#define bdl_matrix(data, type, ...) bdl_matrix(BDL_DATA_(data), static_cast<bdl_dtype>(type), __VA_ARGS__)
+#define bdl_model_input(model, index, rows, ...) bdl_model_input(model, index, rows, BDL_DATA_(__VA_ARGS__))
 #endif
 
 #endif

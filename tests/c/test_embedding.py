@@ -29,6 +29,8 @@ int main() {
     bdl_model_input(NULL, 0, 1, x), bdl_model_input(NULL, 0, 1, y), bdl_model_input(NULL, 0, 1, untyped);
     bdl_model_input(NULL, 0, 1, NULL), bdl_model_input(NULL, 0, 1, nullptr);
     bdl_view (*const released)(void *, bdl_dtype, int64_t) = bdl_vector;
+    struct { decltype(&::bdl_model_input) bdl_model_input; } loaded = {::bdl_model_input};
+    loaded.bdl_model_input(NULL, 0, 1, y);
     return released(NULL, BDL_INT32, 0).dtype != bdl_vector(NULL, BDL_INT32, 0).dtype;
 }
 """
