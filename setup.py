@@ -27,7 +27,7 @@ class BuildWithLibrary(build_ext):  # type: ignore[misc]
             raise PlatformError("building bigdl_lite needs GNU make; docs/platforms.md says where to get it")
         compiler = shlex.join(self.compiler.linker_exe)
         command = ["make", "-s", "--no-print-directory", "-f", "csrc/library.mk", f"CC={compiler}"]
-        return subprocess.check_output([*command, *arguments], text=True)
+        return subprocess.check_output([*command, *arguments], text=True, env=os.environ | {"MAKEFLAGS": ""})
 
     def install_library(self) -> Path:
         package = Path(self.get_ext_fullpath(CORE.name)).parent

@@ -60,7 +60,6 @@ sdist: $(INSTALLED)
 
 # From the sdist into $(wheels)/PLATFORM, with these variables. All Pythons' wheels share the library's objects.
 define build_wheel
-+$(call make_for,$(1)) lib
 rm -rf $(wheels)/$(1)
 $(python) -m pip install --quiet $(BUILD_REQUIREMENTS)
 $(call settings,$(1)) LDSHARED='$(cc_$(1)) -shared' $(2) \
@@ -84,12 +83,13 @@ cross_macos := $(call cross,macos,macosx-13.0-arm64,.cpython-$(abi)-darwin.so) \
 	LDSHARED='$(cc_macos) -shared -undefined dynamic_lookup'
 cross_windows := $(call cross,windows,win-amd64,.cp$(abi)-win_amd64.pyd)
 
-# auditwheel adds libgomp, and refuses a symbol that is too new for the tag.
+# auditwheel adds libgomp, and takes the tag from the versions of the symbols.
 manylinux-aarch64: $(call foreign,aarch64)/setup.cfg
 manylinux-x86_64 manylinux-aarch64: manylinux-%: sdist $(tools)/gcc-%/fetched $(tools)/python-$(abi)/fetched
+	+$(call make_for,$*) lib
 	$(call build_wheel,$*,$(cross_$*))
 	PATH="$(tools)/gcc-$*/$*-conda-linux-gnu/bin:$(abspath $(BIN)):$$PATH" auditwheel repair --strip \
-		--plat manylinux_2_17_$* --wheel-dir $(wheels)/$*/repaired $(wheels)/$*/*.whl
+		--wheel-dir $(wheels)/$*/repaired $(wheels)/$*/*.whl
 
 define publish
 @size=$$(cat $(1) | wc -c); echo "The wheel has $$size bytes, and must have under $(WHEEL_LIMIT)."; \
@@ -119,11 +119,11 @@ wheel: manylinux-$(machine) ## build the sdist and a manylinux wheel in dist/, a
 	$(call install_native,,pytest cmake Cython)
 	$(in_native) bigdl-lite conformance
 	$(in_native) pytest --quiet --noconftest tests/c/test_library.py -k 'not from_source'
-	$(call publish,$(native)/repaired/*.whl)
+	$(call publish,$(native)/repaired/*manylinux_2_17*.whl)
 
 test-wheel: manylinux-$(machine) ## run TESTS on the wheel for PYTHON_VERSION, beside the packages in WITH
 	$(call install_native,[test],$(WITH))
-	$(in_native) pytest --quiet --numprocesses auto $(TESTS)
+	$(in_native) pytest --quiet --numprocesses auto -k 'not from_source' $(TESTS)
 
 test-pythons: ## run TESTS on each of PYTHON_VERSIONS, and on the oldest NumPy
 	$(MAKE) test-wheel PYTHON_VERSION=3.10 WITH='"numpy==1.26.*"'
@@ -163,8 +163,8 @@ test-windows: test-c-windows sdist $(call foreign,windows)/setup.cfg ## also a W
 	$(windows_python) -m pytest --quiet $(TESTS) 2>&1 | cat
 
 link-macos: sdist $(tools)/zig/fetched $(call foreign,macos)/setup.cfg $(tools)/python-$(abi)/fetched ## cross-link the library, its tests and the extension for macOS on arm64
+	+$(call make_for,macos) lib $(abspath build/c-macos)/run_tests
 	$(call build_wheel,macos,$(cross_macos))
-	+$(call make_for,macos) $(abspath build/c-macos)/run_tests
 
 # Kernels know nothing of threads, so the build without OpenMP takes the usual ones.
 test-c-portable: $(c_kernel_objects) $(tools)/gcc-oldest/fetched $(tools)/clang-oldest/fetched ## run the C tests with the oldest GCC and Clang, and without OpenMP
