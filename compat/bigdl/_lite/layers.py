@@ -17,6 +17,7 @@ from bigdl._lite.topology import write_topology
 from bigdl._lite.wrapping import JavaValue, unwrap, wrap
 from bigdl_lite import nn
 from bigdl_lite.nn import _inference, _interface
+from bigdl_lite.nn._samples import arrays_of, map_arrays
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -61,9 +62,7 @@ class Layer(JavaValue, stands_for=nn.Module):
     def check_input(input: Any) -> tuple[list[Any], bool]:
         """Its JTensors in a list, and whether it is a table."""
         if isinstance(input, list):
-            return [
-                Layer.check_input(each)[0] if isinstance(each, list) else _tensor(each) for each in input
-            ], True
+            return map_arrays(_tensor, input), True
         return [_tensor(input)], False
 
     def forward(self, input: Any) -> Any:
@@ -198,14 +197,8 @@ class Recurrent(Container, wraps=nn.Recurrent):
     def get_hidden_state(self) -> JActivity:
         """The state after the last step."""
         state = self.value.get_hidden_state()
-        tensors = [JTensor.from_ndarray(np.asarray(each)) for each in _leaves(state)]
+        tensors = [JTensor.from_ndarray(np.asarray(each)) for each in arrays_of(state)]
         return JActivity(bare(tensors))
-
-
-def _leaves(activity: Any) -> list[Any]:
-    return (
-        [leaf for entry in activity for leaf in _leaves(entry)] if isinstance(activity, list) else [activity]
-    )
 
 
 class Sum(Layer, wraps=nn.Sum):

@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 
 from bigdl._lite import lenient
 from bigdl._lite.keras.base import listed
+from bigdl._lite.keras.data import labelled, predicted
 from bigdl._lite.keras.models import Graph, KerasNet, Stack
-from bigdl._lite.keras.training import Makers, Trainable, chosen, labelled, predicted
+from bigdl._lite.keras.training import Makers, Trainable, chosen
 from bigdl_lite import nn
 from bigdl_lite.nn import _interface
 

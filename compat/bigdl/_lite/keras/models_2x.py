@@ -9,8 +9,9 @@ import bigdl_lite
 from bigdl._lite.keras import models
 from bigdl._lite.keras.base import listed
 from bigdl._lite.keras.custom import CustomLoss
+from bigdl._lite.keras.data import as_rdd, labelled, predicted, split_off
 from bigdl._lite.keras.strings_2x import to_bigdl_criterion, to_bigdl_metrics
-from bigdl._lite.keras.training import Trainable, as_rdd, labelled, predicted, split_off
+from bigdl._lite.keras.training import Trainable
 from bigdl._lite.missing import unbuilt
 from bigdl._lite.paths import FilePath
 from bigdl._lite.spark_names import DataFrame, is_on_spark

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from bigdl._lite.keras.data import predicted
 from bigdl._lite.keras.models_2x import KerasNet
-from bigdl._lite.keras.training import predicted
 from bigdl._lite.keras.wrappers import KerasLayerWrapper
 from bigdl._lite.layers import Layer, Model
 from bigdl._lite.missing import unbuilt
@@ -25,11 +25,8 @@ class GraphNet(Model):
     @staticmethod
     def from_jvalue(jvalue: nn.Module, bigdl_type: str = "float") -> GraphNet:
         """Any model of bigdl_lite, as a graph."""
-        return GraphNet._around(
-            (
-                jvalue if isinstance(jvalue, nn.Model | nn.Sequential) else nn.Sequential().add(jvalue)
-            ).to_graph()
-        )
+        model = jvalue if isinstance(jvalue, nn.Model | nn.Sequential) else nn.Sequential().add(jvalue)
+        return GraphNet._around(model.to_graph())
 
     def predict(self, x: Any, batch_per_thread: int = 4, distributed: bool = True) -> Any:
         """An RDD of outputs, or for arrays without `distributed` a list."""

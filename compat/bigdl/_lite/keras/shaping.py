@@ -117,12 +117,8 @@ class Narrow(KerasLayer):
     def _module(self, shape: Shape) -> nn.Module:
         dim = index_in("dim", self.dim, len(expect(shape)) + 1)
         offset = _arguments.integer("offset", self.offset, minimum=0)
-        if (
-            dim
-            and not 0
-            < self.length + (self.length < 0) * (shape[dim - 1] - offset + 1)
-            <= shape[dim - 1] - offset
-        ):
+        left = shape[dim - 1] - offset if dim else 0
+        if dim and not 0 < (self.length if self.length >= 0 else left + self.length + 1) <= left:
             raise ValueError(f"offset {offset} and length {self.length} don't fit a size of {shape[dim - 1]}")
         return nn.Narrow(dim + 1, offset + 1, self.length)
 

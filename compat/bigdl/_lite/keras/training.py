@@ -1,28 +1,24 @@
-"""Training and running a Keras-style model, as far as BigDL 0.13 and 2.x agree. Arrays need no Spark."""
+"""Training and evaluating a Keras-style model, as far as BigDL 0.13 and 2.x agree. Arrays need no Spark."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from operator import itemgetter
 from typing import Any, NamedTuple
 
-import bigdl_lite
 from bigdl._lite import paths
-from bigdl._lite.engine import get_spark_context
 from bigdl._lite.keras.base import listed, named
 from bigdl._lite.keras.custom import CustomLoss
+from bigdl._lite.keras.data import labelled
 from bigdl._lite.keras.models import KerasNet
 from bigdl._lite.keras.objectives import LossFunction
-from bigdl._lite.layers import Layer, bare
+from bigdl._lite.layers import bare
 from bigdl._lite.optimizers import Optimizer, as_rule
 from bigdl._lite.paths import FilePath
 from bigdl._lite.rules import Rule
-from bigdl._lite.spark_names import HAS_SPARK, DataFrame, is_on_spark
+from bigdl._lite.spark_names import is_on_spark
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import nn, optim
 from bigdl_lite.nn import _arguments, _inference, _interface
-from bigdl_lite.nn._samples import as_samples, map_arrays
 
 Makers = Mapping[str, Callable[[], Any]]
 
@@ -54,50 +50,6 @@ class _Fitting(Optimizer):
             compiled.rule.run.state.epochs + _arguments.integer("nb_epoch", epochs, minimum=0)
         )
         self._set_up(model, data, compiled.loss, ends, batch_size, compiled.rule, None)
-
-
-@dataclass
-class Results:
-    """Stands for an RDD of results where there is no PySpark."""
-
-    rows: list[Any]
-
-    def collect(self) -> list[Any]:
-        return list(self.rows)
-
-    def take(self, num: int) -> list[Any]:
-        return self.rows[:num]
-
-    def count(self) -> int:
-        return len(self.rows)
-
-    def map(self, f: Callable[[Any], Any]) -> Results:
-        return Results(list(map(f, self.rows)))
-
-
-def as_rdd(rows: list[Any]) -> Any:
-    return get_spark_context().parallelize(rows) if HAS_SPARK else Results(rows)
-
-
-def labelled(x: Any, y: Any, feature_cols: Any = None, label_cols: Any = None) -> Any:
-    """An RDD of Samples, or the pair (X, Y)."""
-    if is_on_spark(x) == (y is not None):
-        raise ValueError("give x and y as arrays, or x alone as an RDD of Samples or a DataFrame")
-    if isinstance(x, DataFrame):
-        return bigdl_lite.spark.to_samples(x, feature_cols or "features", label_cols or "label")
-    return x if is_on_spark(x) else (bare(unwrap(x)), bare(unwrap(y)))
-
-
-def split_off(share: float, data: Any) -> tuple[Any, Any]:
-    """The training data, and its last rows for validation."""
-    (x, count), (y, _) = as_samples("x", data[0]), as_samples("y", data[1])
-    if not 0 < (border := int(count * (1 - _arguments.number("validation_split", share)))) < count:
-        raise ValueError(f"a validation_split of {share} leaves one side of {count} samples empty")
-    first, last = (
-        tuple(map_arrays(itemgetter(rows), each) for each in (x, y))
-        for rows in (slice(border), slice(border, None))
-    )
-    return first, last
 
 
 class Trainable(KerasNet):
@@ -200,12 +152,3 @@ class Trainable(KerasNet):
         results = self.value.evaluate(data, batch_size, self._choices(needs_metrics=True).metrics)
         self.set_evaluate_status()  # as BigDL leaves it
         return list(results)
-
-
-def predicted(model: Layer, x: Any, distributed: bool) -> Any:
-    """Each sample's output: an RDD of them, or for arrays without `distributed` a list."""
-    outputs = Layer.predict(model, x)
-    if is_on_spark(outputs):
-        return outputs
-    rows = [map_arrays(itemgetter(row), outputs) for row in range(as_samples("the output", outputs)[1])]
-    return as_rdd(rows) if distributed else rows
