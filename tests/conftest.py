@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import HealthCheck, settings
 from spark_contexts import spark_context
@@ -16,18 +18,34 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.parent.name not in ("compat", "spark"))
 
 
+def pytest_collection_finish():
+    """Or each full garbage collection would walk through all the tests and their cases."""
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def seeded():
     bl.manual_seed(2026)
 
 
-@pytest.fixture(params=_core._supported_isas())
-def isa(request):
-    """Runs the test on each instruction set that the CPU has."""
+@pytest.fixture
+def each_isa():
+    """A function that selects the instruction sets in turn, for a test whose expected results are dear."""
+
+    def select(names=None):
+        for name in names or _core._supported_isas():
+            _core._select_isa(name)
+            yield name
+
     before = bl.build_info()["isa"]
-    _core._select_isa(request.param)
-    yield request.param
+    yield select
     _core._select_isa(before)
+
+
+@pytest.fixture(params=_core._supported_isas())
+def isa(request, each_isa):
+    """Runs the test on each instruction set that the CPU has."""
+    return next(each_isa([request.param]))
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ Mend the fault, and add the seed to `KEPT` in the maker's file of tools/catalog/
 import argparse
 import collections
 import contextlib
+import functools
 import json
 import sys
 from typing import Any
@@ -54,17 +55,25 @@ def _difference(plan: Plan, request: Json, expected: Json, got: Json) -> str | N
     return mismatch.text if mismatch else None
 
 
-def against_the_reference(plan: Plan) -> tuple[Json, Json, str | None]:
-    """The request, the library's answer or refusal, and what is wrong with that answer."""
-    request = make_request(plan, plan.dtypes[0])
-    ours = _answer(LibraryPort(), request, (ValueError, TypeError, NotImplementedError))
-    if "error" in ours:
-        return request, ours, None
-    return request, ours, _difference(plan, request, _answer(ReferencePort(), request, (Exception,)), ours)
+class Question:
+    """A plan's request. The reference answers it once, however often the library is asked."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.request = plan, make_request(plan, plan.dtypes[0])
+
+    @functools.cached_property
+    def expected(self) -> Json:
+        return _answer(ReferencePort(), self.request, (Exception,))
+
+    def ask_the_library(self) -> tuple[Json, str | None]:
+        """Its answer or refusal, and what is wrong with that answer."""
+        ours = _answer(LibraryPort(), self.request, (ValueError, TypeError, NotImplementedError))
+        return ours, None if "error" in ours else _difference(self.plan, self.request, self.expected, ours)
 
 
 def verdict(plan: Plan, bigdl: PortProcess) -> tuple[str, str]:
-    request, ours, fault = against_the_reference(plan)
+    question = Question(plan)
+    request, (ours, fault) = question.request, question.ask_the_library()
     theirs, asked = ask(bigdl, request), json.dumps(outline(request))
     if fault:
         return "FAULT", f"the library is not the reference: {fault}\n    {asked}"

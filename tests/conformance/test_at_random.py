@@ -1,16 +1,18 @@
 """The library against the reference, on the makers' random requests with rows that fill vectors."""
 
 import pytest
-from ask_at_random import against_the_reference
+from ask_at_random import Question
 from catalog.at_random import MAKERS, plan_for
 from layer_table import supported
 
 
 @pytest.mark.parametrize("op", sorted(MAKERS))
-def test_library_follows_the_reference(op, isa):
-    results = [against_the_reference(plan_for(op, seed, longest=40)) for seed in range(100, 106)]
-    assert [(request["id"], fault) for request, _, fault in results if fault] == []
-    assert any("error" not in answer for _, answer, _ in results)
+def test_library_follows_the_reference(op, each_isa):
+    questions = [Question(plan_for(op, seed, longest=40)) for seed in range(100, 106)]
+    for isa in each_isa():
+        results = {each.request["id"]: each.ask_the_library() for each in questions}
+        assert {name: fault for name, (_, fault) in results.items() if fault} == {}, isa
+        assert any("error" not in answer for answer, _ in results.values())
 
 
 def test_every_class_has_a_maker():

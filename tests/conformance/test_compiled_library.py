@@ -1,7 +1,5 @@
 """The compiled library against the recorded cases, and against the reference on random inputs."""
 
-import functools
-
 import numpy as np
 import pytest
 from random_requests import FAMILIES, Requests
@@ -34,7 +32,6 @@ def largest(value):
     return max(map(largest, value.values() if isinstance(value, dict) else value), default=0)
 
 
-@functools.cache
 def random_cases(family, dtype):
     """A sum's rounding error scales with its terms, for which the result's largest element stands in."""
     cases, epsilon = [], float(np.finfo(dtype).eps)
@@ -49,8 +46,10 @@ def random_cases(family, dtype):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_library_follows_the_reference_on_random_inputs(family, dtype, isa):
-    assert failures(random_cases(family, dtype)) == []
+def test_library_follows_the_reference_on_random_inputs(family, dtype, each_isa):
+    cases = random_cases(family, dtype)
+    for isa in each_isa():
+        assert failures(cases) == [], isa
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2**40 + 3, 2**64 - 1])

@@ -10,13 +10,24 @@ from pathlib import Path
 import pytest
 
 from bigdl_lite._cli import main
-from bigdl_lite.conformance import load_cases
+from bigdl_lite.conformance import _cases, load_cases
 from bigdl_lite.conformance._compare import worst_mismatch
 
 JS_PORT = Path(__file__).parents[2] / "examples" / "js_port"
 FIVE = ["Add", "CDivTable", "GaussianSampler", "Power", "TruncatedNormal"]
 AT_ZERO = "Power/3-at-zero/float32"
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="the JavaScript port needs Node.js")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def few_cases(tmp_path_factory):
+    """Each run of the command reads all the cases, so leave it those of the ops that these tests name."""
+    folder = tmp_path_factory.mktemp("cases")
+    cases = load_cases([*FIVE, "Abs", "Linear", "add", "addmv", "fill", "zero"])
+    (folder / "cases.json").write_text(_cases.to_text(cases))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_cases, "FOLDER", folder)
+        yield
 
 
 @pytest.fixture
@@ -118,7 +129,7 @@ def test_a_port_that_never_answers_is_given_up_on(conformance):
     status, rows = conformance("--run", "sleep 600", "--timeout", 0.05)
     assert status == 1
     assert sum("no reply" in row for row in rows.values()) == 3
-    assert rows["Power"] == "not run"
+    assert rows["zero"] == "not run"
 
 
 def test_a_port_that_implements_nothing_does_not_pass(conformance):

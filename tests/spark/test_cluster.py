@@ -1,11 +1,21 @@
-"""On two executors of one core each, which are processes of their own."""
+"""On two executors of one core each, which are processes of their own.
 
+BigDL's scripts are tested here too, since a cluster is slow to start.
+"""
+
+import copy
 import os
 import signal
 import time
 
 import numpy as np
 import pytest
+from bigdl.dllib.keras import layers
+from bigdl.dllib.keras.optimizers import Adam, PolyEpochDecay
+from bigdl.nn.criterion import AbsCriterion
+from bigdl.nn.layer import Linear, Model
+from bigdl.optim.optimizer import SGD, EveryEpoch, MaxEpoch, Optimizer, OptimMethod
+from bigdl.util.common import get_node_and_core_number, to_sample_rdd
 from numpy.testing import assert_allclose, assert_array_equal
 from spark_contexts import spark_context
 from spark_models import (
@@ -219,6 +229,32 @@ def test_dynamic_allocation_is_refused_at_once(sc, monkeypatch):
     monkeypatch.setattr(sc, "getConf", lambda: conf)
     with pytest.raises(ValueError, match=r"start with spark\.dynamicAllocation\.enabled=false"):
         start(samples(sc))
+
+
+def test_a_keras_model_takes_the_steps_of_one_machine(sc):
+    arrays, x = (X[:16, :3], Y[:16] - 1), layers.Input((3,))
+    here = layers.Model(x, layers.Dense(3, activation="softmax")(x * layers.autograd.Parameter((3,))))
+    there = here.from_jvalue(copy.deepcopy(here.value))
+    for model, data in (here, arrays), (there, [to_sample_rdd(*arrays, 2)]):
+        model.compile(
+            Adam(0.1, schedule=PolyEpochDecay(1, 5), weight_decay=0.1), "sparse_categorical_crossentropy"
+        )
+        model.fit(*data, batch_size=16, nb_epoch=3)
+    assert_allclose(there.predict_local(arrays[0]), here.predict_local(arrays[0]), atol=1e-5)
+
+
+def test_bigdls_checkpoints_hold_the_executors_weights_and_history(sc, tmp_path):
+    assert get_node_and_core_number() == (2, 1)
+    data = to_sample_rdd(np.ones((16, 1)), np.full(16, 99.5), 2)
+    model = Linear(1, 1, False, init_weight=np.zeros((1, 1))).set_name("fc")
+    optimizer = Optimizer(model, data, AbsCriterion(False), MaxEpoch(3), 16, SGD(1.0, momentum=0.5))
+    optimizer.set_validation(16, data, EveryEpoch()).set_checkpoint(EveryEpoch(), tmp_path).optimize()
+    (folder,) = tmp_path.iterdir()
+    assert_allclose(
+        [Model.load(folder / f"model.{n}").get_weights()[0].item() for n in (2, 3, 4)], [8, 16, 24]
+    )
+    assert np.load(folder / "optimMethod-fc.3")["history/0/velocity"].item() == -8
+    assert OptimMethod.load(folder / "optimMethod-fc.3").run.state.epochs == 2
 
 
 def with_dropout(sc, folder, at_step_seven=None):
