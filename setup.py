@@ -1,4 +1,4 @@
-"""Has csrc/library.mk put the C library in the package, and links the extension to it."""
+"""Has csrc/library.mk put the C library in the package, and builds the extension that loads it."""
 
 import os
 import re
@@ -29,16 +29,15 @@ class BuildWithLibrary(build_ext):  # type: ignore[misc]
         command = ["make", "-s", "--no-print-directory", "-f", "csrc/library.mk", f"CC={compiler}"]
         return subprocess.check_output([*command, *arguments], text=True, env=os.environ | {"MAKEFLAGS": ""})
 
-    def install_library(self) -> Path:
+    def install_library(self) -> None:
         package = Path(self.get_ext_fullpath(CORE.name)).parent
         self.make(f"-j{os.cpu_count() or 1}", "c-package", f"DESTDIR={package.as_posix()}")
-        return package / "lib"
 
     def build_extension(self, extension: Extension) -> None:
         compile_flags, link_flags = map(str.split, self.make("c-extension-flags").splitlines())
         if "-fopenmp" not in compile_flags:
             self.warn("this compiler has no OpenMP, so bigdl_lite will run on one thread")
-        extension.library_dirs = [str(self.install_library())]
+        self.install_library()
         extension.extra_compile_args = ["-O2", "-g0", *compile_flags]
         extension.extra_link_args = link_flags
         super().build_extension(extension)

@@ -1,6 +1,7 @@
 # cython: language_level=3, auto_pickle=False, c_api_binop_methods=False, binding=True
 """The Tensor, and the OpenMP loop that drives the C library's kernels. _parts/ holds what they stand on."""
 
+import ctypes
 import os
 from _thread import allocate_lock, get_ident
 from contextvars import ContextVar
@@ -15,7 +16,6 @@ from cpython.buffer cimport PyObject_GetBuffer
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.number cimport PyIndex_Check, PyNumber_AsSsize_t, PyNumber_Index
 from cpython.object cimport PyObject_TypeCheck, PyTypeObject
-from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
 from cpython.ref cimport Py_INCREF, Py_XDECREF, Py_XINCREF, PyObject
 from cpython.slice cimport PySlice_GetIndicesEx
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
@@ -37,6 +37,7 @@ cdef void openmp_loop(void *pool, int count, bdl_task task, void *argument) noex
 
 
 include "_parts/private_api.pxi"
+include "_parts/library.pxi"
 include "_parts/storage.pxi"
 include "_parts/shapes.pxi"
 include "_parts/arrays.pxi"
@@ -65,7 +66,7 @@ cdef Tensor allocate(int code, int ndim, const int64_t *shape, bint zeroed, bint
         tensor.storage = new_storage(nbytes, zeroed, pooled)
     tensor.layout.data = tensor.storage.block.data
     if recorder is not None and written_by_ops:
-        recorder.allocated(tensor.alias(), zeroed)
+        recorder.allocated(tensor.alias())
     return tensor
 
 

@@ -30,7 +30,7 @@ endif
 #   c_file     holds the shared library, which is installed in c_runtime_dir
 #   c_soname   is the name that a program asks for when it starts
 #   c_link     is the link that -lbigdl_lite finds; in the Python package, which has none, it is -l$(c_name)
-#   c_rpath    has a program look for it in the package, and c_own_rpath has the extension do so
+#   c_rpath    has a program look for it in the package
 
 c_runtime_dir = $(LIBDIR)
 c_rpath := -Wl,-rpath,$${libdir}
@@ -54,13 +54,11 @@ c_soname := libbigdl_lite.$(c_major).dylib
 c_file := libbigdl_lite.$(c_version).dylib
 c_link := libbigdl_lite.dylib
 c_name := bigdl_lite.$(c_major)
-c_own_rpath := -Wl,-rpath,@loader_path/lib
 c_shared_flags := -dynamiclib -Wl,-install_name,@rpath/$(c_soname) -Wl,-current_version,$(c_version)
 else
 c_soname := libbigdl_lite.so.$(c_major)
 c_file := libbigdl_lite.so.$(c_version)
 c_link := libbigdl_lite.so
-c_own_rpath := -Wl,--disable-new-dtags,-rpath,$$ORIGIN/lib # the old tag goes before LD_LIBRARY_PATH
 # The library calls and inlines its own exported functions directly, as it does on the other systems.
 c_flags_exported := $(if $(c_is_clang),,-fno-semantic-interposition)
 c_shared_flags := -shared -Wl,-soname,$(c_soname) -Wl,-Bsymbolic-functions
@@ -117,9 +115,12 @@ $(c_shared): $(c_objects) $(c_exports)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $(c_shared_flags) $^ $(c_libraries) $(c_runtime) -o $@
 	@$(if $(c_link),ln -sf $(c_file) $(@D)/$(c_soname) && ln -sf $(c_soname) $(@D)/$(c_link))
 
+c_all_headers := include/bigdl_lite.h $(wildcard csrc/*/*.h)
+c_list_exports := sed -n 's/^BDL_API [^(]*[ *]\([a-z0-9_]*\)(.*/\1/p' $(c_all_headers)
+
 # A list, where dllexport would need a second set of objects for the static library.
-$(C_BUILD)/exports.def: include/bigdl_lite.h $(wildcard csrc/*/*.h) $(C_BUILD)/flags
-	@(echo EXPORTS; sed -n 's/^BDL_API [^(]*[ *]\([a-z0-9_]*\)(.*/\1/p' $(filter %.h,$^)) > $@
+$(C_BUILD)/exports.def: $(c_all_headers) $(C_BUILD)/flags
+	@(echo EXPORTS; $(c_list_exports)) > $@
 
 # ---- Installing ----
 
@@ -152,7 +153,7 @@ install: lib ## Install the C library with its pkg-config and CMake files under 
 	$(if $(c_link),cp -Pf $(C_BUILD)/$(c_soname) $(C_BUILD)/$(c_link) "$(DESTDIR)$(LIBDIR)")
 
 # For setup.py, with the Python package's folder as DESTDIR. It may end up anywhere, and a wheel can't hold
-# links, so a linker script stands in for one. Windows finds a DLL beside the extension that needs it.
+# links, so a linker script stands in for one. The DLL lies in the package's own folder.
 c-package: override PREFIX := /.
 c-package: override LIBDIR := /./lib
 c-package: override BINDIR := /.
@@ -165,10 +166,16 @@ c-package: lib
 	install -m 755 $(c_shared) "$(DESTDIR)$(c_runtime_dir)/$(c_soname)"
 	$(if $(filter %.so,$(c_link)),echo 'INPUT($(c_soname))' > "$(DESTDIR)$(LIBDIR)/$(c_link)")
 
+# Read before our headers, it makes each function that they declare a pointer, for _parts/library.pxi to set.
+$(C_BUILD)/binding.h: $(c_all_headers) $(c_makefile) $(C_BUILD)/flags
+	@(echo '#define BDL_API static'; echo '#define BDL_LIBRARY "$(if $(c_link),lib/)$(c_soname)"'; \
+		$(c_list_exports) | sed 's/.*/#define & (*bound_&)/'; \
+		echo '#define BDL_EACH_FUNCTION(F)' $$($(c_list_exports) | sed 's/.*/F(&)/')) > $@
+
 # For setup.py too: a line of flags that compile the extension, and one of those that link it.
-c-extension-flags:
-	@echo '$(OPENMP) $(c_extension_flags)'
-	@echo '-l$(c_name) $(c_own_rpath) $(c_libraries) $(c_runtime)'
+c-extension-flags: $(C_BUILD)/binding.h
+	@echo '-include $< $(OPENMP) $(c_extension_flags)'
+	@echo '$(c_libraries) $(c_runtime)'
 
 # ---- Tests ----
 

@@ -20,7 +20,8 @@ extern "C" {
 #endif
 
 /* On Windows, one declaration suits the DLL and the static library: the build lists the DLL's exports. */
-#if defined(__GNUC__) && !defined(_WIN32)
+#if defined(BDL_API) /* the Python extension has its own */
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define BDL_API __attribute__((visibility("default")))
 #else
 #define BDL_API
@@ -78,7 +79,7 @@ typedef struct bdl_view {
 } bdl_view;
 
 /* Row-major views. Bad arguments give a view that every operation refuses. Nothing writes through an input's
- * view, so C may cast `const` away; C++ needs no cast. */
+ * view, so C may cast `const` away; C++ has overloads, at the end of this file. */
 BDL_API bdl_view bdl_contiguous(void *data, bdl_dtype dtype, int ndim, const int64_t *shape);
 BDL_API bdl_view bdl_vector(void *data, bdl_dtype dtype, int64_t length);
 BDL_API bdl_view bdl_matrix(void *data, bdl_dtype dtype, int64_t rows, int64_t columns);
@@ -312,7 +313,7 @@ BDL_API bdl_status bdl_model_run(bdl_context *context, const bdl_model *model, c
                                  size_t workspace_size, bdl_generator *generator);
 
 /* From bdl_cancel until bdl_resume, the context's runs end with BDL_ERROR_CANCELLED: one that is under way,
- * within its present step, and later ones before they start. Other functions are unaffected. Any thread or
+ * unless it is about to finish, and later ones before they start. Other functions are unaffected. Any thread or
  * signal handler may call these two while the context exists. With NULL they do nothing. */
 BDL_API void bdl_cancel(bdl_context *context);
 BDL_API void bdl_resume(bdl_context *context);
@@ -320,13 +321,29 @@ BDL_API void bdl_resume(bdl_context *context);
 #ifdef __cplusplus
 }
 
-/* Calls may pass constant data, and another view's `dtype` field. Overloads would make the functions'
- * addresses ambiguous. */
-#define BDL_DATA_(...) const_cast<void *>(static_cast<const void *>(__VA_ARGS__))
-#define bdl_contiguous(data, type, ...) bdl_contiguous(BDL_DATA_(data), static_cast<bdl_dtype>(type), __VA_ARGS__)
-#define bdl_vector(data, type, ...) bdl_vector(BDL_DATA_(data), static_cast<bdl_dtype>(type), __VA_ARGS__)
-#define bdl_matrix(data, type, ...) bdl_matrix(BDL_DATA_(data), static_cast<bdl_dtype>(type), __VA_ARGS__)
-#define bdl_model_input(model, index, rows, ...) bdl_model_input(model, index, rows, BDL_DATA_(__VA_ARGS__))
+/* Views of constant data, and with another view's `dtype` field as the type. To take the address of one of
+ * these four, give the pointer its type: `auto` and `decltype` can't choose among overloads. */
+extern "C++" {
+inline bdl_view bdl_contiguous(const void *data, int32_t dtype, int ndim, const int64_t *shape) {
+    bdl_view view = bdl_contiguous(const_cast<void *>(data), BDL_FLOAT32, ndim, shape);
+    view.dtype = dtype;
+    return view;
+}
+
+inline bdl_view bdl_vector(const void *data, int32_t dtype, int64_t length) {
+    return bdl_contiguous(data, dtype, 1, &length);
+}
+
+inline bdl_view bdl_matrix(const void *data, int32_t dtype, int64_t rows, int64_t columns) {
+    const int64_t shape[] = {rows, columns};
+    return bdl_contiguous(data, dtype, 2, shape);
+}
+
+template <typename T>
+bdl_view bdl_model_input(const bdl_model *model, int index, int64_t rows, const T *data) {
+    return bdl_model_input(model, index, rows, const_cast<void *>(static_cast<const void *>(data)));
+}
+}
 #endif
 
 #endif

@@ -38,6 +38,7 @@ foreign_pip := $(python) -m pip install --quiet --no-compile --only-binary :all:
 # ---- The C library for each platform: in build/c-PLATFORM, by cc_PLATFORM, and run by emulator_PLATFORM ----
 
 sysroot = $(tools)/gcc-$(1)/$(1)-conda-linux-gnu/sysroot
+runtime = $$(dirname $$($(cc_$(1)) -print-file-name=libgomp.so))
 cc_x86_64 := $(tools)/gcc-x86_64/bin/x86_64-conda-linux-gnu-gcc
 cc_aarch64 := $(tools)/gcc-aarch64/bin/aarch64-conda-linux-gnu-gcc
 cc_gcc-oldest := $(tools)/gcc-oldest/bin/x86_64-conda-linux-gnu-gcc
@@ -88,8 +89,8 @@ manylinux-aarch64: $(call foreign,aarch64)/setup.cfg
 manylinux-x86_64 manylinux-aarch64: manylinux-%: sdist $(tools)/gcc-%/fetched $(tools)/python-$(abi)/fetched
 	+$(call make_for,$*) lib
 	$(call build_wheel,$*,$(cross_$*))
-	PATH="$(tools)/gcc-$*/$*-conda-linux-gnu/bin:$(abspath $(BIN)):$$PATH" auditwheel repair --strip \
-		--wheel-dir $(wheels)/$*/repaired $(wheels)/$*/*.whl
+	PATH="$(tools)/gcc-$*/$*-conda-linux-gnu/bin:$(abspath $(BIN)):$$PATH" AUDITWHEEL_LD_LIBRARY_PATH=$(call runtime,$*) \
+		auditwheel repair --strip --wheel-dir $(wheels)/$*/repaired $(wheels)/$*/*.whl
 
 define publish
 @size=$$(cat $(1) | wc -c); echo "The wheel has $$size bytes, and must have under $(WHEEL_LIMIT)."; \
@@ -134,7 +135,7 @@ test-pythons: ## run TESTS on each of PYTHON_VERSIONS, and on the oldest NumPy
 # A script stands in for the Python, since the conformance run starts it again.
 wheel-aarch64: manylinux-aarch64 ## cross-build an aarch64 wheel, and run its conformance and the C tests under qemu
 	$(call need,qemu-aarch64,Debian has it in qemu-user)
-	+$(call make_for,aarch64) test-c
+	+QEMU_SET_ENV=LD_LIBRARY_PATH=$(call runtime,aarch64) $(call make_for,aarch64) test-c
 	$(foreign_pip) $(wheels)/aarch64/site --platform manylinux2014_aarch64 $(wheels)/aarch64/repaired/*.whl
 	printf '#!/bin/sh\nexec $(emulator_aarch64) -0 "$$0" "$${0%%/*}/python" "$$@"\n' > $(call foreign,aarch64)/bin/emulated
 	chmod +x $(call foreign,aarch64)/bin/emulated
@@ -148,8 +149,7 @@ test-c-windows: ## cross-build the C library with MinGW, and run the C tests und
 	+$(call make_for,windows) lib test-c
 
 # Wine's own ucrtbase.dll lacks functions that NumPy calls, so it takes the one beside Python.
-windows_python := cd $(wheels)/windows/source && PYTHONPATH=$(wheels)/windows/site \
-	$(emulator_windows) $(call foreign,windows)/python.exe
+windows_python := cd $(wheels)/windows/source && $(emulator_windows) $(call foreign,windows)/python.exe
 
 # Python under Wine can't start with its output in a file, hence the pipes.
 test-windows: SHELL := bash -o pipefail
@@ -157,6 +157,7 @@ test-windows: test-c-windows sdist $(call foreign,windows)/setup.cfg ## also a W
 	$(call build_wheel,windows,$(cross_windows))
 	$(foreign_pip) $(wheels)/windows/site --platform win_amd64 $(wheels)/windows/*.whl $(WITH) \
 		colorama hypothesis matplotlib mpmath onnx onnxruntime pytest scipy tensorboard threadpoolctl
+	echo 'Z:$(wheels)/windows/site' > $(call foreign,windows)/Lib/site-packages/wheel.pth
 	$(call unpack_tests,$(wheels)/windows)
 	$(emulator_windows) winecfg -v win10
 	$(windows_python) -m bigdl_lite conformance 2>&1 | cat

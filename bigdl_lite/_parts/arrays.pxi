@@ -137,36 +137,9 @@ def from_numpy(array):
     return share_array(array)
 
 
-cdef struct DLPackHeader:  # how a DLManagedTensorVersioned starts
-    uint32_t major, minor
-    void *manager
-    void *deleter
-    uint64_t flags
-
-
-class _DLPackSource:
-    """Stands between a source and NumPy to see if the memory is read-only, as older NumPys always say."""
-
-    def __init__(self, source):
-        self.source = source
-
-    def __dlpack__(self, **options):
-        capsule = self.source.__dlpack__(**options)
-        self.read_only = (PyCapsule_IsValid(capsule, "dltensor_versioned")
-                          and (<DLPackHeader *>PyCapsule_GetPointer(capsule, "dltensor_versioned")).flags & 1)
-        return capsule
-
-
 def from_dlpack(source):
-    """A Tensor that shares the memory of any CPU array with `__dlpack__`, such as a torch tensor.
-
-    It is writable unless the source marks the memory as read-only.
-    """
+    """A Tensor that shares the memory of any CPU array with `__dlpack__`, such as a torch tensor."""
     if isinstance(source, Tensor):
         return (<Tensor>source).alias()
-    if isinstance(source, cnp.ndarray):  # NumPy 1 won't export a read-only one
-        return from_numpy(source)
-    watched = _DLPackSource(source)
-    cdef Tensor tensor = from_numpy(np.from_dlpack(watched))
-    tensor.read_only = watched.read_only
-    return tensor
+    # Older NumPys make read-only whatever passes through DLPack.
+    return from_numpy(source if isinstance(source, cnp.ndarray) else np.from_dlpack(source))

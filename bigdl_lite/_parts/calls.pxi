@@ -13,6 +13,7 @@ ERRORS = {
 
 cdef bdl_context *idle_contexts[MOST_IDLE_CONTEXTS]
 cdef int idle_count = 0
+cdef bdl_thread_choice thread_choice  # apart from the library's default, which a user's extension may rely on
 cdef dict recorders = {}  # by thread
 
 
@@ -31,6 +32,7 @@ cdef bdl_context *take_context() except NULL:
     if context == NULL:
         raise MemoryError
     bdl_set_parallel_for(context, openmp_loop, NULL)
+    bdl_follow(context, &thread_choice)
     return context
 
 
@@ -46,7 +48,7 @@ cdef void return_context(bdl_context *context) noexcept:
 def _set_recorder(recorder):
     """Report this thread's work to `recorder`, or stop with None.
 
-    It gets `allocated(tensor, zeroed)` for new storage, `called(name, outputs, inputs, scalars, generator)`
+    It gets `allocated(tensor)` for new storage, `called(name, outputs, inputs, scalars, generator)`
     before each op, and `escaped(tensor, how)` when values or memory go to Python. `generator` is None unless
     the op draws, which it then does from the generator that `called` returns. If that returns NotImplemented, the
     call is only checked.

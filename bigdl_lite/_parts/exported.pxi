@@ -72,11 +72,17 @@ cdef class _Runner:
                 for p in range(self.parts.plans) for i in range(plan[p].steps)]
 
     def workspace_size(self):
-        cdef int threads = bdl_get_num_threads(NULL)
-        if threads != self.threads:
-            check(bdl_model_workspace_size(NULL, self.model, &self.size), NULL)
-            self.threads = threads
-            self.workspaces.clear()
+        cdef bdl_context *context = take_context()
+        cdef int threads = bdl_get_num_threads(context)
+        try:
+            if threads != self.threads:
+                bdl_set_num_threads(context, threads)
+                check(bdl_model_workspace_size(context, self.model, &self.size), context)
+                self.threads = threads
+                self.workspaces.clear()
+        finally:
+            bdl_set_num_threads(context, 0)
+            return_context(context)
         return self.size
 
     def run(self, inputs, Generator generator=None, bint checks=True, Tensor nanoseconds=None):

@@ -72,7 +72,12 @@ cdef extern from "base/system.h" nogil:
     void bdl_ask_for_huge_pages(void *start, size_t size)
 
 cdef extern from "base/threads.h" nogil:
+    ctypedef struct bdl_thread_choice:
+        pass
+
     bint bdl_has_openmp()
+    void bdl_choose_threads(bdl_thread_choice *choice, int threads)
+    void bdl_follow(bdl_context *context, const bdl_thread_choice *choice)
 
 cdef extern from "base/cpus.h" nogil:
     int bdl_cpu_quota(const char *root)

@@ -6,12 +6,15 @@ def set_num_threads(threads):
     count = PyNumber_Index(threads)
     if not 0 <= count <= BDL_MAX_THREADS:
         raise ValueError(f"the thread count must be from 1 to {BDL_MAX_THREADS}, or 0 for automatic, not {count}")
-    check(bdl_set_num_threads(NULL, count), NULL)
+    bdl_choose_threads(&thread_choice, count)
 
 
 def get_num_threads():
     """The number of threads that a large operation would use now."""
-    return bdl_get_num_threads(NULL)
+    cdef bdl_context *context = take_context()
+    cdef int count = bdl_get_num_threads(context)
+    return_context(context)
+    return count
 
 
 def build_info():
@@ -48,8 +51,5 @@ def _cpu_quota(root):
     return bdl_cpu_quota(os.fsencode(root))
 
 
-if bdl_version() != BDL_VERSION:  # the private functions that we call change between releases
-    raise ImportError(f"this process has loaded libbigdl_lite {_version_text(bdl_version())}, "
-                      f"and this package needs {_version_text(BDL_VERSION)}")
 if bdl_isa() == NULL:
     check(bdl_report_bad_isa(NULL), NULL)

@@ -31,7 +31,7 @@ class _Listener:
     def __init__(self, seed: int) -> None:
         self.generator = Generator(seed)
 
-    def allocated(self, tensor: Tensor, zeroed: bool) -> None:
+    def allocated(self, tensor: Tensor) -> None:
         pass
 
     def escaped(self, tensor: Tensor, how: str) -> None:
@@ -118,7 +118,7 @@ class Recorder(_Listener):
     def read(self, tensors: list[Tensor]) -> list[Constant | None]:
         return [self.memory_of(tensor).read(tensor) for tensor in tensors]
 
-    def allocated(self, tensor: Tensor, zeroed: bool) -> None:
+    def allocated(self, tensor: Tensor) -> None:
         self.memories[tensor._memory[0]] = Memory(_core._whole_storage(tensor), None)
 
     def escaped(self, tensor: Tensor, how: str) -> None:
@@ -180,7 +180,7 @@ class Recorder(_Listener):
     def run(self, model: Module, x: Activity) -> Trace:
         x = map_tensors(Tensor.clone, x)
         for tensor in tensors_of(x):
-            self.allocated(tensor, zeroed=False)
+            self.allocated(tensor)
             self.memory_of(tensor).write(tensor)
             self.memory_of(tensor).varies = True
         inputs = self.views(list(tensors_of(x)))

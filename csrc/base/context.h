@@ -21,7 +21,8 @@ typedef struct {
 } bdl_scratch_memory;
 
 struct bdl_context {
-    int threads; /* 0 follows the process's default */
+    int threads; /* 0 follows `choice`, or without one the process's default */
+    const struct bdl_thread_choice *choice;
     bdl_parallel_for loop;
     void *pool;
     bdl_team team;

@@ -9,7 +9,7 @@
 
 enum {
     WORTH_THREADS_NS = 8000, /* a few times the cost of starting and joining a waiting team */
-    PIECE_NS = 40000,        /* a worker takes this much at a time, so that idle ones can take the rest */
+    CHUNK_NS = 40000,        /* a worker takes this much at a time, so that idle ones can take the rest */
     STRETCH_NS = 4000000,    /* a lone thread looks for a cancellation this often */
 };
 
@@ -25,7 +25,7 @@ typedef struct {
     bdl_body *body;
     void *argument;
     int workers;
-    int64_t piece;
+    int64_t chunk;
     bool stealing;
     share *shares;
 } job;
@@ -56,8 +56,8 @@ static void work(void *argument, int worker) {
     for (int i = 0; i < (job->stealing ? job->workers : 1); i++) {
         share *from = &job->shares[(worker + i) % job->workers];
         for (int64_t begin; from->next < from->end && !is_cancelled(job->context) &&
-                            (begin = atomic_fetch_add(&from->next, job->piece)) < from->end;) {
-            int64_t end = from->end - begin < job->piece ? from->end : begin + job->piece;
+                            (begin = atomic_fetch_add(&from->next, job->chunk)) < from->end;) {
+            int64_t end = from->end - begin < job->chunk ? from->end : begin + job->chunk;
             job->body(job->argument, begin, end, worker);
             done += end - begin;
         }
@@ -91,9 +91,9 @@ bool bdl_split(bdl_context *context, int workers, int64_t blocks, double nanosec
         atomic_init(&shares[i].next, begin);
         shares[i].end = begin += each + (i < extra);
     }
-    bool stealing = nanoseconds > 2.0 * PIECE_NS * workers;
-    int64_t piece = stealing ? blocks_within(PIECE_NS, blocks, nanoseconds) : each + 1;
-    job job = {context, body, argument, workers, piece, stealing, shares};
+    bool stealing = nanoseconds > 2.0 * CHUNK_NS * workers;
+    int64_t chunk = stealing ? blocks_within(CHUNK_NS, blocks, nanoseconds) : each + 1;
+    job job = {context, body, argument, workers, chunk, stealing, shares};
     bdl_run_tasks(context, workers, work, &job);
     int64_t done = 0;
     for (int i = 0; i < workers; i++) done += shares[i].blocks_done;

@@ -14,10 +14,9 @@
 #define AFFINITY_LIFETIME_NS 100000000
 
 static atomic_int from_environment, quota; /* 0 for none */
-static atomic_int chosen, cpus;
+static bdl_thread_choice process_choice;
+static atomic_int cpus;
 static _Atomic int64_t cpus_expire;
-/* OpenMP's count while nothing like threadpoolctl lowers it. */
-static atomic_int unlimited_openmp_threads = BDL_MAX_THREADS;
 static atomic_bool backoff_by_default = true;
 static bool lost_openmp_threads;
 
@@ -72,23 +71,27 @@ int bdl_get_num_threads(const bdl_context *context) {
     initialise();
     if (context && context->threads) return context->threads;
     if (lost_openmp_threads || (!bdl_has_openmp() && !(context && context->loop))) return 1;
-    int threads = chosen, limit = openmp_threads();
-    if (!threads) threads = automatic_threads();
-    return limit < unlimited_openmp_threads ? bdl_smaller(threads, limit) : threads;
+    const bdl_thread_choice *choice = context && context->choice ? context->choice : &process_choice;
+    const int chosen = choice->threads, limit = openmp_threads();
+    if (!chosen) return bdl_smaller(automatic_threads(), limit);
+    return limit < choice->unlimited ? bdl_smaller(chosen, limit) : chosen;
 }
+
+void bdl_choose_threads(bdl_thread_choice *choice, int threads) {
+    choice->unlimited = openmp_threads();
+    choice->threads = threads;
+    cpus_expire = 0;
+}
+
+void bdl_follow(bdl_context *context, const bdl_thread_choice *choice) { context->choice = choice; }
 
 bdl_status bdl_set_num_threads(bdl_context *context, int threads) {
     if (threads < 0 || threads > BDL_MAX_THREADS)
         return bdl_report(context, BDL_ERROR_VALUE,
                           "the thread count must be from 1 to %d, or 0 for automatic, not %d",
                           BDL_MAX_THREADS, threads);
-    if (context) {
-        context->threads = threads;
-    } else {
-        chosen = threads;
-        unlimited_openmp_threads = threads ? openmp_threads() : BDL_MAX_THREADS;
-        cpus_expire = 0;
-    }
+    if (context) context->threads = threads;
+    else bdl_choose_threads(&process_choice, threads);
     return BDL_OK;
 }
 

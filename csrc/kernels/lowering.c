@@ -6,7 +6,7 @@
 INLINE void copy_strip(const bdl_lowering *l, real *to, const real *from, int64_t lines, int64_t step,
                        int64_t lanes) {
     const int64_t line = bdl_line_length(l), row = l->down.stride * l->across.size;
-    const int64_t to_plane = l->across.kernel * bdl_sheet_length(l);
+    const int64_t to_plane = l->across.kernel * bdl_panel_length(l);
     const int64_t from_plane = l->down.size * l->across.size, apart = l->sample_stride;
     const int64_t planes = l->planes, samples = l->samples, across = l->across.count;
     for (int64_t plane = 0; plane < planes; plane++, to += to_plane, from += from_plane)
@@ -48,9 +48,9 @@ static void copy_lines(const bdl_lowering *l, real *to, const real *from, int64_
 
 void KERNEL(lower)(const bdl_lowering *l) {
     const bdl_axis *down = &l->down, *across = &l->across;
-    const int64_t lines = bdl_group_lines(l), line = bdl_line_length(l), sheet = bdl_sheet_length(l);
+    const int64_t lines = bdl_group_lines(l), line = bdl_line_length(l), panel = bdl_panel_length(l);
     if (down->before || down->after || across->before || across->after)
-        memset(l->sheets, 0, (size_t)(l->planes * across->kernel * sheet) * sizeof(real));
+        memset(l->panels, 0, (size_t)(l->planes * across->kernel * panel) * sizeof(real));
     for (int64_t group = 0; group < bdl_line_groups(l); group++) {
         const int64_t top = l->first_window * down->stride + group - down->before;
         const bdl_range rows = bdl_steps_inside(down, top, lines);
@@ -59,7 +59,7 @@ void KERNEL(lower)(const bdl_lowering *l) {
             const bdl_range windows = bdl_steps_inside(across, left, across->count);
             const int64_t y = top + rows.begin * down->stride, x = left + windows.begin * across->stride;
             if (windows.begin == windows.end) continue;
-            real *to = (real *)l->sheets + column * sheet + (group * lines + rows.begin) * line;
+            real *to = (real *)l->panels + column * panel + (group * lines + rows.begin) * line;
             copy_lines(l, to + windows.begin, (real *)l->image + y * across->size + x, rows.end - rows.begin,
                        windows.end - windows.begin);
         }
@@ -71,7 +71,7 @@ enum { FOLDED_ROWS = 32 };
 /* Image rows, a vertical stride apart, that are summed together. Only the first `lines` lie in any window. */
 typedef struct {
     real *image;
-    const real *sheet;
+    const real *panel;
     int64_t rows, lines;
     real bias;
 } row_set;
@@ -79,14 +79,14 @@ typedef struct {
 /* sums[i] = elements x, x + stride, ... of row i. */
 INLINE void sum_columns(vec *restrict sums, const bdl_lowering *l, const row_set *set, int64_t x) {
     const bdl_axis *across = &l->across;
-    const int64_t line = bdl_line_length(l), sheet = bdl_sheet_length(l);
+    const int64_t line = bdl_line_length(l), panel = bdl_panel_length(l);
     for (int64_t i = 0; i < set->rows; i++) sums[i] = splat(set->bias);
     int64_t window = bdl_strides_in(across, x + across->before);
     int64_t column = x + across->before - window * across->stride;
     for (; column < across->kernel && window > -LANES; column += across->stride, window--) {
         if (window >= across->count) continue;
         const mask inside = first_lanes(across->count - window) & ~first_lanes(-window);
-        const real *from = set->sheet + column * sheet + window;
+        const real *from = set->panel + column * panel + window;
         _Pragma("GCC unroll 4") for (int64_t i = 0; i < set->lines; i++)
             sums[i] += choose(inside, load(from + i * line), splat(0));
     }
@@ -118,7 +118,7 @@ static void fold_rows(const bdl_lowering *l, const row_set *set) {
 
 void KERNEL(fold)(const bdl_lowering *l) {
     const bdl_axis *down = &l->down, *across = &l->across;
-    const int64_t lines = bdl_group_lines(l), line = bdl_line_length(l), sheet = bdl_sheet_length(l);
+    const int64_t lines = bdl_group_lines(l), line = bdl_line_length(l), panel = bdl_panel_length(l);
     for (int64_t top = 0; top < down->stride && top < down->size; top++) {
         for (int64_t y = top; y < down->size; y += FOLDED_ROWS * down->stride) {
             const int64_t first_line = bdl_strides_in(down, y + down->before);
@@ -129,10 +129,10 @@ void KERNEL(fold)(const bdl_lowering *l) {
             for (int64_t plane = 0; plane < l->planes; plane++) {
                 if (l->bias) set.bias = ((const real *)l->bias)[plane];
                 real *image = (real *)l->image + (plane * down->size + y) * across->size;
-                const real *sheets = (real *)l->sheets + plane * across->kernel * sheet + start;
+                const real *panels = (real *)l->panels + plane * across->kernel * panel + start;
                 for (int64_t sample = 0; sample < l->samples; sample++) {
                     set.image = image + sample * l->sample_stride;
-                    set.sheet = sheets + sample * across->count;
+                    set.panel = panels + sample * across->count;
                     fold_rows(l, &set);
                 }
             }

@@ -181,6 +181,10 @@ void KERNEL(recur)(const bdl_recurrence *job, int64_t first_row, int64_t rows, v
         if (job->gates == BDL_LSTM) store(b.c + at, load_lanes(OF_ROW(b, first_c), lanes));
     }
     for (; b.step < job->steps; b.step++) {
+        if (job->cancelled && *job->cancelled) {
+            *job->stopped = true;
+            break;
+        }
         (job->gates == BDL_LSTM ? lstm_step : job->gates == BDL_GRU ? gru_step : rnn_step)(b);
         EACH_VECTOR(b) store_lanes(OF_STEP(b, y), load(b.h + at), lanes);
     }

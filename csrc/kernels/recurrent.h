@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "kernels/kernel.h"
 
 /* A cell is known by its number of gates. GRU's are (reset, update, candidate), and LSTM's (input, candidate,
@@ -25,6 +27,8 @@ typedef struct {
     const void *weight; /* (G * H, H) */
     void *panels;      /* G * H * stride elements, or NULL to forward a single row */
     int64_t *offsets;  /* H of them */
+    const atomic_bool *cancelled; /* or NULL. Forward then leaves out the later steps, and sets `stopped` */
+    atomic_bool *stopped;
 } bdl_recurrence;
 
 enum { BDL_RECURRENT_PLANES = 8, BDL_RECURRENT_PADDING_BYTES = 256 };

@@ -30,18 +30,18 @@ typedef struct {
     bdl_segment x; /* in the chunk's first sample */
     int64_t samples, first_filter, filters;
     bool is_first;
-} piece;
+} assignment;
 
 static bdl_points placed(bdl_points points, char *data) { return points.data = data, points; }
 
-static void add_product(const job *j, const piece *p, bdl_panel_product product, char *sums, int64_t stride) {
+static void add_product(const job *j, const assignment *p, bdl_panel_product product, char *sums, int64_t stride) {
     product.rows = p->x.planes, product.columns = p->filters, product.a.stride = 1;
     product.panel_stride = j->panel_points.stride;
     product.finish = (bdl_finish){sums, p->is_first ? NULL : sums, NULL, stride, stride, false};
     j->s.multiply(&product);
 }
 
-static void correlate_taps(const job *j, const piece *p) {
+static void correlate_taps(const job *j, const assignment *p) {
     const bdl_squares *s = &j->s;
     const bdl_axis *down = &s->task.down, *across = &s->task.across;
     const int64_t row = s->staged_line * j->pitch, image = bdl_staged_rows(s, p->x.count) * row;
@@ -74,7 +74,7 @@ static void correlate_taps(const job *j, const piece *p) {
 }
 
 /* Makes each square of y a term of the panels at `points`, whose `data` then moves past those. */
-static void transform_y(const job *j, const piece *p, bdl_points *points, int64_t sample) {
+static void transform_y(const job *j, const assignment *p, bdl_points *points, int64_t sample) {
     const bdl_squares *s = &j->s;
     const int64_t pitch = bdl_round_up(p->filters, s->line), row = s->squares * s->outputs * pitch;
     char *staged = p->scratch + j->staged;
@@ -94,7 +94,7 @@ static void transform_y(const job *j, const piece *p, bdl_points *points, int64_
     }
 }
 
-static void correlate_points(const job *j, const piece *p) {
+static void correlate_points(const job *j, const assignment *p) {
     const bdl_squares *s = &j->s;
     bdl_points pixels = placed(j->pixel_points, p->scratch + j->pixels),
                panels = placed(j->panel_points, p->scratch + j->panels);
@@ -114,7 +114,7 @@ static void correlate_points(const job *j, const piece *p) {
     }
 }
 
-static void combine_points(const job *j, const piece *p) {
+static void combine_points(const job *j, const assignment *p) {
     const bdl_squares *s = &j->s;
     for (int64_t plane = 0, row = j->sum_stride * s->size; plane < p->x.planes; plane++)
         s->transform_sums(&(bdl_transform){s->side, s->outputs,
@@ -126,7 +126,7 @@ static void combine_points(const job *j, const piece *p) {
 }
 
 /* The results have a row for each plane and tap, and the weight one for each filter. */
-static void deliver(const job *j, const piece *p, int64_t partial) {
+static void deliver(const job *j, const assignment *p, int64_t partial) {
     const bdl_squares *s = &j->s;
     const int64_t terms = p->x.planes * s->taps, depth = s->planes * s->taps;
     char *weight = j->partials > 1 ? j->partial_sums + partial * s->groups * s->filters * depth * s->size
@@ -155,7 +155,7 @@ static void correlate_blocks(void *argument, int64_t begin, int64_t end, int wor
         const int64_t plane = bdl_take_digit(&partial, j->plane_blocks) * j->planes;
         const int64_t filter = bdl_take_digit(&partial, j->filter_blocks) * j->filters;
         const int64_t group = bdl_take_digit(&partial, s->groups);
-        piece p = {.scratch = j->scratch + worker * j->scratch_bytes,
+        assignment p = {.scratch = j->scratch + worker * j->scratch_bytes,
                    .x = {.first_plane = group * s->planes + plane,
                          .planes = bdl_smaller(s->planes - plane, j->planes)},
                    .first_filter = group * s->filters + filter,

@@ -95,7 +95,10 @@ static bdl_status run_recursion(bdl_call *call, recursion *job) {
         bdl_parallel(call, whole->gates, whole->rows > 1 ? bdl_estimate(call, weights, 2, 0) : 0, pack_gates,
                      job);
     }
+    atomic_bool stopped = false; /* a block is a whole sequence, too long to wait for */
+    if (call->context->cancellable) whole->cancelled = &call->context->cancelled, whole->stopped = &stopped;
     bdl_parallel(call, bdl_divide_up(whole->rows, job->block_rows), nanoseconds, run_blocks, job);
+    call->dry |= stopped;
     return BDL_OK;
 }
 

@@ -1,5 +1,6 @@
 """The header as a host program's author meets it: from C++, and in the examples that the manual gives."""
 
+import os
 import re
 import shlex
 import shutil
@@ -7,7 +8,7 @@ import sys
 
 import numpy as np
 import pytest
-from test_library import CC, ROOT, STRICT, run
+from test_library import CC, PACKAGE, ROOT, STRICT, run
 
 import bigdl_lite as bl
 
@@ -29,8 +30,6 @@ int main() {
     bdl_model_input(NULL, 0, 1, x), bdl_model_input(NULL, 0, 1, y), bdl_model_input(NULL, 0, 1, untyped);
     bdl_model_input(NULL, 0, 1, NULL), bdl_model_input(NULL, 0, 1, nullptr);
     bdl_view (*const released)(void *, bdl_dtype, int64_t) = bdl_vector;
-    struct { decltype(&::bdl_model_input) bdl_model_input; } loaded = {::bdl_model_input};
-    loaded.bdl_model_input(NULL, 0, 1, y);
     return released(NULL, BDL_INT32, 0).dtype != bdl_vector(NULL, BDL_INT32, 0).dtype;
 }
 """
@@ -67,3 +66,24 @@ def test_a_generators_state_from_before_seeds_were_marked_still_draws():
     np.testing.assert_array_equal(
         bl.Tensor(4).rand(generator=generator), bl.Tensor(4).rand(generator=bl.Generator(0))
     )
+
+
+def test_python_ignores_a_hosts_own_copy_of_the_library(tmp_path):
+    (tmp_path / "other.c").write_text(
+        "void *bdl_context_new(void) { return 0; } int bdl_version(void) { return 0; }"
+    )
+    other = tmp_path / "libbigdl_lite.so.0"
+    run(*CC, "-shared", "-fPIC", f"-Wl,-soname,{other.name}", tmp_path / "other.c", "-o", other)
+    program = "import bigdl_lite as bl; print(bl.__version__, bl.Tensor([1, 2]).mul(3).tolist())"
+    printed = run(sys.executable, "-c", program, env=os.environ | {"LD_PRELOAD": str(other)})
+    assert printed.strip() == f"{bl.__version__} [3.0, 6.0]"
+
+
+def test_an_extensions_thread_count_is_apart_from_pythons():
+    program = f"""
+import ctypes, bigdl_lite as bl
+library = ctypes.CDLL({str(PACKAGE / "lib/libbigdl_lite.so.0")!r})
+bl.set_num_threads(3), library.bdl_set_num_threads(None, 5)
+print(bl.get_num_threads(), bl.set_num_threads(4), library.bdl_get_num_threads(None))
+"""
+    assert run(sys.executable, "-c", program).split() == ["3", "None", "5"]

@@ -172,19 +172,17 @@ def test_dlpack():
     assert min(np.from_dlpack(T(GRID)[:1][::-1]).strides) > 0
 
 
-@pytest.mark.parametrize("versioned", [False, True])
-def test_from_dlpack_is_writable_unless_the_source_forbids_it(versioned):
-    class Foreign:
+def test_from_dlpack_writes_only_where_it_knows_that_it_may():
+    class Unversioned:  # such a source can't say that its memory is read-only
         def __dlpack__(self, **options):
-            return array.__dlpack__(**options if versioned else {})
+            return array.__dlpack__()
 
     array = GRID.copy()
-    bl.from_dlpack(Foreign()).fill(7)
+    bl.from_dlpack(array).fill(7)
     assert (array == 7).all()
+    with pytest.raises(ValueError, match="read-only"):
+        bl.from_dlpack(Unversioned()).fill(8)
     array.flags.writeable = False
-    can_say_so = versioned and np.lib.NumpyVersion(np.__version__) >= "2.1.0"
-    with pytest.raises(ValueError if can_say_so else BufferError, match=r"read-?only"):
-        bl.from_dlpack(Foreign()).fill(8)
     with pytest.raises(ValueError, match="read-only"):
         bl.from_dlpack(array).fill(8)
 
