@@ -126,7 +126,6 @@ def test_a_layer_that_drops_a_batch_of_one_keeps_it_in_the_file(path):
         (chain(nn.Squeeze(None), nn.Transpose([(1, 2)])), (1, 4, 4)),
         (Formula(lambda x: x @ x.t()), (3, 2)),
     ],
-    ids=str,
 )
 def test_a_model_that_is_not_alike_for_all_rows_takes_the_examples_shape(model, shape, path):
     assert shapes_of(exported(model, numbers(*shape), path, fixed=True).graph.input) == {"input": list(shape)}
