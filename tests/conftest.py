@@ -1,5 +1,6 @@
 import gc
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from spark_contexts import spark_context
@@ -11,6 +12,19 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def assert_allclose_of_numpy_2(
+    actual, desired, *args, strict=False, _of_1=np.testing.assert_allclose, **options
+):
+    if strict:
+        actual, desired = np.asarray(actual), np.asarray(desired)
+        assert (actual.shape, actual.dtype) == (desired.shape, desired.dtype)
+    _of_1(actual, desired, *args, **options)
+
+
+if np.__version__.startswith("1."):
+    np.testing.assert_allclose = assert_allclose_of_numpy_2
 
 
 def pytest_collection_modifyitems(items):

@@ -65,7 +65,7 @@ def run_elementwise(data, table, dtype, use_threads):
 @given(st.data(), all_types)
 def test_exact_elementwise_ops(use_threads, data, dtype):
     result, _, formula, values = run_elementwise(data, EXACT, dtype, use_threads)
-    np.testing.assert_array_equal(result, formula(*values))
+    np.testing.assert_array_equal(result, formula(*np.atleast_1d(*values)))  # NumPy 1 widens scalars
 
 
 @settings(max_examples=120)

@@ -55,7 +55,7 @@ class OpCounter:
     def __init__(self):
         self.calls = self.elements = 0
 
-    def allocated(self, tensor, zeroed):
+    def allocated(self, tensor):
         self.elements += tensor.n_element()
 
     def escaped(self, tensor, how):
