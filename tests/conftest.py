@@ -1,4 +1,5 @@
 import gc
+import os
 
 import numpy as np
 import pytest
@@ -30,6 +31,11 @@ if np.__version__.startswith("1."):
 def pytest_collection_modifyitems(items):
     """Spark's slow tests go first, so that one process has them while the others share the rest."""
     items.sort(key=lambda item: item.path.parent.name not in ("compat", "spark"))
+
+
+def pytest_runtest_setup(item):
+    if os.name == "nt" and item.get_closest_marker("unix"):
+        pytest.skip("needs Unix")
 
 
 def pytest_collection_finish():

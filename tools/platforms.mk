@@ -151,17 +151,19 @@ test-c-windows: ## cross-build the C library with MinGW, and run the C tests und
 # Wine's own ucrtbase.dll lacks functions that NumPy calls, so it takes the one beside Python.
 windows_python := cd $(wheels)/windows/source && $(emulator_windows) $(call foreign,windows)/python.exe
 
+# For another system pip takes only wheels, which PySpark lacks, and overlooks what only Windows needs.
 # Python under Wine can't start with its output in a file, hence the pipes.
 test-windows: SHELL := bash -o pipefail
 test-windows: test-c-windows sdist $(call foreign,windows)/setup.cfg ## also a Windows wheel, with its conformance and TESTS
 	$(call build_wheel,windows,$(cross_windows))
-	$(foreign_pip) $(wheels)/windows/site --platform win_amd64 $(wheels)/windows/*.whl $(WITH) \
-		colorama hypothesis matplotlib mpmath onnx onnxruntime pytest scipy tensorboard threadpoolctl
+	$(python) -m pip wheel --quiet --no-deps --wheel-dir $(tools)/pyspark pyspark
+	$(foreign_pip) $(wheels)/windows/site --platform win_amd64 --find-links $(tools)/pyspark \
+		"$$(echo $(wheels)/windows/*.whl)[test]" colorama tzdata $(WITH)
 	echo 'Z:$(wheels)/windows/site' > $(call foreign,windows)/Lib/site-packages/wheel.pth
 	$(call unpack_tests,$(wheels)/windows)
 	$(emulator_windows) winecfg -v win10
 	$(windows_python) -m bigdl_lite conformance 2>&1 | cat
-	$(windows_python) -m pytest --quiet $(TESTS) 2>&1 | cat
+	$(windows_python) -m pytest --quiet --numprocesses auto $(TESTS) 2>&1 | cat
 
 link-macos: sdist $(tools)/zig/fetched $(call foreign,macos)/setup.cfg $(tools)/python-$(abi)/fetched ## cross-link the library, its tests and the extension for macOS on arm64
 	+$(call make_for,macos) lib $(abspath build/c-macos)/run_tests

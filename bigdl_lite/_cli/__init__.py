@@ -1,6 +1,7 @@
 """The `bigdl-lite` command. Each public module of this package is a subcommand."""
 
 import argparse
+import errno
 import importlib
 import os
 import pkgutil
@@ -19,6 +20,7 @@ _USER_ERRORS = (
     ImportError,
 )
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
+_READER_GONE = errno.EINVAL if os.name == "nt" else errno.EPIPE  # it has seen enough, as `head` does
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -43,10 +45,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return int(parsed._command.run(parsed))
         finally:
             print(end="", flush=True)  # at exit it would be too late to catch a failure
-    except BrokenPipeError:  # the reader has seen enough, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit
-        return _PIPE_CLOSED
     except _USER_ERRORS as error:
+        if isinstance(error, OSError) and error.errno == _READER_GONE and not error.filename:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit
+            return _PIPE_CLOSED
         print("bigdl-lite:", " ".join(str(error).splitlines()) or type(error).__name__, file=sys.stderr)
         return 1
     except KeyboardInterrupt:

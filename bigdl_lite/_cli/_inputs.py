@@ -15,6 +15,7 @@ from bigdl_lite.formats._kinds import foreign_format
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 _MAPPED_BYTES = 1 << 24
+_MAP_PAST_END = OSError if os.name == "nt" else ValueError
 
 
 def suffix_of(path: str) -> str:
@@ -29,7 +30,7 @@ class Array:
     def __init__(self, path: str) -> None:
         try:
             array = np.lib.format.open_memmap(path, mode="r")
-        except (ValueError, SyntaxError, tokenize.TokenError) as error:
+        except (_MAP_PAST_END, ValueError, SyntaxError, tokenize.TokenError) as error:
             raise ValueError(
                 f"{path} is not a whole .npy file of numbers, as np.save writes ({error})"
             ) from None

@@ -64,14 +64,18 @@ class PortProcess:
     def _start(self) -> subprocess.Popen[bytes]:
         with contextlib.ExitStack() as stack:
             self._errors: IO[bytes] = stack.enter_context(tempfile.TemporaryFile())
-            self._child = subprocess.Popen(
-                self._command,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=self._errors,
-                env=self._environment,
-                start_new_session=True,
-            )
+            try:
+                self._child = subprocess.Popen(
+                    self._command,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=self._errors,
+                    env=self._environment,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                error.filename = error.filename or self._command  # Windows names none
+                raise
             stack.pop_all()
         return self._child
 

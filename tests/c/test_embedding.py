@@ -48,6 +48,7 @@ def test_cpp_makes_views_of_constant_data_without_casts(flags, tmp_path):
     run(tmp_path / "app")
 
 
+@pytest.mark.unix
 def test_the_manuals_programs_print_what_it_says(flags, tmp_path, monkeypatch):
     page = (ROOT / "docs" / "c-api.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)

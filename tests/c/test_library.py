@@ -23,6 +23,7 @@ PACKAGE = Path(bl.__file__).resolve().parent
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 CC = shlex.split(os.environ.get("CC", "cc"))
 
+pytestmark = pytest.mark.unix
 needs_cmake = pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
 
 

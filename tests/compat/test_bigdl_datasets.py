@@ -85,7 +85,7 @@ def test_mnist_fetches_only_what_is_absent(server, tmp_path):
 @pytest.mark.parametrize(("name", "cause"), [("absent", "404"), ("cut", "after 4 of 5 bytes")])
 def test_a_failed_download_leaves_nothing(server, tmp_path, name, cause):
     server.files["cut"] = b"half"
-    with pytest.raises(OSError, match=f"{cause}.*put it at .*new/file"):
+    with pytest.raises(OSError, match=f"{cause}.*put it at .*new.file"):
         base.maybe_download("file", str(tmp_path / "new"), server.url + name)
     assert list((tmp_path / "new").iterdir()) == []
 

@@ -126,6 +126,11 @@ def test_saving_makes_the_folder(tmp_path, prefix):
     assert OptimMethod.load(tmp_path / "d/rule").method.steps == 0
 
 
+def test_a_folder_as_its_url(tmp_path):
+    build_model().saveModel(f"{tmp_path.as_uri()}/model")
+    assert Model.loadModel(tmp_path / "model").value == build_model().value
+
+
 @pytest.mark.parametrize("path", ["hdfs://host/a", "hdfs:/a", "dbfs:/a", "file://host/a"])
 def test_a_remote_path(path):
     with pytest.raises(ValueError, match="is not local"):

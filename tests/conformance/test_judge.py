@@ -1,6 +1,7 @@
 """The judge, driven through its command with a real port, with planted faults, and with broken ports."""
 
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -16,6 +17,7 @@ from bigdl_lite.conformance._compare import worst_mismatch
 JS_PORT = Path(__file__).parents[2] / "examples" / "js_port"
 FIVE = ["Add", "CDivTable", "GaussianSampler", "Power", "TruncatedNormal"]
 AT_ZERO = "Power/3-at-zero/float32"
+command_line = subprocess.list2cmdline if os.name == "nt" else shlex.join
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="the JavaScript port needs Node.js")
 
 
@@ -46,7 +48,7 @@ def conformance(capsys):
 
 @needs_node
 def test_the_javascript_port_passes_its_five_modules(conformance):
-    status, rows = conformance("--run", shlex.join(["node", str(JS_PORT / "port.js")]))
+    status, rows = conformance("--run", command_line(["node", str(JS_PORT / "port.js")]))
     assert status == 0
     assert [op for op, row in rows.items() if op.isalpha() and row.startswith("passed")] == FIVE
     assert rows["Power"] == f"passed {len(load_cases(['Power']))}"
@@ -69,7 +71,7 @@ def test_a_planted_fault_is_caught_in_its_op_alone(conformance, tmp_path, right,
     source = (folder / "modules.js").read_text()
     assert source.count(right) == 1
     (folder / "modules.js").write_text(source.replace(right, wrong))
-    status, rows = conformance("--run", shlex.join(["node", str(folder / "port.js")]), "--only", *FIVE)
+    status, rows = conformance("--run", command_line(["node", str(folder / "port.js")]), "--only", *FIVE)
     assert status == 1
     assert [name for name in FIVE if rows[name].startswith("FAILED")] == [op]
     assert place in rows[op] and "expected" in rows[op] and "got" in rows[op]
@@ -89,14 +91,14 @@ for line in sys.stdin:
     else:
         {on_fill}
 """
-    return shlex.join([sys.executable, "-S", "-c", script])
+    return command_line([sys.executable, "-S", "-c", script])
 
 
 @pytest.mark.parametrize(
     ("on_fill", "message"),
     [
         ("sys.exit('out of cheese')", "exited with status 1; its stderr ends: out of cheese"),
-        ("os.kill(os.getpid(), 15)", "died of signal 15"),
+        pytest.param("os.kill(os.getpid(), 15)", "died of signal 15", marks=pytest.mark.unix),
         ("time.sleep(600)", "no reply in 2 s"),
         ("print('starting up', flush=True)", "printed 'starting up', which is not JSON"),
         ("os.write(1, bytes([255, 254, 27, 10]))", "which is not JSON"),
@@ -126,7 +128,8 @@ def test_a_broken_port_gets_a_clear_line_and_the_run_goes_on(conformance, on_fil
 
 
 def test_a_port_that_never_answers_is_given_up_on(conformance):
-    status, rows = conformance("--run", "sleep 600", "--timeout", 0.05)
+    sleeper = command_line([sys.executable, "-S", "-c", "import time; time.sleep(600)"])
+    status, rows = conformance("--run", sleeper, "--timeout", 0.05)
     assert status == 1
     assert sum("no reply" in row for row in rows.values()) == 3
     assert rows["zero"] == "not run"

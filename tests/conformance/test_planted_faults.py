@@ -3,6 +3,9 @@
 import ast
 
 import pytest
+
+pytest.importorskip("resource")
+
 from mutate_reference import Suite, first_failure, outcome
 from mutations import FOLDER, all_mutations, port_from, port_with
 

@@ -11,7 +11,7 @@ from bigdl_lite import Tensor as T
 from tools import sweep_accuracy as sweep
 
 BOUNDS = {"exp": 2, "log": 2, "pow": 2, "sqrt": 0.501, "tanh": 3}  # the oracle rounds too
-libm = ctypes.CDLL(ctypes.util.find_library("m"))
+libm = ctypes.CDLL(ctypes.util.find_library("m") or "ucrtbase")
 
 
 def special_values(dtype):

@@ -26,6 +26,7 @@ def run(code, prefix=(), check=True, **environment):
     return done.stdout.strip() if check else done
 
 
+@pytest.mark.unix
 def test_parallel_ops_work_after_fork():
     output = run("""
         import multiprocessing, bigdl_lite as bl
@@ -41,6 +42,7 @@ def test_parallel_ops_work_after_fork():
 
 
 @pytest.mark.parametrize(("seeding", "distinct"), [("", 3), ("bl.manual_seed(1)", 1)])
+@pytest.mark.unix
 def test_forked_workers_draw_their_own_numbers_unless_seeded(seeding, distinct):
     output = run(f"""
         import os, bigdl_lite as bl
@@ -98,6 +100,7 @@ def test_container_quotas(tmp_path, membership, files, quota):
 
 
 @needs_openmp
+@pytest.mark.unix
 def test_the_automatic_thread_count():
     show = "import bigdl_lite as bl; print(bl.get_num_threads())"
     cpus = os.sched_getaffinity(0)
@@ -108,6 +111,7 @@ def test_the_automatic_thread_count():
 
 @needs_openmp
 @pytest.mark.parametrize("chosen", [0, 3])
+@pytest.mark.unix
 def test_threadpoolctl_limits_the_threads(use_threads, chosen):
     use_threads(chosen)
     before = bl.get_num_threads()
@@ -117,6 +121,7 @@ def test_threadpoolctl_limits_the_threads(use_threads, chosen):
 
 
 @needs_openmp
+@pytest.mark.unix
 def test_only_large_work_starts_the_team():
     output = run("""
         import os, bigdl_lite as bl
@@ -129,6 +134,7 @@ def test_only_large_work_starts_the_team():
     assert output.split() == ["0", "2"]
 
 
+@pytest.mark.unix
 def test_import_is_quiet_and_light():
     output = run("""
         import ctypes, sys, numpy as np

@@ -32,6 +32,7 @@ def test_demo_learns_and_draws_with_no_extras(tmp_path):
     assert np.count_nonzero(distances.argmin(axis=1) == np.arange(10)) >= 8
 
 
+@pytest.mark.unix
 def test_a_bar_shows_even_on_a_terminal_of_no_size(tmp_path, monkeypatch):
     screen, terminal = os.openpty()
     with open(screen, "rb", buffering=0) as shown, open(terminal, "w") as stderr:

@@ -101,6 +101,7 @@ def test_bad_files(run, folder, name, content, message):
         run("lenet.py")
 
 
+@pytest.mark.unix
 def test_lstm_learns_and_a_c_program_gives_its_predictions(run, folder):
     flags = subprocess.check_output(
         [sys.executable, "-m", "bigdl_lite", "config", "--cflags", "--libs"], text=True

@@ -27,6 +27,7 @@ def test_a_failure_leaves_the_earlier_file_and_nothing_else(tmp_path, error):
     assert list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.unix
 def test_links_and_permissions_are_kept(tmp_path):
     path, link = tmp_path / "a", tmp_path / "link"
     path.touch(mode=0o600)
@@ -39,7 +40,7 @@ def test_links_and_permissions_are_kept(tmp_path):
 
 
 def test_errors_name_the_callers_path(tmp_path):
-    with pytest.raises(FileNotFoundError, match="missing/a'"), atomic_write(tmp_path / "missing" / "a"):
+    with pytest.raises(FileNotFoundError, match=r"missing[/\\]+a'"), atomic_write(tmp_path / "missing" / "a"):
         pass
     with pytest.raises(OSError, match="not a regular file"), atomic_write(tmp_path):
         pass

@@ -6,8 +6,8 @@ import os
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
-import fuzz_model_files
 import numpy as np
 import pytest
 
@@ -253,8 +253,16 @@ def test_nesting_past_the_limit(tmp_path, levels):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is Linux's")
+@pytest.mark.unix
 def test_fuzzing():
-    command = [sys.executable, fuzz_model_files.__file__, "--cases", "400", "--seed", "1"]
+    command = [
+        sys.executable,
+        Path(__file__).parents[2] / "tools/fuzz_model_files.py",
+        "--cases",
+        "400",
+        "--seed",
+        "1",
+    ]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert " 0 " not in done.stdout  # some load, and some are refused

@@ -161,6 +161,7 @@ int main(int argc, char **argv) {
 """
 
 
+@pytest.mark.unix
 def test_analytics_zoos_classifier_runs_from_c(files, tmp_path):
     model, recorded = load(files, "zoo-0.7.0/classifier-split")
     bl.compile(model, recorded["input"]).save(tmp_path / "compiled")

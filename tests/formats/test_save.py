@@ -1,6 +1,4 @@
 import os
-import resource
-import signal
 import subprocess
 import sys
 import tracemalloc
@@ -175,6 +173,7 @@ def test_bad_destinations(tmp_path):
 
 @pytest.mark.parametrize("limit", [50, 200], ids=["in the weights", "in the model"])
 def test_a_full_disk_leaves_the_earlier_files(paths, tmp_path, limit):
+    resource = pytest.importorskip("resource")
     nn.Add(8).saveModel(*paths)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -188,12 +187,12 @@ def test_a_full_disk_leaves_the_earlier_files(paths, tmp_path, limit):
 
 
 KILLED_SAVE = """
-import os, signal, sys
+import os, sys
 from bigdl_lite import nn
 renames = iter(range(9))
 def kill(event, _):
     if event == "os.rename" and next(renames) == int(sys.argv[1]):
-        os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid(), 9)
 model = nn.Add(2)
 model.bias.fill(2)
 sys.addaudithook(kill)
@@ -207,10 +206,11 @@ def test_a_kill_at_any_step_leaves_a_model_that_loads(tmp_path, renames, bias):
     model.bias.fill(1)
     model.saveModel(*paths)
     done = subprocess.run([sys.executable, "-B", "-c", KILLED_SAVE, str(renames), *paths])
-    assert done.returncode == -signal.SIGKILL
+    assert abs(done.returncode) == 9
     assert bl.load(*paths).bias.tolist() == [bias, bias]
 
 
+@pytest.mark.unix
 def test_saving_again_keeps_permissions_and_leaves_nothing_else(tmp_path):
     paths = tmp_path / "model", tmp_path / "weights"
     nn.Add(2).saveModel(*paths)

@@ -54,7 +54,7 @@ def test_log_softmax_neither_overflows_nor_mixes_rows(isa, dtype):
 def test_softmax_normalises_bigdls_axis(isa, dtype, shape, axis):
     x, gradient = np.random.default_rng(0).normal(size=(2, *shape)).astype(dtype)
     y = np.exp(x.astype(np.longdouble))
-    y /= y.sum(axis, keepdims=True)
+    y /= np.apply_along_axis(np.sum, axis, y, keepdims=True)  # pairwise, as a long double may be a double
     layer, tolerance = nn.SoftMax(dtype=dtype), 16 * np.finfo(dtype).eps
     assert_allclose(layer.forward(x), y, rtol=tolerance)
     expected = y * (gradient - (gradient * y).sum(axis, keepdims=True))

@@ -432,5 +432,6 @@ print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 / x.n
 """
 
 
+@pytest.mark.unix
 def test_predict_keeps_only_the_activations_that_are_yet_to_be_read():
     assert float(subprocess.check_output([sys.executable, "-c", DEEP])) < 6  # of 90

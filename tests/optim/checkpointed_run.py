@@ -1,7 +1,6 @@
 """A run with every kind of state. As a script: FOLDER [STEP [writing]] resumes it, and is killed at STEP."""
 
 import os
-import signal
 import sys
 
 import numpy as np
@@ -52,7 +51,7 @@ def start(model=None, method=None, count=10, steps=14):
 
 def main(folder, fatal_step=None, when=None):
     def die(*arguments, **options):
-        os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid(), 9)  # SIGKILL, which Windows has no name for
 
     def is_due(state):
         if str(state.steps) == fatal_step:

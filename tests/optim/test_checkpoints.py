@@ -3,7 +3,6 @@ import errno
 import io
 import json
 import os
-import signal
 import subprocess
 import sys
 import zipfile
@@ -60,14 +59,14 @@ def test_a_run_killed_twice_ends_with_the_same_bits(tmp_path):
     def run(folder, *arguments):
         (tmp_path / folder).mkdir(exist_ok=True)
         command = [sys.executable, checkpointed_run.__file__, tmp_path / folder, *arguments]
-        return subprocess.run(command, capture_output=True, timeout=60).returncode
+        return abs(subprocess.run(command, capture_output=True, timeout=60).returncode)
 
     def steps_saved():
         with np.load(tmp_path / "killed" / "checkpoint.npz") as saved:
             return len(saved["losses"])
 
-    assert (run("killed", "5"), steps_saved()) == (-signal.SIGKILL, 4)
-    assert (run("killed", "10", "writing"), steps_saved()) == (-signal.SIGKILL, 8)
+    assert (run("killed", "5"), steps_saved()) == (9, 4)
+    assert (run("killed", "10", "writing"), steps_saved()) == (9, 8)
     assert (run("killed"), steps_saved()) == (0, 14)
     assert run("whole") == 0
     assert (tmp_path / "killed/checkpoint.npz").read_bytes() == (

@@ -1,6 +1,5 @@
 import copy
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -17,13 +16,13 @@ from bigdl_lite import nn, optim
 from bigdl_lite.optim import SeveralIteration, TrainSummary, ValidationSummary
 
 KILLED_AT_STEP_11 = """
-import os, signal, sys
+import os, sys
 import bigdl_lite as bl
 from test_summaries import logged
 
 bl.manual_seed(1)
 optimizer = logged(sys.argv[1])[0].set_checkpoint(lambda state: state.steps == 5, sys.argv[1])
-optimizer.set_end_when(lambda state: state.steps == 11 and os.kill(os.getpid(), signal.SIGKILL)).optimize()
+optimizer.set_end_when(lambda state: state.steps == 11 and os.kill(os.getpid(), 9)).optimize()
 """
 
 
@@ -98,7 +97,7 @@ def test_logging_changes_no_bit(tmp_path):
 
 def test_a_killed_run_leaves_every_step_and_its_resumption_leaves_each_once(tmp_path):
     command = [sys.executable, "-c", KILLED_AT_STEP_11, tmp_path]
-    assert subprocess.run(command, cwd=Path(__file__).parent, timeout=120).returncode == -signal.SIGKILL
+    assert abs(subprocess.run(command, cwd=Path(__file__).parent, timeout=120).returncode) == 9
     optimizer, train, validation = logged(tmp_path, method=optim.Adam(0.01), steps=8)
     assert [step for step, _ in as_the_server_reads(tmp_path / "app/train", "Loss")] == list(range(1, 12))
     assert [step for step, _ in pairs(validation, "Loss")] == [3, 6, 9]
@@ -161,7 +160,11 @@ def test_without_the_extra_the_error_names_it():
         (lambda summary: start().set_val_summary(summary), TypeError, "expected a ValidationSummary"),
         (lambda _: start().set_train_summary("logs"), TypeError, "expected a TrainSummary"),
         (lambda _: TrainSummary("hdfs:///logs", "app"), ValueError, "local folder"),
-        (lambda _: start().set_train_summary(TrainSummary(__file__, "app")), NotADirectoryError, "app"),
+        (
+            lambda _: start().set_train_summary(TrainSummary(__file__, "app")),
+            OSError,
+            r"test_summaries.py.+app",
+        ),
     ],
 )
 def test_bad_arguments(tmp_path, call, error, message):
