@@ -168,7 +168,8 @@ def test_a_cpu_without_avx():
         import bigdl_lite as bl
         print(bl.build_info()["isas"], round(bl.Tensor(10**5).randn().pow(2).mean(), 1))
     """
-    assert run(code, prefix=["qemu-x86_64", "-cpu", "Nehalem"]) == "['baseline'] 1.0"
+    blas = {"OPENBLAS_CORETYPE": "Nehalem"}  # the environment may hold NumPy to the real CPU's kernels
+    assert run(code, prefix=["qemu-x86_64", "-cpu", "Nehalem"], **blas) == "['baseline'] 1.0"
 
 
 def test_large_ops_release_the_gil_and_pin_their_memory():
