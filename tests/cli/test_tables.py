@@ -265,16 +265,18 @@ def test_progress_counts_a_tables_bytes(predict, monkeypatch):
 
 
 def test_memory_does_not_grow_with_a_table(predict):
+    """In few batches, since each `np.savetxt` leaves some garbage until Python next collects it."""
+
     def peak(rows):
         Path("x.csv").write_text(f"{'1.25':<500},2\n" * rows)
         tracemalloc.start()
-        assert main(["predict", "model", "x.csv", "-o", "y.csv"]) == 0
+        assert main(["predict", "model", "x.csv", "-o", "y.csv", "--batch-size", "1000"]) == 0
         _, most = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         return most
 
     predict(CLEAN)
-    assert peak(10_000) < peak(1000) + 100_000
+    assert peak(10_000) < peak(2000) + 100_000
 
 
 def test_an_array_is_read_whole_through_many_maps(predict, monkeypatch):
