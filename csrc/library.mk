@@ -2,7 +2,7 @@
 #
 #   CC, CFLAGS, LDFLAGS, PREFIX, LIBDIR, DESTDIR   as usual; CC decides which system to build for
 #   OPENMP=     builds without OpenMP, as does a compiler that lacks it
-#   WERROR=1    makes warnings errors
+#   WERROR=1    turns warnings on, as errors. GCC 8 would print thousands of false ones.
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
@@ -67,8 +67,10 @@ endif
 c_static := $(C_BUILD)/libbigdl_lite.a
 c_shared := $(C_BUILD)/$(c_file)
 
+c_warnings := -Wall -Wextra -Werror
+
 # Results must not depend on what the compiler chooses to fuse, so no contraction and no fast maths.
-c_flags := -std=c11 -Wall -Wextra $(if $(filter 1,$(WERROR)),-Werror) -Iinclude -Icsrc -O3 -fwrapv $(CPPFLAGS) $(CFLAGS) \
+c_flags := -std=c11 $(if $(filter 1,$(WERROR)),$(c_warnings)) -Iinclude -Icsrc -O3 -fwrapv $(CPPFLAGS) $(CFLAGS) \
 	-ffp-contract=off -fno-math-errno -fPIC -fvisibility=hidden -ffunction-sections $(OPENMP)
 c_libraries := $(OPENMP) -pthread -lm
 
@@ -98,7 +100,7 @@ $(C_BUILD)/%.o: %.c $(C_BUILD)/flags
 
 # Rewritten only when the compiler or its flags change, which then rebuilds everything. cc may be gcc.
 c_command = $(shell LC_ALL=C $(CC) -v 2>&1 | grep -e ' version ' -e ^Target) \
-	$(filter-out -Werror -pthread,$(filter -%,$(CC)) $(c_flags)) $(C_KERNEL_FLAGS)
+	$(filter-out $(c_warnings) -pthread,$(filter -%,$(CC)) $(c_flags)) $(C_KERNEL_FLAGS)
 $(C_BUILD)/flags: c-always
 	@mkdir -p $(@D)
 	@command='$(c_command)'; test "$$command" = "$$(cat $@ 2>/dev/null)" || echo "$$command" > $@

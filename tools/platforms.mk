@@ -45,6 +45,7 @@ cc_gcc-oldest := $(tools)/gcc-oldest/bin/x86_64-conda-linux-gnu-gcc
 cc_clang-oldest := $(tools)/clang-oldest/bin/clang
 cc_windows := x86_64-w64-mingw32-gcc
 cc_macos := $(tools)/zig/bin/zig cc -target aarch64-macos
+ar_clang-oldest := $(tools)/clang-oldest/bin/x86_64-conda-linux-gnu-ar
 ar_macos := $(tools)/zig/bin/zig ar
 emulator_aarch64 := qemu-aarch64 -L $(call sysroot,aarch64)
 emulator_windows := env WINEPREFIX=$(tools)/wine WINEDEBUG=-all WINEDLLOVERRIDES=ucrtbase=n,b wine
@@ -71,13 +72,15 @@ endef
 foreign = $(tools)/python-$(abi)-$(1)
 cross = _PYTHON_HOST_PLATFORM=$(2) SETUPTOOLS_EXT_SUFFIX=$(3) DIST_EXTRA_CONFIG=$(call foreign,$(1))/setup.cfg
 
-$(call foreign,aarch64)/setup.cfg $(call foreign,macos)/setup.cfg: %/setup.cfg: %/fetched
-	printf '[build_ext]\ninclude_dirs = $(@D)/include/python$(PYTHON_VERSION)\n' > $@
+pip_platform_aarch64 := manylinux2014_aarch64
+pip_platform_macos := macosx_13_0_arm64
+pip_platform_windows := win_amd64
+python_headers = $(@D)/include$(if $(filter-out windows,$*),/python$(PYTHON_VERSION))
 
-$(call foreign,windows)/setup.cfg: $(call foreign,windows)/fetched $(tools)/python-$(abi)/fetched
-	$(foreign_pip) $(@D)/numpy --platform win_amd64 "numpy>=2"
-	printf '[build_ext]\ninclude_dirs = $(@D)/include:$(@D)/numpy/numpy/_core/include\n' > $@
-	printf 'library_dirs = $(@D)/libs\nlibraries = python$(abi)\n' >> $@
+$(call foreign,%)/setup.cfg: $(call foreign,%)/fetched $(tools)/python-$(abi)/fetched
+	$(foreign_pip) $(@D)/numpy --platform $(pip_platform_$*) "numpy>=2"
+	printf '[build_ext]\ninclude_dirs = $(python_headers):$(@D)/numpy/numpy/_core/include\n' > $@
+	$(if $(filter windows,$*),printf 'library_dirs = $(@D)/libs\nlibraries = python$(abi)\n' >> $@)
 
 cross_aarch64 := $(call cross,aarch64,linux-aarch64,.cpython-$(abi)-aarch64-linux-gnu.so)
 cross_macos := $(call cross,macos,macosx-13.0-arm64,.cpython-$(abi)-darwin.so) \
@@ -136,7 +139,7 @@ test-pythons: ## run TESTS on each of PYTHON_VERSIONS, and on the oldest NumPy
 wheel-aarch64: manylinux-aarch64 ## cross-build an aarch64 wheel, and run its conformance and the C tests under qemu
 	$(call need,qemu-aarch64,Debian has it in qemu-user)
 	+QEMU_SET_ENV=LD_LIBRARY_PATH=$(call runtime,aarch64) $(call make_for,aarch64) test-c
-	$(foreign_pip) $(wheels)/aarch64/site --platform manylinux2014_aarch64 $(wheels)/aarch64/repaired/*.whl
+	$(foreign_pip) $(wheels)/aarch64/site --platform $(pip_platform_aarch64) $(wheels)/aarch64/repaired/*.whl
 	printf '#!/bin/sh\nexec $(emulator_aarch64) -0 "$$0" "$${0%%/*}/python" "$$@"\n' > $(call foreign,aarch64)/bin/emulated
 	chmod +x $(call foreign,aarch64)/bin/emulated
 	cd $(wheels)/aarch64/site && $(call foreign,aarch64)/bin/emulated -m bigdl_lite conformance --timeout 600
@@ -157,7 +160,7 @@ test-windows: SHELL := bash -o pipefail
 test-windows: test-c-windows sdist $(call foreign,windows)/setup.cfg ## also a Windows wheel, with its conformance and TESTS
 	$(call build_wheel,windows,$(cross_windows))
 	$(python) -m pip wheel --quiet --no-deps --wheel-dir $(tools)/pyspark pyspark
-	$(foreign_pip) $(wheels)/windows/site --platform win_amd64 --find-links $(tools)/pyspark \
+	$(foreign_pip) $(wheels)/windows/site --platform $(pip_platform_windows) --find-links $(tools)/pyspark \
 		"$$(echo $(wheels)/windows/*.whl)[test]" colorama tzdata $(WITH)
 	echo 'Z:$(wheels)/windows/site' > $(call foreign,windows)/Lib/site-packages/wheel.pth
 	$(call unpack_tests,$(wheels)/windows)
@@ -165,7 +168,7 @@ test-windows: test-c-windows sdist $(call foreign,windows)/setup.cfg ## also a W
 	$(windows_python) -m bigdl_lite conformance 2>&1 | cat
 	$(windows_python) -m pytest --quiet --numprocesses auto $(TESTS) 2>&1 | cat
 
-link-macos: sdist $(tools)/zig/fetched $(call foreign,macos)/setup.cfg $(tools)/python-$(abi)/fetched ## cross-link the library, its tests and the extension for macOS on arm64
+link-macos: sdist $(tools)/zig/fetched $(call foreign,macos)/setup.cfg ## cross-link the library, its tests and the extension for macOS on arm64
 	+$(call make_for,macos) lib $(abspath build/c-macos)/run_tests
 	$(call build_wheel,macos,$(cross_macos))
 

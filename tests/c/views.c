@@ -1,5 +1,5 @@
 /* Views of guarded memory, and plain access to their elements. */
-#define _DEFAULT_SOURCE
+#define _GNU_SOURCE
 #define _DARWIN_C_SOURCE
 #include "check.h"
 
