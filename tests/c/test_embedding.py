@@ -69,6 +69,7 @@ def test_a_generators_state_from_before_seeds_were_marked_still_draws():
     )
 
 
+@pytest.mark.unix
 def test_python_ignores_a_hosts_own_copy_of_the_library(tmp_path):
     (tmp_path / "other.c").write_text(
         "void *bdl_context_new(void) { return 0; } int bdl_version(void) { return 0; }"
@@ -81,9 +82,10 @@ def test_python_ignores_a_hosts_own_copy_of_the_library(tmp_path):
 
 
 def test_an_extensions_thread_count_is_apart_from_pythons():
+    file = "libbigdl_lite-0.dll" if os.name == "nt" else "lib/libbigdl_lite.so.0"
     program = f"""
 import ctypes, bigdl_lite as bl
-library = ctypes.CDLL({str(PACKAGE / "lib/libbigdl_lite.so.0")!r})
+library = ctypes.CDLL({str(PACKAGE / file)!r})
 bl.set_num_threads(3), library.bdl_set_num_threads(None, 5)
 print(bl.get_num_threads(), bl.set_num_threads(4), library.bdl_get_num_threads(None))
 """

@@ -43,11 +43,12 @@ def test_double_pow_against_arbitrary_precision(isa, p):
 
 @pytest.mark.parametrize("repeats", [1, 4000])
 def test_pow_has_the_special_values_of_c(isa, dtype, repeats):
-    c_pow, c_type = (libm.powf, ctypes.c_float) if dtype == "float32" else (libm.pow, ctypes.c_double)
-    c_pow.restype, c_pow.argtypes = c_type, [c_type, c_type]
+    c_pow = libm.pow  # not powf, which on Windows underflows too soon
+    c_pow.restype, c_pow.argtypes = ctypes.c_double, [ctypes.c_double] * 2
     x = special_values(dtype)
     for p in np.array([*x, 1.75, -1.75, 5, -5, 6, 2**23 + 1, 2**52 + 1], dtype).tolist():
-        expected = np.array([c_pow(base, p) for base in x.tolist()], np.longdouble)
+        with np.errstate(over="ignore"):
+            expected = np.array([c_pow(base, p) for base in x.tolist()], dtype).astype(np.longdouble)
         bases = T(np.tile(x, repeats))
         for result in (bases ** T(p, dtype=dtype), bases.pow(p)):
             result = result.numpy()[-len(x) :]

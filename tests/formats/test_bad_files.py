@@ -80,14 +80,20 @@ def test_other_formats(pair, tmp_path, content, message):
 
 
 def test_what_is_not_a_model_sized_file(tmp_path):
-    os.mkfifo(tmp_path / "pipe")
     with open(tmp_path / "huge", "wb") as file:
         file.truncate(2**31)
-    for name, message in [("pipe", "device or pipe"), (".", "a folder"), ("huge", "smaller than 2 GiB")]:
+    for name, message in [(".", "a folder"), ("huge", "smaller than 2 GiB")]:
         with pytest.raises(ValueError, match=message):
             bl.load(tmp_path / name)
     with pytest.raises(FileNotFoundError):
         bl.load(tmp_path / "missing")
+
+
+@pytest.mark.unix
+def test_a_pipe_is_refused_without_waiting_for_a_writer(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(ValueError, match="device or pipe"):
+        bl.load(tmp_path / "pipe")
 
 
 def test_a_model_file_cut_anywhere(fixtures, tmp_path):

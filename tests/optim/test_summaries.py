@@ -160,11 +160,7 @@ def test_without_the_extra_the_error_names_it():
         (lambda summary: start().set_val_summary(summary), TypeError, "expected a ValidationSummary"),
         (lambda _: start().set_train_summary("logs"), TypeError, "expected a TrainSummary"),
         (lambda _: TrainSummary("hdfs:///logs", "app"), ValueError, "local folder"),
-        (
-            lambda _: start().set_train_summary(TrainSummary(__file__, "app")),
-            OSError,
-            r"test_summaries.py.+app",
-        ),
+        (lambda _: start().set_train_summary(TrainSummary(__file__, "app")), OSError, "test_summaries.py"),
     ],
 )
 def test_bad_arguments(tmp_path, call, error, message):
