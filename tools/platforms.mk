@@ -42,10 +42,12 @@ runtime = $$(dirname $$($(cc_$(1)) -print-file-name=libgomp.so))
 cc_x86_64 := $(tools)/gcc-x86_64/bin/x86_64-conda-linux-gnu-gcc
 cc_aarch64 := $(tools)/gcc-aarch64/bin/aarch64-conda-linux-gnu-gcc
 cc_gcc-oldest := $(tools)/gcc-oldest/bin/x86_64-conda-linux-gnu-gcc
-cc_clang-oldest := $(tools)/clang-oldest/bin/clang
+# conda-forge's Clang 8 has to be told where its OpenMP is.
+clang := $(tools)/clang-oldest
+cc_clang-oldest := $(clang)/bin/clang -Qunused-arguments -I$(clang)/include -L$(clang)/lib -Wl,-rpath,$(clang)/lib
 cc_windows := x86_64-w64-mingw32-gcc
 cc_macos := $(tools)/zig/bin/zig cc -target aarch64-macos
-ar_clang-oldest := $(tools)/clang-oldest/bin/x86_64-conda-linux-gnu-ar
+ar_clang-oldest := $(clang)/bin/x86_64-conda-linux-gnu-ar
 ar_macos := $(tools)/zig/bin/zig ar
 emulator_aarch64 := qemu-aarch64 -L $(call sysroot,aarch64)
 emulator_windows := env WINEPREFIX=$(tools)/wine WINEDEBUG=-all WINEDLLOVERRIDES=ucrtbase=n,b wine
