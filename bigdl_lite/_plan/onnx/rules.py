@@ -47,10 +47,12 @@ def batch_product(out: View, a: Value, b: Value, alpha: float) -> Value:
 
 @rule
 def addmm(out: View, a: Value, b: Value) -> Value:
-    return node("MatMul", a, b, shape=out.shape)
+    return node("Gemm", a, b, shape=out.shape)
 
 
-RULES["addmv"] = addmm
+@rule
+def addmv(out: View, matrix: Value, vector: Value) -> Value:
+    return node("MatMul", matrix, vector, shape=out.shape)
 
 
 @rule
