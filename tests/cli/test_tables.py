@@ -276,7 +276,7 @@ def test_memory_does_not_grow_with_a_table(predict):
         return most
 
     predict(CLEAN)
-    assert peak(10_000) < peak(2000) + 100_000
+    assert peak(11_000) < peak(2000) + 100_000
 
 
 def test_an_array_is_read_whole_through_many_maps(predict, monkeypatch):

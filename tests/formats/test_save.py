@@ -166,7 +166,7 @@ def test_bad_destinations(tmp_path):
     with pytest.raises(ValueError, match="need two files"):
         nn.Add(2).saveModel(tmp_path / "a", f"{tmp_path}/./a")
     for paths in (("model", "missing/weights"), ("missing/model", "weights")):
-        with pytest.raises(FileNotFoundError, match=r"missing\W+(model|weights)'"):
+        with pytest.raises(FileNotFoundError, match=r"missing(/|\\\\)(model|weights)'"):
             nn.Add(2).saveModel(*(tmp_path / path for path in paths))
     assert not list(tmp_path.iterdir())
 

@@ -1,4 +1,5 @@
 import copy
+import os
 import shutil
 import subprocess
 import sys
@@ -160,7 +161,11 @@ def test_without_the_extra_the_error_names_it():
         (lambda summary: start().set_val_summary(summary), TypeError, "expected a ValidationSummary"),
         (lambda _: start().set_train_summary("logs"), TypeError, "expected a TrainSummary"),
         (lambda _: TrainSummary("hdfs:///logs", "app"), ValueError, "local folder"),
-        (lambda _: start().set_train_summary(TrainSummary(__file__, "app")), OSError, "test_summaries.py"),
+        (
+            lambda _: start().set_train_summary(TrainSummary(__file__, "app")),
+            OSError,
+            r"test_summaries.py'" if os.name == "nt" else r"test_summaries.py.+app",
+        ),
     ],
 )
 def test_bad_arguments(tmp_path, call, error, message):
