@@ -77,12 +77,13 @@ cross = _PYTHON_HOST_PLATFORM=$(2) SETUPTOOLS_EXT_SUFFIX=$(3) DIST_EXTRA_CONFIG=
 pip_platform_aarch64 := manylinux2014_aarch64
 pip_platform_macos := macosx_13_0_arm64
 pip_platform_windows := win_amd64
-python_headers = $(@D)/include$(if $(filter-out windows,$*),/python$(PYTHON_VERSION))
+python_library_windows = library_dirs = $(@D)/libs\nlibraries = python$(abi)\n
+python_headers_windows := include
+python_headers = $(@D)/$(or $(python_headers_$*),include/python$(PYTHON_VERSION))
 
 $(call foreign,%)/setup.cfg: $(call foreign,%)/fetched $(tools)/python-$(abi)/fetched
 	$(foreign_pip) $(@D)/numpy --platform $(pip_platform_$*) "numpy>=2"
-	printf '[build_ext]\ninclude_dirs = $(python_headers):$(@D)/numpy/numpy/_core/include\n' > $@
-	$(if $(filter windows,$*),printf 'library_dirs = $(@D)/libs\nlibraries = python$(abi)\n' >> $@)
+	printf '[build_ext]\ninclude_dirs = $(python_headers):$(@D)/numpy/numpy/_core/include\n$(python_library_$*)' > $@
 
 cross_aarch64 := $(call cross,aarch64,linux-aarch64,.cpython-$(abi)-aarch64-linux-gnu.so)
 cross_macos := $(call cross,macos,macosx-13.0-arm64,.cpython-$(abi)-darwin.so) \
