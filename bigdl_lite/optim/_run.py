@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 from array import array
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -43,6 +44,8 @@ class Run:
     own_files: set[object] = field(default_factory=set)  # the checkpoints that it wrote or came from
     throughput: float = 0.0  # of the last step, in samples a second
     fetch: Callable[[], None] = nothing_to_fetch  # brings the model and rules up to date, from a cluster
+    name: str = field(default_factory=lambda: secrets.token_hex(6), compare=False)  # in its summaries
+    owes_validation: bool = False  # the last step's validation raised, and is made up before the next step
 
     def epoch_seed(self) -> int:
         """That of the epoch under way, or of a new one."""
