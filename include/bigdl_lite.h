@@ -30,7 +30,7 @@ extern "C" {
 /* ---- Version ---- */
 
 #define BDL_VERSION_MAJOR 0
-#define BDL_VERSION_MINOR 1
+#define BDL_VERSION_MINOR 2
 #define BDL_VERSION_PATCH 0
 #define BDL_VERSION (BDL_VERSION_MAJOR * 10000 + BDL_VERSION_MINOR * 100 + BDL_VERSION_PATCH)
 

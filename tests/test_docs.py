@@ -11,7 +11,7 @@ import bigdl_lite as bl
 from benchmarks import publish, results
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def examples_in(page):
@@ -46,7 +46,9 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_links_to_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in prose(PAGES[0])] == []
+    assert [
+        page.name for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in prose(PAGES[0])
+    ] == []
 
 
 def test_the_lists_of_classes_are_current():

@@ -1,6 +1,6 @@
 """Print all that programs may rely on, a line each. A release keeps its list in tests/released/.
 
-python tools/public_names.py > tests/released/VERSION/names.txt
+python tools/public_names.py > tests/released/COMMIT/names.txt
 """
 
 import contextlib
