@@ -31,9 +31,11 @@ endif
 #   c_soname   is the name that a program asks for when it starts
 #   c_link     is the link that -lbigdl_lite finds; in the Python package, which has none, it is -l$(c_name)
 #   c_rpath    has a program look for it in the package
+#   c_prune    has the linker drop the parts of the static library that a program doesn't use
 
 c_runtime_dir = $(LIBDIR)
 c_rpath := -Wl,-rpath,$${libdir}
+c_prune := -Wl,--gc-sections
 c_name := bigdl_lite
 
 ifneq ($(call c_targets,mingw windows),)
@@ -54,6 +56,7 @@ c_soname := libbigdl_lite.$(c_major).dylib
 c_file := libbigdl_lite.$(c_version).dylib
 c_link := libbigdl_lite.dylib
 c_name := bigdl_lite.$(c_major)
+c_prune := -Wl,-dead_strip
 c_shared_flags := -dynamiclib -Wl,-install_name,@rpath/$(c_soname) -Wl,-current_version,$(c_version)
 else
 c_soname := libbigdl_lite.so.$(c_major)
@@ -135,7 +138,8 @@ c_pc_libs = -lbigdl_lite
 c_fill_in = sed -e 's|@PREFIX@|$(call c_absolute,$(PREFIX))|g' -e 's|@LIBDIR@|$(call c_absolute,$(LIBDIR))|g' \
 	-e 's|@RUNTIME_DIR@|$(call c_absolute,$(c_runtime_dir))|g' -e 's|@SONAME@|$(c_soname)|g' \
 	-e 's|@PC_PREFIX@|$(c_pc_prefix)|g' -e 's|@PC_LIBDIR@|$(c_pc_libdir)|g' -e 's|@PC_LIBS@|$(strip $(c_pc_libs))|g' \
-	-e 's|@VERSION@|$(c_version)|g' -e 's|@MAJOR@|$(c_major)|g' -e 's|@LIBRARIES@|$(strip $(c_libraries))|g' \
+	-e 's|@VERSION@|$(c_version)|g' -e 's|@MAJOR@|$(c_major)|g' \
+	-e 's|@LIBRARIES@|$(strip $(c_libraries) $(c_prune))|g' \
 	csrc/packaging/$(1).in > "$(DESTDIR)$(LIBDIR)/$(2)/$(1)"
 
 define c_install_all_but_shared

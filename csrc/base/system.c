@@ -34,6 +34,12 @@ int bdl_system_cpus(void) {
 
 void bdl_on_fork(void (*before)(void), void (*in_child)(void)) { (void)before, (void)in_child; }
 
+void bdl_keep_loaded(void (*function)(void)) {
+    const DWORD how = GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN;
+    HMODULE module;
+    GetModuleHandleExW(how, (const wchar_t *)(void *)function, &module);
+}
+
 void bdl_ask_for_huge_pages(void *start, size_t size) { (void)start, (void)size; }
 
 static const char *errno_text(bdl_file *file) {
@@ -78,6 +84,7 @@ void bdl_unmap_file(const char *bytes, size_t size) {
 
 #else
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -104,6 +111,16 @@ int bdl_system_cpus(void) {
 }
 
 void bdl_on_fork(void (*before)(void), void (*in_child)(void)) { pthread_atfork(before, NULL, in_child); }
+
+/* Weak, so that no program needs -ldl before glibc 2.34. A process that lacks them can unload nothing. */
+#pragma weak dladdr
+#pragma weak dlopen
+
+void bdl_keep_loaded(void (*function)(void)) {
+    Dl_info library;
+    if (dladdr && dlopen && dladdr((void *)function, &library))
+        dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
 
 void bdl_ask_for_huge_pages(void *start, size_t size) {
 #ifdef MADV_HUGEPAGE

@@ -24,6 +24,9 @@ int bdl_system_cpus(void);
 /* Calls the first before each fork and the second in each child, where there is such a thing. */
 void bdl_on_fork(void (*before)(void), void (*in_child)(void));
 
+/* The shared library that holds this function stays loaded until the process ends. */
+void bdl_keep_loaded(void (*function)(void));
+
 /* Only a hint. The memory is at least a page long. */
 BDL_API void bdl_ask_for_huge_pages(void *start, size_t size);
 

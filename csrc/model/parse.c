@@ -39,7 +39,11 @@ static bdl_status read_bytes(reader *from, void *to, int64_t count) {
 static bdl_status read_number(reader *from, int64_t *number, const char *what, int64_t least, int64_t most) {
     *number = 0;
     BDL_TRY(read_bytes(from, number, WORD));
-    return *number < least || *number > most ? refuse(from, what, "is out of range") : BDL_OK;
+    if (least <= *number && *number <= most) return BDL_OK;
+    char fault[128];
+    snprintf(fault, sizeof fault, "is out of range: %" PRId64 " is not from %" PRId64 " to %" PRId64, *number,
+             least, most);
+    return refuse(from, what, fault);
 }
 
 static void *zeros(const reader *from, int64_t count, size_t size) {

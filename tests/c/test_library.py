@@ -127,7 +127,55 @@ def test_a_static_program_needs_nothing_from_the_package(assert_predicts, tmp_pa
     flags = shlex.split(config("--static", "--cflags", "--libs"))
     run(*CC, EXAMPLES / "predict.c", *flags, "-o", tmp_path / "predict")
     assert_predicts(tmp_path / "predict")
+    assert_drops_unused_code(tmp_path / "predict")
     assert "bigdl_lite" not in run("readelf", "-d", tmp_path / "predict")
+
+
+PLUGIN = """
+#include <bigdl_lite.h>
+int work(void) {
+    static float x[1 << 20];
+    bdl_context *context = bdl_context_new();
+    bdl_view view = bdl_vector(x, BDL_FLOAT32, 1 << 20);
+    bdl_set_num_threads(context, 2);
+    bdl_status status = bdl_exp(context, &view, &view);
+    bdl_context_free(context);
+    return status != BDL_OK;
+}
+"""
+HOST = """
+#include <dlfcn.h>
+#include <unistd.h>
+int main(int count, char **arguments) {
+    for (int round = 0; round < 3; round++) {
+        void *plugin = dlopen(arguments[1], RTLD_NOW);
+        if (!plugin || ((int (*)(void))dlsym(plugin, "work"))() || dlclose(plugin)) return 1;
+        if (dlopen(arguments[1], RTLD_NOW | RTLD_NOLOAD)) return 2;
+        usleep(20000);
+    }
+}
+"""
+
+
+@pytest.mark.parametrize("way", ["shared", "static", "bare archive"])
+def test_a_plugin_that_used_threads_can_be_unloaded(way, tmp_path):
+    """The host has no OpenMP of its own, and the threads spin, so they would meet unmapped code."""
+    if way == "bare archive":
+        openmp = re.findall("-fopenmp", config("--static", "--libs"))
+        flags = [f"-I{bl.get_include()}", PACKAGE / "lib/libbigdl_lite.a", *openmp, "-lm"]
+    else:
+        flags = shlex.split(config("--cflags", "--libs", *["--static"] * (way == "static")))
+    (tmp_path / "plugin.c").write_text(PLUGIN)
+    (tmp_path / "host.c").write_text(HOST)
+    run(*CC, "-shared", "-fPIC", "plugin.c", *flags, "-o", "plugin.so", cwd=tmp_path)
+    run(*CC, "host.c", "-ldl", "-o", "host", cwd=tmp_path)
+    run(tmp_path / "host", tmp_path / "plugin.so", env=os.environ | {"OMP_WAIT_POLICY": "active"})
+
+
+def assert_drops_unused_code(program):
+    """predict.c calls `bdl_model_load`, which shares its object file with this function."""
+    kept = symbols("--defined-only", program)
+    assert "bdl_model_load" in kept and "bdl_model_map" not in kept
 
 
 @pytest.mark.parametrize("options", ["", "--static", "--libs --cmakedir", "--cmakedir --pkgconfigdir"])
@@ -156,6 +204,8 @@ def test_pkg_config(request, tree, assert_predicts, tmp_path, static):
     run(*CC, EXAMPLES / "predict.c", *["-static"] * static, *shlex.split(flags), "-o", program)
     assert_predicts(program, env=environment)
     assert ("libbigdl_lite.so.0" in needed_libraries(program)) != static
+    if static:
+        assert_drops_unused_code(program)
 
 
 @needs_cmake
@@ -180,6 +230,7 @@ def test_cmake_finds_a_moved_installation(request, tree, assert_predicts, tmp_pa
         program = tmp_path / "build" / f"with_{kind}"
         assert_predicts(program)
         assert ("libbigdl_lite.so.0" in needed_libraries(program)) == (kind != "static")
+    assert_drops_unused_code(tmp_path / "build" / "with_static")
 
 
 @needs_cmake
