@@ -3,12 +3,14 @@
 import argparse
 import errno
 import importlib
+import io
 import os
 import pkgutil
 import sys
 from collections.abc import Sequence
 
 import bigdl_lite
+from bigdl_lite._paths import local_path
 
 _USER_ERRORS = (
     OSError,
@@ -19,6 +21,7 @@ _USER_ERRORS = (
     NotImplementedError,
     ImportError,
 )
+_PATH_ARGUMENTS = {"model", "weights", "inputs", "output"}
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 _READER_GONE = errno.EINVAL if os.name == "nt" else errno.EPIPE  # it has seen enough, as `head` does
 
@@ -37,11 +40,21 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parsed = _parser().parse_args(arguments)
+    for name in _PATH_ARGUMENTS:
+        if given := getattr(parsed, name, None):
+            setattr(parsed, name, local_path(given) if isinstance(given, str) else [*map(local_path, given)])
+    return parsed
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may lie outside the encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         try:
-            parsed = _parser().parse_args(arguments)
+            parsed = _parse(arguments)
             return int(parsed._command.run(parsed))
         finally:
             print(end="", flush=True)  # at exit it would be too late to catch a failure

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from statistics import mode
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ _TOP_CHARACTERS, _TOP_LINES = 1 << 16, 10
 _SEPARATORS = "\t;|,"  # the comma is last, since the others leave it free to be a decimal mark
 _PLACEHOLDER = re.compile(r"\W*((n/?a|nan|null|none|inf(inity)?|true|false)\W*|#\S+[!?])?", re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may be a little over 1, or over a thousand
+_YEARS = range(1800, 2201)
+_LONG_RUN = 5  # so many evenly spaced numbers are seldom a sample
 
 
 class Row(NamedTuple):
@@ -49,16 +51,32 @@ def may_be_one_column(rows: list[Row]) -> bool:
     return max(row.written for row in rows) == 2 and all(map(pattern.fullmatch, texts))
 
 
-def _counts_columns(cells: list[str]) -> bool:
+def _counts_columns(cells: list[str], start: int = 0) -> bool:
     """Whether this is the header that pandas gives to unnamed columns."""
-    return cells == [str(number) for number in range(len(cells))]
+    return cells == [str(number) for number in range(start, start + len(cells))]
+
+
+def _is_series(cells: list[str]) -> bool:
+    """Whether these are years in order, or a long run of even steps, such as wavelengths."""
+    if not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
+        return False
+    numbers = list(map(int, cells))
+    steps = {b - a for a, b in pairwise(numbers)}
+    if all(number in _YEARS for number in numbers):
+        return all(step > 0 for step in steps) or all(step < 0 for step in steps)
+    return len(numbers) >= _LONG_RUN and len(steps) == 1 and steps != {0}
 
 
 def may_start_with_header(rows: list[Row]) -> bool:
-    """Whether the first row's numbers look like names: 0,1,2, or 2023,2024 above nothing but decimals."""
-    first, below = rows[0].cells, [cell for row in rows[1:] for cell in row.cells]
+    """Whether the first row's numbers look like names, such as 0,1,2, or 1,2,3, or 2023,2024."""
+    first, *others = ([cell.strip() for cell in row.cells] for row in rows)
+    is_as_wide = bool(others) and 1 < len(first) == len(others[0])
+    if _counts_columns(first) or (is_as_wide and _counts_columns(first, start=1)):
+        return True
+    if _is_series(first) and not all(map(_is_series, others)):
+        return True
     rises = len(first) > 1 and all(map(str.isdecimal, first)) and first == sorted(set(first), key=float)
-    return _counts_columns(first) or (rises and len(rows) > 2 and all({".", ","} & {*cell} for cell in below))
+    return rises and len(others) > 1 and all({".", ","} & {*cell} for cells in others for cell in cells)
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -86,6 +104,14 @@ def count_headings(rows: list[Row]) -> int:
         elif is_full or is_numeral(next(filter(str.strip, row.cells))):
             break
     return count
+
+
+def last_line_above(headings: list[Row], samples: list[Row], width: int) -> int:
+    """Where the samples' rows begin. Empty rows below a title are spacing, but below a header are samples."""
+    if not headings:
+        return 0
+    is_header = len(headings[-1].cells) >= width
+    return headings[-1].line if is_header else samples[0].line - 1
 
 
 def has_index(headers: list[list[str]]) -> bool:

@@ -6,6 +6,7 @@ import math
 import os
 import reprlib
 from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
 from itertools import chain, islice, repeat
 from statistics import multimode
 from typing import Any, TextIO
@@ -22,24 +23,33 @@ _SPELLINGS = {
     ",": str.maketrans("_\N{MINUS SIGN},.", "?-.?"),
 }
 
+ROUNDING_ADVICE = "Give --round if such numbers are quantities; ids need smaller numbers, or a float64 model"
+
 
 class Table:
-    """`fits` tells whether the model takes rows of so many numbers, and `dtype` is its input's type."""
+    """`fits` tells whether the model takes rows of so many numbers, and `dtype` is its input's type.
+
+    Unless it `rounds`, it refuses a whole number that the type can't hold, since that may be an id.
+    """
 
     unit = "B"
 
     def __init__(
         self,
         file: TextIO,
+        name: str,
         fits: Callable[[int], bool],
         dtype: np.dtype[Any],
         skip_rows: int | None,
         decimal: str | None,
+        rounds: bool,
     ) -> None:
-        self.path, self.size = file.name, os.path.getsize(file.name)
+        self.name, self.size = name, os.path.getsize(file.name)
         self._file, self._skip_rows = file, skip_rows
         self._limits = np.finfo(dtype if dtype.kind == "f" else np.float64)
         self._largest = float(self._limits.max) * (1 + float(self._limits.eps) / 4)  # rounds down to it
+        # Below this size, no number needs a closer look.
+        self._safe = self._largest if rounds else 2.0 ** (self._limits.nmant + 1)
 
         lines = islice(file, skip_rows, None)
         top = list(_layout.top_of(lines))
@@ -52,10 +62,9 @@ class Table:
         self._find_columns(headings, samples)
         self.sample_shape: tuple[int, ...] = (len(self._columns),)
 
-        above = headings[-1].line if headings else 0
+        above = _layout.last_line_above(headings, samples, self._width)
         rows = (row for row in self._rows(chain(top, lines), separator) if row.line > above)
-        # In a single column, "" is how a missing value is written. Elsewhere it is an empty row.
-        self._samples = (self._numbers(row) for row in rows if row.cells or row.written == self._width == 1)
+        self._samples = map(self._numbers, self._without_empty(rows))
 
     def __str__(self) -> str:
         index = ", without the unnamed first column" if self._columns.start else ""
@@ -82,7 +91,7 @@ class Table:
                 yield Row(line, cells, written)
                 line = first + reader.line_num
         except csv.Error as error:
-            raise ValueError(f"{self.path}, row {line} has a stray quote or a huge cell ({error})") from None
+            raise ValueError(f"{self.name}, row {line} has a stray quote or a huge cell ({error})") from None
 
     def _split(self, top: list[str], separator: str) -> tuple[list[Row], list[Row]]:
         """The headings, and the samples below them."""
@@ -90,7 +99,7 @@ class Table:
         count = _layout.count_headings(rows) if self._skip_rows is None else 0
         if count == len(rows):
             last = f", and row {rows[-1].line} starts with {reprlib.repr(rows[-1].cells[0])}" if count else ""
-            raise ValueError(f"{self.path} holds no samples: no row of numbers was found{last}")
+            raise ValueError(f"{self.name} holds no samples: no row of numbers was found{last}")
         return rows[:count], rows[count:]
 
     def _has_lone_decimals(self, top: list[str], fits: Callable[[int], bool], decimal: str | None) -> bool:
@@ -106,7 +115,7 @@ class Table:
         if not fits(2):
             return True
         raise ValueError(
-            f"{self.path} may have one column with decimal commas, or two of whole numbers: "
+            f"{self.name} may have one column with decimal commas, or two of whole numbers: "
             "give --decimal , for the first, or --decimal . for the second"
         )
 
@@ -123,15 +132,30 @@ class Table:
         is_below_header = headers and headings[-1].line == first - 1  # a title too may be as wide
         if self._skip_rows is None and not is_below_header and _layout.may_start_with_header(samples):
             raise ValueError(
-                f"{self.path}, row {first} may be a header of numbers, such as pandas writes: "
+                f"{self.name}, row {first} may be a header of numbers, such as pandas writes: "
                 f"give --skip-rows {first} if it is, or --skip-rows {first - 1} if it is a sample"
             )
+
+    def _without_empty(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """To skip a missing sample would give each later one the place of another's result."""
+        missing = None
+        for row in rows:
+            if row.cells and missing:
+                hint = f", or give --skip-rows {row.line - 1}" if row.line == self._start else ""
+                raise ValueError(
+                    f"{self.name}, row {missing.line} is empty, so a sample is missing: "
+                    f"fill it in or remove it{hint}"
+                )
+            if row.cells or row.written == self._width == 1:  # "" is a missing value even at the end
+                yield row
+            elif row.written > 1 or self._width == 1:  # in a wider table, a blank line is no row
+                missing = missing or row
 
     def _numbers(self, row: Row) -> list[float]:
         cells = row.cells[self._columns.start :]
         with contextlib.suppress(ValueError):  # the whole row at once, for speed
             numbers = list(map(float, "\0".join(cells).translate(_SPELLINGS[self._decimal]).split("\0")))
-            if len(numbers) == len(cells) == len(self._columns) and math.hypot(*numbers) <= self._largest:
+            if len(numbers) == len(cells) == len(self._columns) and math.hypot(*numbers) < self._safe:
                 return numbers
         for column, cell in zip(self._columns, chain(cells, repeat("")), strict=False):
             if fault := self._fault_of(cell) if column < row.written else "is missing":
@@ -142,11 +166,13 @@ class Table:
 
     def _fault_of(self, cell: str) -> str | None:
         number, other_mark = _parsed(cell, self._decimal), "." if self._decimal == "," else ","
-        if abs(number) <= self._largest:
+        if abs(number) < self._safe or (abs(number) <= self._largest and not self._is_rounded_id(cell)):
             return None
         if not cell.strip():
             return "is empty"
-        if not math.isnan(number):
+        if abs(number) <= self._largest:
+            cause = f"a whole number that {self._limits.dtype} would round. {ROUNDING_ADVICE}"
+        elif not math.isnan(number):
             cause = f"not a finite {self._limits.dtype}"
         elif not math.isnan(_parsed(cell, other_mark)):
             cause = (
@@ -162,9 +188,15 @@ class Table:
             cause = "not a number"
         return f"holds {reprlib.repr(cell)}, which is {cause}"
 
+    def _is_rounded_id(self, cell: str) -> bool:
+        """Whether it is a whole number, written to its last digit, that the type can't hold."""
+        number = Decimal(cell.translate(_SPELLINGS[self._decimal]))
+        has_all_digits = int(number.as_tuple().exponent) <= 0
+        return has_all_digits and number == int(number) != int(self._limits.dtype.type(number))
+
     def _error(self, row: Row, column: int, fault: str) -> ValueError:
         hint = f". If the row is a heading, give --skip-rows {row.line}" if row.line == self._doubted else ""
-        return ValueError(f"{self.path}, row {row.line}, column {column + 1} {fault}{hint}")
+        return ValueError(f"{self.name}, row {row.line}, column {column + 1} {fault}{hint}")
 
 
 def _parsed(cell: str, decimal: str) -> float:

@@ -4,7 +4,9 @@ For example: cc app.c $(bigdl-lite config --cflags --libs)
 """
 
 import argparse
+import os
 import shlex
+import sys
 from pathlib import Path
 
 import bigdl_lite
@@ -29,15 +31,20 @@ def run(args: argparse.Namespace) -> int:
     include = Path(bigdl_lite.get_include()).resolve()
     folder = include.with_name("lib")
     if args.pkgconfigdir or args.cmakedir:
-        print((folder / ("pkgconfig" if args.pkgconfigdir else "cmake/bigdl_lite")).as_posix())
+        _print_paths((folder / ("pkgconfig" if args.pkgconfigdir else "cmake/bigdl_lite")).as_posix())
         return 0
     flags = [f"-I{include.as_posix()}"] if args.cflags else []
     if args.libs and args.static:
         flags += [(folder / "libbigdl_lite.a").as_posix(), *_recorded_flags(folder, "Libs.private")]
     elif args.libs:
         flags += _recorded_flags(folder, "Libs")
-    print(shlex.join(flags))
+    _print_paths(shlex.join(flags))
     return 0
+
+
+def _print_paths(text: str) -> None:
+    """In the file system's encoding, whatever stdout's is, since another program will open them."""
+    sys.stdout.buffer.write(os.fsencode(text + "\n"))
 
 
 def _recorded_flags(folder: Path, field: str) -> list[str]:

@@ -6,6 +6,7 @@ import os
 import bigdl_lite
 from bigdl_lite._cli._plans import describe_ports
 from bigdl_lite._cli._shapes import parse_shape
+from bigdl_lite._cli._streams import open_output, stream_for_messages
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +50,8 @@ def run(args: argparse.Namespace) -> int:
         lines = describe_ports(export(model, example, args.output, *names), with_names=True)
     else:
         predictor = bigdl_lite._predictor(model, example, *names, improves=args.compile)
-        predictor.save(args.output)
+        with open_output(args.output) as file:
+            file.write(predictor._runner.contents())
         lines = describe_ports(predictor, with_names=any(names))
-    print(f"wrote {args.output}", *lines, sep="\n")
+    print(f"wrote {args.output}", *lines, sep="\n", file=stream_for_messages(args.output))
     return 0

@@ -1,7 +1,8 @@
 """Run a BigDL model file, or an exported one, on the samples in a .npy, .csv or .tsv file.
 
 A table has a sample in each row, and an array counts them in its first dimension. They pass a batch at a
-time, so they may exceed memory. Each file's suffix gives its format.
+time, so they may exceed memory. Each file's suffix gives its format. The name - is the standard input, or
+the standard output, which gets CSV.
 """
 
 from __future__ import annotations
@@ -22,6 +23,7 @@ from bigdl_lite._cli._inputs import Array, open_samples
 from bigdl_lite._cli._outputs import Output
 from bigdl_lite._cli._plans import has_fixed_shape, open_if_plan
 from bigdl_lite._cli._shapes import parse_shape
+from bigdl_lite._cli._streams import STANDARD, open_output, stream_for_messages
 from bigdl_lite._cli._table import Table
 
 Shape = tuple[Any, ...]
@@ -36,6 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--weights", metavar="FILE", help="the model's separate weight file, if it has one")
     parser.add_argument("--batch-size", metavar="N", type=int, default=128, help="samples at a time (128)")
+    parser.add_argument(
+        "--round", action="store_true", help="round whole numbers that the model's type can't hold"
+    )
     group = parser.add_argument_group("reading the inputs", "Give each once for all, or once for each input.")
     add = partial(group.add_argument, action="append")
     add("--sample-shape", metavar="SHAPE", type=parse_shape, help="one sample's shape, such as 1,28,28")
@@ -65,8 +70,11 @@ def _check(args: argparse.Namespace) -> None:
         raise ValueError(f"--batch-size must be at least 1, not {args.batch_size}")
     if (least := min(args.skip_rows or [0])) < 0:
         raise ValueError(f"--skip-rows must be at least 0, not {least}")
-    taken = {os.path.realpath(path) for path in (args.model, args.weights, *args.inputs) if path}
-    for path in args.output:
+    if max(args.inputs.count(STANDARD), args.output.count(STANDARD)) > 1:
+        raise ValueError("only one input and one output can be -")
+    files = [args.model, args.weights, *(path for path in args.inputs if path != STANDARD)]
+    taken = {os.path.realpath(path) for path in files if path}
+    for path in (path for path in args.output if path != STANDARD):
         if os.path.realpath(path) in taken:
             raise ValueError(f"the output {path} would replace another file of this command")
         taken.add(os.path.realpath(path))
@@ -107,11 +115,12 @@ def _open_input(args: argparse.Namespace, model: _Model, index: int) -> Iterator
         dtype=model.dtypes[index],
         skip_rows=_option(args, "skip_rows", index),
         decimal=_option(args, "decimal", index),
+        rounds=args.round,
     ) as samples:
         if (shape := row_shape if isinstance(samples, Table) else shape) is not None:
             if (size := math.prod(samples.sample_shape)) != math.prod(shape):
                 raise ValueError(
-                    f"{samples.path} has {size} number(s) for each sample, "
+                    f"{samples.name} has {size} number(s) for each sample, "
                     f"but the shape {shape} takes {math.prod(shape)}"
                 )
             samples.sample_shape = shape
@@ -129,7 +138,7 @@ def _batches(inputs: list[Array | Table], batch_size: int) -> Generator[list[NDA
     with tqdm(total=first.size, unit=first.unit, unit_scale=in_bytes, delay=1, mininterval=interval) as bar:
         while any(counts := list(map(len, batch := [each.read(batch_size) for each in inputs]))):
             if min(counts) < max(counts):
-                short, long = (inputs[counts.index(pick(counts))].path for pick in (min, max))
+                short, long = (inputs[counts.index(pick(counts))].name for pick in (min, max))
                 raise ValueError(
                     f"the inputs must have one length, but {short} has fewer samples than {long}"
                 )
@@ -148,7 +157,7 @@ def _predict(
         if done:  # the shapes have been accepted, so a value is at fault
             raise ValueError(f"among samples {done + 1} to {done + len(batch[0])}: {error}") from None
         notes = [
-            f". {each.path} was read as {each}; --sample-shape gives a row another shape"
+            f". {each.name} was read as {each}; --sample-shape gives a row another shape"
             for each, shape in zip(inputs, model.shapes, strict=True)
             if isinstance(each, Table) and shape is None
         ]
@@ -157,13 +166,11 @@ def _predict(
 
 def run(args: argparse.Namespace) -> int:
     """Write the output files, each whole or not at all."""
-    from bigdl_lite.formats._atomic import atomic_write
-
     _check(args)
     model = _load(args)
     with contextlib.ExitStack() as stack:
         inputs = [stack.enter_context(_open_input(args, model, index)) for index in range(len(args.inputs))]
-        outputs = [Output(path, stack.enter_context(atomic_write(path))) for path in args.output]
+        outputs = [Output(path, stack.enter_context(open_output(path))) for path in args.output]
         batches = stack.enter_context(contextlib.closing(_batches(inputs, args.batch_size)))
         for number, batch in enumerate(batches):
             if len(results := _predict(model, inputs, batch, number * args.batch_size)) != len(outputs):
@@ -172,8 +179,9 @@ def run(args: argparse.Namespace) -> int:
                 output.write(result)
         for output in outputs:
             output.update_header()
+    messages = stream_for_messages(*args.output)
     for table in (each for each in inputs if isinstance(each, Table)):
-        print(f"Read {table.path}: {table}")
+        print(f"Read {table.name}: {table}", file=messages)
     for output in outputs:
-        print(f"Wrote {output.path}: {output}")
+        print(f"Wrote {output.path}: {output}", file=messages)
     return 0

@@ -70,7 +70,9 @@ SAVED = {
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.strip(),
-    "empty rows": "\n" + CLEAN.replace("\n", '\n\n  \n,,\n""\n'),
+    "empty rows": "\n" + CLEAN.replace("\n", '\n\n  \n""\n') + ",,\n\n,,\n",
+    "empty rows below a title": "Sales,,\n,,\n" + CLEAN,
+    "blank line below a header": "a,b,c\n\n" + CLEAN,
     "trailing separators": "a,b,c,\n" + CLEAN.replace("\n", ",\n"),
     "spaces and quotes": ' "1.5", "-2", 1234.5 \n"0.25","3","4"\n',
     "other spellings": "+15e-1,\N{MINUS SIGN}2,1.2345E+3\n.25,3.,4.0\n",
@@ -129,6 +131,22 @@ BAD = {
     "about 3\n4": "row 1, column 1 holds 'about 3'",
     "x\noops\n4": "row 2, column 1 holds 'oops', which is not a number. If the row is a heading",
     'x\n""\n4': "row 2, column 1 is empty",
+    "a,b,c\n1,1,1\n,,\n3,3,3": "row 3 is empty, so a sample is missing",
+    "a;b\n1;1\n\n ; \n;\n\n3;3": "row 4 is empty, so a sample is missing",
+    "a\tb\n1\t1\n\t\n3\t3": "row 3 is empty, so a sample is missing",
+    'a,b\n1,1\n"",""\n3,3': "row 3 is empty, so a sample is missing",
+    "a,b,c\n,,\n3,3,3": "row 2 is empty, so a sample is missing: fill it in or remove it, or give --skip",
+    ",,\n3,3,3": "row 1 is empty, so a sample is missing",
+    "x\n1.5\n\n2": "row 3 is empty, so a sample is missing",
+    "1.5\n \n2": "row 2 is empty, so a sample is missing",
+    'x\n1.5\n""\n2': "row 3, column 1 is empty",
+    "1,2,3\n40,7,9": "row 1 may be a header of numbers",
+    "2021,2022,2023\n40,7,9\n3,1,8": "row 1 may be a header of numbers",
+    "2020; 2010; 1990\n40;7;9": "row 1 may be a header of numbers",
+    "400,410,420,430,440\n4,7,9,1,1": "row 1 may be a header of numbers",
+    "a,b\n5,20000003": "row 2, column 2 holds '20000003', which is a whole number that float32 would round",
+    "a,b\n5,-16777217.0": "a whole number that float32 would round. Give --round",
+    "2.000000300000000000e+07": "a whole number that float32 would round",
     "a,b\n": "holds no samples",
     "": "holds no samples",
 }
@@ -158,7 +176,12 @@ def test_a_fault_far_below_the_top_is_found(predict):
         ("1,5", "--decimal .", [[1, 5]]),
         ("a,b\n1,5", "", [[1, 5]]),
         (",0\n0,5\n1,7", "", [[5], [7]]),
-        ("Title\n\nx\n1.5\n \n2", "", [[1.5], [2]]),
+        ("Title\n\nx\n1.5\n2\n \n\n", "", [[1.5], [2]]),
+        (",,\n3,3,3", "--skip-rows 1", [[3, 3, 3]]),
+        ("1,2,3\n40,7,9", "--skip-rows 1", [[40, 7, 9]]),
+        ("1990;2001\n1985;2020", "", [[1990, 2001], [1985, 2020]]),
+        ("20000003", "--round", [[20000004]]),
+        ("20000002,20000002.5,1e11", "", [[20000002, 20000002, 99999997952]]),
         ("1,2,3,4", "--sample-shape 2x2", [[[1, 2], [3, 4]]]),
         (npy([[1, 2, 3, 4]]), "--sample-shape 2,2", [[[1, 2], [3, 4]]]),
     ],
@@ -210,7 +233,7 @@ def test_tables_and_arrays_mix(predict):
         error = predict(CLEAN * 2, f"z.npy --batch-size {size}", model=nn.CAddTable())
         assert "z.npy has fewer samples than x.csv" in error
     assert "but have 2 and 5" in predict(npy(np.ones((5, 3))), "z.npy")
-    shaped = predict("1,2,3\n4,5,6", "z.npy --sample-shape 3,1 --sample-shape 1,3", model=nn.MM())
+    shaped = predict("3,2,1\n4,5,6", "z.npy --sample-shape 3,1 --sample-shape 1,3", model=nn.MM())
     assert np.shape(shaped) == (2, 3, 3)
     assert "once for each input" in predict(CLEAN, "--skip-rows 0 --skip-rows 0")
     assert "at least 0" in predict(CLEAN, "--skip-rows -1")
