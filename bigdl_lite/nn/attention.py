@@ -78,12 +78,21 @@ class _JoinHeads(_SplitHeads):
         return self._split(grad_output)
 
 
+class _MaskedSoftMax(SoftMax):
+    """A score of -inf gets the weight 0, also in a row that has no other, where SoftMax gives NaN."""
+
+    def update_output(self, x: Tensor) -> Tensor:
+        weights = super().update_output(x)
+        return _ops.threshold(weights, x, weights, -math.inf, 0)
+
+
 @declared
 class Attention(Composed):
     """Scaled dot-product attention of x to y in `num_heads` heads, for the table [x, y, bias].
 
     x is (N, T, hidden_size) and y (N, S, hidden_size). The bias is added to the scores, (N, num_heads, T, S),
-    and broadcasts. `attention_dropout` is the share that is kept. The four projections have no bias.
+    and broadcasts; a step of x from which -inf hides all of y gives zeros. `attention_dropout` is the share
+    that is kept. The four projections have no bias.
     `across_heads` normalises the scores over the heads, not over y: a bug of BigDL 2's, which its files need.
     """
 
@@ -107,7 +116,7 @@ class Attention(Composed):
         key = in_heads(y)
         value = in_heads(y)
         scores = CAddTable(dtype=dtype)([MM(trans_b=True, dtype=dtype)([query, key]), bias])
-        softmax = SoftMax(1 if self.across_heads else -1, dtype=dtype)
+        softmax = _MaskedSoftMax(1 if self.across_heads else -1, dtype=dtype)
         weights = chain(softmax, _dropout(self.attention_dropout, dtype))(scores)
         joined = chain(MM(dtype=dtype), _JoinHeads(heads, dtype=dtype), _dense(size, size, False, dtype))
         self.body = Model([x, y, bias], joined([weights, value]))
