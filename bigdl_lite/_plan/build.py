@@ -9,10 +9,10 @@ import numpy as np
 
 from bigdl_lite._core import Generator, Tensor, _Runner
 from bigdl_lite._plan import passes, ports, rows
-from bigdl_lite._plan.file import encode
+from bigdl_lite._plan.file import encode, require_port_count
 from bigdl_lite._plan.record import forward, record, require_repeatable
 from bigdl_lite._plan.samples import Samples
-from bigdl_lite._plan.stand_in import stand_in
+from bigdl_lite._plan.stand_in import expecting_steady_weights, stand_in
 from bigdl_lite._plan.trace import Constants, Trace
 from bigdl_lite.nn import _interface
 from bigdl_lite.nn._activity import Activity, describe, tensors_of
@@ -28,13 +28,14 @@ def prepared(model: Module, example_input: Any, task: str) -> Iterator[tuple[Mod
     if not isinstance(model, Module):
         hint = ": give its `.value`" if isinstance(getattr(model, "value", None), Module) else ""
         raise TypeError(f"{task} needs a module, not {type(model).__name__}{hint}")
-    twin = stand_in(model)
-    example = _interface.as_input(twin, example_input)
-    if not all(tensor.n_element() or is_extent(tensor) for tensor in tensors_of(example)):
-        raise ValueError(f"the example input needs elements, but is {describe(example)}")
-    # A closure in a user's layer still holds the originals.
-    with _interface.forward_only(dict(zip(_interface.walk(model), _interface.walk(twin), strict=False))):
-        yield twin, example
+    with expecting_steady_weights(model, task):
+        twin = stand_in(model)
+        example = _interface.as_input(twin, example_input)
+        if not all(tensor.n_element() or is_extent(tensor) for tensor in tensors_of(example)):
+            raise ValueError(f"the example input needs elements, but is {describe(example)}")
+        # A closure in a user's layer still holds the originals.
+        with _interface.forward_only(dict(zip(_interface.walk(model), _interface.walk(twin), strict=False))):
+            yield twin, example
 
 
 def build(
@@ -43,31 +44,35 @@ def build(
     """The file's words."""
     constants = Constants()
     with prepared(model, example_input, "compile" if improves else "export") as (twin, example):
+        require_port_count("input", len(list(tensors_of(example))))
         fixed = record(twin, example, constants)
+        require_port_count("output", len(fixed.outputs))
         names = ports.names(twin, "input", len(fixed.inputs), input_names)
         names += ports.names(twin, "output", len(fixed.outputs), output_names)
-        nesting = ports.nesting(twin.output)
+        nesting = ports.nesting(example, twin.output)
         plans = tried_plans(twin, example, fixed, constants)
-    if improves:
-        plans = {count: passes.improve(trace, constants) for count, trace in plans.items()}
-    return encode(plans, names, nesting)
+        if improves:
+            plans = {count: passes.improve(trace, constants) for count, trace in plans.items()}
+        return encode(plans, names, nesting)
 
 
 def tried_plans(model: Module, example: Activity, fixed: Trace, constants: Constants) -> dict[int, Trace]:
     """By row count. A fixed shape has one plan, for 0."""
     samples = Samples(example)
     blocks, traces = rows.record_blocks(fixed, lambda count: record(model, samples.zeros(count), constants))
+    # Before anything is computed, so that a model beyond the file's limits is refused at once.
+    runner = _Runner(encode({count: trace.without_noise() for count, trace in traces.items()} or {0: fixed}))
     samples.suit(functools.partial(forward, model, seed=0), 1 if blocks else 0)
     if blocks:
         unlike = rows.unlike_the_trial(traces)
-        runner = _Runner(encode({count: trace.without_noise() for count, trace in traces.items()}))
         if all(rows.keeps_rows_apart(runner, samples, count) for count in [rows.TRIAL_ROWS, *unlike]):
             runner = _Runner(encode(traces)) if fixed.draw_count() else runner
             for count in 1, *unlike:
                 _check(model, runner, samples, count)
             return blocks
         del runner
-    _check(model, _Runner(encode({0: fixed})), samples, 0)
+        runner = _Runner(encode({0: fixed}))
+    _check(model, runner, samples, 0)
     return {0: fixed}
 
 

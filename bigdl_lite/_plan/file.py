@@ -1,5 +1,6 @@
 """Writes traces as the file that docs/c-api.md describes."""
 
+import math
 import struct
 from collections.abc import Sequence
 
@@ -12,6 +13,7 @@ from bigdl_lite._plan.workspace import aligned, lay_out
 _VERSION = 2
 _HEADER = struct.Struct("<8sqqQqqqq")
 _CHECKSUM_WORD = 3
+_MOST_PORTS, _LARGEST_WORKSPACE, _MOST_ELEMENTS_PER_BYTE = 4096, 2**40, 4096  # see csrc/model/parse.c
 _CONSTANTS, _WORKSPACE = range(2)
 _DTYPES = {np.dtype(name): code for code, name in enumerate(["float32", "float64", "int32", "int64"])}
 
@@ -20,8 +22,33 @@ def _words(*numbers: int) -> bytes:
     return struct.pack(f"<{len(numbers)}q", *numbers)
 
 
-def _encode_plan(rows: int, trace: Trace, constants: dict[Constant, int]) -> bytes:
+def require_port_count(kind: str, count: int) -> None:
+    if not 1 <= count <= _MOST_PORTS:
+        raise ValueError(
+            f"the model has {count:,} {kind}s, and an exported one may have from 1 to {_MOST_PORTS:,}"
+            + ": join them into fewer tensors" * (count > 0)
+        )
+
+
+def _require_loadable(trace: Trace, workspace_bytes: int, constant_bytes: int) -> None:
+    """The loader's own refusals could name only a place in the file."""
+    if workspace_bytes > _LARGEST_WORKSPACE:
+        raise ValueError(
+            f"the model needs {workspace_bytes:,} bytes of workspace, and an exported one may have 2^40: "
+            "give a smaller example"
+        )
+    for step in trace.steps:
+        elements = max(math.prod(filter(None, view.shape)) for view in step.operands)
+        if elements // _MOST_ELEMENTS_PER_BYTE > workspace_bytes + constant_bytes:
+            raise ValueError(
+                f"{step.layer}: cannot be exported: it repeats a tensor to {elements:,} elements, and a file "
+                f"allows {_MOST_ELEMENTS_PER_BYTE:,} for each byte of the model's memory: repeat it less"
+            )
+
+
+def _encode_plan(rows: int, trace: Trace, constants: dict[Constant, int], constant_bytes: int) -> bytes:
     offsets, size = lay_out(trace)
+    _require_loadable(trace, size, constant_bytes)
 
     def encode_view(view: View) -> bytes:
         constant = view.buffer.constant
@@ -51,7 +78,7 @@ def encode(plans: dict[int, Trace], names: Sequence[str] = (), nesting: str = ""
                 size += aligned(constant.nbytes)
     texts = [*(names or [""] * len(first.inputs + first.outputs)), nesting]
     texts += [step.layer.replace("\0", " ") for trace in plans.values() for step in trace.steps]
-    rest = b"".join(_encode_plan(rows, trace, constants) for rows, trace in plans.items())
+    rest = b"".join(_encode_plan(rows, trace, constants, size) for rows, trace in plans.items())
     rest += "".join(f"{text}\0" for text in texts).encode(errors="replace")
 
     file = Tensor(-(-(_HEADER.size + size + len(rest)) // 8), dtype="int64")

@@ -1,9 +1,11 @@
-"""The names of a plan's inputs and outputs, and the tables that its outputs make."""
+"""The names of a plan's inputs and outputs, and the tables that they make."""
 
 import itertools
 import json
 from collections.abc import Sequence
+from typing import Any
 
+from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _interface
 from bigdl_lite.nn._activity import Activity, map_tensors
 from bigdl_lite.nn.graph import Model
@@ -31,7 +33,13 @@ def _is_name(name: object) -> bool:
     return isinstance(name, str) and name.isprintable() and name != ""
 
 
-def nesting(output: Activity) -> str:
-    """JSON, with each tensor's index in its place."""
+def nesting(x: Activity, output: Activity) -> str:
+    """JSON, with each tensor's index in its place. Of a single input tensor there is nothing to tell."""
+    if isinstance(x, Tensor):
+        return json.dumps(_indices(output))
+    return json.dumps({"inputs": _indices(x), "outputs": _indices(output)})
+
+
+def _indices(activity: Activity) -> Any:
     indices = itertools.count()
-    return json.dumps(map_tensors(lambda _: next(indices), output))
+    return map_tensors(lambda _: next(indices), activity)

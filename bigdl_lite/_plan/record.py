@@ -79,6 +79,8 @@ def _running_layer() -> str:
 class Recorder(_Listener):
     """Unless it `computes`, an op that the input reaches is only checked: no layer may look at its result."""
 
+    copies_weights = False
+
     def __init__(
         self, model: Module, constants: Constants, computes: bool, expected: list[Any] | None = None
     ) -> None:
@@ -109,6 +111,7 @@ class Recorder(_Listener):
             with listening(None, afterwards=self):
                 array = whole.numpy()
             if self.trusts_weights and storage in self.weights:
+                array = array.copy() if self.copies_weights and storage not in self.constants else array
                 constant = self.constants.setdefault(storage, Constant(array.nbytes, lambda: array))
             else:
                 constant = self.constants.of_bytes(array.tobytes())

@@ -1,8 +1,12 @@
 """A copy of a model to experiment on, so that export leaves the user's as it was."""
 
+import contextlib
 import copy
+import zlib
 from collections.abc import Iterator
 from typing import Any
+
+import numpy as np
 
 from bigdl_lite import _core
 from bigdl_lite._core import Tensor
@@ -21,6 +25,34 @@ def _tensors_in(value: object) -> Iterator[Tensor]:
 def stand_in(model: Module) -> Module:
     """In evaluation mode. Our layers leave their weights alone there, and so can share them."""
     return (_interface.whole_replica(model) if _interface.is_ours(model) else _deep_copy(model)).evaluate()
+
+
+@contextlib.contextmanager
+def expecting_steady_weights(model: Module, task: str) -> Iterator[None]:
+    """Weights that move within the block give a mixture of several models, or errors that mislead."""
+
+    def require_unchanged() -> None:
+        if _checksums(model) != before:
+            raise ValueError(
+                f"{_interface.label(model)}: its weights changed during {task}, as when another thread "
+                f"trains it: call {task} between steps, as from a trigger, or give it a copy made there"
+            )
+
+    before = _checksums(model)
+    try:
+        yield
+    except Exception:
+        require_unchanged()
+        raise
+    require_unchanged()
+
+
+def _checksums(model: Module) -> list[int]:
+    return [
+        zlib.crc32(np.ascontiguousarray(getattr(module, name).numpy()).data)
+        for module in _interface.walk(model)
+        for name in _interface.stored_names(module)
+    ]
 
 
 def _deep_copy(model: Module) -> Module:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 from collections.abc import Mapping
@@ -11,11 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite import _core
-from bigdl_lite._core import Tensor, _Runner
+from bigdl_lite._core import Tensor, _generator_choice, _Runner
+from bigdl_lite._paths import local_path
 from bigdl_lite.formats._atomic import atomic_write
 from bigdl_lite.formats._kinds import refuse_other_kinds
 from bigdl_lite.nn._inference import classes_of
-from bigdl_lite.nn._samples import arrays_of, as_arrays
+from bigdl_lite.nn._prediction import unless_reserved
+from bigdl_lite.nn._samples import arrays_of, as_arrays, map_arrays
 from bigdl_lite.nn._sparse import SparseRows, is_sparse
 
 
@@ -61,21 +64,23 @@ class Predictor:
         )
         count = len(self._outputs)
         try:
-            self._nesting = json.loads(runner.nesting() or str(list(range(count)) if count > 1 else 0))
+            tables = json.loads(runner.nesting() or str(list(range(count)) if count > 1 else 0))
+            tables = tables if isinstance(tables, dict) else {"outputs": tables}
+            self._nesting, self._input_nesting = tables["outputs"], tables.get("inputs")
             _nested(self._nesting, list(range(count)))
-        except (ValueError, TypeError, IndexError, RecursionError):
+        except (ValueError, TypeError, LookupError, RecursionError):
             raise ValueError("the file is damaged: its table of outputs is unreadable") from None
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Predictor:
         """Open a file that `save` or `export` wrote."""
-        if os.path.isfile(path):
+        if os.path.isfile(path := local_path(path)):
             refuse_other_kinds(path, "an exported model")
-        return Predictor(_Runner(os.fsdecode(path)))
+        return Predictor(_Runner(path))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file for `load`, and for C programs."""
-        with atomic_write(path) as file:
+        with atomic_write(local_path(path)) as file:
             file.write(self._runner.contents())
 
     @property
@@ -92,16 +97,13 @@ class Predictor:
         """The output for an array of samples, a list of such arrays, or a dict of them by input name."""
         arrays = self._checked(features)
         if not self._block or len(arrays[0]) <= self._block:
-            return _nested(
-                self._nesting,
-                [each.numpy() for each in self._runner.run(self._tensors(arrays), checks=False)],
-            )
+            return _nested(self._nesting, [each.numpy() for each in self._run(self._tensors(arrays))])
         # A block at a time, so that Ctrl-C is heard, and converting the type takes little memory.
         count = len(arrays[0])
         results = [np.empty((count, *port.shape[1:]), port.dtype) for port in self._outputs]  # type: ignore[type-var]
         for start in range(0, count, self._block):
             rows = slice(start, start + self._block)
-            parts = self._runner.run(self._tensors([array[rows] for array in arrays]), checks=False)
+            parts = self._run(self._tensors([array[rows] for array in arrays]))
             for result, part in zip(results, parts, strict=True):
                 result[rows] = part
         return _nested(self._nesting, results)
@@ -117,19 +119,28 @@ class Predictor:
         tensors, steps = self._tensors(self._checked(features)), self._runner.steps()
         nanoseconds = Tensor(runs, len(steps), dtype="int64")
         for run in range(runs):
-            self._runner.run(tensors, checks=False, nanoseconds=nanoseconds[run])
+            self._run(tensors, nanoseconds[run])
         medians = np.median(nanoseconds, axis=0).tolist()
         return [StepTime(*step[1:], time / 1e9) for step, time in zip(steps, medians, strict=True) if time]
+
+    def _run(self, tensors: list[Tensor], nanoseconds: Tensor | None = None) -> list[Tensor]:
+        """Its seed comes from where a prediction's draws do, so that another thread's run keeps its bits."""
+        token = _generator_choice.set(unless_reserved)
+        try:
+            return self._runner.run(tensors, checks=False, nanoseconds=nanoseconds)
+        finally:
+            _generator_choice.reset(token)
 
     def _checked(self, features: Any) -> list[NDArray[Any]]:
         if isinstance(features, Mapping) and not is_sparse(features):
             if set(features) != set(names := [port.name for port in self._inputs]):
                 raise ValueError(f"the inputs are named {names}, not {list(features)}")
-            arrays = [as_arrays(name, np.asarray(features[name]), least=0) for name in names]
+            arrays = [np.asarray(as_arrays(name, features[name], least=0)) for name in names]
         else:
-            arrays = []
-            for each in arrays_of(as_arrays("features", features, least=0)):
+            arrays, given = [], as_arrays("features", features, least=0)
+            for each in arrays_of(given):
                 arrays += self._sparse_parts(each, len(arrays)) if isinstance(each, SparseRows) else [each]
+            self._require_nesting(given)
         if len(arrays) != len(self._inputs):
             raise ValueError(
                 f"expected {len(self._inputs)} array(s), one for each input, but got {len(arrays)}"
@@ -149,6 +160,22 @@ class Predictor:
                             f"{port.name} must hold whole numbers of {port.dtype}, not {wrong[0]}"
                         )
         return arrays
+
+    def _require_nesting(self, given: Any) -> None:
+        """A flat list will do for any model. Earlier releases' files don't tell how their inputs nest."""
+        if not self._input_nesting or not isinstance(given, list):
+            return
+        indices = itertools.count()
+
+        def place(array: Any) -> int | list[int]:
+            return list(itertools.islice(indices, 3)) if isinstance(array, SparseRows) else next(indices)
+
+        nesting = map_arrays(place, given)
+        if any(isinstance(item, list) for item in given) and nesting != self._input_nesting:
+            raise ValueError(
+                f"the inputs must be a flat list, or nested as the example's were, {self._input_nesting}, "
+                f"not as {nesting}"
+            )
 
     def _sparse_parts(self, matrix: SparseRows, place: int) -> list[NDArray[Any]]:
         ports = self._inputs[place : place + 3]

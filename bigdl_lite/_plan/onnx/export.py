@@ -1,15 +1,20 @@
 """From a model to its ONNX file: record, free the batch dimension if it can be, translate and write."""
 
 import functools
+from collections.abc import Iterator
 from itertools import starmap
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from bigdl_lite._paths import local_path
 from bigdl_lite._plan import ports
 from bigdl_lite._plan.build import Names, prepared
 from bigdl_lite._plan.onnx import file, rows
 from bigdl_lite._plan.onnx.record import Recorder, watch_whole_layers
 from bigdl_lite._plan.onnx.translate import translate
 from bigdl_lite._plan.onnx.values import Value
+from bigdl_lite._plan.passes.centering import subtract_means_first
 from bigdl_lite._plan.passes.constants import fold_constants
 from bigdl_lite._plan.record import forward, record, require_repeatable
 from bigdl_lite._plan.rows import is_close
@@ -18,7 +23,7 @@ from bigdl_lite._plan.trace import Constants, Trace
 from bigdl_lite.formats._atomic import replaceable
 from bigdl_lite.formats._predictor import Port
 from bigdl_lite.nn import _interface
-from bigdl_lite.nn._activity import map_tensors
+from bigdl_lite.nn._activity import Activity, is_table, map_tensors, tensors_of
 from bigdl_lite.nn.module import Module
 
 
@@ -29,7 +34,7 @@ class Exported(NamedTuple):
 
 
 def export(model: Module, example_input: Any, path: str, input_names: Names, output_names: Names) -> Exported:
-    replaceable(path)
+    replaceable(path := local_path(path))
     constants, why_fixed = Constants(), ""
     with prepared(model, example_input, "export_onnx") as (twin, example):
         watch_whole_layers(twin)
@@ -46,13 +51,15 @@ def export(model: Module, example_input: Any, path: str, input_names: Names, out
         if not _interface.is_ours(twin):
             samples.suit(functools.partial(forward, twin, seed=0), 0)
             require_repeatable(twin, samples.draw(), samples.draw(), Recorder)
+        dtypes = list(_input_types(example_input, example))
+
+        def translated(trace: Trace) -> tuple[list[Value], list[Value]]:
+            return translate(fold_constants(subtract_means_first(trace), constants), dtypes)
+
         try:
-            values = _for_any_rows(twin, samples, fixed, constants)
+            values = translated(_for_any_rows(twin, samples, fixed, constants))
         except Exception as error:  # the model takes the example, so whatever it raises is about the rows
-            values, why_fixed = (
-                translate(fold_constants(fixed, constants)),
-                f"with other numbers of rows, {error}",
-            )
+            values, why_fixed = translated(fixed), f"with other numbers of rows, {error}"
     inputs, outputs = (dict(zip(*pair, strict=True)) for pair in zip(names, values, strict=True))
     file.write(path, _interface.label(model), inputs, outputs)
     return Exported(
@@ -60,16 +67,25 @@ def export(model: Module, example_input: Any, path: str, input_names: Names, out
     )
 
 
-def _for_any_rows(
-    model: Module, samples: Samples, example: Trace, constants: Constants
-) -> tuple[list[Value], list[Value]]:
+def _input_types(given: Any, example: Activity) -> Iterator[np.dtype[Any]]:
+    """An array of integers keeps its type. Any other input has the one that the model takes."""
+    if isinstance(given, np.ndarray) and given.dtype.kind in "iu":
+        yield given.dtype.newbyteorder("=")
+    elif is_table(given) and isinstance(example, list) and len(given) == len(example):
+        for pair in zip(given, example, strict=True):
+            yield from _input_types(*pair)
+    else:
+        yield from (tensor.dtype for tensor in tensors_of(example))
+
+
+def _for_any_rows(model: Module, samples: Samples, example: Trace, constants: Constants) -> Trace:
     count = example.inputs[0].shape[0]
     trace_for = rows.fit([record(model, samples.zeros(each), constants, Recorder) for each in rows.TRIED])
     if not rows.are_alike(trace_for(count), example) and not (
         count == 1 and _is_a_batch_of_one(model, samples)
     ):
         raise ValueError("the model computes in another way")
-    return translate(fold_constants(trace_for(rows.ROWS), constants))
+    return trace_for(rows.ROWS)
 
 
 def _is_a_batch_of_one(model: Module, samples: Samples) -> bool:

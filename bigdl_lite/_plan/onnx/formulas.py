@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from bigdl_lite._plan.onnx import shifts
 from bigdl_lite._plan.onnx.values import Value, node, where
 
 
 def _power(x: Value, power: float, scale: float, shift: float) -> Value:
-    base = x * scale + shift
+    base = shifts.scale_shift(x, scale, shift)
     return base if power == 1 else node("Pow", base, power)
 
 
@@ -41,7 +42,7 @@ def _batch_norm(x: Value, mean: Value, factor: Value, bias: Value) -> Value:
 
 
 _SAME_IN_ONNX = {
-    **{op: op.capitalize() for op in ("abs", "add", "erf", "exp", "log", "relu", "sigmoid", "softsign")},
+    **{op: op.capitalize() for op in ("abs", "erf", "exp", "log", "relu", "sigmoid", "softsign")},
     **{op: op.capitalize() for op in ("sqrt", "sub", "tanh")},
     **{"cdiv": "Div", "clamp": "Clip", "cmul": "Mul", "cpow": "Pow", "hard_sigmoid": "HardSigmoid"},
     **{"larger": "Max", "smaller": "Min"},
@@ -49,10 +50,11 @@ _SAME_IN_ONNX = {
 
 FORMULAS: dict[str, Callable[..., Any]] = {
     **{op: partial(node, theirs) for op, theirs in _SAME_IN_ONNX.items()},
+    "add": shifts.add,
     "add_scaled": lambda x, y, alpha: x + y * alpha,
     "addcdiv": lambda x, y, z, alpha: x + y / z * alpha,
     "addcmul": lambda x, y, z, alpha: x + y * z * alpha,
-    **dict.fromkeys(["affine", "scale_shift"], lambda x, scale, shift: x * scale + shift),
+    **dict.fromkeys(["affine", "scale_shift"], shifts.scale_shift),
     "batch_norm": _batch_norm,
     "batch_norm_factors": _batch_norm_factors,
     "bend": _bend,

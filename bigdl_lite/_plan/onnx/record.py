@@ -103,6 +103,8 @@ def _watched(kind: Any, method: Any) -> Any:
 
 
 class Recorder(plain.Recorder):
+    copies_weights = True  # the file is written after the last check that they haven't changed
+
     def require_supported(self, name: str, generator: Generator | None) -> None:
         if not has_rule(name):
             self.refuse(f"it calls {name}, an op that ONNX lacks")

@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from bigdl_lite._plan.onnx.values import Value, constant, filled, node, where
+from bigdl_lite._plan.onnx import shifts
+from bigdl_lite._plan.onnx.integers import exactly
+from bigdl_lite._plan.onnx.values import Run, Value, constant, filled, node, where
 from bigdl_lite._plan.trace import View
 
 Rule = Callable[..., Any]
@@ -29,7 +31,7 @@ def fill(out: View, number: float) -> Value:
 @rule
 def add_bias(out: View, x: Value, bias: Value) -> Value:
     shape = next(shape for shape in ((), x.shape[1:], x.shape) if math.prod(shape) == bias.size)
-    return x + bias.reshape(*shape)
+    return shifts.add(x, bias.reshape(*shape))
 
 
 # ---- Products and sums. Those that accumulate get their beta and alpha from the caller ----
@@ -87,6 +89,8 @@ def layer_norm(out: View, x: Value, axis: float) -> Value:
     order = list(range(len(x.shape)))
     order[int(axis)], order[-1] = order[-1], int(axis)
     lines = x.transpose(*order)
+    # As in our kernel, each line's first element comes off first, lest a large mean swamp the variance.
+    lines -= lines.slice([*(Run(0, size) for size in lines.shape[:-1]), Run(0, 1)])
     ones = filled(1, lines.shape[-1:], x.dtype)
     return node("LayerNormalization", lines, ones, epsilon=1e-6).transpose(*order)
 
@@ -98,6 +102,7 @@ def _indices(given: Value, first: int, count: int) -> Value:
     """From 0. ONNX would round a fraction and wrap a negative number, so those go where it refuses them."""
     if given.array is not None:
         return constant(given.array - first, np.int64)
+    given = exactly(given) or given
     whole = given.cast(np.int64)
     is_valid = node("Max", whole, first).cast(given.dtype).equals(given)
     return where(is_valid, whole - first, count)
@@ -126,6 +131,7 @@ def put(out: View, x: Value, positions: Value, blends: float) -> Value:
 
 @rule
 def lookup(out: View, table: Value, indices: Value, zero_index: float, max_norm: float, p: float) -> Value:
+    indices = exactly(indices) or indices
     is_zero = indices.equals(zero_index)
     rows = _slices(table, 0, indices if zero_index else where(is_zero, 1, indices), first=1)
     if max_norm < np.finfo(np.float64).max:

@@ -1,7 +1,13 @@
 """From a trace to the values of an ONNX graph, one step at a time."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
 from bigdl_lite._plan.onnx import recurrent, windows  # noqa: F401  (they add rules)
 from bigdl_lite._plan.onnx.formulas import FORMULAS
+from bigdl_lite._plan.onnx.integers import converted
 from bigdl_lite._plan.onnx.memory import Memory
 from bigdl_lite._plan.onnx.rules import RULES
 from bigdl_lite._plan.onnx.values import Value
@@ -12,12 +18,13 @@ def has_rule(op: str) -> bool:
     return op in FORMULAS or op in RULES
 
 
-def translate(trace: Trace) -> tuple[list[Value], list[Value]]:
-    """The inputs and the outputs."""
+def translate(trace: Trace, dtypes: Sequence[np.dtype[Any]]) -> tuple[list[Value], list[Value]]:
+    """The inputs, which have these types, and the outputs."""
     memory = Memory()
-    inputs = {view: Value(view.shape, view.dtype) for view in trace.inputs if view.size}
+    typed = zip(trace.inputs, dtypes, strict=True)
+    inputs = {view: Value(view.shape, dtype) for view, dtype in typed if view.size}
     for view, value in inputs.items():
-        memory.write(view, value)
+        memory.write(view, converted(value, view.dtype))
     for step in trace.steps:
         if step.outputs[0].size:
             results = _results(step, memory)

@@ -32,6 +32,7 @@ class Value:
     array: NDArray[Any] | None = None
     layer: str = ""
     is_open_ended: bool = False  # whether values decide its sizes, so that `shape` is made up
+    exact: Value | None = field(default=None, repr=False)  # the integers that it was converted from
 
     __add__, __sub__ = _binary("Add", 0), _binary("Sub", 0)
     __mul__, __truediv__ = _binary("Mul", 1), _binary("Div", 1)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bigdl_lite._plan.onnx import shifts
 from bigdl_lite._plan.onnx.rules import RULES, rule
 from bigdl_lite._plan.onnx.values import Shape, Value, constant, node
 from bigdl_lite._plan.trace import View
@@ -53,6 +54,8 @@ def conv(out: View, x: Value, weight: Value, bias: Value | None, *scalars: float
     axes = len(weight.shape) - 3
     dilations = list(map(int, scalars[4 * axes :])) or [1] * axes
     windows = _windows(scalars, axes)
+    if bias and shifts.is_large(bias):
+        return shifts.add(conv(out, x, weight, None, *scalars), bias.reshape(bias.size, *[1] * axes))
     return _slide(
         "Conv", out, windows, x, *_filters(weight, bias), group=weight.shape[0], dilations=dilations
     )

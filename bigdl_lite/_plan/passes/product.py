@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bigdl_lite._plan.passes.centering import LARGEST_FOLDED
 from bigdl_lite._plan.trace import Buffer, Constant, Constants, Step, View
 
 _PANEL_BYTES = 64  # see csrc/kernels/panels.h
@@ -53,12 +54,14 @@ class Product:
         return [self.x, self.addend] if self.addend else [self.x]
 
     def scale_and_shift(self, scale: Any, shift: Any) -> bool:
-        """It declines numbers so extreme that the weights might overflow or vanish."""
+        """It declines a scale that might overflow the weights or lose them, and large terms, which cancel."""
         limit = math.sqrt(np.finfo(self.y.dtype).max)
         with np.errstate(all="ignore"):
+            terms = self.bias, self.bias * scale, shift
             scale, bias = self.scale * scale, self.bias * scale + shift
         sizes = abs(scale[scale != 0])
-        if fits := bool(((1 / limit < sizes) & (sizes < limit)).all() and (abs(bias) < limit).all()):
+        are_small = all(np.all(abs(term) <= LARGEST_FOLDED) for term in terms)
+        if fits := bool(are_small and ((1 / limit < sizes) & (sizes < limit)).all()):
             self.scale, self.bias = scale, bias
         return fits
 

@@ -1,0 +1,36 @@
+"""Large shifts, written so that they lose no digits.
+
+ONNX has no fused multiply-add, and runtimes fold an Add or a Mul into the convolution before it, but no Sub.
+"""
+
+import numpy as np
+
+from bigdl_lite._plan.onnx.values import Value, constant, node
+from bigdl_lite._plan.passes.centering import LARGEST_FOLDED
+
+
+def is_large(shift: Value) -> bool:
+    if shift.array is None or shift.dtype.kind != "f":
+        return False
+    return bool((np.isfinite(shift.array) & (abs(shift.array) > LARGEST_FOLDED)).any())
+
+
+def add(x: Value, y: Value) -> Value:
+    for values, shift in (x, y), (y, x):
+        if shift.array is not None and is_large(shift):
+            return values - constant(-shift.array)
+    return x + y
+
+
+def scale_shift(x: Value, scale: Value | float, shift: Value | float) -> Value:
+    """x * scale + shift, which for a large shift is (x - root) * scale + rest."""
+    factor, term = (each if isinstance(each, Value) else constant(each, x.dtype) for each in (scale, shift))
+    if factor.array is None or term.array is None or not is_large(term):
+        return x * scale + shift
+    if (factor.array == 1).all() and not factor.shape:
+        return add(x, term)
+    with np.errstate(all="ignore"):
+        root = -term.array / factor.array
+        root = np.where(abs(root) < np.sqrt(np.finfo(x.dtype).max), root, 0).astype(x.dtype)
+        rest = np.where(root == 0, term.array, term.array + root.astype(np.longdouble) * factor.array)
+    return add(node("Sub", x, constant(root)) * factor, constant(rest, x.dtype))
