@@ -6,7 +6,6 @@ import math
 import os
 import reprlib
 from collections.abc import Callable, Iterable, Iterator
-from decimal import Decimal
 from itertools import chain, islice, repeat
 from statistics import multimode
 from typing import Any, TextIO
@@ -23,14 +22,9 @@ _SPELLINGS = {
     ",": str.maketrans("_\N{MINUS SIGN},.", "?-.?"),
 }
 
-ROUNDING_ADVICE = "Give --round if such numbers are quantities; ids need smaller numbers, or a float64 model"
-
 
 class Table:
-    """`fits` tells whether the model takes rows of so many numbers, and `dtype` is its input's type.
-
-    Unless it `rounds`, it refuses a whole number that the type can't hold, since that may be an id.
-    """
+    """`fits` tells whether the model takes rows of so many numbers, and `dtype` is its input's type."""
 
     unit = "B"
 
@@ -42,14 +36,11 @@ class Table:
         dtype: np.dtype[Any],
         skip_rows: int | None,
         decimal: str | None,
-        rounds: bool,
     ) -> None:
         self.name, self.size = name, os.path.getsize(file.name)
         self._file, self._skip_rows = file, skip_rows
         self._limits = np.finfo(dtype if dtype.kind == "f" else np.float64)
         self._largest = float(self._limits.max) * (1 + float(self._limits.eps) / 4)  # rounds down to it
-        # Below this size, no number needs a closer look.
-        self._safe = self._largest if rounds else 2.0 ** (self._limits.nmant + 1)
 
         lines = islice(file, skip_rows, None)
         top = list(_layout.top_of(lines))
@@ -155,7 +146,7 @@ class Table:
         cells = row.cells[self._columns.start :]
         with contextlib.suppress(ValueError):  # the whole row at once, for speed
             numbers = list(map(float, "\0".join(cells).translate(_SPELLINGS[self._decimal]).split("\0")))
-            if len(numbers) == len(cells) == len(self._columns) and math.hypot(*numbers) < self._safe:
+            if len(numbers) == len(cells) == len(self._columns) and math.hypot(*numbers) <= self._largest:
                 return numbers
         for column, cell in zip(self._columns, chain(cells, repeat("")), strict=False):
             if fault := self._fault_of(cell) if column < row.written else "is missing":
@@ -166,13 +157,11 @@ class Table:
 
     def _fault_of(self, cell: str) -> str | None:
         number, other_mark = _parsed(cell, self._decimal), "." if self._decimal == "," else ","
-        if abs(number) < self._safe or (abs(number) <= self._largest and not self._is_rounded_id(cell)):
+        if abs(number) <= self._largest:
             return None
         if not cell.strip():
             return "is empty"
-        if abs(number) <= self._largest:
-            cause = f"a whole number that {self._limits.dtype} would round. {ROUNDING_ADVICE}"
-        elif not math.isnan(number):
+        if not math.isnan(number):
             cause = f"not a finite {self._limits.dtype}"
         elif not math.isnan(_parsed(cell, other_mark)):
             cause = (
@@ -187,12 +176,6 @@ class Table:
         else:
             cause = "not a number"
         return f"holds {reprlib.repr(cell)}, which is {cause}"
-
-    def _is_rounded_id(self, cell: str) -> bool:
-        """Whether it is a whole number, written to its last digit, that the type can't hold."""
-        number = Decimal(cell.translate(_SPELLINGS[self._decimal]))
-        has_all_digits = int(number.as_tuple().exponent) <= 0
-        return has_all_digits and number == int(number) != int(self._limits.dtype.type(number))
 
     def _error(self, row: Row, column: int, fault: str) -> ValueError:
         hint = f". If the row is a heading, give --skip-rows {row.line}" if row.line == self._doubted else ""

@@ -38,9 +38,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--weights", metavar="FILE", help="the model's separate weight file, if it has one")
     parser.add_argument("--batch-size", metavar="N", type=int, default=128, help="samples at a time (128)")
-    parser.add_argument(
-        "--round", action="store_true", help="round whole numbers that the model's type can't hold"
-    )
     group = parser.add_argument_group("reading the inputs", "Give each once for all, or once for each input.")
     add = partial(group.add_argument, action="append")
     add("--sample-shape", metavar="SHAPE", type=parse_shape, help="one sample's shape, such as 1,28,28")
@@ -115,7 +112,6 @@ def _open_input(args: argparse.Namespace, model: _Model, index: int) -> Iterator
         dtype=model.dtypes[index],
         skip_rows=_option(args, "skip_rows", index),
         decimal=_option(args, "decimal", index),
-        rounds=args.round,
     ) as samples:
         if (shape := row_shape if isinstance(samples, Table) else shape) is not None:
             if (size := math.prod(samples.sample_shape)) != math.prod(shape):

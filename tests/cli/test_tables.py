@@ -144,9 +144,6 @@ BAD = {
     "2021,2022,2023\n40,7,9\n3,1,8": "row 1 may be a header of numbers",
     "2020; 2010; 1990\n40;7;9": "row 1 may be a header of numbers",
     "400,410,420,430,440\n4,7,9,1,1": "row 1 may be a header of numbers",
-    "a,b\n5,20000003": "row 2, column 2 holds '20000003', which is a whole number that float32 would round",
-    "a,b\n5,-16777217.0": "a whole number that float32 would round. Give --round",
-    "2.000000300000000000e+07": "a whole number that float32 would round",
     "a,b\n": "holds no samples",
     "": "holds no samples",
 }
@@ -180,8 +177,6 @@ def test_a_fault_far_below_the_top_is_found(predict):
         (",,\n3,3,3", "--skip-rows 1", [[3, 3, 3]]),
         ("1,2,3\n40,7,9", "--skip-rows 1", [[40, 7, 9]]),
         ("1990;2001\n1985;2020", "", [[1990, 2001], [1985, 2020]]),
-        ("20000003", "--round", [[20000004]]),
-        ("20000002,20000002.5,1e11", "", [[20000002, 20000002, 99999997952]]),
         ("1,2,3,4", "--sample-shape 2x2", [[[1, 2], [3, 4]]]),
         (npy([[1, 2, 3, 4]]), "--sample-shape 2,2", [[[1, 2], [3, 4]]]),
     ],

@@ -122,7 +122,7 @@ def test_an_integer_example_gives_onnx_an_input_of_its_type(dtype, tmp_path):
         np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("first", [20_000_000, 2**40])
+@pytest.mark.parametrize("first", [20_000_000, 20_000_001, 2**40 + 1])
 def test_large_ids_reach_their_rows_in_onnx(first, tmp_path):
     table = with_weights(nn.LookupTable(5, 1), [1, 2, 3, 4, 5])
     model = chain(nn.Narrow(2, 2, 2), nn.AddConstant(-first), table)
@@ -134,9 +134,17 @@ def test_large_ids_reach_their_rows_in_onnx(first, tmp_path):
             run(runner, first + np.array([[0, 1, wrong]]))
 
 
-def test_onnx_refuses_an_integer_that_it_would_round(tmp_path):
-    exported(nn.Abs(), np.ones((1, 1), np.int64), tmp_path / "model.onnx")
+@pytest.mark.parametrize(("dtype", "between"), [("float32", nn.Identity), ("int64", nn.Abs)])
+def test_onnx_refuses_an_id_that_may_have_been_rounded(dtype, between, tmp_path):
+    table = with_weights(nn.LookupTable(9, 1), np.arange(1, 10))
+    model = chain(between(), nn.AddConstant(4 - 2**24), nn.Clamp(1, 9), table)
+    exported(model, np.full((1, 1), 2**24 - 1, dtype), tmp_path / "model.onnx")
     runner = session(tmp_path / "model.onnx")
-    assert run(runner, np.array([[-20_000_002]]))[0].item() == 20_000_002
+    assert run(runner, np.full((1, 1), 2**24 - 1, dtype))[0].item() == 3
     with pytest.raises(InvalidArgument, match="out of data bounds"):
-        run(runner, np.array([[20_000_003]]))
+        run(runner, np.full((1, 1), 2**24 + 1, dtype))
+
+
+def test_onnx_rounds_integers_that_are_quantities(tmp_path):
+    exported(nn.Abs(), np.ones((1, 1), np.int64), tmp_path / "model.onnx")
+    assert run(session(tmp_path / "model.onnx"), np.array([[-20_000_003]]))[0].item() == 20_000_004

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bigdl_lite._plan.onnx import shifts
-from bigdl_lite._plan.onnx.integers import exactly
+from bigdl_lite._plan.onnx.integers import as_index, first_inexact, within_precision
 from bigdl_lite._plan.onnx.values import Run, Value, constant, filled, node, where
 from bigdl_lite._plan.trace import View
 
@@ -102,7 +102,7 @@ def _indices(given: Value, first: int, count: int) -> Value:
     """From 0. ONNX would round a fraction and wrap a negative number, so those go where it refuses them."""
     if given.array is not None:
         return constant(given.array - first, np.int64)
-    given = exactly(given) or given
+    given = within_precision(given) if count >= first_inexact(given.dtype) else given
     whole = given.cast(np.int64)
     is_valid = node("Max", whole, first).cast(given.dtype).equals(given)
     return where(is_valid, whole - first, count)
@@ -116,7 +116,7 @@ def _slices(x: Value, axis: int, positions: Value, first: int) -> Value:
 @rule
 def take(out: View, x: Value, positions: Value, blends: float) -> Value:
     if not blends:
-        return _slices(x, 1, positions, 1)
+        return _slices(x, 1, as_index(positions), 1)
     at: Any = positions.array
     low, high = (_slices(x, 1, constant(whole(at)), 1) for whole in (np.floor, np.ceil))
     return low + (high - low) * constant(at[:, None] % 1, x.dtype)
@@ -131,7 +131,7 @@ def put(out: View, x: Value, positions: Value, blends: float) -> Value:
 
 @rule
 def lookup(out: View, table: Value, indices: Value, zero_index: float, max_norm: float, p: float) -> Value:
-    indices = exactly(indices) or indices
+    indices = as_index(indices)
     is_zero = indices.equals(zero_index)
     rows = _slices(table, 0, indices if zero_index else where(is_zero, 1, indices), first=1)
     if max_norm < np.finfo(np.float64).max:
