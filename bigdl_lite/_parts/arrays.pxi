@@ -37,8 +37,19 @@ cdef bint is_shareable(cnp.ndarray array) noexcept:
     return code_of(array.descr) >= 0 and cnp.PyArray_ISNOTSWAPPED(array) and cnp.PyArray_ISALIGNED(array)
 
 
+cpdef require_unmasked(data):
+    """NumPy's conversions drop a masked array's mask, and so would expose the values that it hides."""
+    if isinstance(data, cnp.ndarray) and not cnp.PyArray_CheckExact(data) and np.ma.is_masked(data):
+        raise ValueError(
+            f"a masked array hides {np.ma.count_masked(data)} of its {data.size} values, and a Tensor has no mask: "
+            "drop those samples, or choose their value with .filled(value)"
+        )
+
+
 cdef Tensor share_array(cnp.ndarray array):
     cdef int d, size = cnp.PyArray_ITEMSIZE(array)
+    if not cnp.PyArray_CheckExact(array):
+        require_unmasked(array)
     cdef Tensor tensor = Tensor.__new__(Tensor)
     require_dimensions(array.ndim)
     tensor.layout.data = cnp.PyArray_DATA(array)
@@ -75,6 +86,10 @@ cdef cnp.ndarray array_of(Tensor tensor):
 
 
 cdef cnp.ndarray parse_numbers(data):
+    require_unmasked(data)
+    if isinstance(data, (list, tuple)) and data and isinstance(data[0], cnp.ndarray):
+        for row in data:
+            require_unmasked(row)
     cdef cnp.ndarray array = np.asarray(data)
     if chr(array.descr.kind) not in "biuf":
         raise TypeError(f"a Tensor holds real numbers, and this {type(data).__name__} holds {array.dtype}")

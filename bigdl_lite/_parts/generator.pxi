@@ -62,14 +62,30 @@ cdef object generator_choice = ContextVar("generator_choice", default=None)
 _generator_choice = generator_choice
 
 
+# Predictions in other threads than the one that seeded draw from a second stream, and so can't disturb its run.
+cdef Generator serving_generator = Generator()
+cdef object seeding_thread = None
+SERVING_SALT = 0x9E3779B97F4A7C15
+
+
+def _stream_for_serving():
+    """The default generator for this thread's predictions."""
+    return default_generator if seeding_thread in (None, get_ident()) else serving_generator
+
+
 def manual_seed(seed, stream="fast"):
     """Seed the default generator, and choose its stream: "fast", or "bigdl" for BigDL's own numbers."""
+    global seeding_thread
     default_generator.__init__(PyNumber_Index(seed), stream)
+    serving_generator.__init__(default_generator.state.seed ^ SERVING_SALT)
+    seeding_thread = get_ident()
 
 
 def _after_fork():
-    global twister_lock
+    global twister_lock, seeding_thread
     twister_lock = allocate_lock()
+    if seeding_thread is not None:
+        seeding_thread = get_ident()
     if not default_generator.seeded:
         default_generator.__init__()
 

@@ -1,5 +1,6 @@
 """What flows between modules, a Tensor or a table (a list) of them, and its way to and from NumPy."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
@@ -8,6 +9,7 @@ import numpy as np
 from bigdl_lite import _core
 from bigdl_lite._core import Tensor
 from bigdl_lite._core import unpack_table as unpack_table
+from bigdl_lite.nn._batch import sample_count
 from bigdl_lite.nn._sparse import as_sparse, is_extent, is_sparse
 
 # Each layer narrows it to a Tensor or a list in its own signatures, which a union would forbid.
@@ -60,12 +62,22 @@ def flat_table(x: Activity) -> list[Tensor]:
     return list(x)
 
 
+def _pairs_with(shape: tuple[int, ...], first: tuple[int, ...]) -> bool:
+    if shape == first:
+        return True
+    if shape[:1] == first[:1]:  # by rows, so that an empty batch does what any other does
+        return math.prod(shape[1:]) == math.prod(first[1:])
+    count = sample_count()
+    if count and len(shape) == len(first) and {shape[0], first[0]} == {1, count}:
+        return False  # one row for all samples, which has as many elements as the batch only by chance
+    return 0 < math.prod(shape) == math.prod(first)
+
+
 def joint_shape(entries: list[Tensor]) -> tuple[int, ...]:
     """The first entry's shape if all have as many elements, and otherwise the one that they broadcast to."""
-    count = entries[0].n_element()
-    if count and all(entry.n_element() == count for entry in entries):
-        return entries[0].shape
     shapes = [entry.shape for entry in entries]
+    if all(_pairs_with(shape, shapes[0]) for shape in shapes[1:]):
+        return shapes[0]
     try:
         return np.broadcast_shapes(*shapes)
     except ValueError:

@@ -127,7 +127,7 @@ class Controls(ModuleState):
         if len(weights) != len(parameters):
             raise ValueError(f"{label(self)} has {len(parameters)} parameters, but got {len(weights)} arrays")
         values = [
-            Tensor(np.asarray(new), dtype=old.dtype) for new, old in zip(weights, parameters, strict=True)
+            Tensor(np.asanyarray(new), dtype=old.dtype) for new, old in zip(weights, parameters, strict=True)
         ]
         for index, (new, old) in enumerate(zip(values, parameters, strict=True)):
             if new.squeeze().shape != old.squeeze().shape:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
+from bigdl_lite.nn._batch import counts_samples, within_samples
 
 
 def shape_of(x: object) -> tuple[int, ...]:
@@ -25,6 +26,18 @@ def axis_of(dimension: int, rank: int, sample_rank: int = 0) -> int:
     """From 0. A batch isn't counted, and there is one if `rank` is one more than a positive `sample_rank`."""
     batched = sample_rank > 0 and rank == sample_rank + 1
     return batched + from_zero("dimension", dimension, rank - batched)
+
+
+def working_axis(dimension: int, shape: Sequence[int], sample_rank: int = 0) -> int:
+    """`axis_of`, for a layer that reduces, reorders or chooses along it."""
+    return within_samples(shape, axis_of(dimension, len(shape), sample_rank))
+
+
+def joining_axis(shape: Sequence[int], axis: int) -> int:
+    """The axis along which a layer joins or halves. Rows that are joined may be parted again further on."""
+    if counts_samples(shape, axis):
+        raise ValueError("it joins or splits along the samples")
+    return axis
 
 
 def channel_axis(x: Tensor) -> int:
@@ -67,6 +80,7 @@ def join(output: Tensor, parts: Sequence[Tensor], axis: int) -> Tensor:
     for shape in shapes:
         if len(shape) <= axis or shape[:axis] != before or shape[axis + 1 :] != after:
             raise ValueError(f"cannot join shapes {shapes[0]} and {shape} along dimension {axis + 1}")
+    joining_axis(shapes[0], axis)
     output.resize(*before, sum(shape[axis] for shape in shapes), *after)
     for target, part in zip(split(output, parts, axis), parts, strict=True):
         if part.dtype != output.dtype:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
@@ -12,17 +11,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite._core import Tensor, as_arrays
+from bigdl_lite._core import Generator, Tensor, as_arrays
 from bigdl_lite.nn import _arguments
 from bigdl_lite.nn._activity import Activity, describe, from_user, map_tensors, tensors_of
+from bigdl_lite.nn._batch import Batch, MixesSamples
+from bigdl_lite.nn._dimensions import join
+from bigdl_lite.nn._exact_ids import require_exact_ids
 from bigdl_lite.nn._prediction import Module, Prediction, discarded, unless_reserved
 from bigdl_lite.nn._samples import LabelledSamples, arrays_of, as_samples, map_arrays
+from bigdl_lite.nn._state import memo_of, walk
+from bigdl_lite.nn._survey import survey_anew, survey_of, without_samples
 from bigdl_lite.nn._value import label
 
 AUTOMATIC = -1
 _SMALLEST_BATCH, _LARGEST_BATCH = 4, 128
 _ACTIVATION_BYTES = 1 << 24  # that an automatic batch's largest tensor should stay within
 _UNMEASURED_BYTES = 1 << 16  # so little input often takes less time than measuring it would
+_FIRST_DIMENSION = "the first dimension must count the samples, so pass a single one as x[None]"
 
 
 @dataclass(frozen=True)
@@ -37,19 +42,34 @@ class EvaluatedResult:
         return f"Evaluated result: {self.result}, total_num: {self.total_num}, method: {self.method}"
 
 
-class _Measurement(Prediction):
-    """Runs an empty batch to learn the most bytes that a sample takes in one tensor."""
+class _Watching(Prediction):
+    """Notes what users' layers give, for a survey that can't run them."""
 
-    largest = 1
+    def __init__(self, count: int) -> None:
+        super().__init__(())
+        self._count = count
+        self.users_outputs: list[Activity] = []
 
-    def forward_users(self, *_: Any, **__: Any) -> Activity:
-        raise ValueError("a user's layer sees only the user's batches")
-
-    def forward(self, module: Module, x: Activity) -> Activity:
-        output = super().forward(module, x)
-        for tensor in tensors_of(output):
-            self.largest = max(self.largest, math.prod(tensor.shape[1:]) * tensor.dtype.itemsize)
+    def forward_users(self, module: Module, x: Activity, top: bool = False, borrows: bool = True) -> Activity:
+        output = super().forward_users(module, x, top, borrows)
+        if borrows:  # or else this is the second try of a call that is noted when it returns
+            row_counts = {(self._count,), *(tensor.shape[:1] for tensor in tensors_of(x))} - {()}
+            has_rows = all(tensor.shape[:1] in row_counts for tensor in tensors_of(output))
+            self.users_outputs.append(without_samples(output) if has_rows else None)
         return output
+
+
+def require_exact_ids_for(module: Module, x: Activity) -> None:
+    memo = memo_of(module)
+    if "takes_indices" not in memo:
+        memo["takes_indices"] = any(each._takes_indices for each in walk(module))
+    if memo["takes_indices"]:
+
+        def run(inputs: list[Tensor]) -> None:
+            remaining = iter(inputs)
+            Prediction(()).run(module, map_tensors(lambda _: next(remaining), x), discarded)
+
+        require_exact_ids(list(tensors_of(x)), run, memo.setdefault("harmless_columns", set()))
 
 
 def checked_batch_size(batch_size: object) -> int:
@@ -64,12 +84,12 @@ def batches(module: Module, arrays: Any, count: int, batch_size: int) -> list[sl
     if batch_size == AUTOMATIC and count <= _SMALLEST_BATCH:
         batch_size = _SMALLEST_BATCH
     elif batch_size == AUTOMATIC:
-        measurement, input_bytes = _Measurement(()), sum(array.nbytes for array in arrays_of(arrays))
-        measurement.largest = max(input_bytes // count, 1)
+        input_bytes = sum(array.nbytes for array in arrays_of(arrays))
+        sample_bytes = max(input_bytes // count, 1)
         if input_bytes > _UNMEASURED_BYTES or count > _LARGEST_BATCH:
-            with contextlib.suppress(Exception):  # any real fault shows in the first batch
-                measurement.run(module, map_arrays(itemgetter(slice(0)), arrays), discarded)
-        batch_size = min(max(_ACTIVATION_BYTES // measurement.largest, _SMALLEST_BATCH), _LARGEST_BATCH)
+            no_samples = module._converted_input(map_arrays(itemgetter(slice(0)), arrays))
+            sample_bytes = max(sample_bytes, survey_of(module, no_samples).sample_bytes)
+        batch_size = min(max(_ACTIVATION_BYTES // sample_bytes, _SMALLEST_BATCH), _LARGEST_BATCH)
         if batch_size < _LARGEST_BATCH:  # each batch reads all the weights, so none should be short
             batch_size = math.ceil(count / math.ceil(count / batch_size))
     return [slice(start, min(start + batch_size, count)) for start in range(0, count, batch_size)]
@@ -93,19 +113,65 @@ def as_target(arrays: Any, output: Activity) -> Activity:
 
 def predict_batch(module: Module, arrays: Any, count: int, trial: bool = False) -> Activity:
     """The output for `count` samples, with a row for each. A `trial` leaves no trace in any random stream."""
+    x, choose = module._converted_input(arrays), discarded if trial else unless_reserved
+    survey = survey_of(module, x)
+    if survey.fault is not None:
+        survey = survey_anew(module, x)  # the user may have mended the model
+    if count == 1 and not survey.samples_lead and survey.fault is None:
+        # Layers could take a lone sample's axis for any other of size 1.
+        twice = map_tensors(lambda tensor: Tensor(tensor.numpy().repeat(2, axis=0)), x)
+        return map_tensors(lambda tensor: tensor[:1], predict_batch(module, twice, 2, trial))
 
-    def with_rows(output: Tensor) -> Tensor:
-        shape = output.shape
-        if shape and shape[0] == count:
-            return output
-        if count == 1:  # View and Squeeze drop the dimension of a batch of one
-            return output.contiguous().view(1, *shape)
+    prediction = Prediction(()) if survey.is_complete else _Watching(count)
+    with survey.batch(count):
+        output = _with_rows(prediction.run(module, x, choose), count, module, arrays)
+    if isinstance(prediction, _Watching):
+        survey = survey_anew(module, x, prediction.users_outputs)
+        survey.is_complete = survey.fault is None
+
+    if isinstance(survey.fault, MixesSamples):
+        raise _depends_on_batch(survey.fault)
+    if survey.fault is not None and count > 1:
+        return _one_by_one(module, x, count, choose)
+    return output
+
+
+def _with_rows(output: Activity, count: int, module: Module, given: Any) -> Activity:
+    def with_rows(tensor: Tensor) -> Tensor:
+        if tensor.shape[:1] == (count,):
+            return tensor
+        if count == 1:  # from a model that is made for one sample
+            return tensor.contiguous().view(1, *tensor.shape)
         raise ValueError(
-            f"{label(module)} gave an output of shape {shape} for {count} samples, {describe(arrays)}: "
-            "the first dimension must count the samples, so pass a single one as x[None]"
+            f"{label(module)} gave an output of shape {tensor.shape} for {count} samples, {describe(given)}: "
+            f"{_FIRST_DIMENSION}"
         )
 
-    return map_tensors(with_rows, Prediction(()).run(module, arrays, discarded if trial else unless_reserved))
+    return map_tensors(with_rows, output)
+
+
+def _depends_on_batch(cause: Exception) -> ValueError:
+    return ValueError(
+        f"a sample's prediction would depend on the others in its batch. {cause}. "
+        f"Here {_FIRST_DIMENSION}; `evaluate().forward(x)` takes x as a whole"
+    )
+
+
+def _one_by_one(
+    module: Module, x: Activity, count: int, choose: Callable[[Generator], Generator]
+) -> Activity:
+    """For a model that took this batch, but doesn't take all: its size may have fitted a layer by chance."""
+    outputs = []
+    for row in range(count):
+        sample = map_tensors(itemgetter(slice(row, row + 1)), x)
+        try:
+            with Batch(None):
+                output = Prediction(()).run(module, sample, choose)
+        except (ValueError, IndexError) as error:
+            raise _depends_on_batch(error) from None
+        outputs.append(_with_rows(output, 1, module, sample))
+    parts = zip(*map(tensors_of, outputs), strict=True)
+    return map_tensors(lambda first: join(first.empty_instance(), next(parts), 0), outputs[0])
 
 
 def predict(module: Module, features: Any, batch_size: int = -1) -> Any:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from bigdl_lite._core import Pass, instances_among, is_native
-from bigdl_lite.nn._activity import Activity
+from bigdl_lite.nn._activity import Activity, tensors_of
+from bigdl_lite.nn._batch import Batch
 from bigdl_lite.nn._composite import Composed
 from bigdl_lite.nn._controls import trainable, weights_of
 from bigdl_lite.nn._copies import Copier
@@ -25,6 +26,7 @@ from bigdl_lite.nn._state import (
     walk,
 )
 from bigdl_lite.nn._summed import checked_criterion
+from bigdl_lite.nn._survey import survey_of
 from bigdl_lite.nn._ties import Trained, overlapping, span, trained
 from bigdl_lite.nn._value import label
 from bigdl_lite.nn.containers import Container, checked_module
@@ -39,6 +41,7 @@ __all__ = [
     "Trained",
     "accumulate_gradients",
     "arguments_of",
+    "as_batch_for",
     "as_input",
     "buffer_names",
     "camel_case",
@@ -91,15 +94,20 @@ def as_input(module: Module, value: Any) -> Activity:
     return value if is_native(value) else module._converted_input(value)
 
 
+def as_batch_for(module: Module, x: Activity) -> Batch:
+    """In this block the layers know that x is a batch, even of one sample, as they do in `predict`."""
+    return survey_of(module, x).batch(len(next(tensors_of(x))))
+
+
 def output_for(module: Module, x: Activity) -> Activity:
-    """`forward` as a container runs it, which is past any override of that method."""
-    with Pass(x) as now:
+    """`forward` on a batch, as a container runs it, which is past any override of that method."""
+    with as_batch_for(module, x), Pass(x) as now:
         return module._forward(x, now)
 
 
 def accumulate_gradients(module: Module, x: Activity, grad_output: Activity, penalizes: bool = True) -> None:
     """`backward`, less the work that only the input's gradient needs. Layers keep no large `grad_input`."""
-    with Pass((x, grad_output)) as now:
+    with as_batch_for(module, x), Pass((x, grad_output)) as now:
         now.drops_gradients = True
         now.penalized.update(() if penalizes else map(settings, walk(module)))
         module._backward(x, grad_output, now, False, True)

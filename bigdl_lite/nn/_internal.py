@@ -35,6 +35,8 @@ from bigdl_lite.nn.sequences import Folding
 class _Unaffected(Module):
     """Its output doesn't depend on the input's values."""
 
+    _ignores_values = True
+
     def update_grad_input(self, x: Activity, grad_output: Tensor) -> Activity:
         return zeros_like(x)
 

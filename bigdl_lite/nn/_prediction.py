@@ -7,7 +7,15 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
-from bigdl_lite._core import Generator, Pass, Tensor, _generator_choice
+from bigdl_lite._core import (
+    Generator,
+    Pass,
+    Tensor,
+    _default_generator,
+    _generator_choice,
+    _stream_for_serving,
+    is_native,
+)
 from bigdl_lite.nn._activity import Activity, map_tensors
 from bigdl_lite.nn._copies import Copier
 from bigdl_lite.nn._replicas import forget_call, shallow, snapshots
@@ -29,14 +37,17 @@ def reserving_generators() -> Iterator[None]:
 
 
 def unless_reserved(generator: Generator) -> Generator:
-    return Generator() if set(_training_threads) - {threading.get_ident()} else generator
+    """The generator for a prediction's draw, which must leave another thread's seeded run as it is."""
+    if _training_threads:
+        return generator if set(_training_threads) == {threading.get_ident()} else Generator()
+    return _stream_for_serving() if generator is _default_generator else generator
 
 
 class Prediction(Pass):
     """A pass on replicas, each of which is dropped, with what it computed, as soon as it has run."""
 
     def run(self, module: Module, arrays: Any, choose: Callable[[Generator], Generator]) -> Activity:
-        x = module._converted_input(arrays)
+        x = arrays if is_native(arrays) else module._converted_input(arrays)
         self.predicts = self.replicates = True
         token = _generator_choice.set(choose)
         try:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bigdl_lite._core import require_unmasked
 from bigdl_lite.nn._activity import is_table
 from bigdl_lite.nn._sparse import as_sparse, is_sparse
 
@@ -32,6 +33,7 @@ def as_arrays(name: str, value: object, least: int = 1) -> Any:
         return as_sparse(value)
     if isinstance(value, list | tuple) and is_table(value):
         return [as_arrays(name, item, least) for item in value]
+    require_unmasked(value)
     array = np.asarray(value)
     if array.ndim < least:
         raise TypeError(f"{name} must be an array of samples or a list of such, not {type(value).__name__}")

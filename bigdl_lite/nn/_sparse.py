@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite._core import Tensor, from_numpy
+from bigdl_lite._core import Tensor, from_numpy, require_unmasked
 
 
 @dataclass
@@ -65,6 +65,8 @@ def is_sparse(value: Any) -> bool:
         or not isinstance(value[0], tuple | list | np.ndarray)
     ):
         return False
+    if all(isinstance(part, np.ndarray) and part.shape[:1] == (2,) for part in value):
+        return False  # three inputs of two samples
     is_shape = np.ndim(value[2]) == 1 if isinstance(value[2], np.ndarray) else True
     is_shape = (
         is_shape and len(value[2]) == 2 and all(isinstance(size, numbers.Integral) for size in value[2])
@@ -84,6 +86,7 @@ def as_sparse(value: Any) -> SparseRows:
             raise ValueError(f"a sparse input must be a matrix, not shape {value.shape}")
         entries = value.tocoo()
         value = np.stack([entries.row, entries.col]), entries.data, entries.shape
+    require_unmasked(value[1])
     indices, values, shape = np.asarray(value[0], np.int64), np.asarray(value[1]), tuple(map(int, value[2]))
     if values.dtype.kind not in "biuf" or values.ndim != 1 or indices.shape != (2, len(values)):
         raise ValueError(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -166,6 +167,17 @@ def skip_draws(count: int, normal: bool = False) -> None:
 
 def settings(module: ModuleState) -> Settings:
     return module._layer_settings
+
+
+_memos: weakref.WeakKeyDictionary[Settings, dict[str, Any]] = weakref.WeakKeyDictionary()
+
+
+def memo_of(module: ModuleState) -> dict[str, Any]:
+    """What has been worked out from the model's structure. It lasts until any container gains a module."""
+    return _memos.setdefault(settings(module), {})
+
+
+forget_memos = _memos.clear
 
 
 def children(module: _State) -> list[_State]:

@@ -124,7 +124,7 @@ class Weighted(Summed):
 
     def _build(self) -> None:
         if self.weights is not None:
-            self.weights = Tensor(np.asarray(self.weights), dtype=self.dtype)
+            self.weights = Tensor(np.asanyarray(self.weights), dtype=self.dtype)
 
     def _weights_for(self, x: Tensor) -> Tensor:
         """The weights in x's type, or without any, a 1 that has no dimensions."""

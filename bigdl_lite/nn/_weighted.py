@@ -73,7 +73,7 @@ class Weighted(Module):
         for name in ("weight", "bias", "grad_weight", "grad_bias"):
             if (given := vars(self).pop(f"init_{name}", None)) is None:
                 continue
-            target, values = getattr(self, name, None), Tensor(np.asarray(given), dtype=self.dtype)
+            target, values = getattr(self, name, None), Tensor(np.asanyarray(given), dtype=self.dtype)
             if target is None:
                 raise ValueError(f"init_{name} {lacking}")
             shapes = [target.squeeze().shape]

@@ -6,6 +6,7 @@
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _dimensions
+from bigdl_lite.nn._batch import within_samples
 from bigdl_lite.nn._declaration import declared, flag, integer, level, number
 from bigdl_lite.nn.module import Module
 
@@ -144,6 +145,16 @@ class SoftPlus(Module):
         return _ops.softplus_backward(self.grad_input.resize_as(x), x, grad_output, self.beta)
 
 
+_NEEDS_CLASSES = "give each sample a vector of scores"
+
+
+def _class_axis(x: Tensor, alternative: str) -> int:
+    """As in BigDL, three dimensions are one image."""
+    axis = _dimensions.channel_axis(x)
+    remedy = f"to normalise the last dimension, use {alternative}" if x.dim() > 1 else _NEEDS_CLASSES
+    return within_samples(x.shape, axis, remedy)
+
+
 @declared
 class SoftMax(_SlopeFromOutput):
     """y = exp(x) / sum(exp(x)) along C of (C,), (N, C), (C, H, W) or (N, C, H, W).
@@ -164,9 +175,9 @@ class SoftMax(_SlopeFromOutput):
         return _ops.softmax_backward(self.grad_input.resize_as(x), self.output, grad_output, self._axis(x))
 
     def _axis(self, x: Tensor) -> int:
-        return (
-            _dimensions.from_zero("dimension", -1, x.dim()) if self.pos == -1 else _dimensions.channel_axis(x)
-        )
+        if self.pos == -1:
+            return within_samples(x.shape, _dimensions.axis_of(-1, x.dim()), _NEEDS_CLASSES)
+        return _class_axis(x, "SoftMax(pos=-1)")
 
 
 @declared
@@ -178,7 +189,9 @@ class SoftMin(_SlopeFromOutput):
 
     def update_output(self, x: Tensor) -> Tensor:
         negated = _ops.scale(self._negated.resize_as(x), x, -1)
-        return _ops.softmax(self.output.resize_as(x), negated, _dimensions.channel_axis(x))
+        return _ops.softmax(
+            self.output.resize_as(x), negated, _class_axis(x, "Negative() and SoftMax(pos=-1)")
+        )
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         grad_input, axis = self.grad_input.resize_as(x), _dimensions.channel_axis(x)
@@ -192,7 +205,7 @@ class LogSoftMax(_SlopeFromOutput):
         output = self.output.resize_as(x)
         if not 1 <= x.dim() <= 2:
             raise ValueError("expected shape (C,) or (N, C)")
-        return _ops.log_softmax(output, x, x.dim() - 1)
+        return _ops.log_softmax(output, x, within_samples(x.shape, x.dim() - 1, _NEEDS_CLASSES))
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         return _ops.log_softmax_backward(self.grad_input.resize_as(x), self.output, grad_output, x.dim() - 1)

@@ -186,6 +186,8 @@ class PositionEncodeWithShift(Module):
 class SelfAttentionMask(Module):
     """The bias that hides later steps of (N, T, C) from earlier ones."""
 
+    _ignores_values = True
+
     def update_output(self, x: Tensor) -> Tensor:
         _dimensions.require_layout(x, "NTC")
         mask = _future_mask(x.size(1), self.dtype)

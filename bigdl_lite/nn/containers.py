@@ -16,7 +16,7 @@ from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn._buffers import add_up
 from bigdl_lite.nn._composite import Composite
 from bigdl_lite.nn._declaration import argument, declared, position
-from bigdl_lite.nn._state import walk
+from bigdl_lite.nn._state import forget_memos, walk
 from bigdl_lite.nn._value import label
 from bigdl_lite.nn.module import Module
 
@@ -53,6 +53,7 @@ class Container(Composite):
             self._adopt_dtype(model)
         self.modules.append(model)
         self._input_shapes = None
+        forget_memos()
         return self
 
     @property

@@ -19,6 +19,8 @@ class Index(Module):
 
     dimension: int = position()
 
+    _takes_indices = True
+
     def _build(self) -> None:
         self._source = self.declare_buffer("_source")
 
@@ -26,7 +28,7 @@ class Index(Module):
         values, indices = unpack_table(x, "x", "indices")
         if indices.dim() == 0 or indices.size(0) != indices.n_element():
             raise ValueError("the indices must be a vector")
-        axis = _dimensions.axis_of(self.dimension, values.dim())
+        axis = _dimensions.working_axis(self.dimension, values.shape)
         y: Tensor = self.output.resize(_dimensions.resized(values.shape, axis, indices.size(0)))
         self._source = reshaped(self._source, values, _dimensions.around(values.shape, axis))
         _ops.take(y.view(_dimensions.around(y.shape, axis)), self._source, indices, False)

@@ -9,6 +9,7 @@ import numpy as np
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _arguments, _dimensions
+from bigdl_lite.nn._activity import Activity, from_user
 from bigdl_lite.nn._buffers import shaped_like
 from bigdl_lite.nn._declaration import argument, declared, flag, integer, number, regularizer
 from bigdl_lite.nn._weighted import regularize
@@ -43,6 +44,8 @@ class LookupTable(Module):
     wRegularizer: Any = regularizer(default=None)
     mask_zero: bool = flag(default=False, after_dtype=True, if_absent=False)
 
+    _takes_indices = True
+
     def _build(self) -> None:
         if self.norm_type <= 0:
             raise ValueError(f"norm_type must be above 0, not {self.norm_type}")
@@ -54,6 +57,10 @@ class LookupTable(Module):
             )
         shape = [self.n_index, self.n_output]
         self.weight, self.grad_weight = self.declare_parameter("weight", shape, RandomNormal(0, 1))
+
+    def _convert_input(self, value: Any) -> Activity:
+        """float32 can't name each row of a table this large."""
+        return from_user(value, np.dtype(np.float64) if self.n_index >= 2**24 else self.dtype)
 
     def _zero_index(self) -> float:
         return self.padding_value if self.mask_zero else -1

@@ -40,6 +40,8 @@ class Module(Controls):
     _lists_children: ClassVar[bool] = False  # whether `summary` has rows for its children, and none for it
     _joins_outputs: ClassVar[bool] = False  # whether it has one for it even so
     _is_source: ClassVar[bool] = False  # whether a graph runs it without an input
+    _ignores_values: ClassVar[bool] = False  # whether its output depends on the input's shape at most
+    _takes_indices: ClassVar[bool] = False  # whether it looks rows up by its input's values
     _is_redirected = False  # whether backward must choose among several calls
     _replicas: dict[object, Module] | None = None  # by place, in one that runs other layers
 
@@ -125,7 +127,13 @@ class Module(Controls):
     _locate, _forget_redirection = locate, forget_redirection
 
     def _converted_input(self, value: Any) -> Activity:
-        return converted(self, self._convert_input, value)
+        return converted(self, self._checked_input, value)
+
+    def _checked_input(self, value: Any) -> Activity:
+        x = self._convert_input(value)
+        if self._replicas is not None or not self._is_ours:  # a lone table checks its own indices
+            _inference.require_exact_ids_for(self, x)
+        return x
 
     def _converted_gradient(self, value: Any) -> Activity:
         dtype = next(tensors_of(self.output), self).dtype

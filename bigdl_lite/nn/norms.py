@@ -10,6 +10,7 @@ from typing import Any
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _arguments, _dimensions
+from bigdl_lite.nn._batch import within_samples
 from bigdl_lite.nn._buffers import constant
 from bigdl_lite.nn._composite import Composed
 from bigdl_lite.nn._declaration import argument, declared, integer, number, regularizer, sizes
@@ -64,7 +65,7 @@ class Normalize(Module):
     def _axis(self, x: Tensor) -> int:
         if len(_dimensions.shape_of(x)) not in (1, 2, 4):
             raise ValueError("expected shape (C,), (N, C) or (N, C, H, W)")
-        return min(x.dim() - 1, 1)
+        return within_samples(x.shape, min(x.dim() - 1, 1), "give each sample a vector")
 
     def _lines(self, x: Tensor) -> Tensor:
         return _ops.abs(self._sizes.resize_as(x), x).view(_dimensions.around(x.shape, self._axis(x)))

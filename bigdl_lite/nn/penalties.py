@@ -5,6 +5,7 @@ import sys
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _dimensions
+from bigdl_lite.nn._batch import sample_count
 from bigdl_lite.nn._buffers import constant
 from bigdl_lite.nn._declaration import declared, flag, integer, number
 from bigdl_lite.nn.module import Module
@@ -68,10 +69,9 @@ class Echo(_Passing):
     """y = x. Prints its name and the shape that passes to stderr, forward and backward."""
 
     def update_output(self, x: Tensor) -> Tensor:
-        print(
-            f"{self.name()} : Activation size is {'x'.join(map(str, _dimensions.shape_of(x)))}",
-            file=sys.stderr,
-        )
+        size = "x".join(map(str, _dimensions.shape_of(x)))
+        if sample_count() != 0:  # `predict` tries an empty batch first
+            print(f"{self.name()} : Activation size is {size}", file=sys.stderr)
         return x
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:

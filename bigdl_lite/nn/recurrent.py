@@ -97,7 +97,7 @@ class Recurrent(FusedSteps):
         """The first state, for a first step whose input is x."""
         initial = self.get_cell().initial_state(x)
         self._first_state = shaped_like(self._first_state, initial)
-        given = initial if self._given_state is None else self._given_state
+        given = initial if self._given_state is None or len(x) == 0 else self._given_state
         if shapes(given) not in (shapes(initial), map_tensors(lambda each: (1, *each.shape[1:]), initial)):
             hint = "; predict works in batches, so give it a batch_size" if current_pass().predicts else ""
             raise ValueError(

@@ -7,7 +7,7 @@ import math
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _dimensions, _windows
+from bigdl_lite.nn import _batch, _dimensions, _windows
 from bigdl_lite.nn._buffers import reshaped
 from bigdl_lite.nn._declaration import declared, flag, integer, position
 from bigdl_lite.nn.module import Module
@@ -24,13 +24,15 @@ class _Summing(Module):
 
     def _geometry(self, x: Tensor) -> tuple[int, tuple[int, ...], float]:
         """The axis, the sums' shape, and their factor."""
-        axis = _dimensions.axis_of(self.dimension, len(shape := _dimensions.shape_of(x)), self.n_input_dims)
+        shape = _dimensions.shape_of(x)
+        axis = _dimensions.working_axis(self.dimension, shape, self.n_input_dims)
         factor = 1 if not self.size_average else 1 / shape[axis] if shape[axis] else math.nan
         return axis, _dimensions.resized(shape, axis, 1), factor
 
     def update_output(self, x: Tensor) -> Tensor:
         axis, kept, factor = self._geometry(x)
-        squeezed = () if math.prod(kept) == 1 else _dimensions.resized(kept, axis)
+        is_number = math.prod(kept) == 1 and _batch.leading_samples(self) != 1
+        squeezed = () if is_number else _dimensions.resized(kept, axis)
         y: Tensor = self.output.resize(squeezed if self.squeeze else kept)
         _ops.sum_to(y.view(kept), x, alpha=factor)
         return y
@@ -97,7 +99,7 @@ class _Choosing(Module):
         self._lines, self._gradient = self._declare_buffers("_lines _gradient")
 
     def _axis(self, x: Tensor) -> int:
-        return _dimensions.axis_of(self.dim, len(_dimensions.shape_of(x)), self.num_input_dims)
+        return _dimensions.working_axis(self.dim, _dimensions.shape_of(x), self.num_input_dims)
 
     def _arrange(self, x: Tensor, shape: tuple[int, int, int]) -> Tensor:
         return reshaped(self._lines, x, shape)

@@ -68,6 +68,7 @@ class Tile(Module):
 
     def update_output(self, x: Tensor) -> Tensor:
         axis = _dimensions.axis_of(self.dim, len(shape := _dimensions.shape_of(x)))
+        _dimensions.joining_axis(shape, axis)
         y: Tensor = self.output if self.output.dtype == x.dtype else x.empty_instance()
         y.resize(_dimensions.resized(shape, axis, self.copies * shape[axis]))
         tiles = y.view(_dimensions.resized(shape, axis, self.copies, shape[axis]))

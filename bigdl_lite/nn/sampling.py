@@ -85,4 +85,4 @@ class TruncatedNormal(Module):
         raise NotImplementedError(f"{label(self)}: it has no backward pass")
 
     def _convert_input(self, value: Any) -> Tensor:
-        return Tensor(np.asarray(value), dtype=np.float64)  # exact for any size that memory could hold
+        return Tensor(np.asanyarray(value), dtype=np.float64)  # exact for any size that memory could hold

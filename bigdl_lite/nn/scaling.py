@@ -4,13 +4,15 @@ A parameter has the shape `size`, and starts uniform within 1 / sqrt(its element
 input of as many elements in row-major order, and otherwise broadcasts to it. y has x's shape.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Any
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _dimensions
+from bigdl_lite.nn import _batch, _dimensions
 from bigdl_lite.nn._declaration import (
     declared,
     regularizer,
@@ -28,7 +30,7 @@ def _declare(module: Module, name: str, size: Sequence[int]) -> tuple[Tensor, Te
     return module.declare_parameter(name, size, RandomUniform(-bound, bound), VariableFormat.ONE_D)
 
 
-def _fitted(parameter: Tensor, x: Tensor, behind_batch: bool, first: int = 1) -> Tensor:
+def _fitted(layer: Module, parameter: Tensor, x: Tensor, behind_batch: bool, first: int = 1) -> Tensor:
     """A view that broadcasts to x, if any does. A parameter of shape (1, C, 1, 1) serves one sample too.
 
     NumPy aligns from the right, and BigDL from the left a parameter with one long dimension, if that is its
@@ -40,17 +42,21 @@ def _fitted(parameter: Tensor, x: Tensor, behind_batch: bool, first: int = 1) ->
     extra, long = len(own) - len(shape), [axis for axis, size in enumerate(own) if size > 1]
     if len(long) == 1 and (long[0] >= first or extra > 0):
         axes = [long[0] + (behind_batch and extra < 0)]
-        for axis in [long[0] - extra, *axes, *range(len(shape))] if extra > 0 else axes:
-            if 0 <= axis < len(shape) and shape[axis] == own[long[0]]:
+        if extra > 0:
+            axes = [long[0] - extra, *axes, *range(len(shape))]
+        lowest = 1 if _batch.leading_samples(layer) else 0  # the number of samples may equal a size by chance
+        for axis in axes:
+            if lowest <= axis < len(shape) and shape[axis] == own[long[0]]:
                 return parameter.view(-1, *[1] * (len(shape) - axis - 1))
     while parameter.dim() > x.dim() and parameter.size(0) == 1:
         parameter = parameter.squeeze(0)
     return parameter
 
 
-def _add_bias_gradient(grad_bias: Tensor, grad_output: Tensor, scale: float) -> None:
-    if scale:
-        _ops.sum_to(_fitted(grad_bias, grad_output, behind_batch=False), grad_output, beta=1, alpha=scale)
+def _add_bias_gradient(layer: CAdd | Scale, grad_output: Tensor) -> None:
+    if layer.scale_b:
+        grad_bias = _fitted(layer, layer.grad_bias, grad_output, behind_batch=False)
+        _ops.sum_to(grad_bias, grad_output, beta=1, alpha=layer.scale_b)
 
 
 class _Scaling(Module):
@@ -58,7 +64,7 @@ class _Scaling(Module):
     grad_weight: Tensor
 
     def _fit(self, weight: Tensor, x: Tensor) -> Tensor:
-        return _fitted(weight, x, behind_batch=True, first=0)
+        return _fitted(self, weight, x, behind_batch=True, first=0)
 
     def update_output(self, x: Tensor) -> Tensor:
         return _ops.cmul(self.output.resize_as(x), x, self._fit(self.weight, x))
@@ -83,13 +89,13 @@ class CAdd(Module):
         self.bias, self.grad_bias = _declare(self, "bias", self.size)
 
     def update_output(self, x: Tensor) -> Tensor:
-        return _ops.add(self.output.resize_as(x), x, _fitted(self.bias, x, behind_batch=False))
+        return _ops.add(self.output.resize_as(x), x, _fitted(self, self.bias, x, behind_batch=False))
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         return grad_output
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        _add_bias_gradient(self.grad_bias, grad_output, self.scale_b)
+        _add_bias_gradient(self, grad_output)
         regularize(self)
 
 
@@ -126,12 +132,12 @@ class Scale(_Scaling):
         self.bias, self.grad_bias = _declare(self, "bias", self.size)
 
     def _fit(self, weight: Tensor, x: Tensor) -> Tensor:
-        return _fitted(weight, x, behind_batch=True)
+        return _fitted(self, weight, x, behind_batch=True)
 
     def update_output(self, x: Tensor) -> Tensor:
-        bias = _fitted(self.bias, x, behind_batch=False)
+        bias = _fitted(self, self.bias, x, behind_batch=False)
         return _ops.scale_shift(self.output.resize_as(x), x, self._fit(self.weight, x), bias)
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         super().acc_grad_parameters(x, grad_output)
-        _add_bias_gradient(self.grad_bias, grad_output, self.scale_b)
+        _add_bias_gradient(self, grad_output)

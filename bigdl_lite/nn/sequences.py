@@ -1,14 +1,17 @@
 """Layers that treat each step of a sequence alike."""
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NoReturn
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor, current_pass, writable
 from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn._activity import Activity, describe
+from bigdl_lite.nn._batch import sample_count
 from bigdl_lite.nn._buffers import reshaped, shaped_like
 from bigdl_lite.nn._declaration import argument, declared, flag, integer, level
+from bigdl_lite.nn._survey import survey_of
 from bigdl_lite.nn._value import label
 from bigdl_lite.nn.containers import Container, checked_module
 from bigdl_lite.nn.module import Module
@@ -51,13 +54,21 @@ class Folding(Container):
     def _fold(self, buffer: Tensor, tensor: Tensor, leading: tuple[int, ...]) -> Tensor:
         return reshaped(buffer, tensor, (math.prod(leading), *tensor.shape[len(leading) :]))
 
+    def _as_batch(self, rows: int) -> AbstractContextManager[None]:
+        """A lone row is a batch too, though layers such as View would guess otherwise."""
+        if rows != 1 or sample_count() is not None:
+            return nullcontext()
+        return survey_of(self.modules[0], self._folded_x).batch(1)
+
     def _compose(self, x: Activity) -> Activity:
         leading = self._leading(x)
         self._folded_x = self._fold(self._folded_x, x, leading)
-        y, rows = self._forward_child(0, self.modules[0], self._folded_x), math.prod(leading)
+        rows = math.prod(leading)
+        with self._as_batch(rows):
+            y = self._forward_child(0, self.modules[0], self._folded_x)
         if not isinstance(y, Tensor) or (y.shape[:1] != (rows,) and rows != 1):
             raise ValueError(f"its module must give a row for each of {rows}, but gave {describe(y)}")
-        sample = y.shape[1:] if y.shape[:1] == (rows,) else y.shape  # View drops a lone row
+        sample = y.shape[1:] if y.shape[:1] == (rows,) else y.shape  # from a module made for one sample
         return reshaped(self.output, y, (*leading, *sample))
 
     def _differentiate(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:

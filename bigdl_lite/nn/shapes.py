@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _arguments, _declaration, _dimensions
+from bigdl_lite.nn import _arguments, _batch, _declaration, _dimensions
 from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn._buffers import reshaped, shaped_like, zeroed_like
 from bigdl_lite.nn._declaration import (
@@ -55,10 +55,24 @@ class _Reshaping(Module):
         shape = self._shape_for(_dimensions.shape_of(x))
         if math.prod(shape) != x.n_element():
             raise ValueError(f"cannot give shape {x.shape} the shape {tuple(shape)}")
+        if (count := _batch.leading_samples(self)) is not None:
+            _require_whole_samples(x.shape, shape, count)
         return reshaped(self.output, x, shape)
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         return reshaped(self.grad_input, grad_output, x.shape)
+
+
+def _require_whole_samples(old: Sequence[int], new: Sequence[int], count: int) -> None:
+    """A reshape may cut each sample into several rows, but no row may hold parts of two samples."""
+    if count == 0 and 0 in old and 0 in new:
+        if math.prod(old[: old.index(0)]) != math.prod(new[: new.index(0)]):
+            raise ValueError("it interleaves the samples")
+    elif count > 1 and old and old[0] % count == 0 and (not new or new[0] % count):
+        raise _batch.MixesSamples(
+            f"the shape {tuple(new)} would merge {count} samples. "
+            "The first dimension counts them, so pass a single one as x[None]"
+        )
 
 
 def _inferred(sizes: Sequence[int], count: int) -> list[int]:
@@ -85,6 +99,8 @@ class Reshape(_Reshaping):
         batched = self.batch_mode
         if batched is None:
             batched = shape[:1] == (1,) or math.prod(shape) != math.prod(self.size)
+        if batched and shape[:1] == (0,) and math.prod(shape[1:]) != math.prod(self.size):
+            raise ValueError(f"cannot give rows of shape {shape[1:]} the shape {tuple(self.size)}")
         return (*shape[:1], *self.size) if batched else self.size
 
 
@@ -109,7 +125,9 @@ class View(_Reshaping):
         repeats, left_over = (1, 0) if -1 in self.sizes else divmod(count, math.prod(sizes))
         if left_over:
             raise ValueError(f"cannot arrange {count} elements in the shape {tuple(sizes)}, or a batch of it")
-        return (math.prod(leading) * repeats, *sizes) if leading or repeats != 1 else sizes
+        is_lone_sample = _batch.leading_samples(self) == 1 and -1 not in self.sizes
+        is_batch = leading or repeats != 1 or is_lone_sample
+        return (math.prod(leading) * repeats, *sizes) if is_batch else sizes
 
 
 @declared
@@ -151,7 +169,10 @@ class Squeeze(_Reshaping):
         batch = shape[:1] if self.num_input_dims != UNSET else ()
         sample = shape[len(batch) :]
         only = None if self.dim is None else _dimensions.from_zero("dimension", self.dim, len(sample))
-        return (*batch, *(size for axis, size in enumerate(sample) if size != 1 or only not in (None, axis)))
+        dropped = {axis for axis, size in enumerate(sample) if size == 1 and only in (None, axis)}
+        if _batch.leading_samples(self) == 1 and not batch:
+            dropped.discard(0)
+        return (*batch, *(size for axis, size in enumerate(sample) if axis not in dropped))
 
 
 def _positions(name: str, value: object) -> list[int]:
@@ -238,7 +259,7 @@ class Select(Slicing):
 
     def _slice(self, tensor: Tensor) -> Tensor:
         shape = _dimensions.shape_of(tensor)
-        axis = _dimensions.from_zero("dimension", self.dim, len(shape))
+        axis = _dimensions.working_axis(self.dim, shape)
         return tensor.select(axis, _dimensions.from_zero("index", self.index, shape[axis]))
 
 
@@ -255,7 +276,7 @@ class Narrow(Slicing):
 
     def _slice(self, tensor: Tensor) -> Tensor:
         shape = _dimensions.shape_of(tensor)
-        axis = _dimensions.from_zero("dimension", self.dimension, len(shape))
+        axis = _dimensions.working_axis(self.dimension, shape)
         return tensor.narrow(axis, *_dimensions.run(self.offset, self.length, shape[axis]))
 
 
@@ -273,5 +294,5 @@ class Reverse(Module):
         return self._reverse(self.grad_input, grad_output)
 
     def _reverse(self, buffer: Tensor, tensor: Tensor) -> Tensor:
-        axis = _dimensions.from_zero("dimension", self.dimension, len(_dimensions.shape_of(tensor)))
+        axis = _dimensions.working_axis(self.dimension, _dimensions.shape_of(tensor))
         return _ops.copy(shaped_like(buffer, tensor), tensor[(*[slice(None)] * axis, slice(None, None, -1))])

@@ -31,7 +31,7 @@ def _parts(x: Activity) -> tuple[Tensor, Tensor, int]:
     shapes: list[Any] = [] if isinstance(x, Tensor) else [getattr(each, "shape", ()) for each in x]
     if list(map(len, shapes)) != [2, 2, 3] or shapes[0] != shapes[1] or shapes[2][::2] != (shapes[0][0], 0):
         raise ValueError(
-            "expected a sparse matrix: one of scipy.sparse, the tuple (indices, values, shape), "
+            "expected a sparse matrix: one of scipy.sparse, the tuple (indices, values, (rows, columns)), "
             "or DenseToSparse's output"
         )
     return x[0], x[1], shapes[2][1]
@@ -161,6 +161,8 @@ class LookupTableSparse(Module):
     combiner: str = choice("sum", "mean", "sqrtn", default="sum")
     max_norm: float = number(default=-1.0)
     wRegularizer: Any = regularizer(default=None)
+
+    _takes_indices = True
 
     def _build(self) -> None:
         self.weight, self.grad_weight = self.declare_parameter(

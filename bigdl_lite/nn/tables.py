@@ -113,7 +113,7 @@ class BifurcateSplitTable(Module):
 
     def update_output(self, x: Tensor) -> list[Tensor]:
         axis = _dimensions.from_zero("dimension", self.dimension, len(_dimensions.shape_of(x)))
-        half = x.size(axis) // 2
+        half = x.size(_dimensions.joining_axis(x.shape, axis)) // 2
         return [x.narrow(axis, 0, half), x.narrow(axis, half, x.size(axis) - half)]
 
     def update_grad_input(self, x: Tensor, grad_output: list[Tensor]) -> Tensor:
@@ -133,7 +133,7 @@ class SplitTable(Module):
     keep_dim: bool = flag(default=False, after_dtype=True, if_absent=False)
 
     def update_output(self, x: Tensor) -> list[Tensor]:
-        axis = _dimensions.axis_of(self.dimension, len(_dimensions.shape_of(x)), self.n_input_dims)
+        axis = _dimensions.working_axis(self.dimension, _dimensions.shape_of(x), self.n_input_dims)
         if x.size(axis) == 0:
             raise ValueError(f"dimension {self.dimension} has no slices")
         return [x.narrow(axis, i, 1) if self.keep_dim else x.select(axis, i) for i in range(x.size(axis))]
