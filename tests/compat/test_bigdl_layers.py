@@ -49,11 +49,14 @@ def test_seeds_give_bigdls_numbers():
 
 def test_weights():
     linear = Linear(4, 2)
-    linear.set_weights([np.arange(8).reshape(4, 2), JTensor.from_ndarray(np.ones(2))])
+    linear.set_weights([np.arange(8).reshape(8, 1), JTensor.from_ndarray(np.ones(2))])
     with pytest.raises(ValueError, match="parameter 1 has shape"):
         linear.set_weights([np.zeros(8), np.zeros(3)])
+    with pytest.raises(ValueError, match=r"has shape \(2, 4\), not \(4, 2\): transpose"):
+        linear.set_weights([np.arange(8).reshape(4, 2), np.zeros(2)])
     assert_array_equal(linear.get_weights()[0], np.arange(8).reshape(2, 4))
-    assert Tanh().get_weights() is None
+    linear.set_weights([np.ones((4, 2)), np.ones(2)])  # as in BigDL's tests: the order cannot matter
+    assert linear.get_weights()[0].all() and Tanh().get_weights() is None
 
 
 def test_a_table_of_one_entry_is_that_entry():
@@ -84,14 +87,71 @@ def test_predictions_on_arrays_and_jtensors():
     assert Linear(3, 1).predict_class(X).tolist() == [1] * 5
 
 
-def test_accuracies_count_other_labels_as_misses():
+def test_an_accuracy_counts_a_regressions_targets_as_misses():
     data = np.array([[0.1], [0.7], [0.9], [0.2]]), np.array([0.4, 1.5, 1, 0])
     assert str(layer.Identity().evaluate(data, 4, [Top1Accuracy()])[0]) == (
         "Evaluated result: 0.5, total_num: 4, method: Top1Accuracy"
     )
-    data = np.eye(6)[:4], np.array([0, 2, 3.5, 9])
-    results = layer.Identity().evaluate(data, 4, [Top1Accuracy(), Top5Accuracy()])
-    assert [each.result for each in results] == [0.25, 0.25]
+    with pytest.raises(ValueError, match="needs the labels 0 and 1, not 2"):
+        layer.Identity().evaluate((data[0], np.array([1, 2, 2, 1])), 4, [Top1Accuracy()])
+
+
+@pytest.mark.parametrize("method", [Top1Accuracy, Top5Accuracy])
+@pytest.mark.parametrize("label", [0, 3.5, 7])
+def test_an_accuracy_refuses_a_label_that_is_no_class(method, label):
+    with pytest.raises(ValueError, match=f"labels count from 1 to 6, but one is {label}"):
+        layer.Identity().evaluate((np.eye(6)[:2], np.array([1, label])), 4, [method()])
+
+
+def test_one_probability_has_the_class_that_the_accuracy_counts():
+    model, x = layer.Sigmoid(), np.array([[-2.0], [-0.1], [0], [3]])
+    assert (
+        (classes := model.predict_class(x)).tolist() == model.predict_class_local(x).tolist() == [0, 0, 1, 1]
+    )
+    assert model.evaluate((x, classes), 4, [Top1Accuracy()])[0].result == 1
+    for scores in x, np.array([[np.nan]]):
+        with pytest.raises(ValueError, match="must be a probability"):
+            layer.Identity().predict_class(scores)
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64, np.float64])
+def test_samples_keep_large_ids(dtype):
+    ids = np.array([20_000_001, 20_000_003], dtype)
+    sample = pickle.loads(pickle.dumps(Sample.from_ndarray(ids, 20_000_001)))
+    assert sample.label.to_ndarray().tolist() == [20_000_001]
+    table = layer.LookupTable(3, 1, bigdl_type="double")
+    table.set_weights([np.array([10, 20, 30])])
+    model = Sequential().add(layer.AddConstant(-2e7, bigdl_type="double")).add(table)
+    assert model.forward(sample.feature).ravel().tolist() == [10, 30]
+
+
+def test_what_a_jtensor_cannot_hold():
+    with pytest.raises(ValueError, match="masked"):
+        Sample.from_ndarray(np.ma.masked_equal([1.0, -9999], -9999), 1)
+    for index in 2**32 + 1, 1.5:
+        with pytest.raises(ValueError, match="indices must be whole numbers"):
+            JTensor.sparse(np.ones(1), np.array([index]), [5])
+
+
+def test_double_is_heeded_by_data_random_numbers_and_loaders(tmp_path):
+    sample = pickle.loads(pickle.dumps(Sample.from_ndarray(np.array([0.1]), 0.3, "double")))
+    assert (sample.feature.to_ndarray().item(), sample.label.to_ndarray().item()) == (0.1, 0.3)
+    assert RNG("double").uniform(0, 1, [2]).dtype == Linear(1, 1, bigdl_type="Double").dtype == np.float64
+    (model := Sequential().add(Linear(2, 3)).add(Tanh())).save(tmp_path / "model")
+    output = Model.load(tmp_path / "model", "double").forward(np.ones(2))
+    assert output.dtype == np.float64
+    assert_allclose(output, model.forward(np.ones(2)), atol=1e-6)
+
+
+def test_a_setting_reaches_the_layer():
+    shift, linear = layer.AddConstant(1.0), Linear(1, 1)
+    shift.constant_scalar, linear.wRegularizer, linear.note = 5.0, L2Regularizer(0.5), "mine"
+    assert shift.forward(np.zeros(1)) == 5 and linear.value.wRegularizer == nn.L2Regularizer(0.5)
+    assert linear.note == "mine"
+    with pytest.raises(AttributeError, match="use set_weights"):
+        linear.weight = np.ones((1, 1))
+    linear.trainable = False
+    assert linear.value.scale_w == 0 and not linear.trainable
 
 
 def test_margin_ranking_reads_its_first_target():

@@ -14,8 +14,8 @@ from bigdl.models.utils.model_broadcast import broadcast_model
 from bigdl.nn.criterion import AbsCriterion, ClassNLLCriterion, MSECriterion
 from bigdl.nn.keras import layer as keras
 from bigdl.nn.keras import topology
-from bigdl.nn.layer import Linear, Model, SparseLinear
-from bigdl.optim.optimizer import SGD, Adam, EveryEpoch, MaxEpoch, Optimizer, OptimMethod, Top1Accuracy
+from bigdl.nn.layer import Dropout, Linear, Model, Sequential, Sigmoid, SparseLinear
+from bigdl.optim.optimizer import SGD, Adam, EveryEpoch, Loss, MaxEpoch, Optimizer, OptimMethod, Top1Accuracy
 from bigdl.util.common import JTensor, Sample, get_node_and_core_number, to_sample_rdd
 from numpy.testing import assert_allclose
 
@@ -36,8 +36,9 @@ def test_a_checkpoint_goes_on_counting(sc, tmp_path):
     resumed, later = run(Model.load(folder / "model.3"), OptimMethod.load(folder / "optimMethod-fc.3"), 3)
     assert sorted(each.name for each in later.iterdir()) == ["model.4", "optimMethod-fc.4"]
     assert resumed.value == Model.load(folder / "model.4").value
-    with pytest.warns(UserWarning, match="has served 4 epochs.*nothing will be trained"):
-        assert run(whole, rule, 2)[1] is None
+    for finished in rule, OptimMethod.load(folder / "optimMethod-fc.5"):
+        with pytest.raises(ValueError, match=r"has served 4 epochs.*set_end_when"):
+            run(whole, finished, 2)
 
 
 def test_a_rule_counts_for_every_optimizer_and_anew_for_another_model(sc):
@@ -75,7 +76,78 @@ def test_predictions_and_broadcasts(sc):
     assert_allclose(sc.parallelize(X).map(lambda x: shared.value.forward(x)).collect(), expected, atol=1e-6)
     assert model.predict_class(data).collect() == (expected.argmax(1) + 1).tolist()
     assert Linear(3, 1).predict_class(data).collect() == [1] * 16
-    assert model.evaluate(data, 4, [Top1Accuracy()])[0].result == 0  # no label is a class
+    assert Sigmoid().predict_class(to_sample_rdd(X[:, :1], Y)).collect() == (X[:, 0] > 0).tolist()
+    with pytest.raises(ValueError, match="labels count from 1 to 4, but one is 0"):
+        model.evaluate(to_sample_rdd(X, Y * 0), 4, [Top1Accuracy()])
+
+
+def test_the_mode_that_each_call_leaves(sc):
+    """As BigDL 0.13.0 and 2.3.0 answered."""
+    data = to_sample_rdd(X, Y)
+    for call, is_training in [
+        (lambda model: model.predict(data), False),
+        (lambda model: model.predict_class(data), False),
+        (lambda model: model.evaluate(data, 8, [Loss(MSECriterion())]), False),
+        (lambda model: model.predict(X), True),
+        (lambda model: Optimizer(model, data, MSECriterion(), MaxEpoch(1), 16).optimize(), True),
+    ]:
+        call(model := Sequential().add(Linear(3, 1)).add(Dropout(0.5)))
+        assert model.is_training() is model.layers[1].is_training() is is_training
+    for style, models, is_training in (keras, topology, False), (keras_2x, keras_2x, True):
+        (model := models.Sequential().add(style.Dense(1, input_dim=3))).predict(X)
+        assert model.is_training() is is_training
+
+
+def test_a_dict_of_rules_must_cover_all_that_trains(sc):
+    model = Sequential()
+    for name in "abc":
+        model.add(Linear(3, 3).set_name(name))
+    before, rules = model.get_weights(), {"a": SGD(0.1), "b": SGD(0.1)}
+    optimizer = Optimizer(model, to_sample_rdd(X, X), MSECriterion(), MaxEpoch(1), 16, rules)
+    with pytest.raises(ValueError, match=r"no rule for Linear\[c\]"):
+        optimizer.optimize()
+    model.freeze(["c"])
+    after = optimizer.optimize().get_weights()
+    assert [(old == new).all() for old, new in zip(before, after, strict=True)] == [False] * 4 + [True] * 2
+
+
+def test_the_loss_of_a_sum_is_bigdls(sc):
+    """BigDL 0.13.0 gave 4 for two partitions."""
+    model, loss = Linear(1, 1, False, init_weight=np.ones((1, 1))), Loss(AbsCriterion(False))
+    data = to_sample_rdd(np.ones((8, 1)), np.zeros(8), 2)
+    optimizer = Optimizer(model, data, AbsCriterion(), MaxEpoch(1), 8, SGD(0.0))
+    optimizer.set_validation(8, data, EveryEpoch(), [loss]).optimize()
+    assert optimizer.validation_history[0].results[0].result == 4
+    assert model.evaluate(data.coalesce(1), 8, [loss])[0].result == 8
+    assert model.evaluate(data, 8, [loss])[0].result == 4
+
+
+@pytest.mark.parametrize(
+    ("master", "settings", "expected"),
+    [
+        ("local", {}, (1, 1)),
+        ("local[3,2]", {}, (1, 3)),
+        ("local[*]", {}, (1, 6)),
+        ("local[*,4]", {}, (1, 6)),
+        ("spark://127.0.0.1:7077", {"executor.cores": 2, "cores.max": 8, "executor.instances": 3}, (4, 2)),
+        ("yarn", {"executor.cores": 2, "cores.max": 8, "executor.instances": 3}, (3, 2)),
+    ],
+)
+def test_cores_are_counted_by_the_master(monkeypatch, master, settings, expected):
+    from unittest.mock import Mock
+
+    context = Mock(master=master, defaultParallelism=99)
+    context.getConf.return_value = {f"spark.{name}": str(value) for name, value in settings.items()}
+    context._jvm.java.lang.Runtime.getRuntime().availableProcessors.return_value = 12
+    monkeypatch.setattr("pyspark.SparkContext._active_spark_context", context)
+    assert get_node_and_core_number() == expected
+
+
+def test_validation_split_holds_out_an_rdds_end(sc):
+    model = keras_2x.Sequential().add(keras_2x.Dense(1, init="zero", bias=False, input_dim=1))
+    model.compile(SGD(0.5), "mse")
+    model.fit(to_sample_rdd(np.ones((8, 1)), np.repeat([3.0, 99], [6, 2]), 3), None, 8, 1, 0.25)
+    assert_allclose(model.get_weights()[0], 3, rtol=1e-6)
 
 
 def test_sparse_samples(sc):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from bigdl._lite import cores
 from bigdl.nn import criterion
 from bigdl.nn.criterion import MSECriterion
 from bigdl.nn.layer import Linear, Model, Sequential, Tanh
@@ -194,12 +195,38 @@ def test_validation_summaries_and_combined_triggers(tmp_path):
         (lambda: criterion.L1Cost(), 4),
     ],
 )
-def test_a_sum_is_divided_by_the_cores(make, step, use_threads):
-    use_threads(4)
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_sum_is_divided_by_the_cores(make, step, threads, use_threads, monkeypatch):
+    use_threads(threads)
+    monkeypatch.setattr(cores, "HAS_SPARK", False)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
     model, loss = Linear(1, 1, False, init_weight=np.array([[100.0]])), make()
     before = str(loss)
     Optimizer.create(model, (np.ones((16, 1)), np.zeros((16, 1))), loss, None, 16, SGD(1.0)).optimize()
     assert model.get_weights()[0].item() == 100 - step and str(loss) == before
+
+
+def unit():
+    return Linear(1, 1, False, init_weight=np.ones((1, 1)))
+
+
+def test_what_a_trigger_does_counts(tmp_path):
+    model, data, modes = unit(), (np.ones((8, 1)), np.full((8, 1), 99.0)), []
+
+    def ends(state):
+        if state.steps == 1:
+            model.evaluate(data, 8, [names.MAE()])
+            optimizer.set_criterion(criterion.AbsCriterion(False)).set_checkpoint(EveryEpoch(), tmp_path)
+            rule.learningRate = 2.0
+            with pytest.raises(RuntimeError, match="cannot change its model"):
+                optimizer.set_model(unit())
+        modes.append(model.is_training())
+        return state.steps == 2
+
+    optimizer = Optimizer.create(model, data, criterion.AbsCriterion(), ends, 8, rule := SGD(1.0), cores=2)
+    optimizer.optimize()
+    assert model.get_weights()[0].item() == 1 + 1 + 2 * 4 and all(modes)
+    assert Model.load(tmp_path / "model.3").value == model.value
 
 
 def test_wrong_arguments():

@@ -7,9 +7,9 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-import bigdl_lite
+from bigdl._lite.cores import get_node_and_core_number
 from bigdl._lite.samples import Sample
-from bigdl._lite.spark_names import HAS_SPARK, SparkConf, SparkContext, SQLContext
+from bigdl._lite.spark_names import SparkConf, SparkContext, SQLContext
 
 __all__ = [
     "create_spark_conf",
@@ -69,22 +69,6 @@ def set_optimizer_version(optimizerVersion: str, bigdl_type: str = "float") -> N
 
 def get_optimizer_version(bigdl_type: str = "float") -> str:
     return _optimizer_version
-
-
-def get_node_and_core_number(bigdl_type: str = "float") -> tuple[int, int]:
-    """The executors and the cores of each, by the running SparkContext. Without one, this machine's."""
-    sc = SparkContext._active_spark_context if HAS_SPARK else None
-    if sc is None:
-        return 1, bigdl_lite.get_num_threads()
-    numbers = list(map(int, re.findall(r"[0-9]+", sc.master.partition("*")[0])))
-    if sc.master.startswith("local-cluster"):
-        return numbers[0], numbers[1]
-    if sc.master.startswith("local"):
-        return 1, numbers[0] if numbers else sc.defaultParallelism
-    conf = sc.getConf()
-    cores = int(conf.get("spark.executor.cores", "1"))
-    all_cores = int(conf.get("spark.cores.max", str(sc.defaultParallelism)))
-    return int(conf.get("spark.executor.instances", str(max(all_cores // cores, 1)))), cores
 
 
 def get_bigdl_conf() -> dict[str, str]:

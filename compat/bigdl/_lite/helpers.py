@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import bigdl_lite
+from bigdl._lite.precision import dtype_for
 from bigdl._lite.wrapping import wrap
 from bigdl_lite import nn
 
@@ -49,8 +50,8 @@ class RNG:
     def set_seed(self, seed: int) -> None:
         bigdl_lite.manual_seed(seed, "bigdl")
 
-    def uniform(self, a: float, b: float, size: Sequence[int]) -> NDArray[np.float32]:
-        return np.array(bigdl_lite.Tensor(*size).rand(a, b))
+    def uniform(self, a: float, b: float, size: Sequence[int]) -> NDArray[Any]:
+        return np.array(bigdl_lite.Tensor(*size, dtype=dtype_for(self.bigdl_type)).rand(a, b))
 
 
 def to_list(a: Any) -> list[Any]:
@@ -63,8 +64,8 @@ def remove_batch(shape: Sequence[Any]) -> list[Any]:
 
 
 def get_dtype(bigdl_type: str) -> str:
-    """The type of a JTensor, whatever its `bigdl_type`."""
-    return "float32"
+    """The type of a JTensor's numbers."""
+    return dtype_for(bigdl_type).name
 
 
 def is_distributed(path: str) -> bool:

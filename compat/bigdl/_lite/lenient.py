@@ -5,30 +5,24 @@ import numpy as np
 from bigdl_lite import Tensor, nn, optim
 from bigdl_lite.nn._activity import Activity
 
-_MISS = -1
-
-
-def _missing_unknown(output: Activity, target: Activity) -> Activity:
-    """A label that is no class counts as a miss."""
-    if not isinstance(output, Tensor) or not isinstance(target, Tensor):
-        return target
-    scores, labels = output.size(-1) if output.dim() > 1 else 1, target.numpy()
-    classes = range(2) if scores == 1 else range(1, scores + 1)
-    return Tensor(np.where(np.isin(labels, classes), labels, _MISS), dtype=target.dtype)
-
 
 class Top1Accuracy(optim.Top1Accuracy):
     """The share of samples whose label, counted from 1, has the highest score."""
 
     def total(self, output: Activity, target: Activity) -> float:
-        return super().total(output, _missing_unknown(output, target))
+        """BigDL's own tests validate regressions with it. So for one score a sample, a fraction is a miss."""
+        are_tensors = isinstance(output, Tensor) and isinstance(target, Tensor)
+        if not are_tensors or not output.n_element() == target.n_element() == output.size(0):
+            return super().total(output, target)
+        scores, labels = output.numpy().reshape(-1), target.numpy().reshape(-1)
+        is_kept = ~(np.modf(np.abs(labels))[0] > 0)
+        if not is_kept.any():
+            return 0
+        return super().total(*(Tensor(each[is_kept], dtype=output.dtype) for each in (scores, labels)))
 
 
 class Top5Accuracy(optim.Top5Accuracy):
     """The share of samples whose label, counted from 1, has one of the five highest scores."""
-
-    def total(self, output: Activity, target: Activity) -> float:
-        return super().total(output, _missing_unknown(output, target))
 
 
 class SeveralIteration(optim.SeveralIteration):

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import math
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bigdl._lite import lenient, paths
 from bigdl._lite.checkpoints import Checkpoints
-from bigdl._lite.criteria import averaged_over
-from bigdl._lite.engine import get_node_and_core_number
-from bigdl._lite.layers import bare
+from bigdl._lite.cores import averaged_over, core_count, measured_over
+from bigdl._lite.layers import IN_TRAINING, bare
 from bigdl._lite.paths import FilePath
 from bigdl._lite.rules import Rule
 from bigdl._lite.spark_names import is_on_spark
@@ -36,15 +33,14 @@ def as_rule(given: Any) -> Rule:
     return given if isinstance(given, Rule) else Rule(given)
 
 
-def _methods_or_accuracy(val_method: Any) -> Any:
-    return lenient.Top1Accuracy() if val_method is None else unwrap(val_method)
-
-
 class BaseOptimizer(JavaValue):
     """Methods that are not written here are those of the Optimizer in `value`."""
 
     _rules: Rule | dict[str, Rule]
     _checkpoint: tuple[optim.Trigger, Path, bool] | None = None
+    _listener: Checkpoints | None = None
+    _averaged: tuple[object, ...] = ()  # what the criterion in `value` was made from
+    _is_running = False
     _is_distributed = False  # in BigDL, whose conventions then differ
 
     def _set_up(
@@ -71,14 +67,43 @@ class BaseOptimizer(JavaValue):
             weight for module in self.value._methods[rule.method] for weight in _interface.weights_of(module)
         ]
 
+    def _parts(self) -> int:
+        """How many parts BigDL would cut a batch into."""
+        return int(min(self.value._cores or core_count(), self.value._batch_size))
+
+    def _measures(self, val_method: Any) -> Any:
+        methods = lenient.Top1Accuracy() if val_method is None else unwrap(val_method)
+        return measured_over(self.value._cores or core_count(), methods)
+
+    def _average_over_cores(self) -> None:
+        """A criterion may have gained terms since it was set."""
+        parts = self._parts()
+        self.value._objective.penalty_scale = 1 / parts
+        averaged = averaged_over(parts, self._criterion)
+        if self._averaged != (source := (parts, self._criterion, repr(averaged))):
+            self.value.set_criterion(averaged)
+            self._averaged = source
+
+    def _renew_checkpoints(self) -> None:
+        """Each run has a listener of its own, and so has each `set_checkpoint` within one."""
+        if self._listener:
+            self.value._more_listeners.remove(self._listener)
+            self._listener = None
+        if self._checkpoint and self._is_running:
+            rules = self._rules_by_name()
+            self._listener = Checkpoints(*self._checkpoint, self._model, rules, self._is_distributed)
+            self.value._more_listeners.append(self._listener)
+
     def set_model(self, model: Any) -> Self:
+        if self._is_running:
+            raise RuntimeError("a run cannot change its model: end it, and then call set_model and optimize")
         self.value.set_model(unwrap(model))
         self._model = unwrap(model)
         return self
 
     def set_criterion(self, criterion: Any) -> Self:
-        self.value.set_criterion(unwrap(criterion))
-        self._criterion = unwrap(criterion)
+        self._criterion = _interface.checked_criterion(unwrap(criterion))
+        self._average_over_cores()
         return self
 
     def set_checkpoint(
@@ -88,6 +113,7 @@ class BaseOptimizer(JavaValue):
         trigger, folder = triggers._checked(unwrap(checkpoint_trigger)), Path(paths.local(checkpoint_path))
         _checks.make_writable("checkpoints", folder)
         self._checkpoint = trigger, folder.absolute(), bool(isOverWrite)
+        self._renew_checkpoints()
         return self
 
     def prepare_input(self) -> None:
@@ -95,20 +121,19 @@ class BaseOptimizer(JavaValue):
 
     def optimize(self) -> Any:
         """Train the model in place, and return it."""
-        rules, listeners = self._rules_by_name(), []
-        cores = self.value._cores or math.prod(get_node_and_core_number())
-        self.value.set_criterion(averaged_over(cores, self._criterion))
-        for rule in rules.values():
+        self._average_over_cores()
+        for rule in self._rules_by_name().values():
             rule.serve(self._weights_of(rule), self._is_distributed)
             rule.run = self.value._run
-        if self._checkpoint:
-            listeners.append(Checkpoints(*self._checkpoint, self._model, rules, self._is_distributed))
-        self.value._more_listeners += listeners
+        IN_TRAINING.append(self._model)
+        self._is_running = True
         try:
+            self._renew_checkpoints()
             return wrap(self.value.optimize())
         finally:
-            for listener in listeners:
-                self.value._more_listeners.remove(listener)
+            self._is_running = False
+            self._renew_checkpoints()
+            del IN_TRAINING[list(map(id, IN_TRAINING)).index(id(self._model))]  # `remove` compares by value
 
 
 class Optimizer(BaseOptimizer):
@@ -144,16 +169,29 @@ class Optimizer(BaseOptimizer):
 
     def optimize(self) -> Any:
         """Train the model in place, and return it."""
+        self._require_rules_for_all()
         rule = next(iter(self._rules_by_name().values()))
         if rule.run is not self.value._run and rule.run.state.steps:
-            self.value._run = rule.run_from_here()
-        if (state := self.state).steps and self.value._ends(state):
-            warnings.warn(
-                f"optim_method has served {state.epochs} epochs ({state.steps} steps), which "
-                "end_trigger counts too, so nothing will be trained: make a new rule, or end later",
-                stacklevel=2,
-            )
+            run = rule.run_from_here()
+            if self.value._ends(run.state):
+                raise ValueError(
+                    f"optim_method has served {run.state.epochs} epochs ({run.state.steps} steps), which "
+                    "end_trigger counts too, so nothing would be trained: "
+                    "make a new rule, or end later with set_end_when"
+                )
+            self.value._run = run
         return super().optimize()
+
+    def _require_rules_for_all(self) -> None:
+        if not isinstance(self._rules, dict):
+            return
+        served = {weight for rule in self._rules.values() for weight in self._weights_of(rule)}
+        for module in _interface.walk(self._model):
+            if any(each.scale and each.value not in served for each in _interface.parameters_of([module])):
+                raise ValueError(
+                    f"optim_method has no rule for {_interface.label(module)}: "
+                    "name it or a container of it there, or freeze it"
+                )
 
     @staticmethod
     def create(
@@ -177,7 +215,7 @@ class Optimizer(BaseOptimizer):
         return LocalOptimizer(X, Y, model, criterion, end_trigger, batch_size, optim_method, cores)
 
     def set_validation(self, batch_size: int, val_rdd: Any, trigger: Any, val_method: Any = None) -> Self:
-        self.value.set_validation(batch_size, val_rdd, unwrap(trigger), _methods_or_accuracy(val_method))
+        self.value.set_validation(batch_size, val_rdd, unwrap(trigger), self._measures(val_method))
         return self
 
     def set_traindata(self, training_rdd: Any, batch_size: int) -> Self:
@@ -213,6 +251,6 @@ class LocalOptimizer(BaseOptimizer):
         self, batch_size: int, X_val: Any, Y_val: Any, trigger: Any, val_method: Any = None
     ) -> Self:
         self.value.set_validation(
-            batch_size, bare(unwrap(X_val)), unwrap(Y_val), unwrap(trigger), _methods_or_accuracy(val_method)
+            batch_size, bare(unwrap(X_val)), unwrap(Y_val), unwrap(trigger), self._measures(val_method)
         )
         return self

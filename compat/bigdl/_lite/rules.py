@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from bigdl._lite import paths, rule_files
 from bigdl._lite.paths import FilePath
-from bigdl._lite.wrapping import JavaValue
+from bigdl._lite.wrapping import JavaValue, unwrap
 from bigdl_lite import Tensor, optim
 from bigdl_lite.optim._run import Run
 
@@ -53,7 +53,8 @@ class Rule:
     def run_from_here(self) -> Run:
         """A run that goes on counting. An unfinished epoch starts again, since the data may differ."""
         state = optim.TrainingState(self.run.state.steps, self.run.state.epochs, loss=self.run.state.loss)
-        return Run(state, losses=array("d", self.run.losses), epoch_losses=array("d", self.run.epoch_losses))
+        losses, epoch_losses = array("d", self.run.losses), array("d", self.run.epoch_losses)
+        return Run(state, losses=losses, epoch_losses=epoch_losses, name=self.run.name)
 
     def save(self, path: FilePath, overWrite: bool = False) -> None:
         target = Path(paths.writable(path))
@@ -86,6 +87,16 @@ class OptimMethod(JavaValue):
 
     def _create(self, bigdl_type: object = "float", **arguments: Any) -> Rule:
         return Rule(super()._create(bigdl_type, **arguments))
+
+    def __setattr__(self, name: str, given: Any) -> None:
+        """The rule's arguments may be set under Python's names or Scala's, and its rate as Keras's `lr`."""
+        method = self.value.method if "value" in vars(self) else None
+        wanted = {name.replace("_", "").lower(), *(["learningrate"] if name == "lr" else [])}
+        found = [each for each in getattr(method, "__dict__", ()) if each.replace("_", "") in wanted]
+        if found and not name.startswith("_"):
+            setattr(method, found[0], unwrap(given))
+        else:
+            object.__setattr__(self, name, given)
 
     @classmethod
     def _around(cls, value: optim.OptimMethod) -> Self:

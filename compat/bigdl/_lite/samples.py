@@ -9,16 +9,38 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from bigdl._lite.precision import dtype_for
+from bigdl_lite._core import require_unmasked
+
 _FLOAT = np.dtype(np.float32)
 _NUMBERS = int, float, np.number, np.bool_
+_LARGEST_ID = 2**24  # up to which float32 holds every integer
 
 
-def _numbers(given: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
-    return np.frombuffer(given, dtype) if isinstance(given, bytes) else np.array(given, dtype)
+def _numbers(given: ArrayLike, bigdl_type: str) -> NDArray[Any]:
+    """A copy. Numbers so large that float32 would round an id to its neighbour stay float64."""
+    if isinstance(given, bytes):
+        return np.frombuffer(given, _FLOAT)
+    require_unmasked(given)
+    array = np.asarray(given)
+    numbers = np.array(array, dtype_for(bigdl_type))
+    may_round = array.dtype != numbers.dtype and array.dtype.kind in "iuf" and array.itemsize >= 4
+    if may_round and np.abs(numbers).max(initial=0) >= _LARGEST_ID:
+        return np.array(array, np.float64)
+    return numbers
+
+
+def _integers(what: str, given: ArrayLike) -> NDArray[np.int32]:
+    if isinstance(given, bytes):
+        return np.frombuffer(given, np.int32)
+    array = np.asarray(given)
+    if (wrong := array[(integers := array.astype(np.int32)) != array]).size:
+        raise ValueError(f"{what} must be whole numbers of 32 bits, but one is {wrong[0]}")
+    return integers
 
 
 class JTensor:
-    """An array of float32, whatever `bigdl_type` says. A sparse one has `indices`, which count from 0."""
+    """An array of float32, or with "double" of float64. A sparse one has `indices`, which count from 0."""
 
     indices: NDArray[np.int32] | None = None
     bigdl_type = "float"
@@ -31,14 +53,14 @@ class JTensor:
         bigdl_type: str = "float",
         indices: ArrayLike | None = None,
     ) -> None:
-        self.storage = _numbers(storage, _FLOAT)
+        self.storage = _numbers(storage, bigdl_type)
         self.shape = shape
         self.bigdl_type = bigdl_type
         if indices is None:
             if self.storage.size != self.size:
                 raise ValueError(f"{self.storage.size} values don't fill the shape {self._shape}")
             return
-        self.indices = _numbers(indices, np.int32)
+        self.indices = _integers("indices", indices)
         if self.indices.size != self.storage.size * len(self._shape):
             raise ValueError(
                 f"{self.storage.size} values in the shape {self._shape} need {len(self._shape)} "
@@ -52,9 +74,7 @@ class JTensor:
             return None
         if not isinstance(a_ndarray, np.ndarray):
             raise TypeError(f"expected a NumPy array, but got {type(a_ndarray).__name__}")
-        tensor = _dense(a_ndarray)
-        tensor.bigdl_type = bigdl_type
-        return tensor
+        return _dense(a_ndarray, bigdl_type)
 
     @classmethod
     def sparse(
@@ -69,7 +89,7 @@ class JTensor:
 
     @shape.setter
     def shape(self, shape: ArrayLike) -> None:
-        self._shape = tuple(_numbers(shape, np.int32).ravel().tolist())
+        self._shape = tuple(_integers("sizes", shape).ravel().tolist())
 
     @property
     def size(self) -> int:
@@ -77,10 +97,10 @@ class JTensor:
         return math.prod(self._shape)
 
     @property
-    def values(self) -> NDArray[np.float32]:
+    def values(self) -> NDArray[Any]:
         return self.storage.ravel()
 
-    def to_ndarray(self) -> NDArray[np.float32]:
+    def to_ndarray(self) -> NDArray[Any]:
         """A copy."""
         return self.__array__(copy=True)
 
@@ -91,7 +111,7 @@ class JTensor:
         return np.array(array, dtype) if copy else np.asarray(array, dtype)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self.indices is not None:
+        if self.indices is not None or self.storage.dtype == np.float64:
             return JTensor, (self.values, self._shape, self.bigdl_type, self.indices)
         return _unpickled, (np.asarray(self.storage, _FLOAT).tobytes(), self._shape)
 
@@ -100,9 +120,9 @@ class JTensor:
         return f"JTensor: storage: {self.storage}, shape: {self.shape}{indices}, {self.bigdl_type}"
 
 
-def _dense(values: Any) -> JTensor:
+def _dense(values: Any, bigdl_type: str) -> JTensor:
     tensor = JTensor.__new__(JTensor)
-    tensor.storage = np.array(values, _FLOAT)
+    tensor.storage, tensor.bigdl_type = _numbers(values, bigdl_type), bigdl_type
     tensor._shape = tensor.storage.shape or (1,)
     return tensor
 
@@ -113,10 +133,10 @@ def _unpickled(data: bytes, shape: tuple[int, ...]) -> JTensor:
     return tensor
 
 
-def _tensors(role: str, given: Any, kind: type) -> list[JTensor]:
+def _tensors(role: str, given: Any, kind: type, bigdl_type: str) -> list[JTensor]:
     """From one of that kind, a list of them, or as labels a number."""
     if role == "labels" and isinstance(given, _NUMBERS):
-        return [_dense(given)]
+        return [_dense(given, bigdl_type)]
     entries = given if isinstance(given, (list, tuple)) and given else [given]
     for entry in entries:
         if not isinstance(entry, kind):
@@ -124,7 +144,7 @@ def _tensors(role: str, given: Any, kind: type) -> list[JTensor]:
                 f"a Sample's {role} must be one {kind.__name__} or a list of them, "
                 f"but one is of type {type(entry).__name__}"
             )
-    return list(entries if kind is JTensor else map(_dense, entries))
+    return list(entries) if kind is JTensor else [_dense(entry, bigdl_type) for entry in entries]
 
 
 class Sample:
@@ -138,14 +158,14 @@ class Sample:
     @classmethod
     def from_ndarray(cls, features: Any, labels: Any, bigdl_type: str = "float") -> Sample:
         """Each is an array or a list of arrays, and `labels` may be a number."""
-        return cls(
-            _tensors("features", features, np.ndarray), _tensors("labels", labels, np.ndarray), bigdl_type
-        )
+        features = _tensors("features", features, np.ndarray, bigdl_type)
+        return cls(features, _tensors("labels", labels, np.ndarray, bigdl_type), bigdl_type)
 
     @classmethod
     def from_jtensor(cls, features: Any, labels: Any, bigdl_type: str = "float") -> Sample:
         """Each is a JTensor or a list of them, and `labels` may be a number."""
-        return cls(_tensors("features", features, JTensor), _tensors("labels", labels, JTensor), bigdl_type)
+        features = _tensors("features", features, JTensor, bigdl_type)
+        return cls(features, _tensors("labels", labels, JTensor, bigdl_type), bigdl_type)
 
     @property
     def feature(self) -> JTensor:

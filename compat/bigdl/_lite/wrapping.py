@@ -14,14 +14,16 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from bigdl._lite.precision import is_double
 from bigdl._lite.samples import JTensor
-from bigdl_lite import nn
+from bigdl_lite import Tensor, nn
 from bigdl_lite.nn import _interface
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 _WRAPPERS: dict[type, type[JavaValue]] = {}
+_SETTINGS = int, float, str, type(None), nn.L1L2Regularizer
 
 
 def unwrap(given: Any) -> Any:
@@ -114,9 +116,8 @@ class JavaValue:
         print(f"creating: create{family}{type(self).__name__}")
 
     def _create(self, bigdl_type: object = "float", **arguments: Any) -> Any:
-        """As in BigDL, a `bigdl_type` that means nothing is passed over."""
-        if isinstance(bigdl_type, str) and bigdl_type == "double":
-            self.bigdl_type = bigdl_type
+        if is_double(bigdl_type):
+            self.bigdl_type = "double"
             if "dtype" in inspect.signature(self._wraps).parameters:
                 arguments["dtype"] = np.float64
         return self._wraps(**arguments)
@@ -149,6 +150,24 @@ class JavaValue:
             return self if result is self.value else wrap(result)
 
         return method
+
+    def _is_bigdls(self) -> bool:
+        """A user's subclass may have its own use for any attribute."""
+        return type(self).__module__.startswith("bigdl.")
+
+    def __setattr__(self, name: str, given: Any) -> None:
+        """A setting that `value` has is changed there, where it counts."""
+        settings = getattr(vars(self).get("value"), "__dict__", {})
+        if name.startswith("_") or name == "value" or name not in settings or not self._is_bigdls():
+            super().__setattr__(name, given)
+        elif isinstance(settings[name], Tensor):
+            raise AttributeError(
+                f"{name} cannot be replaced: use set_weights, or copy into it with .{name}.copy(array)"
+            )
+        elif isinstance(settings[name], _SETTINGS):
+            setattr(self.value, name, unwrap(given))
+        else:
+            super().__setattr__(name, given)
 
     def __str__(self) -> str:
         return str(self.value)

@@ -89,8 +89,8 @@ class _Blocks:
 
 
 class _Encoder(KerasLayer):
-    def _hold(self, inputs: list[Variable], outputs: list[Variable]) -> None:
-        graph = Model(inputs, outputs)
+    def _hold(self, inputs: list[Variable], outputs: list[Variable], bigdl_type: str) -> None:
+        graph = Model(inputs, outputs, bigdl_type=bigdl_type)
         self.value = mark(graph.value, type(self).__name__, None, graph.get_input_shape())
 
 
@@ -123,7 +123,7 @@ class TransformerLayer(_Encoder):
         blocks = _Blocks(
             n_head, max(intermediate_size, 0), hidden_drop, attn_drop, projection, _gelu_by_tanh, causal
         )
-        self._hold(inputs, blocks.outputs(embedding_layer(inputs), n_block, output_all_block))
+        self._hold(inputs, blocks.outputs(embedding_layer(inputs), n_block, output_all_block), bigdl_type)
 
     @classmethod
     def init(
@@ -193,7 +193,9 @@ class BERT(_Encoder):
             _gelu,
             lambda x: x + penalty,
         )
-        self._hold(inputs, blocks.outputs(embedding_layer(inputs[:-1]), n_block, output_all_block))
+        self._hold(
+            inputs, blocks.outputs(embedding_layer(inputs[:-1]), n_block, output_all_block), bigdl_type
+        )
 
     @classmethod
     def init(
@@ -228,6 +230,7 @@ class BERT(_Encoder):
             output_all_block,
             embedding,
             shapes,
+            bigdl_type,
         )
 
     init_from_existing_model = unbuilt("BERT.init_from_existing_model", "open the file with Net.load")

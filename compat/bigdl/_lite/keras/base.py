@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 
-from bigdl._lite.layers import Layer, Node, bare
+from bigdl._lite.layers import Layer, Node, bare, set_trainable
+from bigdl._lite.precision import is_double, widened
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import Tensor, nn
 from bigdl_lite.nn import _arguments, _interface
@@ -23,6 +24,9 @@ Shapes: TypeAlias = Any
 """Of a batch, such as (None, 3), or for a table a list of such."""
 _Value = TypeVar("_Value")
 _STAND_INS = 60, 77  # for a size that may vary
+_ARGUMENTS: set[str] = set()  # of all layers
+_SETTERS = {"name": "set_name", "weights": "set_weights"}
+_SETTERS |= dict.fromkeys(("optimizer", "loss", "metrics"), "compile")
 
 
 def named(what: str, name: str, choices: Mapping[str, _Value]) -> _Value:
@@ -123,10 +127,10 @@ class KerasNode(Node):
         made.shape = shape
         return made
 
-    def _begin(self, shape: Any, name: str | None) -> None:
+    def _begin(self, shape: Any, name: str | None, bigdl_type: str = "float") -> None:
         """Become a graph's input."""
         self.value, self.shape = nn.Input(), with_batch(shape)
-        mark(self.value.module, "Input", name, self.shape)
+        mark(widened(self.value.module, bigdl_type), "Input", name, self.shape)
 
     def get_input_shape(self) -> Shapes:
         return KerasLayer._around(self.value.module).get_input_shape()
@@ -143,7 +147,7 @@ class Input(KerasNode):
 
     def __init__(self, shape: Any = None, name: str | None = None, bigdl_type: str = "float") -> None:
         self._announce("Keras")
-        self._begin(shape, name)
+        self._begin(shape, name, bigdl_type)
 
 
 def mark(module: nn.Module, kind: str, name: str | None, input_shape: Shapes) -> nn.Module:
@@ -165,8 +169,8 @@ class KerasLayer(Layer):
     _defaults: ClassVar[dict[str, Any]] = {}
     _name: str | None = None
     _output_shape: Shapes = None
-    _is_frozen = False
-    _twins: tuple[nn.Module, ...] = ()  # for shapes that `value` can't take
+    _is_frozen = _holds_statistics = False
+    _twins: tuple[nn.Module, ...] = ()  # for shapes that `value` can't take, or within a Bidirectional
 
     def __init_subclass__(cls, after: str | None = None) -> None:
         super().__init_subclass__()
@@ -176,6 +180,9 @@ class KerasLayer(Layer):
         place, names = list(inherited).index(after) + 1 if after else 0, list(inherited)
         names[place:place] = own
         cls._defaults = {name: vars(cls).get(name, inherited.get(name, empty)) for name in names}
+        _ARGUMENTS.update(names)
+        if "trainable" in vars(cls) and "trainable" in names:
+            delattr(cls, "trainable")  # its default would hide the property
         if names:
             cls.__signature__ = inspect.Signature(
                 [inspect.Parameter(name.rstrip("_"), kind, default=cls._defaults[name]) for name in names]
@@ -192,6 +199,8 @@ class KerasLayer(Layer):
         given.apply_defaults()
         self._announce(self._family)
         vars(self).update(zip(self._defaults, given.args, strict=True))
+        self.trainable = vars(self).pop("trainable", True)
+        self.bigdl_type = "double" if is_double(bigdl_type) else "float"
         self._name = name or _new_name(kind)
         self._declared_shape = self._sample_shape()
         if self._declared_shape is not None:
@@ -221,7 +230,10 @@ class KerasLayer(Layer):
                 f"{kind} takes samples of {without_batch(self.get_input_shape())}, not of {sample}"
             )
         try:
-            first, *others = (self._module(without_batch(each)) for each in _examples(shapes))
+            bigdl_type = self.value.dtype if is_built else self.bigdl_type
+            first, *others = (
+                widened(self._module(without_batch(each)), bigdl_type) for each in _examples(shapes)
+            )
             if any(_tied(other, first) is not first for other in others):
                 raise ValueError("it needs to know every size")
             module = _tied(first, self.value) if is_built else first
@@ -232,10 +244,40 @@ class KerasLayer(Layer):
             self.value, self._output_shape = mark(module, kind, self.name(), shapes), output
         elif module is not self.value:  # in a container, since two layers with weights may not share a name
             self._twins += (module := mark(nn.Sequential().add(module), kind, self.name(), shapes),)
-        return module.freeze() if self._is_frozen else module, output
+        return self._held(module), output
+
+    def _held(self, module: nn.Module) -> nn.Module:
+        """One of its modules, frozen as the layer is."""
+        if self._holds_statistics:
+            module.freeze_statistics()
+        return module.freeze() if self._is_frozen else module
 
     def _modules(self) -> list[nn.Module]:
-        return [self.value, *self._twins] if "value" in vars(self) else []
+        return [self.value, *self._twins] if "value" in vars(self) else list(self._twins)
+
+    @property
+    def trainable(self) -> bool:
+        """False freezes its weights and, as in Keras, its running statistics. True undoes both."""
+        return super().trainable if "value" in vars(self) else not self._is_frozen
+
+    @trainable.setter
+    def trainable(self, trainable: bool) -> None:
+        self._is_frozen = self._holds_statistics = not trainable
+        for module in self._modules():
+            set_trainable(module, trainable)
+
+    def __setattr__(self, name: str, given: Any) -> None:
+        """What Keras would heed, and nothing here reads any more, is refused."""
+        is_argument = name in (_ARGUMENTS if type(self) is KerasLayer else self._defaults)
+        is_same = name in vars(self) and vars(self)[name] is given
+        if name in _SETTERS and not is_argument and self._is_bigdls():
+            raise AttributeError(f"setting {name} would change nothing: call {_SETTERS[name]}")
+        if is_argument and name != "trainable" and self._modules() and not is_same:
+            raise AttributeError(
+                f"{self.name()} is built, so setting {name} would change nothing: "
+                "make a new layer with it, and copy the weights with set_weights"
+            )
+        super().__setattr__(name, given)
 
     def freeze(self, names: Any = None) -> Self:
         """Stop training it, or the layers within it that have these names."""

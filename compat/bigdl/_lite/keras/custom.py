@@ -10,6 +10,7 @@ from bigdl._lite.helpers import to_list
 from bigdl._lite.keras import criteria
 from bigdl._lite.keras.base import KerasLayer, Shape, with_batch
 from bigdl._lite.keras.variables import Variable, checked
+from bigdl._lite.precision import widened, widened_criterion
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import nn
 
@@ -58,9 +59,9 @@ class CustomLoss(Criterion):
         # With the inputs among its outputs, a graph takes those that the function doesn't read.
         graph = nn.Model(inputs, [checked(loss_func(y_true, y_pred)).value, *inputs])
         self._announce("ZooKeras")
-        self.value = criteria.MeanOfGraph(
-            nn.Sequential().add(graph).add(nn.SelectTable(1)), y_true.shape[1:], y_pred.shape[1:]
-        )
+        module = nn.Sequential().add(graph).add(nn.SelectTable(1))
+        loss = criteria.MeanOfGraph(module, y_true.shape[1:], y_pred.shape[1:])
+        self.value = widened_criterion(loss, widened(module).dtype)
 
     def forward(self, y_true: Any, y_pred: Any) -> float:
         return float(self.value.forward(unwrap(y_pred), unwrap(y_true)))

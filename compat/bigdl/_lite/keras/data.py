@@ -48,11 +48,27 @@ def labelled(x: Any, y: Any, feature_cols: Any = None, label_cols: Any = None) -
     return x if is_on_spark(x) else (bare(unwrap(x)), bare(unwrap(y)))
 
 
-def split_off(share: float, data: Any) -> tuple[Any, Any]:
-    """The training data, and its last rows for validation."""
-    (x, count), (y, _) = as_samples("x", data[0]), as_samples("y", data[1])
+def _border(share: float, count: int) -> int:
     if not 0 < (border := int(count * (1 - _arguments.number("validation_split", share)))) < count:
         raise ValueError(f"a validation_split of {share} leaves one side of {count} samples empty")
+    return border
+
+
+def _split_rdd(share: float, samples: Any) -> tuple[Any, Any]:
+    """Both sides read one cached numbering, since the RDD may come in another order each time."""
+    numbered = samples.zipWithIndex().cache()
+    border = _border(share, numbered.count())
+    first = numbered.filter(lambda pair: pair[1] < border)
+    last = numbered.filter(lambda pair: pair[1] >= border)
+    return first.keys(), last.keys()
+
+
+def split_off(share: float, data: Any) -> tuple[Any, Any]:
+    """The training data, and its last rows for validation."""
+    if is_on_spark(data):
+        return _split_rdd(share, data)
+    (x, count), (y, _) = as_samples("x", data[0]), as_samples("y", data[1])
+    border = _border(share, count)
     first, last = (
         tuple(map_arrays(itemgetter(rows), each) for each in (x, y))
         for rows in (slice(border), slice(border, None))
@@ -62,7 +78,7 @@ def split_off(share: float, data: Any) -> tuple[Any, Any]:
 
 def predicted(model: Layer, x: Any, distributed: bool) -> Any:
     """Each sample's output: an RDD of them, or for arrays without `distributed` a list."""
-    outputs = Layer.predict(model, x)
+    outputs = model._outputs(x)
     if is_on_spark(outputs):
         return outputs
     rows = [map_arrays(itemgetter(row), outputs) for row in range(as_samples("the output", outputs)[1])]

@@ -4,6 +4,7 @@ from typing import Any
 
 from bigdl._lite.keras.base import KerasLayer, Shape, Shapes, expect
 from bigdl._lite.keras.choices import activations, initializer
+from bigdl._lite.precision import dtype_for
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import nn
 from bigdl_lite.nn.containers import chain
@@ -99,6 +100,7 @@ class SparseDense(KerasLayer):
             self.backward_length,
             *penalties,
             *given,
+            dtype=dtype_for(self.bigdl_type),
         )
         linear.set_init_method(initializer(self.init), nn.Zeros())
         return chain(linear, *activations(self.activation, shape))

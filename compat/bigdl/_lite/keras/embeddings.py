@@ -9,13 +9,14 @@ from bigdl._lite.keras import word_vectors
 from bigdl._lite.keras.base import KerasLayer, Shape, Shapes, expect
 from bigdl._lite.keras.choices import initializer
 from bigdl._lite.paths import FilePath
+from bigdl._lite.precision import dtype_for
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import nn
 from bigdl_lite.nn.containers import chain
 
 
 class _Lookup(KerasLayer):
-    trainable, zero_based_id = True, True
+    zero_based_id = True
 
     def _sample_shape(self) -> Any:
         return (self.input_length,) if self.input_length else self.input_shape
@@ -25,8 +26,7 @@ class _Lookup(KerasLayer):
 
     def _module(self, shape: Shape) -> nn.Module:
         expect(shape)
-        module = chain(nn.AddConstant(1), self._table()) if self.zero_based_id else chain(self._table())
-        return module if self.trainable else module.freeze()
+        return chain(nn.AddConstant(1), self._table()) if self.zero_based_id else chain(self._table())
 
 
 class Embedding(_Lookup):
@@ -41,7 +41,8 @@ class Embedding(_Lookup):
 
     def _table(self) -> nn.Module:
         sizes, penalty = (self.input_dim, self.output_dim), unwrap(self.W_regularizer)
-        table = nn.LookupTable(*sizes, self.padding_value, wRegularizer=penalty, mask_zero=self.mask_zero)
+        options: Any = {"wRegularizer": penalty, "mask_zero": self.mask_zero}
+        table = nn.LookupTable(*sizes, self.padding_value, **options, dtype=dtype_for(self.bigdl_type))
         if self.weights is None:
             return table.set_init_method(initializer(self.init))
         if (weights := np.asarray(unwrap(self.weights))).shape not in (sizes, (1, *sizes)):  # Keras lists it

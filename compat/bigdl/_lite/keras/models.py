@@ -11,6 +11,7 @@ from bigdl._lite.keras.base import KerasLayer, KerasNode, Shapes, listed, mark
 from bigdl._lite.keras.summary import summary_of
 from bigdl._lite.layers import Container, bare
 from bigdl._lite.paths import FilePath
+from bigdl._lite.precision import widened
 from bigdl._lite.topology import write_topology
 from bigdl._lite.wrapping import unwrap, wrap
 from bigdl_lite import nn
@@ -25,9 +26,14 @@ class KerasNet(KerasLayer, Container):
 
     _kinds: ClassVar[dict[type, type[KerasNet]]]  # this API's two classes, by those that they hold
     _kind: ClassVar[str | None] = None  # in its mark, if that is not its class's name
+    _is_placed = False  # within another model
+
+    def _placed(self, shapes: Shapes) -> tuple[nn.Module, Shapes]:
+        placed, self._is_placed = super()._placed(shapes), True
+        return placed
 
     def _marked(self, module: nn.Module, name: str | None, shapes: Shapes) -> nn.Module:
-        return mark(module, self._kind or type(module).__name__, name, shapes)
+        return mark(widened(module, self.bigdl_type), self._kind or type(module).__name__, name, shapes)
 
     @classmethod
     def from_jvalue(cls, jvalue: Any, bigdl_type: str = "float") -> Any:
@@ -41,7 +47,7 @@ class KerasNet(KerasLayer, Container):
         cls, modelPath: FilePath, weightPath: FilePath | None = None, bigdl_type: str = "float"
     ) -> Any:
         """Open a Sequential or a Model. It needs a `compile` before it trains."""
-        return cls.from_jvalue(super().loadModel(modelPath, weightPath).value)
+        return cls.from_jvalue(super().loadModel(modelPath, weightPath, bigdl_type).value)
 
     def _layer(self, module: nn.Module) -> Any:
         origin = _interface.settings(module).keras
@@ -86,22 +92,17 @@ class KerasNet(KerasLayer, Container):
 class Stack(KerasNet):
     """Layers in a row. The first needs an `input_shape`."""
 
-    _is_placed = False
-
     def __init__(self, jvalue: Any = None, name: str | None = None, bigdl_type: str = "float") -> None:
         if jvalue is not None and not isinstance(jvalue, nn.Sequential):
             raise TypeError(
                 f"a Sequential starts empty, and takes its layers by `add`, but got {jvalue!r:.60}"
             )
         self._announce(self._family)
+        self.bigdl_type = bigdl_type
         self.value = self._marked(nn.Sequential(), name, None) if jvalue is None else jvalue
 
     def is_built(self) -> bool:
         return bool(self.value.modules)
-
-    def _placed(self, shapes: Shapes) -> tuple[nn.Module, Shapes]:
-        placed, self._is_placed = super()._placed(shapes), True
-        return placed
 
     def add(self, model: KerasLayer) -> Self:
         if self._is_placed or model is self:
@@ -134,6 +135,7 @@ class Graph(KerasNet):
         self, input: Any, output: Any, jvalue: Any = None, name: str | None = None, bigdl_type: str = "float"
     ) -> None:
         self._announce(self._family)
+        self.bigdl_type = bigdl_type
         if jvalue is not None:
             self.value = jvalue
             return

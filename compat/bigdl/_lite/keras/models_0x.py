@@ -63,7 +63,9 @@ class KerasModel(Trainable):
 
     def predict(self, x: Any, distributed: Any = True) -> Any:
         """An RDD of outputs. As in BigDL, arrays always give one too; `predict_local` gives an array."""
-        return predicted(self, x, distributed=True)
+        outputs = predicted(self, x, distributed=True)
+        self._leave_evaluating()
+        return outputs
 
 
 class Sequential(Stack, KerasModel):

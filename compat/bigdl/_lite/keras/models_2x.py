@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any, ClassVar
 
 import bigdl_lite
@@ -12,6 +11,7 @@ from bigdl._lite.keras.custom import CustomLoss
 from bigdl._lite.keras.data import as_rdd, labelled, predicted, split_off
 from bigdl._lite.keras.strings_2x import to_bigdl_criterion, to_bigdl_metrics
 from bigdl._lite.keras.training import Trainable
+from bigdl._lite.layers import classes_for
 from bigdl._lite.missing import unbuilt
 from bigdl._lite.paths import FilePath
 from bigdl._lite.spark_names import DataFrame, is_on_spark
@@ -67,13 +67,11 @@ class KerasNet(Trainable):
         label_cols: Any = None,
         transform: Any = None,
     ) -> None:
-        """Train for `nb_epoch` more epochs. `validation_split` holds out that share, from the arrays' end."""
+        """Train for `nb_epoch` more epochs. `validation_split` holds out that share, from the data's end."""
         _refuse_images(transform)
         data = labelled(x, y, feature_cols, label_cols)
         held_out = self._held_out(data, validation_data, feature_cols, label_cols)
-        if validation_split and is_on_spark(data):
-            warnings.warn("validation_split has no effect on Spark: give validation_data", stacklevel=2)
-        elif validation_split and held_out is None:
+        if validation_split and held_out is None:
             data, held_out = split_off(validation_split, data)
         self._fit(data, held_out, batch_size, nb_epoch, distributed)
 
@@ -110,13 +108,12 @@ class KerasNet(Trainable):
         return predicted(self, x, distributed)
 
     def predict_classes(self, x: Any, batch_per_thread: int = 4, zero_based_label: bool = True) -> Any:
-        """An RDD of each sample's class."""
+        """An RDD of each sample's class. One probability a sample gives the second class from 0.5 up."""
         if isinstance(x, DataFrame):
             x = bigdl_lite.spark.to_samples(x, "features", [])
-        classes, shift = self.predict_class(x), int(zero_based_label)
-        return (
-            classes.map(lambda each: each - shift) if is_on_spark(x) else as_rdd((classes - shift).tolist())
-        )
+        first = 0 if zero_based_label else 1
+        classes = classes_for(self._outputs(x), first, first)
+        return classes if is_on_spark(x) else as_rdd(classes.tolist())
 
 
 class Sequential(models.Stack, KerasNet):
@@ -135,4 +132,4 @@ KerasNet._kinds.update({nn.Sequential: Sequential, nn.Model: Model})
 
 
 def load_model(model_path: FilePath, bigdl_type: str = "float") -> Any:
-    return KerasNet.loadModel(model_path)
+    return KerasNet.loadModel(model_path, None, bigdl_type)

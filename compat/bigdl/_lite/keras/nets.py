@@ -49,13 +49,13 @@ class Net:
     @staticmethod
     def load(model_path: FilePath, weight_path: FilePath | None = None, bigdl_type: str = "float") -> Any:
         """A Keras-style Sequential or Model."""
-        return KerasNet.loadModel(model_path, weight_path)
+        return KerasNet.loadModel(model_path, weight_path, bigdl_type)
 
     @staticmethod
     def load_bigdl(
         model_path: FilePath, weight_path: FilePath | None = None, bigdl_type: str = "float"
     ) -> GraphNet:
-        return GraphNet.from_jvalue(Layer.loadModel(model_path, weight_path).value)
+        return GraphNet.from_jvalue(Layer.loadModel(model_path, weight_path, bigdl_type).value)
 
     load_caffe, load_keras = unbuilt("load_caffe"), unbuilt("load_keras")
     load_tf, load_torch = unbuilt("load_tf"), unbuilt("load_torch")

@@ -6,6 +6,7 @@ from bigdl._lite.criteria import Criterion
 from bigdl._lite.keras import criteria, functions
 from bigdl._lite.keras.custom import CustomLoss
 from bigdl._lite.keras.variables import Variable
+from bigdl._lite.precision import widened_criterion
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import nn
 
@@ -41,11 +42,11 @@ class LossFunction(Criterion):
     _plain: ClassVar[type[nn.Criterion]]
 
     def __init__(self, bigdl_type: str = "float") -> None:
-        self._hold(self._plain())
+        self._hold(bigdl_type, self._plain())
 
-    def _hold(self, criterion: nn.Criterion) -> None:
+    def _hold(self, bigdl_type: str, criterion: nn.Criterion) -> None:
         self._announce("ZooKeras")
-        self.value = criterion
+        self.value = widened_criterion(criterion, bigdl_type)
 
 
 class SparseCategoricalCrossEntropy(LossFunction):
@@ -61,34 +62,37 @@ class SparseCategoricalCrossEntropy(LossFunction):
         bigdl_type: str = "float",
     ) -> None:
         loss = nn.ClassNLLCriterion(unwrap(weights), size_average, log_prob_as_input)
-        self._hold(criteria.SparseCategoricalCrossEntropy(loss, 0 if zero_based_label else 1, padding_value))
+        self._hold(
+            bigdl_type,
+            criteria.SparseCategoricalCrossEntropy(loss, 0 if zero_based_label else 1, padding_value),
+        )
 
 
 class BinaryCrossEntropy(LossFunction):
     def __init__(self, weights: Any = None, size_average: bool = True, bigdl_type: str = "float") -> None:
-        self._hold(nn.BCECriterion(unwrap(weights), size_average))
+        self._hold(bigdl_type, nn.BCECriterion(unwrap(weights), size_average))
 
 
 class MeanAbsoluteError(LossFunction):
     def __init__(self, size_average: bool = True, bigdl_type: str = "float") -> None:
-        self._hold(criteria.MeanAbsoluteError(size_average))
+        self._hold(bigdl_type, criteria.MeanAbsoluteError(size_average))
 
 
 class MeanSquaredError(LossFunction):
     """As in BigDL, it is a mean whatever `size_average` says."""
 
     def __init__(self, size_average: bool = True, bigdl_type: str = "float") -> None:
-        self._hold(nn.MSECriterion())
+        self._hold(bigdl_type, nn.MSECriterion())
 
 
 class Hinge(LossFunction):
     def __init__(self, margin: float = 1.0, size_average: bool = True, bigdl_type: str = "float") -> None:
-        self._hold(nn.MarginCriterion(margin, size_average))
+        self._hold(bigdl_type, nn.MarginCriterion(margin, size_average))
 
 
 class SquaredHinge(LossFunction):
     def __init__(self, margin: float = 1.0, size_average: bool = False, bigdl_type: str = "float") -> None:
-        self._hold(nn.MarginCriterion(margin, size_average, squared=True))
+        self._hold(bigdl_type, nn.MarginCriterion(margin, size_average, squared=True))
 
 
 class RankHinge(LossFunction):
@@ -98,7 +102,7 @@ class RankHinge(LossFunction):
         def shortfall(_: Variable, scores: Variable) -> Variable:
             return functions.maximum(scores.index_select(1, 1) - scores.index_select(1, 0) + margin, 0)
 
-        self._hold(CustomLoss(shortfall, (2, 1)).value)
+        self._hold(bigdl_type, CustomLoss(shortfall, (2, 1)).value)
 
 
 class CategoricalCrossEntropy(LossFunction):

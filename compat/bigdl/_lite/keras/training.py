@@ -11,9 +11,10 @@ from bigdl._lite.keras.custom import CustomLoss
 from bigdl._lite.keras.data import labelled
 from bigdl._lite.keras.models import KerasNet
 from bigdl._lite.keras.objectives import LossFunction
-from bigdl._lite.layers import bare
+from bigdl._lite.layers import Layer, bare
 from bigdl._lite.optimizers import Optimizer, as_rule
 from bigdl._lite.paths import FilePath
+from bigdl._lite.precision import widened_criterion
 from bigdl._lite.rules import Rule
 from bigdl._lite.spark_names import is_on_spark
 from bigdl._lite.wrapping import unwrap
@@ -81,8 +82,8 @@ class Trainable(KerasNet):
             total = nn.ParallelCriterion()
             for each, shape in zip(losses, shapes, strict=True):
                 total.add(_interface.private_copy(make(each, shape)))
-            return total
-        return _interface.checked_criterion(make(bare(loss), shapes))
+            return widened_criterion(total, self.value.dtype)
+        return widened_criterion(_interface.checked_criterion(make(bare(loss), shapes)), self.value.dtype)
 
     def _choices(self, needs_metrics: bool) -> Compiled:
         if self._compiled is None or (needs_metrics and not self._compiled.metrics):
@@ -132,11 +133,17 @@ class Trainable(KerasNet):
 
     def _fit(self, data: Any, held_out: Any, batch_size: int, nb_epoch: int, distributed: bool) -> None:
         compiled = self._choices(needs_metrics=held_out is not None)
+        if self._is_placed and self._holds_statistics and not self.trainable:
+            raise ValueError(  # as a GAN's discriminator is, where Keras goes by the time of `compile`
+                f"{self.name()} has trainable=False, which counts at once, so nothing would be trained: "
+                "set trainable=True before its own fit, and False before that of the model around it"
+            )
         optimizer = _Fitting(self, data, compiled, nb_epoch, batch_size)
         optimizer._is_distributed = distributed
         if held_out is not None:
             parts = [held_out] if is_on_spark(held_out) else held_out
-            optimizer.value.set_validation(batch_size, *parts, optim.EveryEpoch(), compiled.metrics)
+            methods = optimizer._measures(compiled.metrics)
+            optimizer.value.set_validation(batch_size, *parts, optim.EveryEpoch(), methods)
         if self._summaries:
             optimizer.set_train_summary(self._summaries[0]).set_val_summary(self._summaries[1])
         if self._checkpoints:
@@ -149,6 +156,4 @@ class Trainable(KerasNet):
             optimizer.optimize()
 
     def _evaluate(self, data: Any, batch_size: int) -> list[optim.EvaluatedResult]:
-        results = self.value.evaluate(data, batch_size, self._choices(needs_metrics=True).metrics)
-        self.set_evaluate_status()  # as BigDL leaves it
-        return list(results)
+        return list(Layer.evaluate(self, data, batch_size, self._choices(needs_metrics=True).metrics))

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bigdl._lite.keras.base import KerasNode, Shapes, mark, shapes_after
-from bigdl._lite.layers import bare
+from bigdl._lite.layers import bare, set_trainable
+from bigdl._lite.precision import dtype_for, widened
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import nn
 from bigdl_lite.nn import _arguments, _internal
@@ -170,6 +171,7 @@ class Input(Variable):
 
     def __init__(self, shape: Any = None, name: str | None = None, bigdl_type: str = "float") -> None:
         super().__init__(shape, name=name)
+        widened(self.value.module, bigdl_type)
 
 
 class _Source(Variable):
@@ -191,7 +193,21 @@ class Parameter(_Source):
         bigdl_type: str = "float",
     ) -> None:
         method = unwrap(init_method) or nn.RandomUniform(-0.05, 0.05)
-        self._hold(_internal.InternalParameter(tuple(shape), method, init_weight, trainable), shape, name)
+        dtype = dtype_for(bigdl_type)
+        self._hold(
+            _internal.InternalParameter(tuple(shape), method, init_weight, trainable, dtype=dtype),
+            shape,
+            name,
+        )
+
+    @property
+    def trainable(self) -> bool:
+        return bool(self.value.module.scale_w)
+
+    @trainable.setter
+    def trainable(self, trainable: bool) -> None:
+        self.value.module.trainable = bool(trainable)
+        set_trainable(self.value.module, trainable)
 
     def get_weight(self) -> NDArray[Any]:
         return np.array(self.value.module.weight)
@@ -204,5 +220,5 @@ class Constant(_Source):
     """Fixed numbers, with no batch."""
 
     def __init__(self, data: ArrayLike, name: str | None = None, bigdl_type: str = "float") -> None:
-        self.data = np.array(data, np.float32, ndmin=1)
-        self._hold(_internal.InternalConstant(self.data), self.data.shape, name)
+        self.data = np.array(data, dtype_for(bigdl_type), ndmin=1)
+        self._hold(_internal.InternalConstant(self.data, dtype=self.data.dtype), self.data.shape, name)

@@ -6,6 +6,7 @@ from bigdl._lite.keras.base import KerasLayer, Shape, expect, named, without_bat
 from bigdl._lite.keras.merging import keras_style, known_shape, merging
 from bigdl._lite.keras.recurrent import Recurrent
 from bigdl._lite.keras.spatial import Spatial
+from bigdl._lite.precision import widened
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import nn
 from bigdl_lite.nn.containers import chain
@@ -46,11 +47,14 @@ class Bidirectional(KerasLayer):
         if isinstance(layer, Spatial) and layer._layout != "NCHW":
             raise ValueError("its layer's dim_ordering must be 'th'")
         named("merge_mode", self.merge_mode, dict.fromkeys(("ave", "concat", "mul", "sum")))
-        cell = layer._cell(shape)
         if layer.return_sequences:
-            return nn.BiRecurrent(merging(self.merge_mode, [shape, shape])).add(cell)
-        ends = nn.ParallelTable().add(nn.Select(2, -1)).add(nn.Select(2, 1))
-        return nn.BiRecurrent(chain(ends, merging(self.merge_mode, [shape[1:], shape[1:]]))).add(cell)
+            merge = merging(self.merge_mode, [shape, shape])
+        else:
+            ends = nn.ParallelTable().add(nn.Select(2, -1)).add(nn.Select(2, 1))
+            merge = chain(ends, merging(self.merge_mode, [shape[1:], shape[1:]]))
+        both = widened(nn.BiRecurrent(merge).add(layer._cell(shape)), layer.bigdl_type)
+        layer._twins += (both,)
+        return layer._held(both)
 
 
 class KerasLayerWrapper(KerasLayer):

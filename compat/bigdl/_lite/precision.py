@@ -1,0 +1,69 @@
+"""What `bigdl_type` means, and making a model or a criterion float64 after it was built."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bigdl_lite import Tensor, _core, nn
+from bigdl_lite.nn import _interface, _ties
+
+_Module = TypeVar("_Module", bound=nn.Module)
+_FLOAT, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+
+
+def is_double(bigdl_type: object) -> bool:
+    """As in BigDL, a value that means nothing is passed over."""
+    if isinstance(bigdl_type, str):
+        return bigdl_type.lower() in ("double", "float64")
+    return bigdl_type is np.float64 or (isinstance(bigdl_type, np.dtype) and bigdl_type == _DOUBLE)
+
+
+def dtype_for(bigdl_type: object) -> np.dtype[Any]:
+    return _DOUBLE if is_double(bigdl_type) else _FLOAT
+
+
+def _wide(value: Any, copies: dict[object, tuple[Tensor, Tensor]]) -> Any:
+    """`copies` has each old weight and its new one by the old one's memory, so that tied ones stay tied."""
+    if type(value) is list:
+        return [_wide(each, copies) for each in value]
+    if not isinstance(value, Tensor) or value.dtype != _FLOAT:
+        return value
+    new = Tensor(value.numpy(), dtype=_DOUBLE) if value.n_element() else Tensor(dtype=_DOUBLE)
+    if not _core.is_weights(value):
+        return new
+    return copies.setdefault(_ties.layout(value), (value, _core.mark_weights(new)))[1]
+
+
+def _widen_attributes(holder: Any, copies: dict[object, tuple[Tensor, Tensor]]) -> None:
+    vars(holder).update({name: _wide(value, copies) for name, value in vars(holder).items()}, dtype=_DOUBLE)
+
+
+def widened(module: _Module, bigdl_type: object = "float") -> _Module:
+    """The module itself, all of which is now float64 if `bigdl_type` or any part of it asks for that."""
+    modules = list(_interface.walk(module))
+    narrow = [each for each in modules if each.dtype != _DOUBLE]
+    if narrow and (is_double(bigdl_type) or len(narrow) < len(modules)):
+        module.clear_state()
+        copies: dict[object, tuple[Tensor, Tensor]] = {}
+        for each in narrow:
+            _widen_attributes(each, copies)
+    return module
+
+
+def widened_criterion(criterion: Any, bigdl_type: object) -> Any:
+    """For "double" a copy in float64, since the criterion may serve other models too."""
+    if not is_double(bigdl_type) or criterion.dtype == _DOUBLE:
+        return criterion
+    twin = copy.copy(criterion)
+    _widen_attributes(twin, {})
+    for name, value in list(vars(twin).items()):
+        if isinstance(value, nn.Module):
+            setattr(twin, name, widened(copy.deepcopy(value), bigdl_type))
+        elif isinstance(value, nn.Criterion):
+            setattr(twin, name, widened_criterion(value, bigdl_type))
+    if isinstance(twin, nn.MultiCriterion | nn.ParallelCriterion):
+        twin.criterions = [widened_criterion(term, bigdl_type) for term in twin.criterions]
+    return twin
