@@ -9,8 +9,9 @@ import numpy as np
 
 from bigdl_lite._core import Generator, Tensor, _Runner
 from bigdl_lite._plan import passes, ports, rows
+from bigdl_lite._plan.feeding import AS_A_WHOLE, Feeding
 from bigdl_lite._plan.file import encode, require_port_count
-from bigdl_lite._plan.record import forward, record, require_repeatable
+from bigdl_lite._plan.record import forward, record, record_example, require_repeatable
 from bigdl_lite._plan.samples import Samples
 from bigdl_lite._plan.stand_in import expecting_steady_weights, stand_in
 from bigdl_lite._plan.trace import Constants, Trace
@@ -45,45 +46,57 @@ def build(
     constants = Constants()
     with prepared(model, example_input, "compile" if improves else "export") as (twin, example):
         require_port_count("input", len(list(tensors_of(example))))
-        fixed = record(twin, example, constants)
-        require_port_count("output", len(fixed.outputs))
-        names = ports.names(twin, "input", len(fixed.inputs), input_names)
-        names += ports.names(twin, "output", len(fixed.outputs), output_names)
+        recorded, feeding = record_example(twin, example, constants)
+        require_port_count("output", len(recorded.outputs))
+        names = ports.names(twin, "input", len(recorded.inputs), input_names)
+        names += ports.names(twin, "output", len(recorded.outputs), output_names)
         nesting = ports.nesting(example, twin.output)
-        plans = tried_plans(twin, example, fixed, constants)
+        plans = _plans_for_rows(twin, example, recorded, constants, feeding)
+        plans = plans or _fixed_plan(twin, example, constants)
         if improves:
             plans = {count: passes.improve(trace, constants) for count, trace in plans.items()}
         return encode(plans, names, nesting)
 
 
-def tried_plans(model: Module, example: Activity, fixed: Trace, constants: Constants) -> dict[int, Trace]:
-    """By row count. A fixed shape has one plan, for 0."""
+def _plans_for_rows(
+    model: Module, example: Activity, recorded: Trace, constants: Constants, feeding: Feeding
+) -> dict[int, Trace]:
+    """By row count. There are none unless the model treats each row by itself."""
     samples = Samples(example)
-    blocks, traces = rows.record_blocks(fixed, lambda count: record(model, samples.zeros(count), constants))
+    blocks, traces = rows.record_blocks(
+        recorded, lambda count: record(model, samples.zeros(count), constants, feeding=feeding)
+    )
+    if not blocks:
+        return {}
     # Before anything is computed, so that a model beyond the file's limits is refused at once.
-    runner = _Runner(encode({count: trace.without_noise() for count, trace in traces.items()} or {0: fixed}))
-    samples.suit(functools.partial(forward, model, seed=0), 1 if blocks else 0)
-    if blocks:
-        unlike = rows.unlike_the_trial(traces)
-        if all(rows.keeps_rows_apart(runner, samples, count) for count in [rows.TRIAL_ROWS, *unlike]):
-            runner = _Runner(encode(traces)) if fixed.draw_count() else runner
-            for count in 1, *unlike:
-                _check(model, runner, samples, count)
-            return blocks
-        del runner
-        runner = _Runner(encode({0: fixed}))
-    _check(model, runner, samples, 0)
-    return {0: fixed}
+    runner = _Runner(encode({count: trace.without_noise() for count, trace in traces.items()}))
+    samples.suit(functools.partial(forward, model, seed=0, feeding=feeding), 1)
+    unlike = rows.unlike_the_trial(traces)
+    if not all(rows.keeps_rows_apart(runner, samples, count) for count in [rows.TRIAL_ROWS, *unlike]):
+        return {}
+    runner = _Runner(encode(traces)) if recorded.draw_count() else runner
+    for count in 1, *unlike:
+        _check(model, runner, samples, count, feeding)
+    return blocks
 
 
-def _check(model: Module, runner: _Runner, samples: Samples, count: int) -> None:
+def _fixed_plan(model: Module, example: Activity, constants: Constants) -> dict[int, Trace]:
+    """The one plan of a fixed shape, for 0 rows."""
+    plans, samples = {0: record(model, example, constants)}, Samples(example)
+    runner = _Runner(encode(plans))
+    samples.suit(functools.partial(forward, model, seed=0), 0)
+    _check(model, runner, samples, 0, AS_A_WHOLE)
+    return plans
+
+
+def _check(model: Module, runner: _Runner, samples: Samples, count: int, feeding: Feeding) -> None:
     """The C runner must give Python's bits, call after call."""
     for seed, signed in enumerate((False, True)):
         x = samples.draw(count, signed)
         replayed = runner.run(list(tensors_of(x)), Generator(seed))
-        computed = forward(model, x, seed)
+        computed = forward(model, x, seed, feeding)
         if len(replayed) != len(computed) or not all(map(_same_values, replayed, computed)):
-            require_repeatable(model, samples.draw(count), x)
+            require_repeatable(model, samples.draw(count), x, feeding)
             raise ValueError(
                 f"{_interface.label(model)}: cannot be exported: C's replay does not give Python's output"
             )

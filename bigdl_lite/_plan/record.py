@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from bigdl_lite import _core
 from bigdl_lite._core import Generator, Tensor
+from bigdl_lite._plan.feeding import AS_A_WHOLE, Feeding
 from bigdl_lite._plan.memory import Memory
 from bigdl_lite._plan.trace import Constant, Constants, Step, Trace, View, reads_output
 from bigdl_lite.nn import _interface
@@ -59,14 +60,12 @@ class _Noiseless(_Listener):
         return NotImplemented
 
 
-def forward(model: Module, x: Activity, seed: int | None) -> list[Tensor]:
+def forward(model: Module, x: Activity, seed: int | None, feeding: Feeding = AS_A_WHOLE) -> list[Tensor]:
     """The model's outputs, drawn with `Generator(seed)`, or without noise."""
+    # A user's layer runs on its own state, where any that it keeps will show.
+    run = functools.partial(_interface.predicted, model) if _interface.is_ours(model) else model.forward
     with listening(_Noiseless(0) if seed is None else _Listener(seed)):
-        x = map_tensors(Tensor.clone, x)
-        # A user's layer runs on its own state, where any that it keeps will show.
-        return list(
-            tensors_of(_interface.predicted(model, x) if _interface.is_ours(model) else model.forward(x))
-        )
+        return list(tensors_of(feeding.output(run, map_tensors(Tensor.clone, x))))
 
 
 def _running_layer() -> str:
@@ -180,7 +179,7 @@ class Recorder(_Listener):
     def views(self, tensors: list[Tensor]) -> list[View]:
         return [self.memory_of(tensor).view(tensor) for tensor in tensors]
 
-    def run(self, model: Module, x: Activity) -> Trace:
+    def run(self, model: Module, x: Activity, feeding: Feeding) -> Trace:
         x = map_tensors(Tensor.clone, x)
         for tensor in tensors_of(x):
             self.allocated(tensor)
@@ -188,7 +187,7 @@ class Recorder(_Listener):
             self.memory_of(tensor).varies = True
         inputs = self.views(list(tensors_of(x)))
         with listening(self):
-            outputs = [tensor.contiguous() for tensor in tensors_of(model.forward(x))]
+            outputs = [tensor.contiguous() for tensor in tensors_of(feeding.output(model.forward, x))]
             self.compare(self.read(outputs))
         if self.refusal:  # the layer caught it
             raise self.refusal
@@ -202,15 +201,31 @@ class Recorder(_Listener):
         return Trace(inputs, self.views(outputs), steps).without_dead_steps()
 
 
-def record(model: Module, x: Activity, constants: Constants, kind: type[Recorder] = Recorder) -> Trace:
+def record(
+    model: Module,
+    x: Activity,
+    constants: Constants,
+    kind: type[Recorder] = Recorder,
+    feeding: Feeding = AS_A_WHOLE,
+) -> Trace:
     """One forward pass from cleared buffers."""
-    return kind(model.clear_state(), constants, computes=False).run(model, x)
+    return kind(model.clear_state(), constants, computes=False).run(model, x, feeding)
+
+
+def record_example(
+    model: Module, example: Activity, constants: Constants, kind: type[Recorder] = Recorder
+) -> tuple[Trace, Feeding]:
+    """As a batch if the model takes it so. Past a user's layer, only a trial can show that it doesn't."""
+    feeding = Feeding.like_predict(model, example)
+    with contextlib.suppress(ValueError, IndexError):  # a fault of another kind shows again
+        return record(model, example, constants, kind, feeding), feeding
+    return record(model, example, constants, kind), AS_A_WHOLE
 
 
 def require_repeatable(
-    model: Module, first: Activity, second: Activity, kind: type[Recorder] = Recorder
+    model: Module, first: Activity, second: Activity, feeding: Feeding, kind: type[Recorder] = Recorder
 ) -> None:
     """Raises from within the first layer whose work differs between two passes, if there is one."""
     earlier = kind(model.clear_state(), Constants(), computes=True)
-    earlier.run(model, first)
-    kind(model, earlier.constants, True, earlier.signatures).run(model, second)
+    earlier.run(model, first, feeding)
+    kind(model, earlier.constants, True, earlier.signatures).run(model, second, feeding)

@@ -48,7 +48,7 @@ def record_blocks(
 
 
 def _with_row_dimension(single: Trace, several: Trace) -> Trace:
-    """Layers such as Squeeze and View drop the first dimension when there is one row."""
+    """A layer that isn't told of the batch, such as a user's, may drop the dimension of a lone row."""
     outputs = list(single.outputs)
     for index, (view, model) in enumerate(zip(single.outputs, several.outputs, strict=False)):
         if view.size == math.prod(model.shape[1:]):

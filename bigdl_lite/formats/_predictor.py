@@ -5,21 +5,25 @@ from __future__ import annotations
 import itertools
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite import _core
-from bigdl_lite._core import Tensor, _generator_choice, _Runner
+from bigdl_lite._core import Generator, Tensor, _generator_choice, _Runner
 from bigdl_lite._paths import local_path
 from bigdl_lite.formats._atomic import atomic_write
 from bigdl_lite.formats._kinds import refuse_other_kinds
+from bigdl_lite.nn._exact_ids import require_exact_ids
 from bigdl_lite.nn._inference import classes_of
-from bigdl_lite.nn._prediction import unless_reserved
+from bigdl_lite.nn._prediction import discarded, unless_reserved
 from bigdl_lite.nn._samples import arrays_of, as_arrays, map_arrays
 from bigdl_lite.nn._sparse import SparseRows, is_sparse
+
+_INDEXING_OPS = {"lookup", "take", "put", "sparse_product"}
 
 
 class Port(NamedTuple):
@@ -62,6 +66,8 @@ class Predictor:
             )
             for ports in runner.ports()
         )
+        self._takes_indices = any(op in _INDEXING_OPS for _, _, op, _ in runner.steps())
+        self._harmless_columns: set[object] = set()
         count = len(self._outputs)
         try:
             tables = json.loads(runner.nesting() or str(list(range(count)) if count > 1 else 0))
@@ -123,9 +129,14 @@ class Predictor:
         medians = np.median(nanoseconds, axis=0).tolist()
         return [StepTime(*step[1:], time / 1e9) for step, time in zip(steps, medians, strict=True) if time]
 
-    def _run(self, tensors: list[Tensor], nanoseconds: Tensor | None = None) -> list[Tensor]:
+    def _run(
+        self,
+        tensors: list[Tensor],
+        nanoseconds: Tensor | None = None,
+        choose: Callable[[Generator], Generator] = unless_reserved,
+    ) -> list[Tensor]:
         """Its seed comes from where a prediction's draws do, so that another thread's run keeps its bits."""
-        token = _generator_choice.set(unless_reserved)
+        token = _generator_choice.set(choose)
         try:
             return self._runner.run(tensors, checks=False, nanoseconds=nanoseconds)
         finally:
@@ -191,7 +202,11 @@ class Predictor:
         return [part.numpy() for part in matrix.table(ports[1].dtype, room)]
 
     def _tensors(self, arrays: list[NDArray[Any]]) -> list[Tensor]:
-        return [_core.as_tensor(array, port.dtype) for port, array in zip(self._inputs, arrays, strict=True)]
+        pairs = zip(self._inputs, arrays, strict=True)
+        tensors = [_core.as_tensor(array, port.dtype) for port, array in pairs]
+        if self._takes_indices:
+            require_exact_ids(tensors, partial(self._run, choose=discarded), self._harmless_columns)
+        return tensors
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_bytes, (bytes(self._runner.contents()),)

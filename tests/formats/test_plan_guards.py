@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import bigdl_lite as bl
-from bigdl_lite import nn, optim
+from bigdl_lite import _cli, nn, optim
 from bigdl_lite._plan import build
 from bigdl_lite._plan.record import Recorder
 from bigdl_lite.nn.containers import chain
@@ -82,3 +82,44 @@ def test_weights_that_move_meanwhile_are_named_as_the_cause(task, tmp_path, monk
     with pytest.raises(ValueError, match=f"its weights changed during {task}, as when another thread"):
         getattr(bl, task)(model, np.ones((1, 3)), *[tmp_path / "file"] * (task != "compile"))
     assert not list(tmp_path.iterdir())
+
+
+def shifted_table():
+    return chain(nn.Select(2, 1), nn.AddConstant(4 - 2**24), nn.LookupTable(9, 2))
+
+
+def test_a_predictor_refuses_rounded_ids_and_hidden_values():
+    fast = bl.compile(shifted_table(), np.full((1, 2), 2**24 - 1))
+    with pytest.raises(ValueError, match="neighbours' rows"):
+        fast.predict(np.array([[2**24 + 1, 0]]))
+    model = chain(nn.Select(2, 1), nn.LookupTable(9, 2))
+    fast, with_timestamp = bl.compile(model, np.ones((1, 2))), np.array([[3, 1_700_000_001]])
+    np.testing.assert_array_equal(fast.predict(with_timestamp), model.predict(with_timestamp))
+    masked = np.ma.masked_equal([[1, -9999]], -9999)
+    for features in masked, [masked], {"input": masked}, {"input": list(masked)}:
+        with pytest.raises(ValueError, match="masked array"):
+            fast.predict(features)
+
+
+@pytest.mark.parametrize("model_file", ["model", "model.bdl"])
+@pytest.mark.parametrize("samples", ["x.csv", "x.npy"])
+def test_the_command_refuses_rounded_ids(model_file, samples, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shifted_table().saveModel("model")
+    bl.export(shifted_table(), np.full((1, 3), 2**24 - 1), "model.bdl")
+    np.save("x.npy", ids := np.array([[2**24 + 1, 0, 0]]))
+    np.savetxt("x.csv", ids, "%d", ",")
+    assert _cli.main(["predict", model_file, samples, "-o", "y.npy"]) == 1
+    assert "neighbours' rows" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("rows", [1, 2])
+def test_a_model_that_moves_its_samples_has_a_plan_for_one(rows):
+    swap, x = nn.Transpose([(1, 2)]), bl.Tensor(3, 4, 2).randn().numpy()
+    model = chain(swap, nn.SoftMax(), nn.Squeeze(None), swap)
+    np.testing.assert_allclose(bl.compile(model, x[:rows]).predict(x), model.predict(x), atol=1e-6)
+
+
+def test_onnx_frees_no_batch_whose_samples_mix(tmp_path):
+    with pytest.warns(UserWarning, match="only the example's shape.*pos=-1"):
+        bl.export_onnx(nn.SoftMax(), np.ones((2, 3, 4)), tmp_path / "model.onnx")

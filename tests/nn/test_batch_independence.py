@@ -2,9 +2,11 @@
 
 import contextlib
 import random
+from functools import partial
 
 import numpy as np
 import pytest
+from formats.onnx_runs import exported, run, session
 from numpy.testing import assert_allclose
 from test_every_layer import LAYERS, flat
 
@@ -50,6 +52,8 @@ def assert_same_by_every_way(model, x, expected, folder):
     for size in CUTS:
         assert_rows(flat(model.predict(x, size)), expected)
         assert_rows(in_cuts(predictor.predict, x, size), expected)
+    no_rows = map_arrays(lambda array: array[:0], x)
+    assert_rows(flat(predictor.predict(no_rows)), [each[:0] for each in expected])
     model.saveModel(folder / "model", over_write=True)
     if flat(x) == x if isinstance(x, list) else True:  # the command takes no table within a table
         for size in 1, 3:
@@ -148,6 +152,10 @@ def test_random_stacks_by_every_way(tmp_path):
     assert len(stacks) > 60
     for model, x, expected in stacks:
         assert_same_by_every_way(model, x, [expected], tmp_path)
+        exported(model, x[:1], tmp_path / "model.onnx")
+        runner = session(tmp_path / "model.onnx")
+        for size in 1, 5:
+            assert_rows(in_cuts(partial(run, runner), x, size), [expected])
 
 
 def test_the_last_of_129_rows_gets_its_own_mean():

@@ -10,13 +10,14 @@ import numpy as np
 from bigdl_lite._paths import local_path
 from bigdl_lite._plan import ports
 from bigdl_lite._plan.build import Names, prepared
+from bigdl_lite._plan.feeding import Feeding
 from bigdl_lite._plan.onnx import file, rows
 from bigdl_lite._plan.onnx.record import Recorder, watch_whole_layers
 from bigdl_lite._plan.onnx.translate import translate
 from bigdl_lite._plan.onnx.values import Value
 from bigdl_lite._plan.passes.centering import subtract_means_first
 from bigdl_lite._plan.passes.constants import fold_constants
-from bigdl_lite._plan.record import forward, record, require_repeatable
+from bigdl_lite._plan.record import forward, record, record_example, require_repeatable
 from bigdl_lite._plan.rows import is_close
 from bigdl_lite._plan.samples import Samples
 from bigdl_lite._plan.trace import Constants, Trace
@@ -24,6 +25,8 @@ from bigdl_lite.formats._atomic import replaceable
 from bigdl_lite.formats._predictor import Port
 from bigdl_lite.nn import _interface
 from bigdl_lite.nn._activity import Activity, is_table, map_tensors, tensors_of
+from bigdl_lite.nn._batch import MixesSamples
+from bigdl_lite.nn._sparse import is_sparse
 from bigdl_lite.nn.module import Module
 
 
@@ -36,12 +39,12 @@ class Exported(NamedTuple):
 def export(model: Module, example_input: Any, path: str, input_names: Names, output_names: Names) -> Exported:
     replaceable(path := local_path(path))
     constants, why_fixed = Constants(), ""
-    with prepared(model, example_input, "export_onnx") as (twin, example):
+    with prepared(model, _with_small_integers(example_input), "export_onnx") as (twin, example):
         watch_whole_layers(twin)
-        fixed = record(twin, example, constants, Recorder)
+        recorded, feeding = record_example(twin, example, constants, Recorder)
         names = (
-            ports.names(twin, "input", sum(view.size > 0 for view in fixed.inputs), input_names),
-            ports.names(twin, "output", len(fixed.outputs), output_names),
+            ports.names(twin, "input", sum(view.size > 0 for view in recorded.inputs), input_names),
+            ports.names(twin, "output", len(recorded.outputs), output_names),
         )
         if shared := set(names[0]) & set(names[1]):
             raise ValueError(
@@ -49,16 +52,17 @@ def export(model: Module, example_input: Any, path: str, input_names: Names, out
             )
         samples = Samples(example)
         if not _interface.is_ours(twin):
-            samples.suit(functools.partial(forward, twin, seed=0), 0)
-            require_repeatable(twin, samples.draw(), samples.draw(), Recorder)
+            samples.suit(functools.partial(forward, twin, seed=0, feeding=feeding), 0)
+            require_repeatable(twin, samples.draw(), samples.draw(), feeding, Recorder)
         dtypes = list(_input_types(example_input, example))
 
         def translated(trace: Trace) -> tuple[list[Value], list[Value]]:
             return translate(fold_constants(subtract_means_first(trace), constants), dtypes)
 
         try:
-            values = translated(_for_any_rows(twin, samples, fixed, constants))
+            values = translated(_for_any_rows(twin, samples, recorded, constants, feeding))
         except Exception as error:  # the model takes the example, so whatever it raises is about the rows
+            fixed = record(twin, example, constants, Recorder)
             values, why_fixed = translated(fixed), f"with other numbers of rows, {error}"
     inputs, outputs = (dict(zip(*pair, strict=True)) for pair in zip(names, values, strict=True))
     file.write(path, _interface.label(model), inputs, outputs)
@@ -67,30 +71,54 @@ def export(model: Module, example_input: Any, path: str, input_names: Names, out
     )
 
 
+def _with_small_integers(given: Any) -> Any:
+    """The model would refuse ids that its floats round, but in the file they stay integers."""
+    if _is_of_integers(given):
+        return np.where(abs(given.astype(float)) < 2**24, given, 1)
+    return list(map(_with_small_integers, given)) if is_table(given) and not is_sparse(given) else given
+
+
+def _is_of_integers(given: Any) -> bool:
+    return isinstance(given, np.ndarray) and given.dtype.kind in "iu"
+
+
 def _input_types(given: Any, example: Activity) -> Iterator[np.dtype[Any]]:
     """An array of integers keeps its type. Any other input has the one that the model takes."""
-    if isinstance(given, np.ndarray) and given.dtype.kind in "iu":
+    if _is_of_integers(given):
         yield given.dtype.newbyteorder("=")
-    elif is_table(given) and isinstance(example, list) and len(given) == len(example):
+    elif is_table(given) and not is_sparse(given):
         for pair in zip(given, example, strict=True):
             yield from _input_types(*pair)
     else:
         yield from (tensor.dtype for tensor in tensors_of(example))
 
 
-def _for_any_rows(model: Module, samples: Samples, example: Trace, constants: Constants) -> Trace:
+def _for_any_rows(
+    model: Module, samples: Samples, example: Trace, constants: Constants, feeding: Feeding
+) -> Trace:
     count = example.inputs[0].shape[0]
-    trace_for = rows.fit([record(model, samples.zeros(each), constants, Recorder) for each in rows.TRIED])
+    trace_for = rows.fit(
+        [record(model, samples.zeros(each), constants, Recorder, feeding) for each in rows.TRIED]
+    )
     if not rows.are_alike(trace_for(count), example) and not (
-        count == 1 and _is_a_batch_of_one(model, samples)
+        count == 1 and _is_a_batch_of_one(model, samples, feeding)
     ):
         raise ValueError("the model computes in another way")
-    return trace_for(rows.ROWS)
+    trace = trace_for(rows.ROWS)
+    fault = feeding.survey and feeding.survey.fault
+    if isinstance(fault, MixesSamples) and all(_has_a_row_each(view.shape) for view in trace.outputs):
+        raise ValueError(f"a sample's result would depend on the others in its batch. {fault}")
+    return trace
 
 
-def _is_a_batch_of_one(model: Module, samples: Samples) -> bool:
+def _has_a_row_each(shape: tuple[int, ...]) -> bool:
+    """Whether an output would pass for each sample's own result."""
+    return shape[:1] == (rows.ROWS,) and rows.ROWS not in shape[1:]
+
+
+def _is_a_batch_of_one(model: Module, samples: Samples, feeding: Feeding) -> bool:
     """Layers such as Squeeze and View treat one row in another way, which mostly gives the same numbers."""
-    run = functools.partial(forward, model, seed=None)
+    run = functools.partial(forward, model, seed=None, feeding=feeding)
     samples.suit(run, 1)
     batch = samples.draw(rows.TRIED[0])
     together = [each.numpy().ravel().copy() for each in run(batch)]

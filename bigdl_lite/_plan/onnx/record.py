@@ -8,6 +8,7 @@ from typing import Any
 from bigdl_lite import nn
 from bigdl_lite._core import Generator, Tensor
 from bigdl_lite._plan import record as plain
+from bigdl_lite._plan.feeding import Feeding
 from bigdl_lite._plan.onnx import recurrent
 from bigdl_lite._plan.onnx.translate import has_rule
 from bigdl_lite._plan.trace import Trace
@@ -120,9 +121,9 @@ class Recorder(plain.Recorder):
             self.note(name, [y], inputs, scalars)
         return y
 
-    def run(self, model: nn.Module, x: Activity) -> Trace:
+    def run(self, model: nn.Module, x: Activity, feeding: Feeding) -> Trace:
         token = _recorder.set(self)
         try:
-            return super().run(model, x)
+            return super().run(model, x, feeding)
         finally:
             _recorder.reset(token)
