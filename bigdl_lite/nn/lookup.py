@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
@@ -12,9 +13,9 @@ from bigdl_lite.nn import _arguments, _dimensions
 from bigdl_lite.nn._activity import Activity, from_user
 from bigdl_lite.nn._buffers import shaped_like
 from bigdl_lite.nn._declaration import argument, declared, flag, integer, number, regularizer
+from bigdl_lite.nn._parts import AcrossBatch, gathering
 from bigdl_lite.nn._weighted import regularize
 from bigdl_lite.nn.initialization import RandomNormal
-from bigdl_lite.nn.module import Module
 
 __all__ = ["LookupTable"]
 
@@ -26,7 +27,7 @@ def _limit(name: str, value: object) -> float:
 
 
 @declared
-class LookupTable(Module):
+class LookupTable(AcrossBatch):
     """y[...] = weight[x[...] - 1], for x of any shape and type that holds whole numbers from 1 to `n_index`.
 
     The weight is (n_index, n_output), and starts standard normal. The row `padding_value` gets no gradient,
@@ -65,16 +66,26 @@ class LookupTable(Module):
     def _zero_index(self) -> float:
         return self.padding_value if self.mask_zero else -1
 
-    def _limit_all_rows(self) -> None:
-        """For copies that train in step, and each look up other rows."""
-        if self.max_norm != _NO_LIMIT:
-            rows = Tensor(np.arange(1, self.n_index + 1))
-            _ops.lookup_limit(self.weight, rows, self._zero_index(), self.max_norm, self.norm_type)
+    def _limit_rows(self, indices: Tensor) -> None:
+        _ops.lookup_limit(self.weight, indices, self._zero_index(), self.max_norm, self.norm_type)
+
+    def _gathers(self) -> bool:
+        return self.should_scale_grad_by_freq or self.max_norm != _NO_LIMIT
+
+    def _stop_gathering(self) -> None:
+        self.should_scale_grad_by_freq = False
+        self.evaluate()
+
+    def _follow_parts(self, parts: list[Any]) -> None:
+        self._limit_rows(Tensor(np.concatenate(parts)))
 
     def update_output(self, x: Tensor) -> Tensor:
         shape, max_norm = _dimensions.shape_of(x), self.max_norm
         if self.is_training() and (self.mask_zero or max_norm != _NO_LIMIT):
-            _ops.lookup_limit(self.weight, x, self._zero_index(), max_norm, self.norm_type)
+            if max_norm != _NO_LIMIT and (gather := gathering.get()):
+                self._follow_parts(gather(self, True, np.unique(x.numpy())))
+            else:
+                self._limit_rows(x)
             max_norm = _NO_LIMIT
         y = self.output.resize(*shape, self.n_output)
         return _ops.lookup(y, self.weight, x, self._zero_index(), max_norm, self.norm_type)
@@ -85,6 +96,17 @@ class LookupTable(Module):
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         if self.scale_w != 0:
-            options = self._zero_index(), self.padding_value, self.scale_w, self.should_scale_grad_by_freq
+            by_frequency = self.should_scale_grad_by_freq
+            if by_frequency and (gather := gathering.get()):
+                every = np.concatenate(gather(self, False, x.numpy().ravel()))
+                grad_output, by_frequency = self._divided_by_uses(x, grad_output, every), False
+            options = self._zero_index(), self.padding_value, self.scale_w, by_frequency
             _ops.lookup_backward(self.grad_weight, x, grad_output, *options)
         regularize(self)
+
+    def _divided_by_uses(self, x: Tensor, grad_output: Tensor, every: NDArray[Any]) -> Tensor:
+        """`every` has the indices of the whole batch, of which x is a part."""
+        indices, uses = np.unique(every, return_counts=True)
+        shares = Tensor(1 / uses[np.searchsorted(indices, x.numpy().reshape(-1, 1))], dtype=self.dtype)
+        rows = grad_output.clone().view(-1, self.n_output)
+        return _ops.cmul(rows, rows, shares).view(grad_output.shape)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,9 @@ from bigdl_lite.nn._declaration import (
     layout,
     number,
 )
-from bigdl_lite.nn._state import new_weights, settings
+from bigdl_lite.nn._parts import AcrossBatch, Gather, gathering
+from bigdl_lite.nn._state import new_weights, settings, walk
+from bigdl_lite.nn._value import label
 from bigdl_lite.nn._weighted import JointBackward, Weighted
 from bigdl_lite.nn.initialization import RandomUniform, VariableFormat, Zeros
 from bigdl_lite.nn.module import Module
@@ -30,7 +32,7 @@ __all__ = ["BatchNormalization", "SpatialBatchNormalization", "SpatialCrossMapLR
 
 
 @declared
-class BatchNormalization(JointBackward, Weighted):
+class BatchNormalization(JointBackward, Weighted, AcrossBatch):
     """y = weight * (x - mean) / sqrt(variance + eps) + bias, for each channel of (N, C).
 
     Training uses the batch's mean and biased variance, and moves `running_mean` and `running_var` towards its
@@ -46,6 +48,8 @@ class BatchNormalization(JointBackward, Weighted):
     init_bias: ArrayLike | None = initial(default=None)
     init_grad_weight: ArrayLike | None = initial(default=None)
     init_grad_bias: ArrayLike | None = initial(default=None)
+
+    _count = 0  # of each channel's values in the last batch whose statistics it used
 
     def _build(self) -> None:
         shape = [self.n_output]
@@ -97,13 +101,37 @@ class BatchNormalization(JointBackward, Weighted):
         self._used_batch = self.is_training() and x.n_element() > 0 and not settings(self).holds_statistics
         y, mean, variance = self.output.resize_as(x), self.running_mean.view(channels), self.running_var
         weight, bias = (self._one, self._zero) if self.bias is None else (self.weight, self.bias)
+        gather = gathering.get()
         if self._used_batch:
             mean, variance = self._mean.resize(channels), self._product.resize(channels)
             _ops.normalize_batch(y, mean, variance, x, weight, bias, x.dim() - len(channels), self.eps)
-            self._follow(mean, variance, x.n_element() // self.n_output)
+            self._count = x.n_element() // self.n_output
+            if gather:
+                parts = gather(self, True, [self._count, mean.numpy(), variance.numpy()])
+                self._count, mean, variance = self._follow_parts(parts)
+                self._mean.copy(mean)
+            else:
+                self._follow(mean, variance, self._count)
         inverse, factor = self._inverse.resize(channels), self._factor.resize(channels)
         _ops.batch_norm_factors(inverse, factor, variance, weight, self.eps)
-        return y if self._used_batch else _ops.batch_norm(y, x, mean, factor, bias.view(channels))
+        if self._used_batch and not gather:
+            return y
+        return _ops.batch_norm(y, x, mean, factor, bias.view(channels))
+
+    def _gathers(self) -> bool:
+        return self.is_training() and not settings(self).holds_statistics
+
+    def _stop_gathering(self) -> None:
+        settings(self).holds_statistics = True
+
+    def _follow_parts(self, parts: list[Any]) -> tuple[int, Tensor, Tensor]:
+        """Gives the whole batch's count, mean and variance, from each part's."""
+        count = sum(size for size, _, _ in parts)
+        mean = sum(size / count * own.astype(float) for size, own, _ in parts)
+        variance = sum(size / count * (spread + (own - mean) ** 2) for size, own, spread in parts)
+        moments = Tensor(mean, dtype=self.dtype), Tensor(variance, dtype=self.dtype)
+        self._follow(*moments, count)
+        return count, *moments
 
     def _follow(self, mean: Tensor, variance: Tensor, count: int) -> None:
         share = self.momentum
@@ -116,14 +144,38 @@ class BatchNormalization(JointBackward, Weighted):
         grad_input: Tensor = self.grad_input.resize_as(x) if to_input else self.grad_input
         factor, mean = self._factor, self._mean if self._used_batch else self.running_mean
         total, product = self._sum.resize_as(factor), self._product.resize_as(factor)
-        through_batch = grad_input if to_input and self._used_batch else x.empty_instance()
+        gather = gathering.get()
+        through_batch = grad_input if to_input and self._used_batch and not gather else x.empty_instance()
         given = grad_output, x, mean, self._inverse, factor
         _ops.normalize_batch_backward(through_batch, total, product, *given, x.dim() - factor.dim())
         if to_weights and self.affine and self.scale_w:
             _ops.addcmul(self.grad_weight, self.grad_weight, product, self._inverse, self.scale_w)
         if to_weights and self.grad_bias is not None and self.scale_b:
             _ops.add_scaled(self.grad_bias, self.grad_bias, total, self.scale_b)
-        return _ops.cmul(grad_input, grad_output, factor) if to_input and not self._used_batch else grad_input
+        if to_input and not self._used_batch:
+            _ops.cmul(grad_input, grad_output, factor)
+        elif to_input and gather:
+            self._through_all_parts(gather, x, grad_output)
+        return grad_input
+
+    def _through_all_parts(self, gather: Gather, x: Tensor, grad_output: Tensor) -> None:
+        """grad_input = factor * (g - mean(g) - (x - mean) * mean(g * (x - mean)) / deviation ** 2)"""
+        parts = gather(self, False, np.stack([self._sum.numpy(), self._product.numpy()]))
+        shift, slope = (Tensor(each, dtype=self.dtype) for each in sum(parts) / -self._count)
+        slope.cmul(self._inverse).cmul(self._inverse).cmul(self._factor)
+        _ops.batch_norm(self.grad_input, x, self._mean, slope, shift.cmul(self._factor))
+        _ops.addcmul(self.grad_input, self.grad_input, grad_output, self._factor, 1)
+
+
+def require_several_values(model: Module) -> None:
+    """After a forward call on a batch of one sample, in a run that has no larger ones."""
+    for layer in walk(model):
+        if isinstance(layer, BatchNormalization) and layer._used_batch and layer._count == 1:
+            raise ValueError(
+                f"{label(layer)} gets one value a channel from a batch of one sample, so it would output its "
+                "bias alone, and nothing before it would train: use a larger batch size, such as 32, "
+                "or call freeze_statistics()"
+            )
 
 
 @declared

@@ -1,6 +1,7 @@
 """Layers that pass their input on, and act on its gradient. The loss doesn't show a penalty."""
 
 import sys
+from contextvars import ContextVar
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
@@ -8,9 +9,12 @@ from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn._batch import sample_count
 from bigdl_lite.nn._buffers import constant
 from bigdl_lite.nn._declaration import declared, flag, integer, number
+from bigdl_lite.nn._parts import AcrossBatch, gathering
 from bigdl_lite.nn.module import Module
 
 __all__ = ["ActivityRegularization", "Echo", "GradientReversal", "L1Penalty", "NegativeEntropyPenalty"]
+
+sum_scale = ContextVar("sum_scale", default=1.0)  # an optimizer's factor on penalties that sum over the batch
 
 
 class _Passing(Module):
@@ -27,19 +31,29 @@ class ActivityRegularization(_Passing):
     l2: float = number(default=0.0)
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return _ops.regularize(self.grad_input.resize_as(x), grad_output, x, self.l1, 2 * self.l2)
+        l1, l2 = self.l1 * sum_scale.get(), self.l2 * sum_scale.get()
+        return _ops.regularize(self.grad_input.resize_as(x), grad_output, x, l1, 2 * l2)
 
 
 @declared
-class L1Penalty(_Passing):
+class L1Penalty(_Passing, AcrossBatch):
     """y = x. Adds the gradient of l1weight * sum or mean |x|; gives only that without `provide_output`."""
 
     l1weight: int = integer()
     size_average: bool = flag(default=False)
     provide_output: bool = flag(default=True)
 
+    def _gathers(self) -> bool:
+        return self.size_average
+
+    def _stop_gathering(self) -> None:
+        self.size_average = False
+
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        weight = self.l1weight / (max(x.n_element(), 1) if self.size_average else 1)
+        count = x.n_element()
+        if self.size_average and (gather := gathering.get()):
+            count = sum(gather(self, False, count))
+        weight = self.l1weight / max(count, 1) if self.size_average else self.l1weight * sum_scale.get()
         passed = grad_output if self.provide_output else constant(self.dtype, 0)
         return _ops.regularize(self.grad_input.resize_as(x), passed, x, weight, 0)
 
@@ -52,7 +66,7 @@ class NegativeEntropyPenalty(_Passing):
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         slope = _ops.log(self.grad_input.resize_as(x), x).add(1)
-        return _ops.add_scaled(slope, grad_output, slope, self.beta)
+        return _ops.add_scaled(slope, grad_output, slope, self.beta * sum_scale.get())
 
 
 @declared

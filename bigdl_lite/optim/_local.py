@@ -1,11 +1,8 @@
 """Training on arrays on this machine."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from bigdl_lite.nn._samples import LabelledSamples
-from bigdl_lite.optim._run import Run, shuffled
-from bigdl_lite.optim._steps import Learner, Outcome
+from bigdl_lite.optim._run import Run
+from bigdl_lite.optim._steps import Learner, Order, Outcome, scheduled_rates
 
 
 class LocalTrainer:
@@ -13,13 +10,17 @@ class LocalTrainer:
 
     def __init__(self, learner: Learner, samples: LabelledSamples, batch_size: int) -> None:
         self.sample_count = samples.count
-        self._learner, self._samples, self._batch_size = learner, samples, batch_size
-        self._order: NDArray[np.int64] | None = None
+        self._learner, self._samples, self._batch_size = learner, samples, min(batch_size, samples.count)
+        self._is_lent = False
+
+    def lend(self) -> None:
+        self._is_lent = True
 
     def step(self, run: Run, keeps_gradients: bool) -> Outcome:
-        done = run.state.samples
-        if self._order is None or done == 0:
-            self._order = shuffled(run.epoch_seed(), self.sample_count)
-        rows = np.sort(self._order[done : done + self._batch_size])  # a memory map is then read front to back
+        rates = scheduled_rates(self._learner.methods)
+        if self._is_lent:
+            self._learner, self._is_lent = self._learner.renewed(), False
+        rows = run.next_rows(self.sample_count, self._batch_size)
         features, targets = self._samples.batch(rows)
-        return Outcome(self._learner.step(features, targets, run.state, keeps_gradients), len(rows))
+        order = Order(run.state, rates, keeps_gradients, self._batch_size == 1)
+        return Outcome(self._learner.step(features, targets, order), len(rows))

@@ -9,6 +9,7 @@ from typing import Protocol
 
 from bigdl_lite.nn import _interface
 from bigdl_lite.nn.module import Module
+from bigdl_lite.optim import triggers
 from bigdl_lite.optim._guards import HeldInterrupt
 from bigdl_lite.optim._health import Health
 from bigdl_lite.optim._run import Run
@@ -22,6 +23,9 @@ class Trainer(Protocol):
 
     def step(self, run: Run, keeps_gradients: bool) -> Outcome:
         """Train on the batch at the run's position."""
+
+    def lend(self) -> None:
+        """A user's trigger or schedule is about to run. It may read the model, and change anything."""
 
 
 class Listener:
@@ -62,6 +66,7 @@ class Loop:
         self._tell("before_run", run)
         self.model.zero_grad_parameters()  # from here on, each update zeroes those that it has used
         with HeldInterrupt() as interrupt, _interface.in_training_mode(self.model):
+            token = triggers._on_users_code.set(self.trainer.lend)
             try:
                 while not self.ends(run.state):
                     self._tell("before_step", run)
@@ -78,6 +83,7 @@ class Loop:
                 run.fetch()
                 self.health.require_finite(run.state)
             finally:
+                triggers._on_users_code.reset(token)
                 self._tell("after_run", run)
 
     def _tell(self, event: str, run: Run) -> None:

@@ -64,7 +64,12 @@ class Progress(Listener):
     def _line(self, run: Run) -> str:
         state = run.state
         share = f" ({state.samples} of {self._sample_count} samples)" if state.samples else ""
-        loss = run.loss_sum / state.samples if state.samples else run.epoch_losses[-1]
+        if state.samples:
+            loss = run.loss_sum / state.samples
+        elif state.epochs > self._first.epochs:
+            loss = run.epoch_losses[-1]
+        else:  # a trigger has set new data
+            share, loss = " (cut short)", run.losses[-1]
         figures = [f"step {state.steps}", f"loss {loss:.5g}"]
         if run.validations and run.validations[-1].steps > self._first.steps:
             figures += [f"validation {each.method} {each.result:.5g}" for each in run.validations[-1].results]

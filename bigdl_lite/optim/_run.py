@@ -46,6 +46,8 @@ class Run:
     fetch: Callable[[], None] = nothing_to_fetch  # brings the model and rules up to date, from a cluster
     name: str = field(default_factory=lambda: secrets.token_hex(6), compare=False)  # in its summaries
     owes_validation: bool = False  # the last step's validation raised, and is made up before the next step
+    is_cut_short: bool = False  # new data came since the last step, which did not end its epoch
+    _order: tuple[tuple[int, int], NDArray[np.int64]] | None = field(default=None, compare=False, repr=False)
 
     def epoch_seed(self) -> int:
         """That of the epoch under way, or of a new one."""
@@ -53,12 +55,21 @@ class Run:
             self.shuffle_seed = int(Tensor(1, dtype=np.float64).rand().item() * SHUFFLE_SEEDS)
         return self.shuffle_seed
 
+    def next_rows(self, sample_count: int, batch_size: int) -> NDArray[np.int64]:
+        """Those of the next batch. They ascend, so that a memory map is read front to back."""
+        key = self.epoch_seed(), sample_count
+        if self._order is None or self._order[0] != key:
+            self._order = key, shuffled(*key)
+        return np.sort(self._order[1][self.state.samples : self.state.samples + batch_size])
+
     def begin_epoch_anew(self) -> None:
+        self.is_cut_short |= self.state.samples > 0
         self.state, self.loss_sum = self.state._replace(samples=0), 0.0
 
     def count_step(self, loss: float, batch_size: int, sample_count: int) -> None:
         steps, epochs, samples, _, score = self.state
         samples += batch_size
+        self.is_cut_short = False
         self.losses.append(loss)
         self.loss_sum += loss * batch_size
         if samples == sample_count:

@@ -15,7 +15,9 @@ class Scheduling(Listener):
         return any(list(map(_needs_score, self._rules)))
 
     def after_step(self, run: Run) -> None:
-        for rule in self._rules if run.state.samples == 0 else ():
+        if run.state.samples or run.is_cut_short:
+            return
+        for rule in self._rules:
             if run.state.score is not None or not _needs_score(rule):
                 rule.end_epoch(run.state.loss, run.state.score)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,9 +12,11 @@ from bigdl_lite.nn import _inference, _interface
 from bigdl_lite.nn._activity import Activity
 from bigdl_lite.nn.criterion import Criterion
 from bigdl_lite.nn.module import Module
+from bigdl_lite.nn.normalization import require_several_values
+from bigdl_lite.nn.penalties import sum_scale
 from bigdl_lite.optim._guards import UndoOnError
 from bigdl_lite.optim._health import Health
-from bigdl_lite.optim.methods import OptimMethod
+from bigdl_lite.optim.methods import SGD, OptimMethod
 from bigdl_lite.optim.triggers import TrainingState
 
 
@@ -29,6 +31,7 @@ class Objective:
 
     criterion: Criterion
     clips: dict[str, Callable[[Sequence[Tensor]], None]] = field(default_factory=dict)
+    penalty_scale: float = 1.0  # the factor on what layers add to the gradient as a sum over the batch
 
 
 def not_taken(fault: str, state: TrainingState) -> FloatingPointError:
@@ -43,27 +46,61 @@ def require_finite(loss: float, state: TrainingState) -> None:
         raise not_taken(f"the loss is {'NaN' if math.isnan(loss) else 'infinite'}", state)
 
 
+class Order(NamedTuple):
+    """What a step needs besides its batch."""
+
+    state: TrainingState
+    rates: list[float | None]  # for each update rule, what its schedule says
+    keeps_gradients: bool
+    is_always_single: bool  # whether every batch of the run has one sample
+
+
+def scheduled_rates(methods: Iterable[OptimMethod]) -> list[float | None]:
+    """Asked before the step, and in the script's process, since a user's schedule may do anything."""
+    return [float(SGD.get_learning_rate(each)) if isinstance(each, SGD) else None for each in methods]
+
+
+def _outline(model: Module) -> list[object]:
+    """All that decides what a Learner updates."""
+    modules = list(_interface.walk(model))
+    parameters = _interface.parameters_of(modules)
+    return [*map(id, modules), *((id(p.value), _interface.span(p.value), p.scale == 0) for p in parameters)]
+
+
 class Learner:
     """A model with its update rules. A step that fails leaves both as they were."""
 
     def __init__(self, model: Module, methods: dict[OptimMethod, list[Module]], objective: Objective) -> None:
-        self.model, self.objective = model, objective
+        self.model, self.methods, self.objective = model, methods, objective
+        self._outline = _outline(model)
         places = {id(module): place for place, module in enumerate(_interface.walk(model))}
         self._groups = {
-            method: method._trained_in(*sorted(modules, key=lambda module: places[id(module)]))
+            method: method._trained_in(*sorted(modules, key=lambda module: places.get(id(module), -1)))
             for method, modules in methods.items()
         }
         self.trained = [each for group in self._groups.values() for each in group]
         self.gradients = [each.gradient for each in self.trained]
         self.undo_on_error, self._health = UndoOnError(model), Health(model)
 
-    def step(self, features: Any, targets: Any, state: TrainingState, keeps_gradients: bool) -> float:
+    def renewed(self) -> Learner:
+        """Itself, unless layers have been frozen, unfrozen, tied or added since it was made."""
+        if _outline(self.model) == self._outline:
+            return self
+        zeroed = set(self.gradients)  # by each update
+        for each in _interface.parameters_of(_interface.walk(self.model)):
+            if each.gradient not in zeroed:  # a user's layer may have added to it while frozen
+                each.gradient.zero()
+        return Learner(self.model, self.methods, self.objective)
+
+    def step(self, features: Any, targets: Any, order: Order) -> float:
         """Gives the loss."""
         with self.undo_on_error:
-            x, output, target = self.forward(features, targets, state)
-            require_finite(loss := self.objective.criterion.forward(output, target), state)
+            x, output, target = self.forward(features, targets, order.state)
+            if order.is_always_single:
+                require_several_values(self.model)
+            require_finite(loss := self.objective.criterion.forward(output, target), order.state)
             self.backward(x, self.objective.criterion.backward(output, target))
-        self.update(keeps_gradients)
+        self.update(order)
         return loss
 
     def forward(
@@ -77,12 +114,20 @@ class Learner:
         return x, output, _inference.as_target(targets, output)
 
     def backward(self, x: Activity, grad_output: Activity, penalizes: bool = True) -> None:
-        _interface.accumulate_gradients(self.model, x, grad_output, penalizes)
+        token = sum_scale.set(self.objective.penalty_scale)
+        try:
+            _interface.accumulate_gradients(self.model, x, grad_output, penalizes)
+        finally:
+            sum_scale.reset(token)
         for each in self.trained:
             each.take_sharers_gradients()
 
-    def update(self, keeps_gradients: bool) -> None:
+    def update(self, order: Order) -> None:
         for clip in self.objective.clips.values():
             clip(self.gradients)
-        for method, group in self._groups.items():
-            method._update([(each.value, each.gradient) for each in group], not keeps_gradients)
+        for (method, group), rate in zip(self._groups.items(), order.rates, strict=True):
+            vars(method)["_step_rate"] = rate
+            try:
+                method._update([(each.value, each.gradient) for each in group], not order.keeps_gradients)
+            finally:
+                del vars(method)["_step_rate"]

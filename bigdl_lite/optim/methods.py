@@ -126,6 +126,8 @@ class SGD(OptimMethod):
     with a number for each weight, frozen or not, in the order of `get_weights`.
     """
 
+    _step_rate: float | None = None  # during an optimizer's update: what the schedule said before the step
+
     def __init__(
         self,
         learningrate: float = 1e-3,
@@ -162,6 +164,8 @@ class SGD(OptimMethod):
             self._decays = None
 
     def get_learning_rate(self) -> float:
+        if self._step_rate is not None:
+            return self._step_rate
         return self.leaningrate_schedule._scheduled_rate(self._position())
 
     def end_epoch(self, loss: float | None = None, score: float | None = None) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bigdl_lite.nn import _arguments
-from bigdl_lite.optim import _checks
+from bigdl_lite.optim import _checks, triggers
 
 __all__ = [
     "Default",
@@ -43,6 +43,8 @@ class LearningRateSchedule:
         raise NotImplementedError(f"{type(self).__name__} has no factor")
 
     def _scheduled_rate(self, at: _Position) -> float:
+        if not triggers._is_built_in(self.factor):
+            triggers._announce_users_code()
         return at.rate * self.factor(at.steps - at.start)
 
     def _end_epoch(self, at: _Position, figures: dict[str, float | None]) -> None:

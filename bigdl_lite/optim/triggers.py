@@ -1,5 +1,7 @@
 """When to stop, validate or write a checkpoint. Any function from a TrainingState to a bool is a trigger."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import NamedTuple, Protocol
 
 from bigdl_lite.nn import _arguments
@@ -38,10 +40,33 @@ class Trigger(Protocol):
     def __call__(self, state: TrainingState, /) -> bool: ...
 
 
+# While a run is under way: what must happen before a user's code, which may read or change anything, runs.
+_on_users_code: ContextVar[Callable[[], None] | None] = ContextVar("on_users_code", default=None)
+
+
+def _is_built_in(function: object) -> bool:
+    return str(getattr(function, "__module__", "")).partition(".")[0] in ("bigdl_lite", "bigdl")
+
+
+def _announce_users_code() -> None:
+    if prepare := _on_users_code.get():
+        prepare()
+
+
+class _UsersTrigger:
+    def __init__(self, trigger: Trigger) -> None:
+        self.trigger = trigger
+
+    def __call__(self, state: TrainingState) -> bool:
+        _announce_users_code()
+        return self.trigger(state)
+
+
 def _checked(trigger: Trigger) -> Trigger:
+    """The trigger as a run must call it."""
     if isinstance(trigger, type) or not callable(trigger):
         raise TypeError(f"expected a trigger such as MaxEpoch(5) or EveryEpoch(), but got {trigger!r}")
-    return trigger
+    return trigger if _is_built_in(type(trigger).__call__) else _UsersTrigger(trigger)
 
 
 class MaxEpoch:
@@ -103,25 +128,29 @@ class MinLoss:
 
 class _Combination:
     def __init__(self, first: Trigger, *other: Trigger) -> None:
-        self.triggers = [_checked(trigger) for trigger in (first, *other)]
+        self.triggers = [first, *other]
+        for trigger in self.triggers:
+            _checked(trigger)
 
 
 class TriggerAnd(_Combination):
     """True when all its triggers are."""
 
     def __call__(self, state: TrainingState) -> bool:
-        return all(trigger(state) for trigger in self.triggers)
+        return all(_checked(trigger)(state) for trigger in self.triggers)
 
 
 class TriggerOr(_Combination):
     """True when any of its triggers is."""
 
     def __call__(self, state: TrainingState) -> bool:
-        return any(trigger(state) for trigger in self.triggers)
+        return any(_checked(trigger)(state) for trigger in self.triggers)
 
 
 def _needs_score(trigger: Trigger) -> bool:
     """Whether it can never be true without validation."""
+    if isinstance(trigger, _UsersTrigger):
+        return _needs_score(trigger.trigger)
     if isinstance(trigger, _Combination):
         return (any if isinstance(trigger, TriggerAnd) else all)(map(_needs_score, trigger.triggers))
     return isinstance(trigger, MaxScore)

@@ -1,8 +1,8 @@
 """What we need to know of a SparkContext and its executors."""
 
+import os
 import re
 import time
-from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from bigdl_lite.optim._guards import HeldInterrupt
@@ -17,7 +17,12 @@ _SETTLING_SECONDS = 3  # executors that start together register within this
 _PATIENCE_SECONDS = 30  # for the executors that should be there, once one is
 _FIRST_EXECUTOR_SECONDS = 600
 
-is_training = ContextVar("is_training", default=False)  # on a cluster, whose slots it may then hold
+_ENCRYPTING = (
+    "spark.network.crypto.enabled",
+    "spark.ssl.rpc.enabled",
+    "spark.authenticate.enableSaslEncryption",
+)
+_UNENCRYPTED = "spark.bigdl_lite.allowUnencrypted"
 
 
 def is_local(context: Any) -> bool:
@@ -25,13 +30,20 @@ def is_local(context: Any) -> bool:
 
 
 def scratch_folder() -> str:
-    """On Spark's own disks, and removed with the application."""
+    """The driver's: on Spark's own disks, and removed with the application."""
     return str(pyspark.SparkFiles.getRootDirectory())
 
 
-def ship(context: Any, value: object) -> Any:
-    """A broadcast of the value as it is now. Unlike Spark's own, it takes classes that a script defines."""
-    return context.broadcast(cloudpickle.dumps(value))
+def executors_folder(rank: int) -> str:
+    """In a task. Spark tells each Python worker of its executor's scratch folders, one for each disk."""
+    folders = os.environ["SPARK_LOCAL_DIRS"].split(",")
+    return folders[rank % len(folders)]
+
+
+def pickled(value: object) -> bytes:
+    """Unlike a broadcast's own pickling, it takes classes that a script defines."""
+    data: bytes = cloudpickle.dumps(value)
+    return data
 
 
 def settings(context: Any) -> dict[str, str]:
@@ -39,8 +51,41 @@ def settings(context: Any) -> dict[str, str]:
         return dict(context.getConf().getAll())
 
 
+def _is_on(context: Any, name: str) -> bool:
+    return settings(context).get(name, "false").strip().lower() == "true"
+
+
+def may_write_files(context: Any) -> bool:
+    """Not where Spark encrypts its own scratch files, since ours are mapped into memory as they are."""
+    return not _is_on(context, "spark.io.encryption.enabled")
+
+
+def require_no_encryption(context: Any) -> None:
+    for name in _ENCRYPTING:
+        if _is_on(context, name) and not _is_on(context, _UNENCRYPTED):
+            raise ValueError(
+                f"{name} is set, but the workers would exchange weights and samples unencrypted: "
+                f"train under a local master, or set {_UNENCRYPTED}=true if the network itself is safe"
+            )
+
+
+def running_tasks(context: Any) -> dict[int, int]:
+    """How many each active stage has."""
+    with HeldInterrupt():
+        tracker = context.statusTracker()
+        stages = filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds()))
+        return {each.stageId: each.numActiveTasks for each in stages}
+
+
+def stages_of(context: Any, group: str) -> set[int]:
+    with HeldInterrupt():
+        tracker = context.statusTracker()
+        jobs = filter(None, map(tracker.getJobInfo, tracker.getJobIdsForGroup(group)))
+        return {stage for job in jobs for stage in job.stageIds}
+
+
 def require_barrier_mode(context: Any) -> None:
-    if settings(context).get("spark.dynamicAllocation.enabled", "false").strip().lower() == "true":
+    if _is_on(context, "spark.dynamicAllocation.enabled"):
         raise ValueError(
             "training on a cluster is one barrier stage, which Spark refuses under dynamic allocation: "
             "start with spark.dynamicAllocation.enabled=false and a fixed spark.executor.instances"

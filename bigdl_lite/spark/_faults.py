@@ -10,8 +10,15 @@ class BadSample(ValueError):
     pass
 
 
+class Indivisible(Exception):
+    """The model must have its batches whole, for the reason given."""
+
+
 class Lost(ConnectionError):
     """A task, or the way to it, is gone."""
+
+
+_OURS = {"BadSample": ValueError, "Indivisible": Indivisible, "Lost": Lost}
 
 
 @contextlib.contextmanager
@@ -31,7 +38,7 @@ def described(error: Exception) -> list[str]:
 
 def rebuilt(kind: str, message: str) -> Exception:
     """Nothing is unpickled, so only the built-in kinds keep their class."""
-    known = {"BadSample": ValueError, "Lost": Lost}.get(kind) or getattr(builtins, kind, None)
+    known = _OURS.get(kind) or getattr(builtins, kind, None)
     if isinstance(known, type) and issubclass(known, Exception) and not issubclass(known, UnicodeError):
         return known(message)
     return RuntimeError(f"{kind}: {message}")

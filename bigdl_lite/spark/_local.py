@@ -11,7 +11,7 @@ import numpy as np
 
 from bigdl_lite.spark import _context
 from bigdl_lite.spark._faults import without_javas_trace
-from bigdl_lite.spark._packing import chunks
+from bigdl_lite.spark._packing import Chunk, chunks
 from bigdl_lite.spark._shard import Shard, ShardWriter
 
 
@@ -23,17 +23,24 @@ def _write(folder: str, dtype: np.dtype[Any], partition: int, samples: Iterable[
         yield path
 
 
-def bring_here(name: str, rdd: Any, dtype: np.dtype[Any]) -> Shard:
-    """Through files, since `collect` would hold all in memory, twice."""
-    shard = ShardWriter(_context.scratch_folder())
-    with (
-        tempfile.TemporaryDirectory(dir=_context.scratch_folder(), ignore_cleanup_errors=True) as folder,
-        without_javas_trace(),
-    ):
+def _through_files(rdd: Any, dtype: np.dtype[Any]) -> Iterator[Chunk]:
+    """Unlike `collect`, it doesn't hold all in memory, twice."""
+    with tempfile.TemporaryDirectory(dir=_context.scratch_folder(), ignore_cleanup_errors=True) as folder:
         for path in rdd.mapPartitionsWithIndex(functools.partial(_write, folder, dtype)).collect():
             with path.open("rb") as file:
-                shard.add(pickle.load(file))
+                yield pickle.load(file)
             path.unlink()
+
+
+def bring_here(name: str, rdd: Any, dtype: np.dtype[Any]) -> Shard:
+    if _context.may_write_files(rdd.context):
+        shard, arriving = ShardWriter(_context.scratch_folder()), _through_files(rdd, dtype)
+    else:
+        packed = rdd.mapPartitionsWithIndex(functools.partial(chunks, dtype=dtype))
+        shard, arriving = ShardWriter(None), packed.toLocalIterator()
+    with without_javas_trace():
+        for chunk in arriving:
+            shard.add(chunk)
     if (samples := shard.finish()) is None:
         raise ValueError(f"{name} has no samples")
     return samples

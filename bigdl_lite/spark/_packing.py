@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from bigdl_lite.spark.sample import entries_of
 
 _CHUNK_NUMBERS, _MOST_ROWS = 1 << 20, 4096
 _GROUP = 64  # so few Samples stay in the cache, and die before the garbage collector looks at them
+_FIELD_NAMES = ("features", "feature"), ("label", "labels")
 
 
 class Chunk(NamedTuple):
@@ -75,14 +76,47 @@ def arrays_in(field: Any) -> list[NDArray[Any]]:
     return [np.diff(field.starts), field.columns, field.values] if isinstance(field, SparseRows) else [field]
 
 
-def field_of(arrays: list[NDArray[Any]], like: Any) -> Any:
-    if not isinstance(like, SparseRows):
+def field_of(arrays: list[NDArray[Any]], width: int | None) -> Any:
+    """Undoes `arrays_in`. Only a sparse matrix has a `width`."""
+    if width is None:
         return arrays[0]
-    return SparseRows(np.concatenate([[0], np.cumsum(arrays[0])]), arrays[1], arrays[2], like.width)
+    return SparseRows(np.concatenate([[0], np.cumsum(arrays[0])]), arrays[1], arrays[2], width)
+
+
+def width_of(field: Any) -> int | None:
+    return field.width if isinstance(field, SparseRows) else None
+
+
+def _by_name(sample: Any) -> Mapping[str, Any] | None:
+    """A Row, a named tuple or a dict as a mapping. Spark's names for a plain tuple's fields say nothing."""
+    if isinstance(sample, tuple):
+        names = getattr(sample, "__fields__", None) or getattr(sample, "_fields", None)
+        return dict(zip(names, sample, strict=True)) if names and list(names) != ["_1", "_2"] else None
+    return sample if isinstance(sample, Mapping) else None
+
+
+def _named_pair(fields: Mapping[str, Any], labelled: bool) -> tuple[Any, Any]:
+    """Of two fields, one name is enough."""
+    features, label = (next((name for name in names if name in fields), None) for names in _FIELD_NAMES)
+    if len(fields) == 2 and (features or label):
+        other = next(name for name in fields if name != (features or label))
+        features, label = features or other, label or other
+    if features and (label or not labelled):
+        return fields[features], fields[label] if label else None
+    if not labelled and not label and len(fields) != 2 and all(map(np.isscalar, fields.values())):
+        return list(fields.values()), None  # a row of numbers is a vector
+    if not labelled and not label and len(fields) == 1:
+        return *fields.values(), None
+    raise ValueError(
+        f"the fields {', '.join(map(str, fields))} don't say which is which: "
+        "name them features and label, or map each to a pair (features, label)"
+    )
 
 
 def _entries(sample: Any, labelled: bool) -> tuple[list[Any], list[Any]]:
-    if isinstance(sample, tuple) and len(sample) == 2:
+    if (fields := _by_name(sample)) is not None:
+        features, labels = map(entries_of, _named_pair(fields, labelled))
+    elif isinstance(sample, tuple) and len(sample) == 2:
         features, labels = map(entries_of, sample)
     elif hasattr(sample, "labels"):
         features, labels = sample.features, sample.labels
@@ -106,9 +140,17 @@ def _sparse_field(vectors: tuple[Any, ...], dtype: np.dtype[Any]) -> SparseRows:
     )
 
 
+def _hides_values(entry: Any) -> bool:
+    if isinstance(entry, list | tuple):
+        return any(map(_hides_values, entry)) if {*map(type, entry)} - {float, int} else False
+    return isinstance(entry, np.ma.MaskedArray) and bool(np.ma.is_masked(entry))
+
+
 def _field(entries: tuple[Any, ...], dtype: np.dtype[Any]) -> Any:
     if getattr(entries[0], "indices", None) is not None:
         return _sparse_field(entries, dtype)
+    if any(map(_hides_values, entries)):
+        raise ValueError("a masked array hides some values: replace them, as with its method filled")
     array = np.array(entries)
     if array.dtype.kind not in "biuf" and (array.dtype != object or None in array.ravel().tolist()):
         raise ValueError(f"expected numbers, not {entries[0]!r:.80}")
@@ -131,21 +173,21 @@ def _checked_chunk(
         if len(samples) == 1:
             raise BadSample(f"{_place(partition, first)}: {' '.join(str(error).split())}") from None
     # Each on its own names the culprit, or has only spelt the same shape in another way.
-    return _joined(
+    return joined(
         [_checked_chunk(partition, row, [each], dtype, labelled) for row, each in enumerate(samples, first)]
     )
 
 
-def _joined_field(*parts: Any) -> Any:
-    return field_of(list(map(np.concatenate, zip(*map(arrays_in, parts), strict=True))), parts[0])
+def joined_field(*parts: Any) -> Any:
+    return field_of(list(map(np.concatenate, zip(*map(arrays_in, parts), strict=True))), width_of(parts[0]))
 
 
-def _joined(groups: list[Chunk]) -> Chunk:
+def joined(groups: list[Chunk]) -> Chunk:
     layout = groups[0].layout()
     for each in groups[1:]:
         layout.require(each.layout())
     _, rows, features, labels = zip(*groups, strict=True)
-    fields = (list(map(_joined_field, *part)) for part in (features, labels))
+    fields = (list(map(joined_field, *part)) for part in (features, labels))
     return Chunk(groups[0].partition, np.concatenate(rows), *fields)
 
 
@@ -162,4 +204,4 @@ def chunks(
         while group := list(itertools.islice(rest, _GROUP)):
             groups.append(_checked_chunk(partition, first, group, dtype, labelled))
             first += len(group)
-        yield _joined(groups)
+        yield joined(groups)

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from bigdl_lite.spark import _wire
 from bigdl_lite.spark._faults import Lost
 
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)  # unlike epoll's, free to set up
+
 
 class Ring:
     def __init__(self, rank: int, size: int) -> None:
@@ -62,10 +64,18 @@ class Ring:
         """Every worker's message, by rank."""
         messages, data = [message] * self.size, bytearray(_wire.encode(message))
         for hop in range(1, self.size):
-            self._pass_on(len(data).to_bytes(8, "little"), length := bytearray(8))
-            self._pass_on(data, data := bytearray(int.from_bytes(length, "little")))
+            data = self._shift_bytes(data)
             messages[self.rank - hop] = _wire.decode(data)
         return messages
+
+    def shift(self, message: Any) -> Any:
+        """Tells the next worker, and gives the message of the one before."""
+        return _wire.decode(self._shift_bytes(bytearray(_wire.encode(message))))
+
+    def _shift_bytes(self, outgoing: bytearray) -> bytearray:
+        self._pass_on(len(outgoing).to_bytes(8, "little"), length := bytearray(8))
+        self._pass_on(outgoing, incoming := bytearray(int.from_bytes(length, "little")))
+        return incoming
 
     def _pass_on(self, outgoing: Any, incoming: Any) -> None:
         """Both at once: if all sent first, none would read."""
@@ -87,7 +97,7 @@ class Ring:
                 self._wait(*map(bool, rests))
 
     def _wait(self, to_send: bool, to_receive: bool) -> None:
-        with selectors.DefaultSelector() as selector:
+        with _Selector() as selector:
             if to_send:
                 selector.register(self._channels[0].socket, selectors.EVENT_WRITE)
             if to_receive:

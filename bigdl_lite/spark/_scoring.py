@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bigdl_lite import nn
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn import _inference
 from bigdl_lite.nn._activity import describe
 from bigdl_lite.nn._inference import EvaluatedResult
-from bigdl_lite.nn._samples import LabelledSamples
+from bigdl_lite.nn._samples import LabelledSamples, arrays_of
 from bigdl_lite.nn.module import Module
-from bigdl_lite.spark._faults import rebuilt
+from bigdl_lite.optim.validation import Loss
+from bigdl_lite.spark._faults import described, rebuilt
+from bigdl_lite.spark._teamwork import kind_of
 
 Part = dict[str, Any]
 
@@ -21,7 +24,32 @@ def is_mean(method: object) -> bool:
     return not hasattr(method, "_measure_type")
 
 
+def has_padding(targets: Any) -> bool:
+    """Whether a label may be the one that stands for none."""
+    return any(not isinstance(each, np.ndarray) or each.min(initial=0) < 0 for each in arrays_of(targets))
+
+
+def depend_on_batches(methods: list[Any], has_padding: bool) -> bool:
+    """Whether a result may change with the way that the samples are cut, as a weighted loss does."""
+    criteria = (each.cri or nn.ClassNLLCriterion() for each in methods if isinstance(each, Loss))
+    return any(kind_of(each, has_padding) != "mean" for each in criteria)
+
+
+def fixed_size(batch_size: int) -> int:
+    return _inference._LARGEST_BATCH if batch_size == _inference.AUTOMATIC else batch_size
+
+
 def score_part(
+    model: Module, samples: LabelledSamples, places: NDArray[np.int64], batch_size: int, methods: list[Any]
+) -> Part:
+    """An error is part of the result, and `merged` raises it on the driver."""
+    try:
+        return _scored(model, samples, places, batch_size, methods)
+    except Exception as error:
+        return {"fault": described(error)}
+
+
+def _scored(
     model: Module, samples: LabelledSamples, places: NDArray[np.int64], batch_size: int, methods: list[Any]
 ) -> Part:
     totals, ranked = [0.0] * len(methods), []
@@ -35,7 +63,12 @@ def score_part(
                 )
             ranked.append((np.array(output), np.array(target)))
     arrays = [places, *map(np.concatenate, zip(*ranked, strict=True))] if ranked else []
-    return {"count": samples.count, "totals": totals, "ranked": arrays}
+    return {
+        "count": samples.count,
+        "totals": totals,
+        "ranked": arrays,
+        "has_padding": has_padding(samples.targets),
+    }
 
 
 def _in_order(parts: Sequence[Part]) -> Iterator[tuple[Tensor, Tensor]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 import tempfile
 from typing import Any
@@ -10,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite.nn._samples import LabelledSamples
-from bigdl_lite.spark._packing import Chunk, Layout, arrays_in, as_table, field_of
+from bigdl_lite.spark._packing import Chunk, Layout, arrays_in, as_table, field_of, width_of
 
 
 class _Column:
     """An array that grows by rows. Its file has no name, and so goes with the process."""
 
-    def __init__(self, folder: str, like: NDArray[Any]) -> None:
-        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+    def __init__(self, folder: str | None, like: NDArray[Any]) -> None:
+        self._file = io.BytesIO() if folder is None else tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._dtype, self._shape = like.dtype, [0, *like.shape[1:]]
 
     def append(self, rows: NDArray[Any]) -> None:
@@ -25,6 +26,8 @@ class _Column:
         self._shape[0] += len(rows)
 
     def finish(self) -> NDArray[Any]:
+        if isinstance(self._file, io.BytesIO):
+            return np.frombuffer(self._file.getvalue(), self._dtype).reshape(self._shape)
         with self._file as file:
             file.flush()
             if not math.prod(self._shape):
@@ -45,7 +48,9 @@ class Shard(LabelledSamples):
 
 
 class ShardWriter:
-    def __init__(self, folder: str) -> None:
+    """Without a folder, the samples stay in memory."""
+
+    def __init__(self, folder: str | None) -> None:
         self._folder = folder
         self._first: Chunk | None = None
         self._columns: list[list[_Column]] = []
@@ -65,5 +70,6 @@ class ShardWriter:
         if (first := self._first) is None:
             return None
         [places], *arrays = ([each.finish() for each in columns] for columns in self._columns)
-        fields, inputs = list(map(field_of, arrays, first.features + first.labels)), len(first.features)
+        widths = map(width_of, first.features + first.labels)
+        fields, inputs = list(map(field_of, arrays, widths)), len(first.features)
         return Shard(as_table(fields[:inputs]), as_table(fields[inputs:]), places, first.layout())

@@ -12,13 +12,12 @@ class Shipped:
     """A model as it is now, and what goes with it. A worker process opens it once, for all its tasks."""
 
     def __init__(self, context: Any, model: Module, *others: Any) -> None:
-        if _context.is_training.get():
-            raise RuntimeError(
-                "a trigger cannot predict or evaluate on the cluster, whose executors are training: "
-                "use set_validation, and read state.score"
-            )
         replica = _interface.whole_replica(_interface.checked_module("model", model))
-        self._broadcast = _context.ship(context, (replica, *others))
+        self._broadcast = context.broadcast(_context.pickled((replica, *others)))
+
+    def close(self) -> None:
+        """Remove it from the driver and the executors, once no task will need it."""
+        self._broadcast.destroy()
 
     def open(self) -> Any:
         kept = vars(self._broadcast)  # Spark keeps the broadcast between tasks, and drops it with the RDD

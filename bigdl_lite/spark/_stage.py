@@ -6,6 +6,7 @@ import contextlib
 import functools
 import secrets
 import selectors
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -14,31 +15,33 @@ import numpy as np
 
 from bigdl_lite.optim._guards import HeldInterrupt
 from bigdl_lite.spark import _context, _wire
+from bigdl_lite.spark._batches import holder
 from bigdl_lite.spark._faults import Lost, rebuilt, without_javas_trace
 from bigdl_lite.spark._packing import Chunk, chunks
-from bigdl_lite.spark._worker import Assignment, Invitation
+from bigdl_lite.spark._worker import Invitation
 
 _POLL_SECONDS = 0.2
 _GRACE_SECONDS = 2  # for tasks to end by themselves, before Spark kills them
+_WATCH_SECONDS = 0.5  # between two looks at whether a trigger's own job is waiting
+_SLOT_SECONDS = 600  # that a stage may wait for other jobs to leave it a slot on each executor
 
 
 def _dealt(
     purpose: int, workers: int, dtype: np.dtype[Any], partition: int, samples: Iterable[Any]
 ) -> Iterator[tuple[int, tuple[int, Chunk]]]:
-    """Like cards, so that each worker gets a like share of uneven or sorted partitions."""
     for chunk in chunks(partition, samples, dtype):
         for first in range(min(workers, len(chunk.rows))):
             yield (
-                int(partition + chunk.rows[first]) % workers,
+                int(holder(partition, chunk.rows[first], workers)),
                 (purpose, chunk.part(slice(first, None, workers))),
             )
 
 
 class Stage:
-    """A task on each executor, while the block lasts. `data` has the RDDs to train and validate on."""
+    """A task on each executor, until `close`. `data` has the RDDs to train and validate on."""
 
-    def __init__(self, data: list[Any], assignment: Assignment, workers: int) -> None:
-        self._data, self._assignment, self._workers = data, assignment, workers
+    def __init__(self, data: list[Any], dtype: np.dtype[Any], assignment: bytes, workers: int) -> None:
+        self.data, self._workers = data, workers
         self._context = data[0].context
         self._conf = _context.settings(self._context)
         self._silence_seconds = float(self._conf.get("spark.bigdl_lite.silenceSeconds", "30"))
@@ -47,32 +50,66 @@ class Stage:
         self.is_in_step = False  # whether every question has had its answers
         self._loss = Lost("the workers were interrupted")
         self.addresses: list[str] = []
+        self.secret = secrets.token_bytes(32)
+        self._loans = 0  # how often `lend` has been called
+        self._is_lent = False
+        self._lock, self._closed = threading.Lock(), threading.Event()
+        self._open(dtype, assignment)
+        threading.Thread(target=self._watch, daemon=True).start()
 
-    def __enter__(self) -> Stage:
-        host, secret = self._conf["spark.driver.host"], secrets.token_bytes(32)
+    def _open(self, dtype: np.dtype[Any], assignment: bytes) -> None:
+        host, writes_files = self._conf["spark.driver.host"], _context.may_write_files(self._context)
         with (
             contextlib.ExitStack() as stack,
             _wire.listen(self._conf.get("spark.driver.bindAddress", host)) as server,
         ):
             with HeldInterrupt():
-                shipped = _context.ship(self._context, self._assignment)
+                shipped = self._context.broadcast(assignment)
                 stack.callback(shipped.destroy)
                 self._selector = stack.enter_context(selectors.DefaultSelector())
-                self._start(Invitation(host, server.getsockname()[1], secret, self._silence_seconds, shipped))
+                address = host, server.getsockname()[1]
+                self._start(
+                    Invitation(*address, self.secret, self._silence_seconds, writes_files, shipped), dtype
+                )
                 stack.callback(self._end)
-            self._admit_all(server, secret)
+            self._admit_all(server, self.secret)
             self._exit = stack.pop_all()
-        return self
 
-    def __exit__(self, *_: object) -> None:
-        with HeldInterrupt():
+    def close(self) -> None:
+        with HeldInterrupt(), self._lock:
+            self._closed.set()
             self._exit.close()
 
-    def _start(self, invitation: Invitation) -> None:
-        dtype = self._assignment.model.dtype
+    def lend(self) -> None:
+        """Until `take_back`, the stage ends if another job, such as a trigger's, needs its slots."""
+        self._loans, self._is_lent = self._loans + 1, True
+
+    def take_back(self) -> bool:
+        """Whether it still runs."""
+        with self._lock:
+            self._is_lent = False
+            return not self._closed.is_set()
+
+    def _watch(self) -> None:
+        loans, was_starving = 0, False
+        while not self._closed.wait(_WATCH_SECONDS):
+            with self._lock:
+                is_starving = False
+                if self._is_lent and loans == self._loans and not self._closed.is_set():
+                    own = _context.stages_of(self._context, self._group)
+                    others = [
+                        n for stage, n in _context.running_tasks(self._context).items() if stage not in own
+                    ]
+                    is_starving = 0 in others
+                if is_starving and was_starving:
+                    self._closed.set()
+                    self._exit.close()
+                loans, was_starving = self._loans, is_starving
+
+    def _start(self, invitation: Invitation, dtype: np.dtype[Any]) -> None:
         dealt = [
             rdd.mapPartitionsWithIndex(functools.partial(_dealt, purpose, self._workers, dtype))
-            for purpose, rdd in enumerate(self._data)
+            for purpose, rdd in enumerate(self.data)
         ]
         tasks = self._context.union(dealt).partitionBy(self._workers, int).barrier().mapPartitions(invitation)
         self._group = f"bigdl_lite-{secrets.token_hex(8)}"
@@ -99,7 +136,7 @@ class Stage:
 
     def _admit_all(self, server: Any, secret: bytes) -> None:
         ranks: dict[_wire.Channel, tuple[int, str]] = {}
-        deadline = None
+        deadline, last_busy = None, time.monotonic()
         while len(ranks) < self._workers:
             if channel := _wire.admit(server, secret, "a worker", _POLL_SECONDS):
                 self._channels.append(channel)
@@ -115,12 +152,24 @@ class Stage:
                 raise Lost("an executor was lost before training began")
             elif deadline and time.monotonic() > deadline:
                 raise Lost(f"only {len(ranks)} of {self._workers} tasks reached the driver")
+            elif self._is_busy():
+                last_busy = time.monotonic()
+            elif time.monotonic() - last_busy > _SLOT_SECONDS:
+                raise TimeoutError(
+                    f"training needs a free slot on each executor, and has had none for {_SLOT_SECONDS} s: "
+                    "stop the application's other jobs, or give the executors more cores"
+                )
         self._channels.sort(key=ranks.__getitem__)
         self.addresses = [ranks[each][1] for each in self._channels]
         for channel in self._channels:
             self._selector.register(channel.socket, selectors.EVENT_READ, channel)
         self._heard = dict.fromkeys(self._channels, time.monotonic())
         self._next_check = 0.0
+
+    def _is_busy(self) -> bool:
+        """Whether any of its job's tasks runs, such as those that read the samples."""
+        running = _context.running_tasks(self._context)
+        return any(running.get(stage) for stage in _context.stages_of(self._context, self._group))
 
     def _raise_failure(self) -> None:
         text = str(self._failure)

@@ -3,42 +3,38 @@
 from __future__ import annotations
 
 import contextlib
+import hmac
 import pickle
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bigdl_lite._core import manual_seed
-from bigdl_lite.nn import _interface
-from bigdl_lite.nn._samples import arrays_of
-from bigdl_lite.nn.module import Module
-from bigdl_lite.optim import _guards, checkpoints
-from bigdl_lite.optim._run import SHUFFLE_SEEDS, Run, shuffled
-from bigdl_lite.optim._steps import Learner, Objective
+from bigdl_lite.nn._samples import LabelledSamples
+from bigdl_lite.optim import _guards
+from bigdl_lite.optim._run import SHUFFLE_SEEDS
+from bigdl_lite.optim._steps import Learner, Order
 from bigdl_lite.optim._validating import try_labels
-from bigdl_lite.optim.methods import OptimMethod
 from bigdl_lite.optim.triggers import TrainingState
-from bigdl_lite.spark import _context, _scoring, _wire
+from bigdl_lite.spark import _context, _scoring, _splitting, _wire
+from bigdl_lite.spark._assignment import Assignment, learned, take_learned
+from bigdl_lite.spark._batches import Counts, Share, all_on, even_sizes
 from bigdl_lite.spark._faults import Lost, described
 from bigdl_lite.spark._packing import Chunk
 from bigdl_lite.spark._ring import Ring
-from bigdl_lite.spark._shard import ShardWriter
-from bigdl_lite.spark._teamwork import Teammate, shares
+from bigdl_lite.spark._shard import Shard, ShardWriter
+from bigdl_lite.spark._teamwork import Teammate
 
 TRAINING, VALIDATION = 0, 1
+_WORK_WORTH_MOVING = 2e6  # in the unit of `Finding.work`: about the time that passing samples on takes
 
 
-class Assignment(NamedTuple):
-    """It is pickled as one, which keeps each rule's history with its weights."""
-
-    model: Module
-    methods: dict[OptimMethod, list[int]]  # the places of the layers that each trains
-    objective: Objective
-    validation_batch_size: int
-    validation_methods: list[Any]
+def signature(secret: bytes, pickled: Any) -> str:
+    return hmac.digest(secret, pickled, "sha256").hex()
 
 
 @dataclass
@@ -47,6 +43,7 @@ class Invitation:
     port: int
     secret: bytes
     silence_seconds: float
+    writes_files: bool
     assignment: Any  # a broadcast
 
     def __call__(self, chunks: Iterable[tuple[int, tuple[int, Chunk]]]) -> list[None]:
@@ -76,79 +73,110 @@ def _beat(driver: _wire.Channel, ring: Ring) -> None:
     ring.interrupt()
 
 
+def _introduction(shard: Shard | None) -> dict[str, Any] | None:
+    if shard is None:
+        return None
+    return {
+        "sizes": np.bincount(shard.places[:, 0]),  # of each partition, here
+        "layout": shard.layout,
+        "example": Share.example(shard),
+        "has_padding": _scoring.has_padding(shard.targets),
+    }
+
+
 class _Worker:
     def __init__(
         self, invitation: Invitation, ring: Ring, address: str, chunks: Iterable[tuple[int, Chunk]]
     ) -> None:
         self._invitation, self._ring, self._address = invitation, ring, address
-        writers = [ShardWriter(_context.scratch_folder()) for _ in (TRAINING, VALIDATION)]
+        folder = _context.executors_folder(ring.rank) if invitation.writes_files else None
+        writers = [ShardWriter(folder) for _ in (TRAINING, VALIDATION)]
         for purpose, chunk in chunks:
             writers[purpose].add(chunk)
         self._shards = [each.finish() for each in writers]
-        self._assignment: Assignment = pickle.loads(invitation.assignment.value)
-        self._model = self._assignment.model.training()
-        listed = list(_interface.walk(self._model))
-        self._methods = {
-            rule: [listed[i] for i in places] for rule, places in self._assignment.methods.items()
-        }
-        self._epoch: tuple[int, Any] = -1, None  # its seed, and the order of this worker's samples
-        self._has_gradients = True
+        self._traits: list[object] = []
+        self._finding = _splitting.Finding(True)
 
     def serve(self, driver: _wire.Channel) -> None:
         host = self._address.rpartition(":")[0] or self._address
         with _wire.listen(host) as server:
-            driver.send({"answer": self._introduction(host, server.getsockname()[1])})
+            shards = list(map(_introduction, self._shards))
+            driver.send({"answer": {"listener": [host, server.getsockname()[1]], "shards": shards}})
             team = driver.receive()
             following = team["listeners"][(self._ring.rank + 1) % self._ring.size]
             self._ring.join(server, following, self._invitation.secret, self._invitation.silence_seconds)
-        self._counts = team["counts"]
-        learner = Learner(self._model, self._methods, self._assignment.objective)
-        self._teammate = Teammate(learner, self._ring, team["has_padding"])
+        sets = zip(self._shards, team["sets"], strict=False)
+        self._shares = [Share(shard, each["sizes"], each["example"], self._ring) for shard, each in sets]
+        self._has_padding = [each["has_padding"] for each in team["sets"]]
         with _guards.thread_count(team["threads"][self._ring.rank]):
+            splits = self._take_up(self._invitation.assignment.value)
             self._try_validation()
-            driver.send({"answer": None})
+            driver.send({"answer": splits})
             while True:
                 command = driver.receive()
-                for rule, settings in zip(self._methods, command["rules"], strict=True):
-                    vars(rule).update(settings)
                 answer = getattr(self, f"_{command['name']}")(**command["arguments"])
                 if command["answerers"] > self._ring.rank:
                     driver.send({"answer": answer})
 
-    def _introduction(self, host: str, port: int) -> dict[str, Any]:
-        labels = arrays_of(training.targets) if (training := self._shards[TRAINING]) else ()
-        return {
-            "listener": [host, port],
-            "counts": [each.count if each else 0 for each in self._shards],
-            "layouts": [each and each.layout for each in self._shards],
-            "has_padding": any(
-                not isinstance(each, np.ndarray) or each.min(initial=0) < 0 for each in labels
-            ),
-        }
+    def _take_up(self, pickled: Any) -> bool:
+        """Gives whether the model may have its batches in parts, as far as this worker's samples show."""
+        self._assignment: Assignment = pickle.loads(pickled)
+        self._model, self._methods = self._assignment.model, self._assignment.methods()
+        self._learner = Learner(self._model, self._methods, self._assignment.objective)
+        self._teammate = Teammate(self._learner, self._ring, self._has_padding[TRAINING])
+        self._has_gradients = self._ring.rank > 0  # to be zeroed: any that a trigger left count once
+        self._is_behind = False  # whether the first worker has taken steps on its own
+        if self._ring.size > 1 and (traits := _splitting.traits(self._model)) != self._traits:
+            found = self._ring.gather(_splitting.try_splitting(self._model, self._shards[TRAINING]))
+            self._traits = traits
+            self._finding = _splitting.Finding(all(each[0] for each in found), found[0][1])
+        return self._finding.splits
 
     def _try_validation(self) -> None:
         if shard := self._shards[VALIDATION]:
             means = list(filter(_scoring.is_mean, self._assignment.validation_methods))
             try_labels(self._model, shard, self._assignment.validation_batch_size, means)
 
+    def _sizes(self, held: Counts, count: int) -> Counts | None:
+        """Of the batch's parts, or None if the samples had better stay where they are."""
+        sizes = held.tolist()
+        delay = (max(sizes) - count / len(sizes)) * self._finding.work
+        return even_sizes(count, len(sizes)) if min(sizes) < 2 or delay > _WORK_WORTH_MOVING else None
+
     # ---- The commands ----
 
-    def _step(self, state: list[Any], size: int, seed: int, keeps_gradients: bool) -> float | None:
-        """The loss, or None if the step was not taken."""
-        position, rank, shard = TrainingState(*state), self._ring.rank, self._shards[TRAINING]
-        starts, ends = (shares(self._counts, position.samples + each) for each in (0, size))
-        if self._epoch[0] != seed:
-            self._epoch = seed, shuffled(seed + rank, self._counts[rank])
-        batch = shard and shard.batch(np.sort(self._epoch[1][starts[rank] : ends[rank]]))
+    def _assign(self, pickled: NDArray[np.uint8], signed: str) -> bool:
+        if not hmac.compare_digest(signature(self._invitation.secret, pickled), signed):
+            raise ConnectionError("the model was changed on its way from the driver")
+        return self._take_up(pickled)
+
+    def _step(
+        self, rows: NDArray[np.int64], order: list[Any], rules: list[Any], seed: int, is_whole: bool
+    ) -> float | None:
+        """The loss, or None if the step was not taken. If `is_whole`, the first worker takes it alone."""
+        given = Order(TrainingState(*order[0]), *order[1:])
+        for rule, numbers in zip(self._methods, rules, strict=True):
+            vars(rule).update(numbers)
+        rank, workers, share = self._ring.rank, self._ring.size, self._shares[TRAINING]
+        holders = share.holders(rows)
+        if is_whole:
+            sizes: Counts | None = all_on(0, len(rows), workers)
+        else:
+            sizes = self._sizes(np.bincount(holders, minlength=workers), len(rows))
+        part = share.part(rows, holders, sizes)
         if self._has_gradients:
             self._model.zero_grad_parameters()
-        self._has_gradients = keeps_gradients
+        self._has_gradients, self._is_behind = given.keeps_gradients, is_whole
         # So that each worker draws numbers of its own, and the same again after a restart.
-        manual_seed(((position.steps * self._ring.size + rank) * SHUFFLE_SEEDS + seed) % 2**64)
+        manual_seed(((given.state.steps * workers + rank) * SHUFFLE_SEEDS + seed) % 2**64)
+        self._teammate.fault = self._refusal = None
         try:
-            sizes = [end - start for start, end in zip(starts, ends, strict=True)]
-            return self._teammate.step(batch, sizes, position, keeps_gradients)
-        except FloatingPointError as error:
+            if not is_whole:
+                return self._teammate.step(part, rows, rank == 0, given)
+            return part and self._learner.step(part.features, part.targets, given)
+        except Lost:
+            raise
+        except Exception as error:
             self._refusal = error
             return None
 
@@ -156,20 +184,32 @@ class _Worker:
         """Its own, and the one that all saw."""
         return [described(each) if each else None for each in (self._teammate.fault, self._refusal)]
 
-    def _validate(self) -> _scoring.Part | None:
-        if not (shard := self._shards[VALIDATION]):
-            return None
+    def _validate(self) -> list[_scoring.Part]:
+        if self._is_behind:
+            self._catch_up()
         *_, batch_size, methods = self._assignment
-        try:
-            return _scoring.score_part(self._model, shard, shard.places, batch_size, methods)
-        except Exception as error:
-            return {"fault": described(error)}
+        if _scoring.depend_on_batches(methods, self._has_padding[VALIDATION]):
+            batches = self._whole_batches(_scoring.fixed_size(batch_size))
+        else:
+            batches = [(shard, shard.places)] if (shard := self._shards[VALIDATION]) else []
+        return [_scoring.score_part(self._model, *each, batch_size, methods) for each in batches]
 
-    def _state(self) -> dict[str, Any] | None:
+    def _whole_batches(self, size: int) -> Iterable[tuple[LabelledSamples, NDArray[np.int64]]]:
+        """Its turn of the validation batches that one machine would make, each with its samples' places."""
+        share, workers = self._shares[VALIDATION], self._ring.size
+        for first in range(0, share.count, size * workers):
+            parts = []
+            for rank, start in enumerate(range(first, min(first + size * workers, share.count), size)):
+                rows = np.arange(start, min(start + size, share.count))
+                parts.append(share.part(rows, share.holders(rows), all_on(rank, len(rows), workers)))
+            for rows, *pair in filter(None, parts):
+                yield LabelledSamples("the validation set", pair), np.stack([0 * rows, rows], axis=1)
+
+    def _catch_up(self) -> None:
+        [first, *_] = self._ring.gather(self._learned(False))
         if self._ring.rank:
-            return None
-        parameters = _interface.parameters_of(_interface.walk(self._model))
-        return {
-            "checkpoint": checkpoints._contents(self._model, self._methods, Run(), 1),
-            "gradients": [each.gradient.numpy() for each in parameters if self._has_gradients],
-        }
+            take_learned(self._model, self._methods, first)
+        self._is_behind = False
+
+    def _learned(self, with_gradients: bool) -> dict[str, Any] | None:
+        return None if self._ring.rank else learned(self._model, self._methods, with_gradients)

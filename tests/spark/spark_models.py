@@ -95,3 +95,15 @@ def private_megabytes():
 
 def large_samples(sc, megabytes):
     return sc.range(megabytes, numSlices=3).map(lambda i: (np.full(1 << 18, i % 3, np.float32), i % 3 + 1))
+
+
+class MappedFiles(nn.Module):
+    """Fails, and says where its process has mapped nameless files."""
+
+    def update_output(self, x):
+        paths = re.findall(r" (/\S+) \(deleted\)", Path("/proc/self/maps").read_text())
+        folders = {os.path.dirname(path) for path in paths if not path.startswith("/dev/")}
+        is_scratch = folders <= set(map(os.path.realpath, os.environ["SPARK_LOCAL_DIRS"].split(",")))
+        raise LookupError(
+            f"mapped: {'none' if not folders else 'in SPARK_LOCAL_DIRS' if is_scratch else folders}"
+        )

@@ -16,11 +16,13 @@ from bigdl.nn.criterion import AbsCriterion
 from bigdl.nn.layer import Linear, Model
 from bigdl.optim.optimizer import SGD, EveryEpoch, MaxEpoch, Optimizer, OptimMethod
 from bigdl.util.common import get_node_and_core_number, to_sample_rdd
+from meddling import ORDERS, assert_same_numbers, meddled_run
 from numpy.testing import assert_allclose, assert_array_equal
 from spark_contexts import spark_context
 from spark_models import (
     CrashingMethod,
     Frugal,
+    MappedFiles,
     Telltale,
     X,
     Y,
@@ -61,6 +63,11 @@ def assert_alike(first, second, tolerance=2e-6):
         assert_allclose(ours, theirs, rtol=0, atol=tolerance)
 
 
+def pretend(monkeypatch, sc, setting):
+    conf = type(sc.getConf())(False).setAll([*sc.getConf().getAll(), (setting, "true")])
+    monkeypatch.setattr(sc, "getConf", lambda: conf)
+
+
 def recurrent():
     cell = nn.LSTM(3, 6, wRegularizer=optim.L2Regularizer(0.1), uRegularizer=optim.L1Regularizer(0.01))
     return classifier(nn.Reshape([2, 3], True), nn.Recurrent().add(cell), nn.Select(2, -1))
@@ -84,7 +91,7 @@ def mean_and_sum():
 def test_two_workers_take_one_machines_steps(sc, model, criterion, labels):
     def run(data):
         bl.manual_seed(3)
-        optimizer = start(data, model(), criterion(), 4, len(X), optim.SGD(0.02, momentum=0.5))
+        optimizer = start(data, model(), criterion(), 4, 16, optim.SGD(0.02, momentum=0.5))
         return optimizer.set_gradclip_l2norm(9).optimize(), optimizer.loss_history
 
     (ours, losses), (single, expected) = run(samples(sc, X, labels)), run((X, labels))
@@ -128,31 +135,42 @@ def test_ranking_sees_the_samples_in_their_order(sc):
     assert optimizer.validation_history[0].results == model.evaluate((X, hits), 7, ranking)
 
 
-def test_what_a_trigger_changes_reaches_the_workers(sc):
-    def run(data, *validation):
-        model, rule = classifier(), optim.SGD(0.2)
-        optimizer = start(data, model, batch_size=len(X), rule=rule)
+def test_a_cluster_trains_as_arrays_do_whatever_triggers_do(sc, tmp_path):
+    def kill(state):
+        if state.steps == 5:
+            os.kill(processes(tmp_path)[-1][0], signal.SIGKILL)
+
+    x, y = X[ORDERS["alternating"]], Y[ORDERS["alternating"]]
+    ours = meddled_run(tmp_path / "a", samples(sc, x, y), samples(sc), extra=Telltale(tmp_path), before=kill)
+    assert len({executor for _, executor in processes(tmp_path)}) == 2
+    assert_same_numbers(ours, meddled_run(tmp_path / "b", (x, y), X, Y))
+
+
+def test_a_trigger_may_run_jobs_although_training_holds_every_slot(sc):
+    def run(data, evaluate):
+        model, found = classifier(), []
 
         def ends(state):
-            if state.steps == 1:
-                optimizer.set_gradclip_l2norm(0.1).set_validation(7, *validation, optim.EveryEpoch())
-            elif state.steps == 2:
-                model.freeze("first")
-            elif state.steps == 3:
-                rule.learningrate_decay, rule.learningrate = 1, np.float32(0.5)
-            return state.steps == 5
+            found.extend(evaluate(model) if state.steps == 2 else [])
+            return state.steps == 4
 
-        optimizer.set_end_when(ends).optimize()
-        assert [each.steps for each in optimizer.validation_history] == [2, 3, 4, 5]
-        return model
+        return start(data, model).set_end_when(ends).optimize(), found
 
-    assert_alike(run(samples(sc), samples(sc)), run((X, Y), X, Y))
+    ours = run(samples(sc), lambda model: [sc.range(9).count(), *model.predict_class(samples(sc)).collect()])
+    single = run((X, Y), lambda model: [9, *model.predict_class(X)])
+    assert_alike(ours[0], single[0])
+    assert ours[1] == single[1]
 
 
-def test_a_trigger_that_would_wait_for_a_slot_is_refused(sc):
-    optimizer = start(samples(sc)).set_end_when(lambda _: classifier().predict(samples(sc)).count())
-    with pytest.raises(RuntimeError, match="a trigger cannot predict or evaluate on the cluster"):
-        optimizer.optimize()
+def test_a_loss_that_depends_on_the_batches_is_that_of_arrays_and_evaluate_leaves_no_file(sc):
+    padded, losses = np.where(np.arange(50) % 4, Y, -1), [optim.Loss(), optim.Top1Accuracy()]
+    optimizer = start(samples(sc), model := classifier(), steps=1)
+    optimizer.set_validation(7, samples(sc, X, padded), optim.SeveralIteration(1), losses).optimize()
+    data, files = samples(sc, X, padded), set(os.listdir(sc._temp_dir))
+    expected = [each.result for each in model.evaluate((X, padded), 7, losses)]
+    for results in optimizer.validation_history[0].results, model.evaluate(data, 7, losses):
+        assert_allclose([each.result for each in results], expected, rtol=1e-6)
+    assert set(os.listdir(sc._temp_dir)) <= files
 
 
 def test_an_output_may_have_several_rows_for_a_sample(sc):
@@ -164,20 +182,11 @@ def test_an_output_may_have_several_rows_for_a_sample(sc):
     assert_alike(run(sc.parallelize(zip(x, y, strict=True))), run((x, y)))
 
 
-def test_parts_too_small_for_batch_norm_are_warned_of(sc):
-    with pytest.warns(UserWarning, match="a batch of 3 gives some of the 2 workers one sample"):
-        start(samples(sc), classifier(nn.BatchNormalization(6)), steps=0, batch_size=3).optimize()
-
-
-def test_batch_norm_averages_the_workers_statistics_and_held_ones_stay(sc):
-    def model():
-        held = nn.BatchNormalization(6).set_running_mean(np.full(6, 0.1)).freeze_statistics()
-        return classifier(nn.BatchNormalization(6), held)
-
-    ours, single = (start(data, model(), steps=1, batch_size=50).optimize() for data in (samples(sc), (X, Y)))
-    assert_allclose(ours.layers[1].running_mean, single.layers[1].running_mean, atol=1e-7)
-    assert_allclose(ours.layers[1].running_var, single.layers[1].running_var, atol=0.01)
-    assert_array_equal(ours.layers[2].running_mean, np.full(6, 0.1, "f"))
+def test_batch_norm_on_single_samples_is_refused(sc):
+    optimizer = start(samples(sc), classifier(nn.BatchNormalization(6)), batch_size=1)
+    with pytest.raises(ValueError, match="one value a channel from a batch of one sample"):
+        optimizer.optimize()
+    assert optimizer.state.steps == 0
 
 
 def test_predictions_keep_order_and_open_the_model_once_in_each_process(sc, tmp_path):
@@ -222,13 +231,26 @@ def test_bad_validation_labels_cost_no_training(sc):
     assert optimizer.state.steps == 0
 
 
-def test_dynamic_allocation_is_refused_at_once(sc, monkeypatch):
-    conf = type(sc.getConf())(False).setAll(
-        [*sc.getConf().getAll(), ("spark.dynamicAllocation.enabled", "true")]
-    )
-    monkeypatch.setattr(sc, "getConf", lambda: conf)
-    with pytest.raises(ValueError, match=r"start with spark\.dynamicAllocation\.enabled=false"):
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("spark.dynamicAllocation.enabled", r"start with spark\.dynamicAllocation\.enabled=false"),
+        ("spark.network.crypto.enabled", "would exchange weights and samples unencrypted"),
+        ("spark.ssl.rpc.enabled", "would exchange weights and samples unencrypted"),
+    ],
+)
+def test_a_setting_that_training_cannot_honour_is_refused_at_once(sc, monkeypatch, setting, message):
+    pretend(monkeypatch, sc, setting)
+    with pytest.raises(ValueError, match=message):
         start(samples(sc))
+
+
+@pytest.mark.parametrize("encrypts", [False, True])
+def test_samples_lie_in_sparks_scratch_folders_unless_those_are_encrypted(sc, monkeypatch, encrypts):
+    if encrypts:
+        pretend(monkeypatch, sc, "spark.io.encryption.enabled")
+    with pytest.raises(LookupError, match="mapped: none" if encrypts else "mapped: in SPARK_LOCAL_DIRS"):
+        start(samples(sc), classifier(MappedFiles())).optimize()
 
 
 def test_a_keras_model_takes_the_steps_of_one_machine(sc):
@@ -292,17 +314,17 @@ def test_ctrl_c_finishes_the_step_and_its_checkpoint_resumes_to_the_same_bits(sc
 def test_a_frozen_worker_is_given_up_after_the_stated_silence(sc, undisturbed, tmp_path, capsys):
     optimizer, _ = with_dropout(sc, tmp_path, lambda worker, _: os.kill(worker, signal.SIGSTOP))
     assert_alike(optimizer.set_progress(True).optimize(), undisturbed, 0)
-    assert f"it was silent for {SILENCE} s; going on from step 5" in capsys.readouterr().err
+    assert f"it was silent for {SILENCE} s; going on from step 7" in capsys.readouterr().err
 
 
-def test_a_killed_executor_costs_only_the_steps_since_the_checkpoint(sc, undisturbed, tmp_path):
+def test_a_killed_executor_changes_nothing(sc, undisturbed, tmp_path):
     def kill(worker, executor):
         os.kill(executor, signal.SIGKILL)
         os.kill(worker, signal.SIGKILL)
 
     optimizer, asked = with_dropout(sc, tmp_path, kill)
     assert_alike(optimizer.optimize(), undisturbed, 0)
-    assert asked == [*range(8), *range(5, 13)] and len(optimizer.loss_history) == 12
+    assert asked == list(range(13)) and len(optimizer.loss_history) == 12
 
 
 def test_tasks_that_always_crash_end_the_run_with_the_cause(sc):

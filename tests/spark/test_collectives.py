@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from bigdl_lite.spark import _wire
+from bigdl_lite.spark._batches import all_on, even_sizes, moves
 from bigdl_lite.spark._faults import Lost
 from bigdl_lite.spark._ring import Ring
-from bigdl_lite.spark._teamwork import shares
 
 SECRET = b"s" * 32
 
@@ -72,8 +72,12 @@ def test_a_listener_is_bound_to_its_address_alone():
 
 
 @given(st.lists(st.integers(0, 30), min_size=1, max_size=9).filter(any))
-def test_shares_only_grow_and_end_at_the_counts(counts):
-    taken = np.array([shares(counts, each) for each in range(sum(counts) + 1)])
-    assert (np.diff(taken, axis=0) >= 0).all() and taken[-1].tolist() == counts
-    assert taken.sum(axis=1).tolist() == list(range(len(taken)))
-    assert abs(taken - np.outer(range(len(taken)), counts) / sum(counts)).max() < 4
+def test_passing_samples_on_ends_at_the_wanted_sizes(counts):
+    even = even_sizes(sum(counts), len(counts))
+    assert 1 not in even or sum(counts) == 1
+    for wanted in even, all_on(0, sum(counts), len(counts)):
+        held = np.array(counts)
+        for sent in moves(held, wanted):
+            assert (sent <= held).all()
+            held = held - sent + np.roll(sent, 1)
+        assert_array_equal(held, wanted)

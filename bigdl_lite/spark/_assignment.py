@@ -1,0 +1,104 @@
+"""What the driver gives the workers to train, and what they give back."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, NamedTuple
+
+from bigdl_lite import _core
+from bigdl_lite._core import Generator, Tensor
+from bigdl_lite.nn import _interface
+from bigdl_lite.nn.module import Module
+from bigdl_lite.optim import checkpoints
+from bigdl_lite.optim._steps import Objective
+from bigdl_lite.optim.methods import SGD, OptimMethod
+from bigdl_lite.optim.schedules import Default
+
+Methods = dict[OptimMethod, list[Module]]
+
+
+class Assignment(NamedTuple):
+    """It is pickled as one, which keeps each rule's history with its weights."""
+
+    model: Module
+    rules: list[tuple[OptimMethod, list[int]]]  # each with the places of the layers that it trains
+    objective: Objective
+    validation_batch_size: int
+    validation_methods: list[Any]
+
+    @classmethod
+    def of(cls, model: Module, methods: Methods, objective: Objective, validation: Any) -> Assignment:
+        places = {id(module): place for place, module in enumerate(_interface.walk(model))}
+        rules = [
+            (_without_schedule(rule), [places[id(each)] for each in modules])
+            for rule, modules in methods.items()
+        ]
+        scoring = (validation.batch_size, validation.methods) if validation else (-1, [])
+        return cls(_interface.whole_replica(model), rules, objective, *scoring)
+
+    def methods(self) -> Methods:
+        listed = list(_interface.walk(self.model))
+        return {rule: [listed[place] for place in places] for rule, places in self.rules}
+
+
+def _without_schedule(rule: OptimMethod) -> OptimMethod:
+    """Schedules and their memory stay on the driver, which sends each step's rate."""
+    if isinstance(rule, SGD):
+        rule = copy.copy(rule)
+        rule.leaningrate_schedule, rule._numbers = Default(), {}
+    return rule
+
+
+def _stored(model: Module) -> list[Tensor]:
+    return [getattr(each, name) for each in _interface.walk(model) for name in _interface.stored_names(each)]
+
+
+def _gradients(model: Module) -> list[Tensor]:
+    return [each.gradient for each in _interface.parameters_of(_interface.walk(model))]
+
+
+def _own_generators(model: Module) -> list[Generator]:
+    generators = checkpoints._generators(list(_interface.walk(model))).values()
+    return [each for each in generators if each is not _core._default_generator]
+
+
+def learned(model: Module, methods: Methods, with_gradients: bool) -> dict[str, Any]:
+    """All that steps change, as a message."""
+    weights = _interface.weights_of(model)
+    rules = [
+        {
+            "history": [[each.numpy() for each in rule._history.get(weight, [])] for weight in weights],
+            "vectors": [each.numpy() for each in rule._vectors],
+            "numbers": rule._numbers,
+        }
+        for rule in methods
+    ]
+    return {
+        "stored": [each.numpy() for each in _stored(model)],
+        "gradients": [each.numpy() for each in _gradients(model)] if with_gradients else [],
+        "generators": [each.__getstate__()[0].hex() for each in _own_generators(model)],
+        "rules": rules,
+    }
+
+
+def take_learned(model: Module, methods: Methods, message: dict[str, Any]) -> None:
+    """Make this copy of the model and its rules like the one that gave the message."""
+    stored, weights = _stored(model), _interface.weights_of(model)
+    if len(stored) != len(message["stored"]):
+        raise ValueError(
+            "a layer has made parameters or persistent buffers on the cluster, which the driver's lacks: "
+            "run forward once before training"
+        )
+    for tensor, values in zip(stored, message["stored"], strict=True):
+        tensor.resize(values.shape).copy(values)
+    model.zero_grad_parameters()
+    for gradient, values in zip(_gradients(model), message["gradients"], strict=False):
+        gradient.copy(values)
+    for generator, state in zip(_own_generators(model), message["generators"], strict=False):
+        generator.__setstate__((bytes.fromhex(state), generator.__getstate__()[1]))
+    for rule, kept in zip(methods, message["rules"], strict=True):
+        histories = zip(weights, kept["history"], strict=True)
+        rule._history = {weight: list(map(Tensor, history)) for weight, history in histories if history}
+        rule._vectors = list(map(Tensor, kept["vectors"]))
+        if not isinstance(rule, SGD):
+            rule._numbers = kept["numbers"]

@@ -1,0 +1,113 @@
+"""Whether a model gives the same on a batch's parts as on the whole, which a few samples are to show.
+
+It doesn't if a layer, ours or a user's, mixes the samples without gathering, as `Mean(1)` does.
+"""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bigdl_lite._core import Tensor, manual_seed
+from bigdl_lite.nn import _interface
+from bigdl_lite.nn._activity import map_tensors, tensors_of
+from bigdl_lite.nn._parts import AcrossBatch
+from bigdl_lite.nn._samples import LabelledSamples
+from bigdl_lite.nn.module import Module
+
+_SAMPLES, _FIRST_PART = 7, 3
+_TOLERANCE = 1e-4  # of a tensor's largest element
+_NOISE = 1e-6  # of the largest in any tensor, since a gradient that should be 0 is all rounding
+_WORK_PER_OUTPUT = 20  # what a layer's output element costs, where a weight costs 1
+
+
+class Finding(NamedTuple):
+    splits: bool
+    work: float = 0  # a rough measure of one sample's time
+
+
+def traits(model: Module) -> list[object]:
+    """What a finding rests on. The model needs a new trial once a trigger has changed them."""
+    found: list[object] = []
+    for layer in _interface.walk(model):
+        found += [type(layer), layer.is_training(), layer.scale_w == 0, layer.scale_b == 0]
+        if not layer._is_ours:
+            found += [each for each in vars(layer).values() if isinstance(each, int | float | str | None)]
+    return found
+
+
+def _without_noise_or_gathering(model: Module) -> Module:
+    twin = copy.deepcopy(model)
+    for layer in _interface.walk(twin):
+        if isinstance(layer, AcrossBatch):
+            layer._stop_gathering()
+        if layer._is_ours and not _interface.children(layer):
+            _interface.set_own_mode(layer, False)
+    for weight in _interface.weights_of(twin):
+        if not weight.numpy().any():  # zeros would hide what comes before them
+            weight.copy(np.random.default_rng(0).normal(0, 0.1, weight.shape))
+    return twin
+
+
+def _outputs(model: Module, features: Any, count: int, seed: int) -> tuple[Any, Any, list[NDArray[Any]]]:
+    """The input, the output, and a copy of each output with a row for each sample."""
+    manual_seed(seed)
+    x = _interface.as_input(model, features)
+    output = _interface.output_for(model, x)
+    return x, output, [np.array(each).reshape(count, -1) for each in tensors_of(output)]
+
+
+def _results(model: Module, samples: LabelledSamples, parts: list[NDArray[Any]]) -> list[NDArray[Any]]:
+    """The outputs and the weights' gradients, for an output gradient that depends on the sample alone."""
+    model.zero_grad_parameters()
+    outputs = []
+    for rows in parts:
+        x, output, copies = _outputs(model, samples.batch(rows)[0], len(rows), 0)
+        outputs.append(copies)
+
+        def gradient(tensor: Tensor, rows: NDArray[Any] = rows) -> Tensor:
+            waves = np.sin(rows[:, None] + 1.7 * np.arange(tensor.n_element() // len(rows)) + 1)
+            return Tensor(waves.reshape(tensor.shape), dtype=tensor.dtype)
+
+        _interface.accumulate_gradients(model, x, map_tensors(gradient, output), penalizes=False)
+    gradients = [np.array(each.gradient) for each in _interface.trainable(model)]
+    return [*map(np.concatenate, zip(*outputs, strict=True)), *gradients]
+
+
+def _agree(first: list[NDArray[Any]], second: list[NDArray[Any]]) -> bool:
+    sizes = [np.abs(each[np.isfinite(each)]).max(initial=0) for each in first]
+    return all(
+        a.shape == b.shape and np.allclose(a, b, 0, _TOLERANCE * size + _NOISE * max(sizes), equal_nan=True)
+        for a, b, size in zip(first, second, sizes, strict=True)
+    )
+
+
+def _draws_but_keeps_samples_apart(model: Module, samples: LabelledSamples, rows: NDArray[Any]) -> bool:
+    """Parts would draw other numbers. So it keeps the draws, and changes some samples' company."""
+
+    def outputs(rows: NDArray[Any], seed: int) -> list[NDArray[Any]]:
+        return [each[:_FIRST_PART] for each in _outputs(model, samples.batch(rows)[0], len(rows), seed)[2]]
+
+    usual, company = outputs(rows, 0), np.where(np.arange(len(rows)) < _FIRST_PART, rows, rows[0])
+    return not _agree(usual, outputs(rows, 1)) and _agree(usual, outputs(company, 0))
+
+
+def try_splitting(model: Module, samples: LabelledSamples | None) -> Finding:
+    if samples is None or samples.count <= _FIRST_PART + 1:
+        return Finding(False)
+    rows = np.linspace(0, samples.count - 1, min(samples.count, _SAMPLES)).astype(np.int64)
+    try:
+        twin = _without_noise_or_gathering(model)
+        whole = _results(twin, samples, [rows])
+        outputs = [each for layer in _interface.walk(twin) for each in tensors_of(layer.output)]
+        work = _WORK_PER_OUTPUT * sum(map(Tensor.n_element, outputs)) / len(rows)
+        splits = _agree(whole, _results(twin, samples, np.split(rows, [_FIRST_PART])))
+        splits = splits or _draws_but_keeps_samples_apart(twin, samples, rows)
+    except (
+        Exception
+    ):  # it may need whole batches, as with a fixed shape; a real fault shows in the first step
+        return Finding(False)
+    return Finding(splits, work + sum(map(Tensor.n_element, _interface.weights_of(model))))
