@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from bigdl._lite import cores
-from bigdl.nn import criterion
+from bigdl.nn import criterion, layer
 from bigdl.nn.criterion import MSECriterion
 from bigdl.nn.layer import Linear, Model, Sequential, Tanh
 from bigdl.optim import optimizer as names
@@ -208,6 +208,27 @@ def test_a_sum_is_divided_by_the_cores(make, step, threads, use_threads, monkeyp
 
 def unit():
     return Linear(1, 1, False, init_weight=np.ones((1, 1)))
+
+
+@pytest.mark.parametrize(
+    ("penalty", "cores", "weight"),
+    [
+        (lambda: layer.ActivityRegularization(1.0, 0.0), 1, 0.2),
+        (lambda: layer.ActivityRegularization(1.0, 0.0), 2, 0.6),
+        (lambda: layer.ActivityRegularization(1.0, 0.0), 16, 0.9),  # a part has at least one sample
+        (lambda: layer.ActivityRegularization(0.0, 1.0), 2, 0.2),
+        (lambda: layer.L1Penalty(1), 2, 0.6),
+        (lambda: layer.L1Penalty(1, True), 2, 0.9),
+        (lambda: layer.NegativeEntropyPenalty(1.0), 2, 0.6),
+    ],
+)
+def test_a_penalty_that_sums_is_divided_by_the_cores(penalty, cores, weight):
+    model, ones = Sequential().add(unit()).add(penalty()), np.ones((8, 1))
+    by_hand = model.backward(ones, model.forward(ones) * 0)
+    Optimizer.create(model, (ones, ones), MSECriterion(), None, 8, SGD(0.1), cores).optimize()
+    assert_allclose(model.get_weights()[0], weight, rtol=1e-5)
+    model.set_weights([np.ones(1)])
+    assert_allclose(model.backward(ones, model.forward(ones) * 0), by_hand)
 
 
 def test_what_a_trigger_does_counts(tmp_path):

@@ -53,7 +53,7 @@ def widened(module: _Module, bigdl_type: object = "float") -> _Module:
     return module
 
 
-def widened_criterion(criterion: Any, bigdl_type: object) -> Any:
+def widened_criterion(criterion: nn.Criterion, bigdl_type: object) -> nn.Criterion:
     """For "double" a copy in float64, since the criterion may serve other models too."""
     if not is_double(bigdl_type) or criterion.dtype == _DOUBLE:
         return criterion

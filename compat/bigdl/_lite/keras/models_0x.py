@@ -57,7 +57,7 @@ class KerasModel(Trainable):
         data = labelled(x, y)
         self._fit(data, self._held_out(data, validation_data), batch_size, nb_epoch, distributed)
 
-    def evaluate(self, x: Any = None, y: Any = None, batch_size: int = 32) -> Any:
+    def evaluate(self, x: Any = None, y: Any = None, batch_size: int = 32) -> Any:  # type: ignore[override]
         """An EvaluatedResult for each of the metrics. Without data, switch to evaluation mode."""
         return self.set_evaluate_status() if x is None else self._evaluate(labelled(x, y), batch_size)
 

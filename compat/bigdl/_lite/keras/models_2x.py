@@ -75,7 +75,7 @@ class KerasNet(Trainable):
             data, held_out = split_off(validation_split, data)
         self._fit(data, held_out, batch_size, nb_epoch, distributed)
 
-    def evaluate(
+    def evaluate(  # type: ignore[override]
         self,
         x: Any = None,
         y: Any = None,
