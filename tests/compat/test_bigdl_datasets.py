@@ -1,6 +1,7 @@
 """The data sets, from a server of our own."""
 
 import gzip
+import hashlib
 import http.server
 import io
 import struct
@@ -10,8 +11,15 @@ import zipfile
 
 import numpy as np
 import pytest
+from bigdl._lite import downloads
 from bigdl.dataset import base, mnist, movielens, news20, sentence
 from bigdl.dllib.feature.dataset import mnist as mnist_2x
+
+ADDRESSES = [news20.NEWS20_URL, news20.GLOVE_URL, f"{movielens.SOURCE_URL}ml-1m.zip"] + [
+    f"{mnist.SOURCE_URL}{part}-{content}-ubyte.gz"
+    for part in ("train", "t10k")
+    for content in ("images-idx3", "labels-idx1")
+]
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -106,6 +114,49 @@ def test_a_damaged_archive_leaves_no_folder(server, tmp_path):
     with pytest.raises(ValueError, match="is damaged"):
         news20.get_news20(tmp_path)
     assert [each.name for each in tmp_path.iterdir()] == ["20news-18828.tar.gz"]
+
+
+def test_each_address_is_https_and_has_a_sum():
+    assert sorted(ADDRESSES) == sorted(downloads.SHA256)
+    assert all(each.startswith("https://") for each in ADDRESSES)
+
+
+def test_a_download_must_have_its_pinned_sum(server, tmp_path, monkeypatch):
+    right = tarred({"20news-18828/alt/1": b"first"})
+    monkeypatch.setitem(downloads.SHA256, news20.NEWS20_URL, hashlib.sha256(right).hexdigest())
+    server.files["news"] = tarred({"20news-18828/alt/1": b"other"})
+    with pytest.raises(OSError, match="its SHA-256 is"):
+        news20.get_news20(tmp_path)
+    assert not list(tmp_path.iterdir())
+    server.files["news"] = right
+    assert news20.get_news20(tmp_path) == [("first", 1)]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("../../outside", tarfile.REGTYPE),
+        ("{}/outside", tarfile.REGTYPE),
+        ("link", tarfile.SYMTYPE),
+        ("link", tarfile.LNKTYPE),
+        ("pipe", tarfile.FIFOTYPE),
+    ],
+)
+def test_an_archive_yields_only_files_within_its_folder(tmp_path, name, kind):
+    with tarfile.open(tmp_path / "20news-18828.tar.gz", "w:gz") as archive:
+        entry = tarfile.TarInfo(name.format(tmp_path))
+        entry.type, entry.linkname = kind, str(tmp_path)
+        archive.addfile(entry)
+    with pytest.raises(ValueError, match="is damaged"):
+        news20.get_news20(tmp_path)
+    assert [each.name for each in tmp_path.iterdir()] == ["20news-18828.tar.gz"]
+
+
+def test_a_wrong_gzip_checksum(server, tmp_path):
+    data = tarred({"20news-18828/alt/1": b"first"})
+    server.files["news"] = data[:-8] + bytes([data[-8] ^ 1]) + data[-7:]
+    with pytest.raises(ValueError, match=r"is damaged \(CRC"):
+        news20.get_news20(tmp_path)
 
 
 def test_movielens(server, tmp_path):

@@ -14,7 +14,7 @@ __all__ = [
     "get_news20",
 ]
 
-NEWS20_URL = "http://qwone.com/~jason/20Newsgroups/20news-18828.tar.gz"
+NEWS20_URL = "https://qwone.com/~jason/20Newsgroups/20news-18828.tar.gz"
 GLOVE_URL = "https://nlp.stanford.edu/data/glove.6B.zip"
 CLASS_NUM = 20
 
