@@ -3,9 +3,12 @@
 import numpy as np
 import pytest
 from file_faults import assert_old_or_new
+from onnx_runs import run, session
 
 import bigdl_lite as bl
 from bigdl_lite import nn
+from bigdl_lite._cli import main
+from bigdl_lite._plan.onnx import file as onnx_file
 
 X = np.ones((2, 20), np.float32)
 
@@ -51,3 +54,37 @@ def test_an_exported_model(tmp_path, save):
         lambda model, at: save(model, at / "a.bdl"),
         lambda at: bl.Predictor.load(at / "a.bdl").predict(X).tolist(),
     )
+
+
+@pytest.mark.parametrize("limits", [(2**30, 2**30), (2**30, 5000), (5000, 5000), (5000, 2**30)])
+def test_onnx_with_and_without_external_data(tmp_path, monkeypatch, limits):
+    def saver(value, limit):
+        def save(at):
+            monkeypatch.setattr(onnx_file, "_LARGEST_FILE", limit)
+            bl.export_onnx(model_of(value), X, at / "a.onnx")
+
+        return save
+
+    savers = map(saver, (0.01, 0.02), limits)
+    assert_old_or_new(tmp_path, *savers, lambda at: run(session(at / "a.onnx"), X)[0].tolist())
+    assert {each.name for each in (tmp_path / "work").iterdir()} <= {"a.onnx", "a.onnx.data"}
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.npy", "a.bdl", "a.onnx"])
+def test_the_command_lines_outputs(tmp_path, name):
+    np.save(tmp_path / "x.npy", X)
+    sources = {value: str(tmp_path / f"{value}.model") for value in (0.01, 0.02)}
+    for value, source in sources.items():
+        model_of(value).saveModel(source)
+
+    def saver(source):
+        def save(at):
+            line = ["predict", source, str(tmp_path / "x.npy")]
+            if name.endswith((".bdl", ".onnx")):
+                line = ["export", source, "--input-shape", "2,20"]
+            if main([*line, "-o", str(at / name)]):
+                raise OSError("the command failed")
+
+        return save
+
+    assert_old_or_new(tmp_path, *map(saver, sources.values()), lambda at: (at / name).read_bytes())

@@ -1,11 +1,13 @@
 """Writes a graph's values as an ONNX file."""
 
-import contextlib
 import hashlib
 import itertools
 import os
+import re
+import secrets
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,27 +53,45 @@ def write(path: str, title: str, inputs: dict[str, Value], outputs: dict[str, Va
         producer_name="bigdl_lite",
         producer_version=bigdl_lite.__version__,
     )
-    is_large = model.ByteSize() + sum(array.nbytes for array in arrays.values()) > _LARGEST_FILE
-    with (
-        atomic_write(path) as file,
-        atomic_write(f"{path}.data") if is_large else contextlib.nullcontext() as data,
-    ):
-        for key, array in arrays.items():
-            kind = helper.np_dtype_to_tensor_dtype(array.dtype)
-            tensor = model.graph.initializer.add(name=key, dims=array.shape, data_type=kind)
-            if data and array.nbytes > _SMALL_BYTES:
-                offset = data.seek(-data.tell() % _ALIGNMENT, os.SEEK_CUR)
-                place = {
-                    "location": f"{os.path.basename(path)}.data",
-                    "offset": offset,
-                    "length": data.write(array.data),
-                }
-                tensor.data_location = TensorProto.EXTERNAL
-                for field, text in place.items():
-                    tensor.external_data.add(key=field, value=str(text))
-            else:
-                tensor.raw_data = array.tobytes()
-        file.write(model.SerializeToString())
+    if model.ByteSize() + sum(array.nbytes for array in arrays.values()) <= _LARGEST_FILE:
+        with atomic_write(path) as file:
+            file.write(_serialized(model, arrays))
+        return
+
+    # Two files can't be replaced at once, and the earlier model may need the data file that is there. So the
+    # new model first takes over with its data under another name, which frees the usual one.
+    data = Path(f"{path}.data")
+    if data.exists():
+        _write_pair(path, Path(f"{data}.{secrets.token_hex(6)}"), model, arrays)
+    _write_pair(path, data, model, arrays)
+    for each in data.parent.iterdir():
+        if re.fullmatch(re.escape(data.name) + r"\.[0-9a-f]{12}", each.name):
+            each.unlink()
+
+
+def _write_pair(path: str, data_path: Path, model: Any, arrays: dict[str, NDArray[Any]]) -> None:
+    """The data file is in place before the model that names it."""
+    with atomic_write(path) as file, atomic_write(data_path) as data:
+        file.write(_serialized(model, arrays, data, data_path.name))
+
+
+def _serialized(
+    model: Any, arrays: dict[str, NDArray[Any]], data: BinaryIO | None = None, location: str = ""
+) -> bytes:
+    """The model with its constants, of which the large ones go to `data` if that is given."""
+    model.graph.ClearField("initializer")
+    for key, array in arrays.items():
+        kind = helper.np_dtype_to_tensor_dtype(array.dtype)
+        tensor = model.graph.initializer.add(name=key, dims=array.shape, data_type=kind)
+        if data and array.nbytes > _SMALL_BYTES:
+            offset = data.seek(-data.tell() % _ALIGNMENT, os.SEEK_CUR)
+            place = {"location": location, "offset": offset, "length": data.write(array.data)}
+            tensor.data_location = TensorProto.EXTERNAL
+            for field, text in place.items():
+                tensor.external_data.add(key=field, value=str(text))
+        else:
+            tensor.raw_data = array.tobytes()
+    return bytes(model.SerializeToString())
 
 
 def _in_order(outputs: list[Value]) -> Iterator[tuple[Value, str]]:
