@@ -25,6 +25,8 @@ from bigdl_lite.conformance._cases import Json
 from bigdl_lite.conformance._compare import worst_mismatch
 from bigdl_lite.conformance._library_port import LibraryPort
 from bigdl_lite.conformance._process import PortProcess
+from bigdl_lite.formats._bigdl.stand_ins import stand_in, why_bigdl_cannot_run
+from bigdl_lite.nn._interface import walk
 
 
 def archive_of(version: str) -> Path:
@@ -62,13 +64,23 @@ def record(bigdl: PortProcess, version: str, folder: Path) -> None:
 
 
 def check(bigdl: PortProcess, version: str, folder: Path) -> None:
-    """BigDL must answer from our file as it does from the same model of its own, or else as we do."""
+    """BigDL must answer from our file as it does from the same model of its own, or else as we do.
+
+    With stand-ins it must answer as we do.
+    """
     count, problems = 0, []
     for stem, example, request in requests():
         path = folder / f"{stem}.model"
-        built_by_us(request).saveModel(path)
+        (model := built_by_us(request)).saveModel(path)
         loaded, own = bigdl.ask(request | {"load": str(path)}), bigdl.ask(request)
-        if example.corrected == ONLY_OURS or (example.corrected and "error" in own and "error" in loaded):
+        if why_bigdl_cannot_run(model):
+            problems += (
+                [] if "BigDL cannot run this file" in loaded.get("error", "") else [f"{stem}: {loaded}"]
+            )
+            continue
+        if any(map(stand_in, walk(model))):
+            own = {}
+        elif example.corrected == ONLY_OURS or (example.corrected and "error" in own and "error" in loaded):
             continue
         expected = own.get("result") or LibraryPort().answer(request)
         case = {"request": request, "expected": {"steps": expected["steps"]}}

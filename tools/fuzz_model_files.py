@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import keras_files
-from model_files import FIXTURES, unpack_fixtures, weights_of
+from model_files import FIXTURES, unpack_fixtures, weights_of, without_checksum
 
 import bigdl_lite as bl
 from bigdl_lite.formats._bigdl.catalog import ENTRIES
@@ -86,6 +86,7 @@ def make_seeds(folder: Path) -> list[Path]:
         source = case.with_suffix(".model")
         ours = source.with_stem(f"ours-{case.stem}")
         bl.load(source, weights_of(source)).saveModel(ours, weights_of(source) and ours.with_suffix(".bin"))
+        ours.write_bytes(without_checksum(ours))
     shutil.unpack_archive(FIXTURES / "examples-0.13.0.zip", folder / "examples")
     keras_files.unpack("2.3.0", folder / "keras")
     shutil.copy(FIXTURES / "keras-marks.model", folder / "keras")

@@ -23,6 +23,7 @@ import numpy as np
 import bigdl_lite as bl
 from bigdl_lite import nn
 from bigdl_lite.formats._bigdl.description import MAX_DEPTH
+from bigdl_lite.formats._bigdl.schema import CHECKSUM, ModuleMessage
 
 TOOLS = Path(__file__).resolve().parent
 FIXTURES = TOOLS.parent / "tests" / "formats" / "fixtures"
@@ -40,6 +41,15 @@ def weights_of(model: Path) -> Path | None:
     """The weight file beside a fixture, if it has one."""
     weights = model.with_suffix(".bin")
     return weights if weights.exists() else None
+
+
+def without_checksum(model: Path) -> bytes:
+    """A model file's content, which may be changed and still reach the loader's other checks."""
+    message = ModuleMessage.FromString(model.read_bytes())
+    kept = [entry for entry in message.attributes if entry.key != CHECKSUM]
+    message.ClearField("attributes")
+    message.attributes.extend(kept)
+    return bytes(message.SerializeToString())
 
 
 def predict(model: Any, shapes: str) -> Any:
@@ -88,6 +98,27 @@ def record(command: str, version: str, folder: Path) -> None:
                 archive.write(path, path.name)
 
 
+def with_stand_ins() -> Iterator[tuple[Any, str]]:
+    """Models that BigDL would compute in another way but for stand-ins, with their inputs' shapes."""
+    for shape in "4", "2x4", "2x3x4", "2x3x4x5":
+        yield nn.SoftMax(), shape
+        yield nn.SoftMax(-1, dtype="float64"), shape
+    yield nn.Sequential().add(nn.Transpose([(2, 3)])).add(nn.SoftMax(-1)), "2x3x4"
+    yield nn.TimeDistributed(nn.SoftMax(-1)), "2x3x4x5"
+    yield nn.Recurrent().add(nn.RnnCell(4, 3, nn.SoftMax(-1))), "2x3x4"
+    x, shared = nn.Input(), nn.SoftMax(-1)
+    yield nn.Model(x, shared(nn.Exp()(shared(x)))), "2x3x4"
+    for shape in "1x2x3", "4x2x3":
+        for sizes in [6], [3, 2], [-1], [-1, 2]:
+            yield nn.View(sizes, num_input_dims=2), shape
+    yield nn.View([3], num_input_dims=1), "4x2x3"
+    yield nn.View([-1, 2]), "4x2x3"
+    yield nn.Sum(-2, 2), "4x2x3"
+    yield nn.Mean(-2, 2, squeeze=False), "4x2x3"
+    for across_heads in False, True:
+        yield nn.Attention(4, 2, 1.0, across_heads=across_heads), "2x3x4,2x5x4,2x2x3x5"
+
+
 def _own_models() -> Iterator[tuple[str, Any, str]]:
     """What no file of BigDL's holds: our extra attributes, repeated names, default types beside doubles."""
     model = nn.Sequential().add(nn.Linear(3, 4, dtype="float64").freeze()).add(nn.Identity())
@@ -99,6 +130,8 @@ def _own_models() -> Iterator[tuple[str, Any, str]]:
     for _ in range(MAX_DEPTH - 1):
         deep = nn.Sequential().add(deep)
     yield "own-deep", deep, "2x3"
+    for number, (layer, shapes) in enumerate(with_stand_ins()):
+        yield f"own-stand-in-{number}", layer, shapes
 
 
 def _fixture_models(folder: Path) -> Iterator[tuple[str, Any, str]]:

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from bigdl_lite._paths import local_path
+
 
 def replaceable(path: str | os.PathLike[str]) -> Path:
     """Where `path` leads, unless a folder, a device or a pipe is there."""
-    target = Path(os.path.realpath(path))
+    target = Path(os.path.realpath(local_path(path)))
     if target.exists() and not target.is_file():
         raise OSError(f"cannot write {os.fspath(path)}: it exists and is not a regular file")
     return target

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from model_files import without_checksum
 
 import bigdl_lite as bl
 from bigdl_lite import nn
@@ -21,7 +22,7 @@ def attribute(message, key):
 
 
 def rewritten(source, target, change):
-    message = ModuleMessage.FromString(source.read_bytes())
+    message = ModuleMessage.FromString(without_checksum(source))
     change(message)
     target.write_bytes(message.SerializeToString())
     return target
@@ -102,6 +103,23 @@ def test_a_model_file_cut_anywhere(fixtures, tmp_path):
         (tmp_path / "cut").write_bytes(data[:length])
         with pytest.raises(ValueError, match=r"truncated|only the start"):
             bl.load(tmp_path / "cut")
+
+
+@pytest.mark.parametrize("names", [["model"], ["model", "weights"]])
+def test_any_flipped_bit_or_cut_in_a_file_of_ours(tmp_path, names):
+    paths = [tmp_path / name for name in names]
+    nn.Add(2).saveModel(*paths)
+    for path in paths:
+        data = path.read_bytes()
+        number = int.from_bytes(data, "big")
+        flipped = [(number ^ 1 << bit).to_bytes(len(data), "big") for bit in range(8 * len(data))]
+        with open(path, "r+b", buffering=0) as file:
+            for damaged in *flipped, *(data[:length] for length in range(len(data))):
+                file.seek(0)
+                file.truncate(file.write(damaged))
+                with pytest.raises(ValueError, match=path.name):
+                    bl.load(*paths)
+        path.write_bytes(data)
 
 
 def test_a_weight_file_cut_or_changed_anywhere(pair):

@@ -77,9 +77,12 @@ def test_unusual_models_survive(round_trip, make):
     round_trip(make())
 
 
-@pytest.mark.parametrize("make", [nn.TruncatedNormal, lambda: nn.View([4], num_input_dims=2)])
-def test_what_bigdl_would_ignore_survives_with_a_warning(round_trip, make):
-    with pytest.warns(UserWarning, match="BigDL will ignore it") as caught:
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [(nn.TruncatedNormal, "will ignore it"), (lambda: nn.SelectTable(-1), "will refuse to run it")],
+)
+def test_what_bigdl_cannot_compute_survives_with_a_warning(round_trip, make, message):
+    with pytest.warns(UserWarning, match=f"BigDL {message}") as caught:
         round_trip(make())
     assert caught[0].filename == __file__
 

@@ -3,21 +3,27 @@
 import collections
 import contextlib
 import dataclasses
+import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from bigdl_lite import Tensor, nn
-from bigdl_lite.nn import _interface
+from bigdl_lite.nn import _initializers, _interface
 from bigdl_lite.nn._interface import camel_case
 
 from .arguments import read
 from .catalog import ENTRIES, what_we_lack
 from .description import NULL_SHAPE, Layer, Shape, View
-from .entry import parts_of
-from .schema import KERAS_KIND, KERAS_SHAPE, OURS
+from .entry import parts_of, weighted_parts_of
+from .schema import INITIALIZERS, KERAS_KIND, KERAS_SHAPE, OURS
 
 # Any module has these, and BigDL saves none of them.
 TRAINING_SETTINGS = {"frozen": False, "holds_statistics": False, "scale_w": 1.0, "scale_b": 1.0}
+
+
+def setting_key(name: str, part: int | None = None) -> str:
+    """The attribute for a layer's setting, or for that of one of its weighted parts, where it differs."""
+    return OURS + name if part is None else f"{OURS}{name}.{part}"
 
 
 class Slot(NamedTuple):
@@ -40,7 +46,7 @@ def blaming(subject: object) -> Iterator[None]:
         yield
     except Blamed:
         raise
-    except (ValueError, TypeError, NotImplementedError, OverflowError, MemoryError) as error:
+    except (ValueError, TypeError, NotImplementedError, OverflowError, MemoryError, RecursionError) as error:
         raise Blamed(f"{subject}: {error}") from None
 
 
@@ -77,14 +83,15 @@ class _Builder:
         settings = _interface.settings(module)
         settings.name, settings.postfix = layer.name or None, layer.postfix
         settings.keras = _keras_origin(layer.attributes)
-        for part in parts_of(module):
+        parts, places = parts_of(module), {part: at for at, part in enumerate(weighted_parts_of(module))}
+        for part in parts:
             for name, default in TRAINING_SETTINGS.items():
-                setattr(
-                    _interface.settings(part),
-                    name,
-                    read(layer.attributes, OURS + name, type(default), default),
-                )
+                common = read(layer.attributes, setting_key(name), type(default), default)
+                own = read(layer.attributes, setting_key(name, places.get(part)), type(default), common)
+                setattr(_interface.settings(part), name, own)
             _interface.set_own_mode(part, layer.training)
+        if INITIALIZERS in layer.attributes:
+            _initializers.restore(parts, json.loads(read(layer.attributes, INITIALIZERS, str)))
         for slot in _slots(module, layer):
             if slot.view and slot.view.size != slot.tensor.n_element():
                 raise ValueError(
@@ -92,6 +99,11 @@ class _Builder:
                     f"not shape {slot.view.shape}"
                 )
             self.slots[slot.tensor] = slot
+
+    def fill(self, tensor: Tensor, layer: Layer, key: str) -> None:
+        view = read(layer.attributes, key, View)
+        tensor.set(tensor.view([1] * len(view.shape)).expand(view.shape))
+        self.slots[tensor] = Slot(layer, key, tensor, view)
 
 
 def _keras_origin(attributes: dict[str, Any]) -> _interface.KerasOrigin | None:

@@ -1,5 +1,6 @@
 """Live modules to description."""
 
+import json
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -7,15 +8,17 @@ from typing import Any
 from numpy.typing import NDArray
 
 from bigdl_lite import Tensor, _core, nn
-from bigdl_lite.nn import _interface
+from bigdl_lite.nn import _initializers, _interface
 from bigdl_lite.nn._interface import camel_case
+from bigdl_lite.nn.containers import chain
 
-from .build import TRAINING_SETTINGS, blaming, build
+from .build import TRAINING_SETTINGS, blaming, build, setting_key
 from .catalog import ENTRIES, KIND_OF
 from .description import MAX_DEPTH, NULL_SHAPE, Description, Layer, Shape, View, row_major_strides
 from .encode import VERSION
-from .entry import parts_of
-from .schema import KERAS_KIND, KERAS_SHAPE, MAX_INT32, OURS
+from .entry import parts_of, weighted_parts_of
+from .schema import INITIALIZERS, KERAS_KIND, KERAS_SHAPE, MAX_INT32
+from .stand_ins import PRIVATE_PARTS, stand_in, why_bigdl_cannot_run
 
 
 def capture(model: nn.Module, fresh_ids: Iterator[int]) -> Description:
@@ -23,13 +26,14 @@ def capture(model: nn.Module, fresh_ids: Iterator[int]) -> Description:
     writer = _Writer(model, fresh_ids)
     root = writer.layer(model)
     build(root, "cannot save")  # whatever saves must load
+    writer.add_stand_ins()
     for module in writer.layers:
-        for each in ENTRIES[KIND_OF[type(module)]].arguments:
-            if each.scala == "" and (value := getattr(module, each.attribute)) != each.if_absent:
-                message = (
-                    f"{_interface.label(module)}: {each.name}={value} is saved, but BigDL will ignore it"
-                )
-                warnings.warn(message, stacklevel=4)
+        if reason := why_bigdl_cannot_run(module):
+            message = f"{_interface.label(module)} is saved, but BigDL will refuse to run it: {reason}"
+            warnings.warn(message, stacklevel=4)
+        if isinstance(module, nn.TruncatedNormal) and module.truncate:
+            message = f"{_interface.label(module)}: truncate=True is saved, but BigDL will ignore it"
+            warnings.warn(message, stacklevel=4)
     return Description(root, VERSION, writer.arrays)
 
 
@@ -87,7 +91,18 @@ class _Writer:
             self._depth -= 1
         return self.layers[module]
 
+    def add_stand_ins(self) -> None:
+        """Also for the layers within stand-ins."""
+        done: set[nn.Module] = set()
+        while waiting := [module for module in self.layers if module not in done]:
+            done.update(waiting)
+            for module in waiting:
+                if type(module) not in PRIVATE_PARTS:
+                    self.layers[module].stand_in = list(map(self.layer, stand_in(module)))
+
     def _new_layer(self, module: nn.Module) -> Layer:
+        if type(module) in PRIVATE_PARTS:
+            module = chain(*stand_in(module))
         if (kind := KIND_OF.get(type(module))) is None:
             raise ValueError(
                 "a BigDL file holds only bigdl_lite's own layers that BigDL has too; "
@@ -100,8 +115,13 @@ class _Writer:
             kind, settings.name or "", str(settings.postfix), module.is_training(), module.dtype, VERSION
         )
         for name, default in TRAINING_SETTINGS.items():
-            if getattr(settings, name) != default:
-                layer.attributes[OURS + name] = getattr(settings, name)
+            if (common := getattr(settings, name)) != default:
+                layer.attributes[setting_key(name)] = common
+            for place, part in enumerate(weighted_parts_of(module)):
+                if (own := getattr(_interface.settings(part), name)) != common:
+                    layer.attributes[setting_key(name, place)] = own
+        if initializers := _initializers.described(parts_of(module)):
+            layer.attributes[INITIALIZERS] = json.dumps(initializers, default=float)
         if settings.keras:
             kind_name, shape = settings.keras
             layer.attributes |= {

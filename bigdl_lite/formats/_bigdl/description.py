@@ -127,6 +127,8 @@ class Layer:
     """The layers within. In one that was read, also those that are attributes, but for its private parts."""
     wiring: Wiring | None = None
     is_from_bigdl_2: bool = False
+    stand_in: list["Layer"] = dataclasses.field(default_factory=list)
+    """In one that is to be written, the layers that BigDL is to run in its place."""
 
     def __str__(self) -> str:
         return printable(self.kind) + (f"[{printable(self.name)}]" if self.name else "")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from . import keras
+from . import checksum, keras
 from .description import (
     FLOAT32,
     FLOAT64,
@@ -27,21 +27,24 @@ from .description import (
     Wiring,
 )
 from .schema import (
+    CHECKSUM,
     INLINE_STORAGES,
     ONLY_WRAPS,
     OURS,
     SAME_AS,
     SCALA_ROOT,
+    STANDS_FOR,
     DataType,
     Message,
     ModuleMessage,
     node_name,
 )
+from .stand_ins import is_held_as_it_is, is_softmax_of_a_matrix
 
 VERSION = "0.13.0"
 
 # The attributes in which BigDL looks for a module that a graph holds twice.
-_CHECKED_PARTS = ("Recurrent.topology", "Recurrent.preTopology", "RecurrentDecoder.topology")
+_CHECKED_PARTS = ("Bottle.module", "Recurrent.topology", "Recurrent.preTopology", "RecurrentDecoder.topology")
 _SCALARS = {
     bool: DataType.BOOL,
     int: DataType.INT32,
@@ -53,11 +56,13 @@ _TAGS = {dtype: tag for tag, dtype in TYPE_TAGS.items()}
 _DATA_TYPES = {FLOAT32: DataType.FLOAT, FLOAT64: DataType.DOUBLE}
 
 
-def encode(description: Description, fresh_ids: Iterator[int], with_weights: bool) -> bytes:
-    """The file's bytes. Modules, tensors and storages all take their ids from `fresh_ids`."""
+def encode(description: Description, fresh_ids: Iterator[int], with_weights: bool) -> list[bytes]:
+    """The file's parts. Modules, tensors and storages all take their ids from `fresh_ids`."""
     storages = description.storages or {}
     encoder = _Encoder(fresh_ids, next(iter(storages.values()), description.root).dtype)
-    message = encoder.module(description.root)
+    message = encoder.place(description.root)
+    mark = message.attributes.add(key=CHECKSUM).value
+    mark.data_type, mark.string = DataType.STRING, ""
     if twice := next(
         (layer for layer in encoder.copied if layer.parameters or "cell" in layer.attributes), None
     ):
@@ -71,7 +76,8 @@ def encode(description: Description, fresh_ids: Iterator[int], with_weights: boo
             array = storages[view.storage]
             runs = tensor.storage.floats if array.dtype == FLOAT32 else tensor.storage.doubles
             runs.append(array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes())
-    return bytes(message.SerializeToString())
+    data = bytes(message.SerializeToString())
+    return [data, checksum.ending(data)]
 
 
 def _named_message(layer: Layer) -> Message:
@@ -139,7 +145,7 @@ class _Encoder:
             self.ids[item] = next(self.fresh_ids)
         return self.ids[item]
 
-    def module(
+    def place(
         self,
         layer: Layer,
         depth: int = 1,
@@ -147,7 +153,20 @@ class _Encoder:
         runs: bool = True,
         deepest: int = MAX_DEPTH,
     ) -> Message:
-        """`runs` says whether BigDL counts this place as a use of the layer."""
+        """The layer, or its stand-in. `runs` says whether BigDL counts this place as a use of the layer."""
+        if not layer.stand_in:
+            return self.module(layer, depth, in_graph, runs, deepest)
+        itself = self.module(layer, depth, in_graph, False, deepest)
+        chain = Layer("Sequential", node_name(itself), layer.postfix, layer.training, layer.dtype)
+        message = self.module(chain, depth, in_graph, runs, deepest)
+        for part in layer.stand_in:  # our loader skips them, so their depth has no limit
+            write = self.module if part is layer else self.place
+            message.children.append(write(part, 1, in_graph, runs, MAX_DEPTH).SerializeToString())
+        value = message.attributes.add(key=STANDS_FOR).value
+        value.data_type, value.module = DataType.MODULE, itself.SerializeToString()
+        return message
+
+    def module(self, layer: Layer, depth: int, in_graph: bool, runs: bool, deepest: int) -> Message:
         if depth > deepest:
             raise ValueError(f"cannot save layers that are nested more than {MAX_DEPTH} levels deep")
         message, attributes = _named_message(layer), {**self._types(layer), **layer.attributes}
@@ -158,7 +177,10 @@ class _Encoder:
             message.id = self.id_of(layer)
         self.running.update([layer] if runs else [])
         inner = _uniquely_named(layer.children) if layer.wiring else layer.children
-        children = [self.module(child, depth + 1, in_graph or bool(layer.wiring), runs) for child in inner]
+        children = []
+        for index, child in enumerate(inner):
+            write = self.module if is_softmax_of_a_matrix(layer, index) else self.place
+            children.append(write(child, depth + 1, in_graph or bool(layer.wiring), runs, MAX_DEPTH))
         if layer.wiring:
             attributes.update(_connect(children, layer.wiring))
         message.children.extend(child.SerializeToString() for child in children)
@@ -166,8 +188,9 @@ class _Encoder:
 
         def held(key: str, part: Layer) -> bytes:
             is_run = runs and f"{layer.kind}.{key}" in _CHECKED_PARTS
+            write = self.module if is_held_as_it_is(layer, key, part) else self.place
             return written.get(part) or bytes(
-                self.module(part, depth + 1, in_graph, is_run, MAX_PART_DEPTH).SerializeToString()
+                write(part, depth + 1, in_graph, is_run, MAX_PART_DEPTH).SerializeToString()
             )
 
         for key, value in attributes.items():

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Protocol
 
 from numpy.typing import NDArray
 
-from bigdl_lite import nn
+from bigdl_lite import Tensor, nn
 from bigdl_lite.nn import _interface
 
 from .arguments import key_of, read_argument, stored
@@ -20,6 +20,9 @@ class Reader(Protocol):
     def adopt(self, module: nn.Module, layer: Layer) -> None:
         """Have a module take the layer's name, settings and tensors."""
 
+    def fill(self, tensor: Tensor, layer: Layer, key: str) -> None:
+        """Have a Tensor of one element take the shape of an attribute, and later its numbers."""
+
 
 class Writer(Protocol):
     def layer(self, module: nn.Module) -> Layer:
@@ -32,6 +35,11 @@ class Writer(Protocol):
 def parts_of(module: nn.Module) -> list[nn.Module]:
     """The modules that are one layer in a file."""
     return list(_interface.walk(module)) if isinstance(module, _interface.Composed) else [module]
+
+
+def weighted_parts_of(module: nn.Module) -> list[nn.Module]:
+    """Those with parameters, whose order is that of the file's tensors."""
+    return [part for part in parts_of(module) if any(_interface.parameters_of([part]))]
 
 
 class Entry:

@@ -1,7 +1,7 @@
 """Open a model file: give a hollow model its memory, and the file's numbers."""
 
 from bigdl_lite import Tensor, _core, nn
-from bigdl_lite.nn import _interface
+from bigdl_lite.nn import _initializers, _interface
 from bigdl_lite.nn._interface import overlapping
 
 from .build import Slot, blaming, build
@@ -25,6 +25,8 @@ def load(path: FilePath, weights: FilePath | None = None) -> nn.Module:
                 _fill(group, storages)
     for each in _interface.parameters_of(_interface.walk(model)):
         each.gradient.set(_new_weights(each.value, *each.value.shape))
+    with blaming(path):
+        _initializers.follow_connections(_interface.walk(model))
     return model
 
 

@@ -4,6 +4,7 @@ import os
 import stat
 from typing import BinaryIO
 
+from bigdl_lite._paths import local_path
 from bigdl_lite.formats._kinds import foreign_format, refuse_other_kinds
 
 from .description import FilePath
@@ -13,6 +14,7 @@ WEIGHT_FILE_MAGIC = (3721).to_bytes(4, "big")
 
 def open_input(path: FilePath) -> BinaryIO:
     """Open a regular file, unless its first bytes show it to be something else than BigDL's."""
+    path = local_path(path)
     mode = os.stat(path).st_mode
     if not stat.S_ISREG(mode):  # opening a pipe could wait for ever
         raise ValueError(f"{path} is {'a folder' if stat.S_ISDIR(mode) else 'a device or pipe'}, not a file")

@@ -10,7 +10,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
-from . import keras
+from . import checksum, keras
 from .description import (
     FLOAT32,
     FLOAT64,
@@ -40,6 +40,7 @@ from .schema import (
     OURS,
     SAME_AS,
     SCALA_ROOT,
+    STANDS_FOR,
     DataType,
     Message,
     ModuleMessage,
@@ -74,6 +75,7 @@ def describe(path: FilePath) -> Description:
             raise ValueError(f"{path} is not a BigDL model file: those are smaller than 2 GiB")
         file.seek(0)
         data = file.read()
+    checksum.verify(data, path)
     is_bigdl = b"com.intel.analytics." in data
     try:
         root = ModuleMessage.FromString(data)
@@ -164,6 +166,8 @@ class _Parser:
     def layer(self, message: Message, depth: int, deepest: int = MAX_DEPTH) -> Layer:
         if depth > deepest:
             raise ValueError(f"its layers are nested more than {MAX_DEPTH} levels deep")
+        if originals := [entry.value.module for entry in message.attributes if entry.key == STANDS_FOR]:
+            message = ModuleMessage.FromString(originals[0])
         if not message.type:
             raise DecodeError
         layer = self._new_layer(message, depth)

@@ -114,9 +114,9 @@ class BatchNormalization(Entry):
 
 
 class TimeDistributed(Entry):
-    """No container in BigDL."""
+    """No container in BigDL. Its Bottle would hold a listed child twice, which its graphs refuse."""
 
-    serves = (nn.TimeDistributed, InternalTimeDistributed)
+    serves = (nn.TimeDistributed, InternalTimeDistributed, nn.Bottle)
 
     def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
         super().describe(module, layer, writer)

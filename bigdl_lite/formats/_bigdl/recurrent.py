@@ -1,17 +1,21 @@
 """The entries of cells and of the containers that run them, which BigDL stores as attributes."""
 
-import warnings
+import itertools
+import json
 from collections.abc import Iterator
 from typing import Any
 
-from bigdl_lite import nn
+from bigdl_lite import Tensor, nn
 from bigdl_lite.nn import _interface, _internal
+from bigdl_lite.nn._activity import map_tensors, tensors_of
 from bigdl_lite.nn.graph import running_order
 
 from .arguments import NULL_MODULE, read
 from .description import Layer
 from .entry import Entry, Reader, Writer
+from .schema import OURS
 
+_STATE = OURS + "hidden_state"  # its tables, as JSON; its tensors are in this name's ".0", ".1" and so on
 _SHRINKING = (_internal.InternalConvLSTM2D, _internal.InternalConvLSTM3D)
 
 
@@ -83,6 +87,12 @@ class Stack(Entry):
         _describe_parts(layer, chain, None)
 
 
+def _placeholders(tables: Any, layer: Layer) -> Any:
+    if isinstance(tables, list):
+        return [_placeholders(each, layer) for each in tables]
+    return Tensor(1, dtype=layer.dtype)
+
+
 class Recurrent(Entry):
     serves = (nn.Recurrent, nn.RecurrentDecoder)
 
@@ -91,13 +101,19 @@ class Recurrent(Entry):
         container.add(reader.module(read(layer.attributes, "topology", Layer)))
         if len(container.modules) > 1:  # Scala can add batch normalisation to it, or a mask
             container.modules[0] = reader.module(read(layer.attributes, "preTopology", Layer))
+        if _STATE in layer.attributes:
+            container.set_hidden_state(_placeholders(json.loads(read(layer.attributes, _STATE, str)), layer))
+            for place, tensor in enumerate(tensors_of(_interface.hidden_state_of(container))):
+                reader.fill(tensor, layer, f"{_STATE}.{place}")
         return container
 
     def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
         super().describe(module, layer, writer)
-        if _interface.hidden_state_of(module) is not None:
-            name = _interface.label(module)
-            warnings.warn(f"a model file doesn't hold the hidden state that {name} was given", stacklevel=2)
+        if (state := _interface.hidden_state_of(module)) is not None:
+            places = itertools.count()
+            layer.attributes[_STATE] = json.dumps(map_tensors(lambda _: next(places), state))
+            for place, tensor in enumerate(tensors_of(state)):
+                layer.attributes[f"{_STATE}.{place}"] = writer.new_view(tensor.numpy())
         cell, projections = writer.layer(module.get_cell()), layer.children[:-1]
         cell.attributes["includePreTopology"] &= not projections
         layer.attributes.update(

@@ -40,12 +40,13 @@ def save(
         if sum(array.nbytes for array in storages.values()) > MAX_INT32 - _ROOM_FOR_LAYERS:
             raise ValueError("a model file holds less than 2 GiB: give a weightPath for a model of this size")
         with atomic_write(path) as file:
-            file.write(encode(description, ids, with_weights=True))
+            for part in encode(description, ids, with_weights=True):
+                file.write(part)
         return
 
     # Two files can't be replaced at once. Replacing the model file decides: before, the earlier pair is
     # whole; after, `load` finds the new weights under their waiting name until the last step renames them.
-    model_bytes = encode(description, ids, with_weights=False)
+    model_bytes = b"".join(encode(description, ids, with_weights=False))
     waiting = waiting_path(weights, first_id)
     try:
         with atomic_write(waiting) as file:

@@ -15,6 +15,8 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from bigdl_lite._paths import local_path
+
 from .description import FilePath
 from .other_formats import WEIGHT_FILE_MAGIC
 
@@ -97,5 +99,5 @@ def write_storages(file: BinaryIO, storages: Mapping[int, NDArray[Any]]) -> None
 
 def waiting_path(weights: FilePath, first_storage: int) -> Path:
     """Where a save keeps new weights until their model file is in place."""
-    target = Path(os.path.realpath(weights))
+    target = Path(os.path.realpath(local_path(weights)))
     return target.with_name(f".{target.name[:40]}.{first_storage}.new")
