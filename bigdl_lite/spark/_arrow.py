@@ -118,10 +118,10 @@ def _predictions(shipped: Shipped, batches: Iterable[Any]) -> Iterator[Any]:
             yield _as_arrow(finish(outputs))
 
 
-def classes(threshold: float, scores: NDArray[Any]) -> NDArray[np.float64]:
-    """From 1 or, for one score a row, whether it exceeds the threshold."""
+def classes(threshold: float, first: int, scores: NDArray[Any]) -> NDArray[np.float64]:
+    """From `first` or, for one score a row, whether it exceeds the threshold."""
     if scores.size != len(scores):
-        return _inference.classes_of(scores, "the model").astype(np.float64)
+        return _inference.classes_of(scores, "the model").astype(np.float64) + (first - 1)
     if np.isnan(scores).any():
         raise ValueError("a row has no class: its score is NaN")
     return (scores.ravel() > threshold).astype(np.float64)

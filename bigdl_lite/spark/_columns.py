@@ -86,6 +86,15 @@ def _try_on(model: Module, inputs: list[NDArray[Any]]) -> None:
         _inference.predict_batch(model, as_table(example), EXAMPLE_ROWS, trial=True)
 
 
+def _is_zero(name: str, row: Any) -> bool:
+    return not sample_of(row, [], [name]).labels[0].any()
+
+
+def has_zero(frame: Any, name: str) -> bool:
+    """Whether any row of this column is 0."""
+    return not frame.select(column_of(frame, name)).rdd.filter(functools.partial(_is_zero, name)).isEmpty()
+
+
 def samples_for(model: Module, frame: Any, features: Column, labels: Column) -> Any:
     """An RDD of Samples. The first row is cut here, so that all partitions are held to its shapes."""
     rows, cut = to_samples(frame, features.name, labels.name), functools.partial(_cut, features, labels)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import hashlib
 import json
 import os
 import re
@@ -26,6 +27,7 @@ from bigdl_lite.spark._descriptions import built, described
 VERSION = 1
 _BIGDLS = "com.intel.analytics.", "zoo."
 _MODELS = {"NNModel", "NNClassifierModel"}  # which open each other's folders
+_CHECKSUM_KEY, _CHECKSUM_START = b'"metadataChecksum"', b'"bigdl_lite-sha256:'
 
 
 class _Folder:
@@ -34,17 +36,26 @@ class _Folder:
     def __init__(self, session: Any, path: str | os.PathLike[str]) -> None:
         self.session, self.name = session or SparkSession.builder.getOrCreate(), os.fspath(path)
         self._path_of = self.session._jvm.org.apache.hadoop.fs.Path
-        self._path = self._path_of(self.name)
-        self._system = self._path.getFileSystem(self.session._jsparkSession.sessionState().newHadoopConf())
+        is_url = re.match(r"[A-Za-z][A-Za-z0-9+.-]+:/", self.name)  # Hadoop would see one in run-12:00 too
+        path = self._path_of(self.name) if is_url else self._path_of(None, None, self.name)
+        self._system = path.getFileSystem(self.session._jsparkSession.sessionState().newHadoopConf())
+        self._path = self._system.makeQualified(path)
+        self._earlier = self._beside(".bigdl_lite-earlier")
+
+    def _beside(self, suffix: str) -> Any:
+        """Hadoop's own `suffix` fails on a name with a colon."""
+        return self._path_of(self._path.toString() + suffix)
 
     def _local(self, path: Path) -> Any:
         return self._path_of("file", None, str(path))
 
     def exists(self) -> bool:
-        return bool(self._system.exists(self._path))
+        return bool(self._system.exists(self._path) or self._system.exists(self._earlier))
 
     def download(self, name: str, scratch: Path) -> Path:
-        if not self._system.exists(source := self._path_of(self._path, name)):
+        # A save that stopped between its two renames has left only the earlier stage.
+        folder = self._path if self._system.exists(self._path) else self._earlier
+        if not self._system.exists(source := self._path_of(folder, name)):
             raise FileNotFoundError(errno.ENOENT, "No saved stage has this file", f"{self.name}/{name}")
         try:
             self._system.copyToLocalFile(False, source, self._local(scratch / name), True)
@@ -53,15 +64,49 @@ class _Folder:
         return scratch / name
 
     def replace_by(self, source: Path) -> None:
-        """What was there goes only once the copy is whole."""
-        staged = self._path.suffix(f".{uuid.uuid4().hex}.tmp")
+        """No rename replaces a folder, so what was there steps aside until the copy has its place."""
+        staged = self._beside(f".{uuid.uuid4().hex}.tmp")
         try:
             self._system.copyFromLocalFile(self._local(source), staged)
-            self._system.delete(self._path, True)
-            if not self._system.rename(staged, self._path):
-                raise OSError(f"cannot write {self.name}")
+            if self._system.exists(self._path):
+                self._delete(self._earlier)
+                self._rename(self._path, self._earlier)
+            self._move_in(staged)
+            self._delete(self._earlier)
+        except Py4JJavaError as error:
+            raise OSError(f"cannot write {self.name}: {error.java_exception.getMessage()}") from None
         finally:
-            self._system.delete(staged, True)
+            self._delete(staged)
+
+    def _move_in(self, staged: Any) -> None:
+        try:
+            self._rename(staged, self._path)
+        except BaseException:
+            if self._system.exists(self._earlier):
+                self._delete(self._path)  # an object store renames a file at a time
+                self._rename(self._earlier, self._path)
+            raise
+
+    def _rename(self, source: Any, target: Any) -> None:
+        if not self._system.rename(source, target):
+            raise OSError(f"cannot write {self.name}: {source} cannot be renamed to {target}")
+
+    def _delete(self, path: Any) -> None:
+        if self._system.exists(path) and not self._system.delete(path, True):
+            raise OSError(f"cannot write {self.name}: {path} cannot be deleted")
+
+
+def _ending(start: bytes) -> bytes:
+    """The last entry of the metadata. Hadoop's own checksums are hidden files, which copies often lack."""
+    return b', %s: %s%s"}' % (_CHECKSUM_KEY, _CHECKSUM_START, hashlib.sha256(start).hexdigest().encode())
+
+
+def _verified(metadata: bytes) -> bytes:
+    line, size = metadata.rstrip(b"\r\n"), len(_ending(b""))
+    has_checksum = _CHECKSUM_KEY in line[-size:] or _CHECKSUM_START in line[-size:]
+    if has_checksum and line[-size:] != _ending(line[:-size]):
+        raise ValueError("its metadata is corrupt: the checksum doesn't match")
+    return line
 
 
 class Writer(MLWriter):  # type: ignore[misc]
@@ -103,7 +148,8 @@ class Writer(MLWriter):  # type: ignore[misc]
             "defaultParamMap": {},
         }
         (scratch / "metadata").mkdir()
-        (scratch / "metadata" / "part-00000").write_text(json.dumps(metadata) + "\n")
+        start = json.dumps(metadata).encode().removesuffix(b"}")
+        (scratch / "metadata" / "part-00000").write_bytes(start + _ending(start) + b"\n")
 
 
 class Reader(MLReader):  # type: ignore[misc]
@@ -138,7 +184,7 @@ class Reader(MLReader):  # type: ignore[misc]
 
         if not (parts := sorted(folder.download("metadata", scratch).glob("part-*"))):
             raise ValueError("its folder metadata is empty")
-        metadata = json.loads(b"".join(map(Path.read_bytes, parts)))
+        metadata = json.loads(_verified(b"".join(map(Path.read_bytes, parts))))
         kind = metadata.get("stage", metadata["class"].rpartition(".")[2])
         if kind != self._type._kind and not {kind, self._type._kind} <= _MODELS:
             raise ValueError(f"it is no {self._type._kind}: use {kind}.load")
@@ -153,8 +199,9 @@ class Reader(MLReader):  # type: ignore[misc]
             )
         dressed = self._type._dressed
         stage = self._type(*(dressed(built(metadata["parts"][name], fetch)) for name in self._type._parts))
-        if not stage.hasParam("threshold"):
-            metadata["paramMap"].pop("threshold", None)
+        for name in "threshold", "firstClass":  # of a classifier's model that is opened for its scores
+            if not stage.hasParam(name):
+                metadata["paramMap"].pop(name, None)
         for name, entry in metadata["paramMap"].items():
             stage._set(**{stage.getParam(name).name: dressed(built(entry, fetch))})
         return stage._resetUid(metadata["uid"])

@@ -16,7 +16,7 @@ from pyspark.ml import Estimator, Model
 from pyspark.ml.param import Params
 from pyspark.ml.util import MLReadable, MLWritable
 
-from bigdl_lite import _core, optim
+from bigdl_lite import _core, nn, optim
 from bigdl_lite.nn import _arguments, _inference, _interface
 from bigdl_lite.nn.criterion import Criterion
 from bigdl_lite.nn.module import Module
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 __all__ = ["NNClassifier", "NNClassifierModel", "NNEstimator", "NNModel"]
 
 _count = functools.partial(_arguments.integer, minimum=1)
+# With these, a label of 0 is an error, or the model has one score: no need to look for one.
+_NO_CLASS_ZERO = nn.BCECriterion, nn.ClassNLLCriterion, nn.CrossEntropyCriterion, nn.MultiMarginCriterion
 _turn = threading.RLock()  # a fit takes every core, or every executor, and the default random stream
 
 
@@ -130,16 +132,17 @@ class NNModel(_Stage, Model):  # type: ignore[misc]
 
 
 class NNClassifierModel(NNModel):
-    """Adds a column with each row's class as a double: from 1, or for a model with one score, 0 or 1."""
+    """Adds a column with each row's class as a double: from `firstClass`, or for one score, 0 or 1."""
 
     _kind = "NNClassifierModel"
 
     threshold = Setting("the single score above which the class is 1", _arguments.number, 0.5)
+    firstClass = Setting("the class of the first of several scores", _arguments.integer, 1)
 
     def _transform(self, dataset: Any) -> Any:
         from bigdl_lite.spark import _arrow
 
-        classes = functools.partial(_arrow.classes, self.getThreshold())
+        classes = functools.partial(_arrow.classes, self.getThreshold(), self.getFirstClass())
         return _arrow.with_predictions(*self._task(dataset), "double", classes)
 
 
@@ -216,7 +219,7 @@ class NNEstimator(_Stage, Estimator):  # type: ignore[misc]
         model, rule = copy.deepcopy(self._bare(self.model)), copy.copy(self._rule())
         rule.clear_history()
         self._train(model, self._tuned(rule), dataset, self.getSeed())
-        return self._fitted(model)
+        return self._fitted(model, dataset)
 
     def _rule(self) -> optim.OptimMethod:
         if not isinstance(rule := self._bare(self.getOptimMethod()), optim.OptimMethod):
@@ -237,8 +240,9 @@ class NNEstimator(_Stage, Estimator):  # type: ignore[misc]
             raise ValueError("validationSummary has nothing to log without setValidation")
         columns = self._features(), Column(self.getLabelCol(), self.getLabelSize())
         samples = _columns.samples_for(model, frame, *columns)
-        ends = self.getEndWhen() or optim.MaxEpoch(self.getMaxEpoch())
-        optimizer = self._optimizer_type(model, samples, self._criterion(), ends, self.getBatchSize(), rule)
+        optimizer = self._optimizer_type(
+            model, samples, self._criterion(), self._end(), self.getBatchSize(), rule
+        )
         if validation := self._validation():
             trigger, frame, methods, batch_size = validation
             optimizer.set_validation(
@@ -258,6 +262,9 @@ class NNEstimator(_Stage, Estimator):  # type: ignore[misc]
         with _turn, _seeded(seed):
             optimizer.optimize()
 
+    def _end(self) -> Any:
+        return self.getEndWhen() or optim.MaxEpoch(self.getMaxEpoch())
+
     def _folder_in(self, path: str) -> str:
         return os.path.join(path, f"{time.strftime('%Y%m%d_%H%M%S')}-{uuid.uuid4().hex[:6]}")
 
@@ -267,7 +274,7 @@ class NNEstimator(_Stage, Estimator):  # type: ignore[misc]
     def _validation(self) -> Any:
         return self.getValidation()
 
-    def _fitted(self, model: Module) -> NNModel:
+    def _fitted(self, model: Module, frame: Any) -> NNModel:
         fitted = self._fitted_type(self._dressed(model)).setFeatureSize(self.getFeatureSize())
         fitted.setFeaturesCol(self.getFeaturesCol()).setPredictionCol(self.getPredictionCol())
         return fitted  # type: ignore[no-any-return]
@@ -281,3 +288,15 @@ class NNClassifier(NNEstimator):
 
     def __init__(self, model: Module, criterion: Criterion, feature_size: Size | None = None) -> None:
         super().__init__(model, criterion, feature_size, [1])
+
+    def _fitted(self, model: Module, frame: Any) -> NNModel:
+        fitted = super()._fitted(model, frame)
+        if self._counts_from_zero(frame):
+            fitted.setFirstClass(0)
+        return fitted
+
+    def _counts_from_zero(self, frame: Any) -> bool:
+        """A criterion that has trained on a label of 0 counts from there."""
+        if type(self._bare(self.criterion)) in _NO_CLASS_ZERO:
+            return False
+        return _columns.has_zero(frame, self.getLabelCol())

@@ -46,6 +46,10 @@ def test_a_fit_trains_the_scripts_own_model_and_the_next_counts_on(frame):
     assert_bias(model, [0.5912, 0.7735])
     assert_bias(first.model, [0.5799, 0.7521])
     assert (type(first), type(first.getModel()), first.getBatchSize()) == (NNModel, Sequential, 8)
+    with pytest.warns(UserWarning, match="nothing will be trained"):
+        assert_bias(stage.fit(frame).model, [0.5912, 0.7735])
+    with pytest.raises(ValueError, match="nothing would be trained"):
+        stage.fit(frame.where("bit = 1"))
 
 
 def test_fits_with_params_start_alike_and_the_rate_replaces_the_rules(frame):
@@ -86,7 +90,16 @@ def test_a_keras_model_trains_validates_and_saves_in_a_pipeline(frame, tmp_path)
     assert Model.load(next(tmp_path.glob("kept/*/model.10"))).value == model.value
     loaded = PipelineModel.load(str(tmp_path / "fitted"))
     assert type(loaded.stages[1]) is NNClassifierModel
-    assert [row.prediction for row in loaded.transform(frame).collect()] == [1, 2, 1, 2]
+    assert [row.prediction for row in loaded.transform(frame).collect()] == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize("is_zero_based", [True, False])
+def test_a_classifier_counts_as_its_criterion_does_whatever_labels_occur(frame, is_zero_based):
+    loss = objectives.SparseCategoricalCrossEntropy(zero_based_label=is_zero_based)
+    model = layers.Sequential().add(layers.Dense(3, activation="softmax", input_shape=(2,)))
+    stage = NNClassifier(model, loss).setLabelCol("class").setOptimMethod(optimizers.Adam(0.2))
+    fitted = stage.setBatchSize(4).setMaxEpoch(20).fit(frame)
+    assert [row.prediction for row in fitted.transform(frame).collect()] == [1, 2, 1, 2]
 
 
 @pytest.mark.parametrize(

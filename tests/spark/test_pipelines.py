@@ -1,5 +1,6 @@
 """The stages of pyspark.ml pipelines."""
 
+import contextlib
 import copy
 import inspect
 import json
@@ -8,10 +9,12 @@ import subprocess
 import sys
 from decimal import Decimal
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pyarrow as pa
 import pytest
+from file_faults import assert_old_or_new
 from numpy.testing import assert_allclose, assert_array_equal
 from pyspark.ml import Pipeline, PipelineModel
 from pyspark.ml.evaluation import MulticlassClassificationEvaluator
@@ -24,7 +27,15 @@ from spark_models import X, Y
 
 import bigdl_lite as bl
 from bigdl_lite import nn, optim, spark
-from bigdl_lite.spark import NNClassifier, NNClassifierModel, NNEstimator, NNModel, _arrow, _descriptions
+from bigdl_lite.spark import (
+    NNClassifier,
+    NNClassifierModel,
+    NNEstimator,
+    NNModel,
+    _arrow,
+    _descriptions,
+    _saving,
+)
 from bigdl_lite.spark._columns import Column
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -116,7 +127,7 @@ def test_one_score_is_held_to_the_threshold(session):
     assert column(stage.transform(scores)).tolist() == [0, 0, 1]
     assert column(stage.transform(scores, {stage.threshold: 0.3})).tolist() == [0, 1, 1]
     with pytest.raises(ValueError, match="its score is NaN"):
-        _arrow.classes(0.5, np.array([[np.nan]]))
+        _arrow.classes(0.5, 1, np.array([[np.nan]]))
 
 
 def test_a_model_is_compiled_unless_it_cannot_be_recorded_for_any_rows():
@@ -127,8 +138,8 @@ def test_a_model_is_compiled_unless_it_cannot_be_recorded_for_any_rows():
     inputs = [X.astype("f")]
     assert isinstance(_arrow._quickest(network(), inputs, -1).__self__, bl.Predictor)
     assert_array_equal(_arrow._quickest(InNumPy(), inputs, -1)(X), np.sort(inputs[0]))
-    across_rows = nn.Reverse(1)
-    assert_array_equal(_arrow._quickest(across_rows, inputs, 2)(X[:4]), inputs[0][[1, 0, 3, 2]])
+    with pytest.raises(ValueError, match="would depend on the others in its batch"):
+        _arrow._quickest(nn.Reverse(1), inputs, 2)(X[:4])
 
 
 def test_wide_sparse_vectors_are_made_dense_a_few_at_a_time():
@@ -353,6 +364,99 @@ def test_a_classifiers_folder_gives_its_scores_too_unless_it_is_damaged(session,
     (folder / ".weight.crc").unlink()
     with pytest.raises(ValueError, match=f"cannot load {folder}: .*{folder}/weight"):
         NNModel.load(folder)
+
+
+class FailingSystem:
+    """Hadoop's file system, whose changes are a fault's operations. It reports a failed rename as False."""
+
+    def __init__(self, system, fault):
+        self._system = system
+        for name in "copyFromLocalFile", "delete":
+            setattr(self, name, fault.guard(name, getattr(system, name)))
+        self._rename = fault.guard("rename", system.rename)
+
+    def rename(self, *paths):
+        with contextlib.suppress(OSError):
+            return self._rename(*paths)
+        return False
+
+    def __getattr__(self, name):
+        return getattr(self._system, name)
+
+
+def test_a_failed_save_leaves_the_old_stage_or_the_new(session, tmp_path):
+    def inject(fault, replace_by=_saving._Folder.replace_by):
+        def failing(folder, source):
+            folder._system = FailingSystem(folder._system, fault)
+            replace_by(folder, source)
+
+        return mock.patch.object(_saving._Folder, "replace_by", failing)
+
+    def saver(number):
+        return lambda at: NNModel(nn.AddConstant(number)).write().overwrite().save(at / "run-12:00")
+
+    assert_old_or_new(
+        tmp_path, saver(1), saver(2), lambda at: NNModel.load(at / "run-12:00").model, inject=inject
+    )
+
+
+@pytest.mark.unix
+@pytest.mark.parametrize(
+    "name", ["run-12:00", "a:b/c:d", "50% #1 ?a=b", "%41", "[a]{b,c}*\\", "层", "_a", ".a"]
+)
+def test_a_stage_is_saved_under_any_name(session, tmp_path, name):
+    for number in 1, 2:
+        NNModel(nn.AddConstant(number)).write().overwrite().save(tmp_path / name)
+    assert NNModel.load(tmp_path / name).model == nn.AddConstant(2)
+    assert list((tmp_path / name).parent.iterdir()) == [tmp_path / name]
+
+
+@pytest.mark.unix
+def test_a_relative_name_with_a_colon_is_no_url(session):
+    folder = _saving._Folder(session, "run-12:00")
+    assert folder._path.toString() == f"{folder._system.getWorkingDirectory()}/run-12:00"
+
+
+def test_a_flipped_bit_in_the_metadata_is_noticed_without_hadoops_checksums(session, tmp_path):
+    NNClassifierModel(nn.Tanh()).setThreshold(0.25).save(folder := tmp_path / "stage")
+    (folder / "metadata/.part-00000.crc").unlink()
+    data = (folder / "metadata/part-00000").read_bytes()
+    for bit in range(8 * len(data)):
+        with pytest.raises(ValueError):
+            json.loads(_saving._verified((int.from_bytes(data, "big") ^ 1 << bit).to_bytes(len(data), "big")))
+    (folder / "metadata/part-00000").write_bytes(data.replace(b"0.25", b"0.35"))
+    with pytest.raises(ValueError, match="its metadata is corrupt"):
+        NNClassifierModel.load(folder)
+
+
+def test_a_classifier_counts_as_its_labels_do(session, tmp_path):
+    rows = table(
+        session, [(row, label) for label, row in enumerate(np.eye(3).tolist())], ["features", "label"]
+    )
+    from_zero = nn.TransformerCriterion(nn.CrossEntropyCriterion(), nn.Identity(), nn.AddConstant(1))
+    stage = NNClassifier(nn.Linear(3, 3), from_zero).setBatchSize(3).setMaxEpoch(3).setLearningRate(5)
+    stage.fit(rows).save(folder := tmp_path / "stage")
+    assert column(NNClassifierModel.load(folder).transform(rows)).tolist() == [0, 1, 2]
+    assert column(NNModel.load(folder).transform(rows)).shape == (3, 3)
+
+
+@pytest.mark.parametrize("kind", ["long", "double"])
+def test_large_ids_get_their_rows_or_an_error(session, kind):
+    number = {"long": int, "double": float}[kind]
+    rows = table(session, [(number(2**24 - 1 + i), 0.0) for i in range(3)], f"features {kind}, label double")
+
+    def lookup(dtype):
+        model = (
+            nn.Sequential().add(nn.AddConstant(2 - 2**24, dtype=dtype)).add(nn.LookupTable(4, 1, dtype=dtype))
+        )
+        model.set_weights([np.arange(4)])
+        return model
+
+    assert column(NNModel(lookup("float64")).transform(rows)).ravel().tolist() == [0, 1, 2]
+    with pytest.raises(Exception, match="float64"):
+        NNModel(lookup("float32")).transform(rows).collect()
+    with pytest.raises(ValueError, match="float64"):
+        NNEstimator(lookup("float32"), nn.MSECriterion()).setMaxEpoch(1).fit(rows)
 
 
 def test_version_1_still_loads(session):

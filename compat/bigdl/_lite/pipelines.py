@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+import warnings
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -57,6 +58,12 @@ class _Spreading(nn.Criterion):
 def _spread(target: Any, x: Any) -> Any:
     is_short = isinstance(x, Tensor) and x.dim() == 2 and getattr(target, "shape", None) == (x.size(0), 1)
     return target.expand(x.shape) if is_short else target
+
+
+def _takes_zero(criterion: nn.Criterion) -> bool:
+    if isinstance(criterion, criteria.SparseCategoricalCrossEntropy):
+        return criterion.first == 0
+    return any(map(_takes_zero, criterion._parts()))
 
 
 def _without_jvm(jvalue: object) -> None:
@@ -120,6 +127,7 @@ class NNEstimator(_Stage, pipelines.NNEstimator):
     _fitted_type: ClassVar[Any] = NNModel
     _optimizer_type = Optimizer
     _is_copy = False
+    _last_frame: int | None = None  # the hash of its query
 
     def __init__(
         self,
@@ -150,8 +158,16 @@ class NNEstimator(_Stage, pipelines.NNEstimator):
         stage = self.copy() if self._is_copy else self  # a tuner may fit one copy several times
         model, seed = unwrap(stage.model), self.getSeed() if self._is_copy or self.isSet(self.seed) else None
         self._tuned(stage._rule())
-        self._train(model, as_rule(unwrap(stage.getOptimMethod())), dataset, seed)
-        return self._fitted(model if self._is_copy else copy.deepcopy(model))
+        rule = as_rule(unwrap(stage.getOptimMethod()))
+        is_repeated = not self._is_copy and self._last_frame == dataset.semanticHash()
+        if is_repeated and unwrap(self._end())(rule.run_from_here().state):
+            warnings.warn(
+                "this estimator has reached its end on this DataFrame: nothing will be trained", stacklevel=3
+            )
+        else:
+            self._train(model, rule, dataset, seed)
+        self._last_frame = dataset.semanticHash()
+        return self._fitted(model if self._is_copy else copy.deepcopy(model), dataset)
 
     def _folder_in(self, path: str) -> str:
         return path  # the optimizer makes one for each run
@@ -180,6 +196,10 @@ class NNClassifier(NNEstimator, pipelines.NNClassifier):
         bigdl_type: str = "float",
     ) -> None:
         super().__init__(model, criterion, feature_preprocessing, [1], jvalue)
+
+    def _counts_from_zero(self, frame: Any) -> bool:
+        """Also if no row happens to be of that class."""
+        return _takes_zero(unwrap(self.criterion)) or super()._counts_from_zero(frame)
 
 
 class DLModel(NNModel):
