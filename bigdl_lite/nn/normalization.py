@@ -99,7 +99,8 @@ class BatchNormalization(JointBackward, Weighted, AcrossBatch):
     def update_output(self, x: Tensor) -> Tensor:
         channels = self._channel_shape(x)
         self._used_batch = self.is_training() and x.n_element() > 0 and not settings(self).holds_statistics
-        y, mean, variance = self.output.resize_as(x), self.running_mean.view(channels), self.running_var
+        y: Tensor = self.output.resize_as(x)
+        mean, variance = self.running_mean.view(channels), self.running_var
         weight, bias = (self._one, self._zero) if self.bias is None else (self.weight, self.bias)
         gather = gathering.get()
         if self._used_batch:
@@ -161,7 +162,7 @@ class BatchNormalization(JointBackward, Weighted, AcrossBatch):
     def _through_all_parts(self, gather: Gather, x: Tensor, grad_output: Tensor) -> None:
         """grad_input = factor * (g - mean(g) - (x - mean) * mean(g * (x - mean)) / deviation ** 2)"""
         parts = gather(self, False, np.stack([self._sum.numpy(), self._product.numpy()]))
-        shift, slope = (Tensor(each, dtype=self.dtype) for each in sum(parts) / -self._count)
+        shift, slope = (Tensor(each, dtype=self.dtype) for each in np.sum(parts, axis=0) / -self._count)
         slope.cmul(self._inverse).cmul(self._inverse).cmul(self._factor)
         _ops.batch_norm(self.grad_input, x, self._mean, slope, shift.cmul(self._factor))
         _ops.addcmul(self.grad_input, self.grad_input, grad_output, self._factor, 1)

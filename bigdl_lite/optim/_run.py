@@ -60,7 +60,12 @@ class Run:
         key = self.epoch_seed(), sample_count
         if self._order is None or self._order[0] != key:
             self._order = key, shuffled(*key)
-        return np.sort(self._order[1][self.state.samples : self.state.samples + batch_size])
+        return self.rows_from(self.state.samples, batch_size)
+
+    def rows_from(self, start: int, count: int) -> NDArray[np.int64]:
+        """From this place in the epoch for which `next_rows` was last asked."""
+        assert self._order is not None
+        return np.sort(self._order[1][start : start + count])
 
     def begin_epoch_anew(self) -> None:
         self.is_cut_short |= self.state.samples > 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextvars import ContextVar
+from types import CodeType, FunctionType
 from typing import NamedTuple, Protocol
 
 from bigdl_lite.nn import _arguments
@@ -53,12 +54,28 @@ def _announce_users_code() -> None:
         prepare()
 
 
+def _reads_only_numbers(trigger: object) -> bool:
+    """Whether it is a lambda that reaches only the state and numbers, as `lambda s: s.epochs > n`."""
+    if not isinstance(trigger, FunctionType) or trigger.__code__.co_name != "<lambda>":
+        return False
+    code, known = trigger.__code__, trigger.__globals__
+    try:
+        reached = [cell.cell_contents for cell in trigger.__closure__ or ()]
+    except ValueError:  # a variable that is not yet set
+        return False
+    reached += [*(trigger.__defaults__ or ()), *(trigger.__kwdefaults__ or {}).values()]
+    reached += [known.get(name, 0 if name in TrainingState._fields else None) for name in code.co_names]
+    is_flat = not any(isinstance(each, CodeType) for each in code.co_consts)
+    return is_flat and all(type(each) in (bool, int, float) for each in reached)
+
+
 class _UsersTrigger:
     def __init__(self, trigger: Trigger) -> None:
         self.trigger = trigger
 
     def __call__(self, state: TrainingState) -> bool:
-        _announce_users_code()
+        if not _reads_only_numbers(self.trigger):
+            _announce_users_code()
         return self.trigger(state)
 
 

@@ -62,6 +62,15 @@ def _own_generators(model: Module) -> list[Generator]:
     return [each for each in generators if each is not _core._default_generator]
 
 
+def plain_attributes(layer: Module) -> dict[str, Any]:
+    """A user's layer's numbers and text, such as a count of its calls."""
+    attributes = {} if layer._is_ours else vars(layer)
+    names = attributes.keys() - {"_input_shapes", "_is_redirected"}  # these belong to one call
+    return {
+        name: attributes[name] for name in sorted(names) if type(attributes[name]) in (bool, int, float, str)
+    }
+
+
 def learned(model: Module, methods: Methods, with_gradients: bool) -> dict[str, Any]:
     """All that steps change, as a message."""
     weights = _interface.weights_of(model)
@@ -77,6 +86,7 @@ def learned(model: Module, methods: Methods, with_gradients: bool) -> dict[str, 
         "stored": [each.numpy() for each in _stored(model)],
         "gradients": [each.numpy() for each in _gradients(model)] if with_gradients else [],
         "generators": [each.__getstate__()[0].hex() for each in _own_generators(model)],
+        "attributes": list(map(plain_attributes, _interface.walk(model))),
         "rules": rules,
     }
 
@@ -91,6 +101,8 @@ def take_learned(model: Module, methods: Methods, message: dict[str, Any]) -> No
         )
     for tensor, values in zip(stored, message["stored"], strict=True):
         tensor.resize(values.shape).copy(values)
+    for layer, attributes in zip(_interface.walk(model), message["attributes"], strict=False):
+        vars(layer).update(attributes)
     model.zero_grad_parameters()
     for gradient, values in zip(_gradients(model), message["gradients"], strict=False):
         gradient.copy(values)

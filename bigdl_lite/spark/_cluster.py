@@ -65,7 +65,7 @@ class _SafePoint:
         run = self._run
         run.state, (run.shuffle_seed, run.loss_sum), run.owes_validation = self.state, self._epoch, False
         for history, length in self._lengths:
-            del history[length:]  # type: ignore[attr-defined]
+            del history[length:]
         _core._default_generator.__setstate__(self._generator)
         for method, (steps, numbers) in zip(self._methods, self._rules, strict=True):
             method.steps, method._numbers = steps, numbers
@@ -202,10 +202,12 @@ class ClusterTrainer(Listener):
         assert self._stage is not None
         return self._stage.ask({"name": name, "arguments": arguments, "answerers": answerers}, answerers)
 
-    def _take_step(self, command: dict[str, Any]) -> float:
+    def _take_step(self, command: dict[str, Any], upcoming: Any = None) -> float:
         if self._held < self.sample_count:  # an RDD with a random filter gave fewer when it was read again
             command = command | {"rows": np.sort(command["rows"] % self._held)}
-        [loss] = self._ask("step", 1, **command, is_whole=self._is_whole or self._workers == 1)
+            upcoming = None
+        is_whole = self._is_whole or self._workers == 1
+        [loss] = self._ask("step", 1, **command, is_whole=is_whole, upcoming=upcoming)
         if loss is not None:
             return float(loss)
         own, shared = zip(*self._ask("faults", self._workers), strict=True)
@@ -230,7 +232,10 @@ class ClusterTrainer(Listener):
         rows = run.next_rows(self.sample_count, batch_size)
         rules = [{key: it for key, it in vars(each).items() if type(it) in (int, float)} for each in methods]
         command = {"rows": rows, "order": order, "rules": rules, "seed": run.shuffle_seed}
-        loss = self._surviving(functools.partial(self._take_step, command))
+        upcoming = run.rows_from(run.state.samples + batch_size, batch_size)
+        loss = self._surviving(
+            functools.partial(self._take_step, command, upcoming if len(upcoming) else None)
+        )
         self._unsaved.append(command)
         self._shows_gradients = keeps_gradients
         for method in methods:

@@ -106,7 +106,7 @@ def _named_pair(fields: Mapping[str, Any], labelled: bool) -> tuple[Any, Any]:
     if not labelled and not label and len(fields) != 2 and all(map(np.isscalar, fields.values())):
         return list(fields.values()), None  # a row of numbers is a vector
     if not labelled and not label and len(fields) == 1:
-        return *fields.values(), None
+        return next(iter(fields.values())), None
     raise ValueError(
         f"the fields {', '.join(map(str, fields))} don't say which is which: "
         "name them features and label, or map each to a pair (features, label)"

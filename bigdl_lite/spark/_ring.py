@@ -9,11 +9,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite.spark import _wire
 from bigdl_lite.spark._faults import Lost
 
+_FRAME_BYTES = 8192
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)  # unlike epoll's, free to set up
 
 
@@ -51,7 +53,7 @@ class Ring:
         """In place, to the same bits everywhere. Each worker sends under twice the vector's bytes."""
         bounds = [len(values) * i // self.size for i in range(self.size + 1)]
         parts = [values[start:end] for start, end in itertools.pairwise(bounds)]
-        received = parts[-1].copy()  # the longest
+        received = np.empty_like(parts[-1])  # the longest
         for hop in range(2 * (self.size - 1)):
             outgoing, incoming = (parts[(self.rank - hop - behind) % self.size] for behind in (0, 1))
             if hop < self.size - 1:
@@ -73,9 +75,12 @@ class Ring:
         return _wire.decode(self._shift_bytes(bytearray(_wire.encode(message))))
 
     def _shift_bytes(self, outgoing: bytearray) -> bytearray:
-        self._pass_on(len(outgoing).to_bytes(8, "little"), length := bytearray(8))
-        self._pass_on(outgoing, incoming := bytearray(int.from_bytes(length, "little")))
-        return incoming
+        """The first frame has the length, and all of a short message, which so needs one wait."""
+        framed = (len(outgoing).to_bytes(8, "little") + outgoing).ljust(_FRAME_BYTES)
+        self._pass_on(framed[:_FRAME_BYTES], first := bytearray(_FRAME_BYTES))
+        end = 8 + int.from_bytes(first[:8], "little")
+        self._pass_on(memoryview(framed)[_FRAME_BYTES:], rest := bytearray(max(end - _FRAME_BYTES, 0)))
+        return first[8:end] + rest
 
     def _pass_on(self, outgoing: Any, incoming: Any) -> None:
         """Both at once: if all sent first, none would read."""

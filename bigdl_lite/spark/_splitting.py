@@ -17,6 +17,7 @@ from bigdl_lite.nn._activity import map_tensors, tensors_of
 from bigdl_lite.nn._parts import AcrossBatch
 from bigdl_lite.nn._samples import LabelledSamples
 from bigdl_lite.nn.module import Module
+from bigdl_lite.spark._assignment import plain_attributes
 
 _SAMPLES, _FIRST_PART = 7, 3
 _TOLERANCE = 1e-4  # of a tensor's largest element
@@ -34,8 +35,7 @@ def traits(model: Module) -> list[object]:
     found: list[object] = []
     for layer in _interface.walk(model):
         found += [type(layer), layer.is_training(), layer.scale_w == 0, layer.scale_b == 0]
-        if not layer._is_ours:
-            found += [each for each in vars(layer).values() if isinstance(each, int | float | str | None)]
+        found.append(plain_attributes(layer))
     return found
 
 

@@ -22,7 +22,7 @@ from bigdl_lite.optim._validating import try_labels
 from bigdl_lite.optim.triggers import TrainingState
 from bigdl_lite.spark import _context, _scoring, _splitting, _wire
 from bigdl_lite.spark._assignment import Assignment, learned, take_learned
-from bigdl_lite.spark._batches import Counts, Share, all_on, even_sizes
+from bigdl_lite.spark._batches import Part, Share, all_on, even_sizes
 from bigdl_lite.spark._faults import Lost, described
 from bigdl_lite.spark._packing import Chunk
 from bigdl_lite.spark._ring import Ring
@@ -30,7 +30,7 @@ from bigdl_lite.spark._shard import Shard, ShardWriter
 from bigdl_lite.spark._teamwork import Teammate
 
 TRAINING, VALIDATION = 0, 1
-_WORK_WORTH_MOVING = 2e6  # in the unit of `Finding.work`: about the time that passing samples on takes
+_WORK_WORTH_MOVING = 5e5  # in the unit of `Finding.work`: about the time that passing samples on takes
 
 
 def signature(secret: bytes, pickled: Any) -> str:
@@ -94,6 +94,8 @@ class _Worker:
         for purpose, chunk in chunks:
             writers[purpose].add(chunk)
         self._shards = [each.finish() for each in writers]
+        self._upcoming: tuple[NDArray[np.int64], bool] | None = None  # the likely arguments of `_part_of`
+        self._ready: dict[object, Part | None] = {}  # its result for them
         self._traits: list[object] = []
         self._finding = _splitting.Finding(True)
 
@@ -117,6 +119,7 @@ class _Worker:
                 answer = getattr(self, f"_{command['name']}")(**command["arguments"])
                 if command["answerers"] > self._ring.rank:
                     driver.send({"answer": answer})
+                self._look_ahead()
 
     def _take_up(self, pickled: Any) -> bool:
         """Gives whether the model may have its batches in parts, as far as this worker's samples show."""
@@ -137,11 +140,22 @@ class _Worker:
             means = list(filter(_scoring.is_mean, self._assignment.validation_methods))
             try_labels(self._model, shard, self._assignment.validation_batch_size, means)
 
-    def _sizes(self, held: Counts, count: int) -> Counts | None:
-        """Of the batch's parts, or None if the samples had better stay where they are."""
-        sizes = held.tolist()
-        delay = (max(sizes) - count / len(sizes)) * self._finding.work
-        return even_sizes(count, len(sizes)) if min(sizes) < 2 or delay > _WORK_WORTH_MOVING else None
+    def _part_of(self, rows: NDArray[np.int64], is_whole: bool) -> Part | None:
+        """The workers even out their parts, unless that would take longer than it saves."""
+        share, workers = self._shares[TRAINING], self._ring.size
+        holders = share.holders(rows)
+        if is_whole:
+            return share.part(rows, holders, all_on(0, len(rows), workers))
+        held = np.bincount(holders, minlength=workers).tolist()
+        delay = (max(held) - len(rows) / workers) * self._finding.work
+        is_uneven = min(held) < 2 or delay > _WORK_WORTH_MOVING
+        return share.part(rows, holders, even_sizes(len(rows), workers) if is_uneven else None)
+
+    def _look_ahead(self) -> None:
+        """Get its part of the next batch while the driver is busy with its listeners."""
+        if self._upcoming:
+            rows, is_whole = self._upcoming
+            self._ready, self._upcoming = {(rows.tobytes(), is_whole): self._part_of(rows, is_whole)}, None
 
     # ---- The commands ----
 
@@ -151,19 +165,21 @@ class _Worker:
         return self._take_up(pickled)
 
     def _step(
-        self, rows: NDArray[np.int64], order: list[Any], rules: list[Any], seed: int, is_whole: bool
+        self,
+        rows: NDArray[np.int64],
+        order: list[Any],
+        rules: list[Any],
+        seed: int,
+        is_whole: bool,
+        upcoming: Any,
     ) -> float | None:
         """The loss, or None if the step was not taken. If `is_whole`, the first worker takes it alone."""
         given = Order(TrainingState(*order[0]), *order[1:])
         for rule, numbers in zip(self._methods, rules, strict=True):
             vars(rule).update(numbers)
-        rank, workers, share = self._ring.rank, self._ring.size, self._shares[TRAINING]
-        holders = share.holders(rows)
-        if is_whole:
-            sizes: Counts | None = all_on(0, len(rows), workers)
-        else:
-            sizes = self._sizes(np.bincount(holders, minlength=workers), len(rows))
-        part = share.part(rows, holders, sizes)
+        rank, workers, key = self._ring.rank, self._ring.size, (rows.tobytes(), is_whole)
+        part = self._ready.pop(key) if key in self._ready else self._part_of(rows, is_whole)
+        self._upcoming = None if upcoming is None else (upcoming, is_whole)
         if self._has_gradients:
             self._model.zero_grad_parameters()
         self._has_gradients, self._is_behind = given.keeps_gradients, is_whole

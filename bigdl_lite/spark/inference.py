@@ -106,7 +106,10 @@ def evaluate(model: Module, data: Any, batch_size: int, methods: Any) -> list[Ev
     """Each validation method's result on an RDD of Samples, or on a DataFrame's `features` and `label`."""
     rdd, methods = as_rdd(data), _inference.checked_methods(methods)
     batch_size = _inference.checked_batch_size(batch_size)
-    with contextlib.closing(Shipped(rdd.context, model, methods)) as shipped, without_javas_trace():
+    with (
+        contextlib.closing(Shipped(rdd.context, model, methods, is_lazy=False)) as shipped,
+        without_javas_trace(),
+    ):
         score = functools.partial(_score, shipped, batch_size)
         packed = rdd.mapPartitionsWithIndex(functools.partial(chunks, dtype=model.dtype))
         # Only a pass over the labels tells whether some are padding.

@@ -1,15 +1,18 @@
 """Under a local master."""
 
+import collections
 import decimal
+import os
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from pyspark.ml.linalg import Vectors
-from pyspark.sql import SparkSession
+from pyspark.sql import Row, SparkSession
 from spark_models import (
     Frugal,
     Telltale,
@@ -24,7 +27,7 @@ from spark_models import (
 )
 
 from bigdl_lite import nn, optim, spark
-from bigdl_lite.spark import Sample, _packing
+from bigdl_lite.spark import Sample, _packing, _shipping
 
 
 @pytest.fixture(scope="module")
@@ -187,3 +190,83 @@ def test_without_pyspark_the_message_names_the_extra():
     code = "import sys; sys.modules['pyspark'] = None; import bigdl_lite.optim; import bigdl_lite.spark"
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert "bigdl_lite.spark needs PySpark: install the extra `spark`" in error
+
+
+def packed(sample, labelled=True):
+    [chunk] = _packing.chunks(0, [sample], np.dtype("f"), labelled)
+    return [each.tolist() for each in chunk.features + chunk.labels]
+
+
+@pytest.mark.parametrize(
+    "sample",
+    [
+        Row(label=2, features=Vectors.dense(3, 4)),
+        Row(id=9, features=[3, 4], label=2),
+        Row(y=2, features=[3, 4]),
+        Row(_1=[3, 4], _2=2),
+        collections.namedtuple("Point", "label features")(2, np.array([3, 4])),
+        {"labels": 2, "features": [3, 4]},
+    ],
+)
+def test_named_fields_are_taken_by_name(sample):
+    assert packed(sample) == [[[3, 4]], [[2]]] and packed(sample, labelled=False) == [[[3, 4]]]
+
+
+@pytest.mark.parametrize(
+    ("sample", "message"),
+    [
+        (Row(y=2, x=[3, 4]), "the fields y, x don't say which is which"),
+        ((np.ma.masked_equal([1, -9999], -9999), 1), "a masked array hides"),
+        (Sample.from_ndarray([np.ones(2), np.ma.masked_equal([1, 0], 0)], 1), "a masked array hides"),
+        (([1.0, np.ma.masked], 1), "a masked array hides"),
+    ],
+)
+def test_a_sample_that_would_need_a_guess_is_refused(sample, message):
+    with pytest.raises(ValueError, match=f"sample 0 of partition 0: {message}"):
+        packed(sample)
+
+
+def test_ids_that_the_models_type_rounds_are_refused(sc):
+    model = nn.Sequential().add(nn.AddConstant(-2e7)).add(nn.LookupTable(9, 3))
+    data = sc.parallelize([(np.int64(20_000_002 + i), np.ones((1, 3))) for i in range(4)], 1)
+    with pytest.raises(ValueError, match="would look up their neighbours' rows"):
+        start(data, model, nn.MSECriterion()).optimize()
+    with pytest.raises(ValueError, match="would look up their neighbours' rows"):
+        model.evaluate(data, 2, optim.MAE())
+
+
+def test_a_weighted_loss_does_not_depend_on_the_partitions(sc):
+    model, loss = classifier(), optim.Loss(nn.ClassNLLCriterion([1, 9, 3]))
+    [ours], [expected] = (model.evaluate(data, 7, loss) for data in (samples(sc), (X, Y)))
+    assert ours.result == pytest.approx(expected.result, rel=1e-6) and ours.total_num == 50
+
+
+def test_samples_stay_in_memory_where_sparks_files_are_encrypted(sc, monkeypatch):
+    conf = type(sc.getConf())(False).set("spark.io.encryption.enabled", "true")
+    monkeypatch.setattr(sc, "getConf", lambda: conf)
+    monkeypatch.delattr(spark._context, "scratch_folder")
+    assert_same_weights(start(samples(sc)).optimize(), start((X, Y)).optimize())
+
+
+def test_lazy_predictions_share_a_file_that_goes_when_nothing_needs_it(sc, monkeypatch):
+    def new_files(action):
+        before = set(os.listdir(sc._temp_dir))
+        return action(), set(os.listdir(sc._temp_dir)) - before
+
+    def predict_otherwise():
+        model.layers[0].bias.add(1)
+        model.predict(data).getNumPartitions()
+
+    monkeypatch.setattr(_shipping, "_BYTES_A_SWEEP", 0)
+    model, data = classifier(nn.MulConstant(0.5)), sc.parallelize(X[:2], 1)
+    expected = model.predict(X[:2])
+    kept, [_] = new_files(
+        lambda: model.predict(data).union(model.predict(data))
+    )  # only the JVM holds its model
+    _, [unused] = new_files(predict_otherwise)
+    deadline = time.monotonic() + 30
+    while unused in os.listdir(sc._temp_dir):
+        assert time.monotonic() < deadline
+        time.sleep(0.3)
+        predict_otherwise()
+    assert_allclose(kept.collect(), [*expected, *expected], atol=1e-6)

@@ -189,3 +189,29 @@ class Noisy(Passing):
 )
 def test_the_trial_finds_what_mixes_samples_even_among_noise(layers, splits):
     assert _splitting.try_splitting(between(*layers)(), LabelledSamples("", (X, Y))).splits == splits
+
+
+def test_a_lambda_that_reads_only_numbers_costs_no_fetch(monkeypatch):
+    last, model, cluster = 6, classifier(), Cluster(monkeypatch, 2)
+    start(Rdd(X, Y)).set_end_when(lambda state: state.steps == last).optimize()
+    assert cluster.commands.count("learned") == 1
+    start(Rdd(X, Y), model).set_end_when(lambda state: model.is_training() and state.steps == last).optimize()
+    assert cluster.commands.count("learned") == 7 and "assign" not in cluster.commands
+
+
+class WarmingUp(Passing):
+    calls = 0
+
+    def update_grad_input(self, x, grad_output):
+        self.calls += 1
+        return grad_output * min(self.calls / 4, 1)
+
+
+def test_a_count_in_a_users_layer_survives_a_loss(monkeypatch, tmp_path):
+    def run(data, name):
+        optimizer = start(data, classifier(layer := WarmingUp()))
+        model = optimizer.set_checkpoint(optim.SeveralIteration(2), tmp_path / name).optimize()
+        return layer.calls, *stored(model)
+
+    Cluster(monkeypatch, 2, lambda names: len(names) == 6)
+    assert_same_numbers(run(Rdd(X, Y), "a"), run((X, Y), "b"))
