@@ -5,6 +5,7 @@ import itertools
 import shutil
 import traceback
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -38,7 +39,7 @@ class Checkpointing(Listener):
     plan: CheckpointPlan
     model: Module
     methods: dict[OptimMethod, list[Module]]
-    sample_count: int
+    circumstances: Callable[[], checkpoints._Circumstances]
     health: Health
     _tried_at: int | None = None
 
@@ -80,5 +81,5 @@ class Checkpointing(Listener):
         if self._is_anothers(path, run):
             with atomic_write(self._name_to_keep()) as kept, path.open("rb") as old:
                 shutil.copyfileobj(old, kept)  # a copy, so that a failed write still leaves one to resume
-        checkpoints._save(path, self.model, self.methods, run, self.sample_count)
+        checkpoints._save(path, self.model, self.methods, run, self.circumstances())
         run.own_files.add(file_identity(path))

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from bigdl_lite._paths import local_path
 from bigdl_lite.nn import _arguments
 
 
@@ -19,11 +20,9 @@ def positive(name: str, value: object) -> float:
     return checked
 
 
-def local_folder(contents: str, path: str | os.PathLike[str]) -> Path:
-    folder = Path(path).absolute()
-    if "://" in os.fspath(path):
-        raise ValueError(f"{contents} go to a local folder, not to {path}")
-    return folder
+def local_folder(path: str | os.PathLike[str]) -> Path:
+    """Absolute, so that a later change of the working folder doesn't move it."""
+    return Path(local_path(path)).absolute()
 
 
 def make_writable(contents: str, folder: Path) -> None:

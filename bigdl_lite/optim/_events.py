@@ -1,4 +1,4 @@
-"""A folder of TensorBoard's event files, written and read by TensorBoard's own package."""
+"""Folders of TensorBoard's event files, written and read by TensorBoard's own package."""
 
 import importlib
 import re
@@ -12,7 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 _NAME = re.compile(r"bigdl\.tfevents\.([0-9]+)\..*")
+_FOLDER = re.compile(r"(?:train|validation)(?:-([2-9]|[1-9][0-9]+))?")
 _BUCKETS = 64
+
+RUN_NAME = "[0-9a-z]+"
+UNNAMED = "unnamed"  # a run from a checkpoint of before 0.2.0, when one folder served all runs
 
 
 def _tensorboard(module: str) -> Any:
@@ -44,12 +48,21 @@ def _histogram(array: NDArray[Any]) -> dict[str, Any]:
 class EventFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        _protos()  # a missing extra shows now
 
     def _files(self) -> list[tuple[int, Path]]:
         """Each with its time, oldest first."""
         names = ((_NAME.fullmatch(path.name), path) for path in self.path.glob("*"))
         return sorted((int(name[1]), path) for name, path in names if name and path.is_file())
+
+    def holds(self, run_name: str) -> bool:
+        return any(path.suffix == f".run-{run_name}" for _, path in self._files())
+
+    def holds_another_than(self, run_name: str) -> bool:
+        return any(path.suffix != f".run-{run_name}" for _, path in self._files())
+
+    def is_shared(self) -> bool:
+        """Whether its files name no run, as those of BigDL and of releases before 0.2.0."""
+        return not any(path.suffix.startswith(".run-") for _, path in self._files())
 
     def _append(self, path: Path, mode: str, events: list[Any]) -> None:
         """No thread or buffer holds events back, so a kill loses none that were given."""
@@ -58,11 +71,11 @@ class EventFolder:
             for event in events:
                 writer.write(event.SerializeToString())
 
-    def begin(self, step: int) -> Path:
+    def begin(self, run_name: str, step: int) -> Path:
         """A new file, whose rows supersede all earlier ones from this step on."""
         now, event = time.time(), _protos().Event
         stamp = max([int(now), *(stamp + 1 for stamp, _ in self._files())])  # readers go by the names
-        path = self.path / f"bigdl.tfevents.{stamp}.{socket.gethostname()}"
+        path = self.path / f"bigdl.tfevents.{stamp}.{socket.gethostname()}.run-{run_name}"
         start = event(wall_time=now, step=step, session_log={"status": _protos().SessionLog.START})
         self._append(path, "xb", [event(wall_time=now, file_version="brain.Event:2"), start])
         return path
@@ -94,3 +107,45 @@ class EventFolder:
                     if value.tag == tag and value.HasField("simple_value")
                 ]
         return sorted(rows, key=lambda row: row[0])
+
+
+class RunFolders:
+    """The folders `PART`, `PART-2`, `PART-3` ... of one application, a run in each.
+
+    TensorBoard shows only the newest row of a step in a folder, so runs can't share one.
+    """
+
+    def __init__(self, parent: Path, part: str) -> None:
+        self._parent, self._part = parent, part
+        _protos()  # a missing extra shows now
+
+    def of_run(self, number: int) -> EventFolder:
+        return EventFolder(self._parent / f"{self._part}{f'-{number}' if number > 1 else ''}")
+
+    def _used(self) -> list[tuple[int, EventFolder]]:
+        """Of both parts, so that a run has the same number in each."""
+        names = ((_FOLDER.fullmatch(path.name), EventFolder(path)) for path in self._parent.glob("*"))
+        return [(int(name[1] or 1), folder) for name, folder in names if name and folder._files()]
+
+    def numbers(self) -> list[int]:
+        return sorted({number for number, _ in self._used()})
+
+    def begin(self, run_name: str, step: int) -> tuple[EventFolder, Path]:
+        """A new file in the run's own folder. It supersedes that run's rows from this step on."""
+        used = self._used()
+        own = [number for number, folder in used if folder.holds(run_name)]
+        if not own and run_name == UNNAMED:
+            own = [number for number, folder in used if folder.is_shared()]
+        if own:
+            folder = self.of_run(max(own))
+            folder.path.mkdir(exist_ok=True)
+            return folder, folder.begin(run_name, step)
+        number = max((number for number, _ in used), default=0)
+        while True:
+            number += 1
+            folder = self.of_run(number)
+            folder.path.mkdir(exist_ok=True)
+            path = folder.begin(run_name, step)
+            if not any(each.holds_another_than(run_name) for n, each in self._used() if n == number):
+                return folder, path
+            path.unlink()  # another process took the same number at the same moment

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
-from bigdl_lite.nn import _interface
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import triggers
 from bigdl_lite.optim._guards import HeldInterrupt
@@ -65,7 +64,7 @@ class Loop:
         """Take steps until the end trigger is true."""
         self._tell("before_run", run)
         self.model.zero_grad_parameters()  # from here on, each update zeroes those that it has used
-        with HeldInterrupt() as interrupt, _interface.in_training_mode(self.model):
+        with HeldInterrupt() as interrupt:
             token = triggers._on_users_code.set(self.trainer.lend)
             try:
                 while not self.ends(run.state):

@@ -1,5 +1,6 @@
 """Writing summaries while a run goes on."""
 
+import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from bigdl_lite.nn import _interface
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import _checks
-from bigdl_lite.optim._events import EventFolder
+from bigdl_lite.optim._events import EventFolder, RunFolders
 from bigdl_lite.optim._loop import Listener
 from bigdl_lite.optim._run import Run
 from bigdl_lite.optim.methods import OptimMethod
@@ -17,19 +18,20 @@ from bigdl_lite.optim.summaries import TrainSummary, ValidationSummary
 
 
 class _Logging(Listener):
-    """Each run has a file of its own, begun at its first step: a run that takes none supersedes nothing."""
+    """Each call of `optimize` has a file, begun at its first step: one that takes none supersedes nothing."""
 
-    def __init__(self, folder: EventFolder) -> None:
-        _checks.make_writable("summaries", folder.path)
-        self._folder = folder
-        self._file: Path | None = None
+    def __init__(self, folders: RunFolders) -> None:
+        _checks.make_writable("summaries", folders.of_run(1).path)
+        self._folders = folders
+        self._place: tuple[EventFolder, Path] | None = None
 
     def after_run(self, run: Run) -> None:
-        self._file = None
+        self._place = None
 
     def _write(self, run: Run, scalars: list[tuple[str, float]], arrays: Mapping[str, NDArray[Any]]) -> None:
-        self._file = self._file or self._folder.begin(run.state.steps)
-        self._folder.write(self._file, run.state.steps, scalars, arrays)
+        self._place = self._place or self._folders.begin(run.name, run.state.steps)
+        folder, file = self._place
+        folder.write(file, run.state.steps, scalars, arrays)
 
 
 def _arrays_by_tag(model: Module) -> dict[str, NDArray[Any]]:
@@ -47,17 +49,25 @@ def _arrays_by_tag(model: Module) -> dict[str, NDArray[Any]]:
 
 class TrainLogging(_Logging):
     def __init__(self, summary: TrainSummary, model: Module, method: OptimMethod) -> None:
-        super().__init__(summary._folder)
+        super().__init__(summary._folders)
+        self._is_logged = True
         self._triggers, self.model, self._method = summary._triggers, model, method
+        self._rate = method.get_learning_rate()
 
     @property
     def reads_gradients(self) -> bool:
         return "Parameters" in self._triggers
 
     def before_step(self, run: Run) -> None:
-        self._rate = self._method.get_learning_rate()
+        self._rate, self._is_logged = self._method.get_learning_rate(), False
+
+    def before_stopping_early(self, run: Run) -> None:
+        if not self._is_logged:  # an earlier listener raised, but the step was taken
+            with contextlib.suppress(OSError):  # the checkpoint must still be written
+                self.after_step(run)
 
     def after_step(self, run: Run) -> None:
+        self._is_logged = True
         due = [tag for tag, trigger in list(self._triggers.items()) if trigger(run.state)]
         figures = {"Loss": run.losses[-1], "Throughput": run.throughput, "LearningRate": self._rate}
         scalars = [(tag, figure) for tag, figure in figures.items() if tag in due]
@@ -68,7 +78,7 @@ class TrainLogging(_Logging):
 
 class ValidationLogging(_Logging):
     def __init__(self, summary: ValidationSummary) -> None:
-        super().__init__(summary._folder)
+        super().__init__(summary._folders)
 
     def after_step(self, run: Run) -> None:
         is_new = run.validations and run.validations[-1].steps == run.state.steps

@@ -48,3 +48,33 @@ class Validating(Listener):
     def after_step(self, run: Run) -> None:
         if self.trigger(run.state):
             run.count_validation(_inference.score(self.model, self.samples, self.batch_size, self.methods))
+
+
+@dataclass
+class Owing(Listener):
+    """Notes that a validation has raised, and with it kept the later listeners from hearing of the step."""
+
+    validation: Listener
+
+    def before_run(self, run: Run) -> None:
+        self.validation.before_run(run)
+
+    def after_step(self, run: Run) -> None:
+        try:
+            self.validation.after_step(run)
+        except BaseException:
+            run.owes_validation = True
+            raise
+
+
+@dataclass
+class MakingUp(Listener):
+    """Before the run goes on, tells the validation of that step again, and those that wait for its score."""
+
+    listeners: list[Listener]
+
+    def before_run(self, run: Run) -> None:
+        if run.owes_validation:
+            run.owes_validation = False
+            for listener in self.listeners:
+                listener.after_step(run)

@@ -13,17 +13,19 @@ from array import array
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite import _core
 from bigdl_lite._core import Generator, Tensor
+from bigdl_lite._paths import local_path
 from bigdl_lite.nn import _arguments, _interface
 from bigdl_lite.nn._inference import EvaluatedResult
 from bigdl_lite.nn.module import Module
-from bigdl_lite.optim import _archive
+from bigdl_lite.optim import _archive, _changes, _plain, _structure
+from bigdl_lite.optim._events import RUN_NAME, UNNAMED
 from bigdl_lite.optim._run import SHUFFLE_SEEDS, Run
 from bigdl_lite.optim.methods import OptimMethod
 from bigdl_lite.optim.triggers import TrainingState
@@ -46,7 +48,9 @@ def load_checkpoint(model: Module, path: str | os.PathLike[str]) -> Module:
     """
     if not isinstance(model, Module):
         raise TypeError(f"load_checkpoint needs a model and then a path, but got {model!r} first")
-    _copy_in(_Checkpoint(_find(path)).values_for(model))
+    checkpoint = _Checkpoint(_find(path))
+    _copy_in(checkpoint.values_for(model))
+    _changes.apply(checkpoint.changes, checkpoint.arrays, _changes.in_layers(model, with_settings=False), {})
     return model
 
 
@@ -70,7 +74,8 @@ def _newest(folder: Path) -> Path | None:
 
 
 def _find(path: str | os.PathLike[str]) -> Path:
-    found = _newest(Path(path)) if os.path.isdir(path) else Path(path)
+    place = Path(local_path(path))
+    found = _newest(place) if place.is_dir() else place
     if found is None:
         raise FileNotFoundError(errno.ENOENT, "No checkpoint in the folder", os.fspath(path))
     return found
@@ -132,8 +137,27 @@ def _history_keys(listed: list[Module], methods: _Methods) -> Iterator[tuple[Opt
 # ---- Writing ----
 
 
-def _save(path: Path, model: Module, methods: _Methods, run: Run, sample_count: int) -> None:
-    _archive.write(path, *_contents(model, methods, run, sample_count))
+class _Circumstances(NamedTuple):
+    """What a checkpoint records beside the model, the update rules and the run."""
+
+    sample_count: int
+    fingerprint: dict[str, int]
+    changes: _changes.Changes
+    has_summaries: bool
+
+
+def _save(path: Path, model: Module, methods: _Methods, run: Run, circumstances: _Circumstances) -> None:
+    header, arrays = _contents(model, methods, run, circumstances.sample_count)
+    listed = list(_interface.walk(model))
+    header |= {
+        "structure": _structure.facts_of(listed),
+        "ties": _structure.ties_in(listed),
+        "fingerprint": {part: f"{number:016x}" for part, number in circumstances.fingerprint.items()},
+        "changes": circumstances.changes.so_far(arrays),
+        "run_name": run.name if circumstances.has_summaries else None,
+        "owes_validation": run.owes_validation,
+    }
+    _archive.write(path, header, arrays)
 
 
 def _contents(model: Module, methods: _Methods, run: Run, sample_count: int) -> _Contents:
@@ -191,7 +215,13 @@ def _parse_run(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Run:
         score=validations[-1].results[0].result if validations else None,
     )
     seed = _count("shuffle_seed", header["shuffle_seed"], SHUFFLE_SEEDS)
-    return Run(state, seed, float(header["loss_sum"]), losses, epoch_losses, validations)
+    run = Run(state, seed, float(header["loss_sum"]), losses, epoch_losses, validations)
+    run.owes_validation = bool(header.get("owes_validation"))
+    if (name := header.get("run_name", UNNAMED)) is not None:
+        if not re.fullmatch(RUN_NAME, name):
+            raise ValueError(f"{name!r} is no run's name")
+        run.name = name
+    return run
 
 
 def _first_overwritten(tied: dict[str, tuple[Tensor, NDArray[Any]]]) -> str | None:
@@ -215,6 +245,7 @@ def _copy_in(values: list[tuple[Tensor, NDArray[Any]]]) -> None:
 class _Checkpoint:
     def __init__(self, path: Path, contents: _Contents | None = None) -> None:
         self.path = path
+        self.changed_here: set[str] = set()  # the variables that this process's own run has changed
         header, self.arrays = contents or _archive.read(path)
         with _archive.reporting_damage(self.path):
             self.sample_count = _count("sample_count", header["sample_count"])
@@ -231,12 +262,47 @@ class _Checkpoint:
             }
             for state in self.generators.values():
                 Generator(0).__setstate__((state, True))
+            # Files from before 0.2.0 lack the rest.
+            self.structure = [dict(facts) for facts in header.get("structure", [])]
+            self.ties = header.get("ties")
+            self.fingerprint = {part: int(text, 16) for part, text in header.get("fingerprint", {}).items()}
+            self.changes = {key: _changes.Change(*pair) for key, pair in header.get("changes", {}).items()}
+            for change in self.changes.values():
+                _plain.decode(change.last, self.arrays)
 
     def _require(self, subject: str, stored: object, present: object) -> None:
         if stored != present:
             raise ValueError(
                 f"{self.path} does not fit: {subject} is {stored} in the checkpoint, but {present} here"
             )
+
+    def _require_of_layer(self, index: int, stored: dict[str, Any], present: dict[str, Any]) -> None:
+        """An argument that the run itself has changed will be set, so it need not fit."""
+        for name, value in present.items():
+            change = self.changes.get(key := f"layers/{index}:{name}")
+            if key not in self.changed_here and not (change and change.first == _plain.encode(value, {})):
+                self._require(
+                    f"{name} of layer {index}, a {self.layers[index][0]},", stored.get(name, value), value
+                )
+
+    def is_of_other_data(self, sample_count: int, fingerprint: dict[str, int]) -> bool:
+        return sample_count != self.sample_count or any(
+            self.fingerprint.get(part, number) != number for part, number in fingerprint.items()
+        )
+
+    def refusal_of_data(self, sample_count: int) -> ValueError:
+        new = 'To go on with other samples, call resume(data="new") and set_end_when'
+        if sample_count != self.sample_count:
+            cause = (
+                f"the number of training samples is {self.sample_count} in the checkpoint, "
+                f"but {sample_count} here. {new}"
+            )
+        else:
+            cause = (
+                f"it was trained on other data of the same size. {new}. "
+                'If these are the same samples, augmented or scaled anew, call resume(data="augmented")'
+            )
+        return ValueError(f"{self.path} does not fit: {cause}. For a new run, choose another folder")
 
     def _array_for(self, key: str, subject: str, tensor: Tensor, may_grow: bool = False) -> NDArray[Any]:
         stored = self.arrays.get(key)
@@ -257,9 +323,11 @@ class _Checkpoint:
         listed = self._listed(model)
         for index, (module, (kind, stored)) in enumerate(zip(listed, self.layers, strict=False)):
             self._require(f"layer {index}", kind, type(module).__name__)
-            for name, value in _describe_layer(module)["arguments"].items():
-                self._require(f"{name} of layer {index}, a {kind},", stored.get(name, value), value)
+            self._require_of_layer(index, stored, _describe_layer(module)["arguments"])
         self._require("the number of layers", len(self.layers), len(listed))
+        present = _structure.facts_of(listed) if self.structure else []
+        for index, facts in enumerate(zip(self.structure, present, strict=False)):
+            self._require_of_layer(index, *facts)
         values = {}
         for key, module, name in _tensors(listed):
             tensor = getattr(module, name)
@@ -288,10 +356,11 @@ class _Checkpoint:
                 raise ValueError(f"it holds a state that {type(method).__name__} cannot have")
         return vectors
 
-    def restore(self, model: Module, methods: _Methods, sample_count: int) -> Run:
+    def restore(self, model: Module, methods: _Methods) -> Run:
         """Put the model, the update rules and the generators as they were, and return the run."""
         values, listed = self.values_for(model), self._listed(model)
-        self._require("the number of training samples", self.sample_count, sample_count)
+        if self.ties is not None:
+            self._require("the list of tied parameters", self.ties, _structure.ties_in(listed))
         self._require(
             "the update rule", [kind for kind, _ in self.methods], _describe_methods(listed, methods)
         )

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import bigdl_lite
 from bigdl_lite.nn import _arguments, _inference, _interface
 from bigdl_lite.nn._samples import LabelledSamples, is_from_spark
 from bigdl_lite.nn.criterion import Criterion
 from bigdl_lite.nn.module import Module
-from bigdl_lite.optim import _checks, _clipping, _guards, checkpoints, triggers
+from bigdl_lite.optim import _changes, _checks, _clipping, _fingerprints, _guards, checkpoints, triggers
 from bigdl_lite.optim._checkpointing import Checkpointing, CheckpointPlan
 from bigdl_lite.optim._health import Health
 from bigdl_lite.optim._local import LocalTrainer
@@ -23,7 +24,8 @@ from bigdl_lite.optim._run import Run, file_identity
 from bigdl_lite.optim._scheduling import Scheduling
 from bigdl_lite.optim._steps import Learner, Objective
 from bigdl_lite.optim._summarizing import TrainLogging, ValidationLogging
-from bigdl_lite.optim._validating import Validating
+from bigdl_lite.optim._tasks import Replaced, Task, Tasks, WatchingParts
+from bigdl_lite.optim._validating import MakingUp, Owing, Validating
 from bigdl_lite.optim.methods import SGD, OptimMethod
 from bigdl_lite.optim.summaries import TrainSummary, ValidationSummary
 from bigdl_lite.optim.triggers import MaxEpoch, TrainingState, Trigger
@@ -86,9 +88,12 @@ class Optimizer:
         self._validation_log: ValidationLogging | None = None
         self._more_listeners: list[Listener] = []
         self._shows_progress = True
+        self._changes = _changes.Changes(self._changeable)
+        self._asked_at: int | None = None
+        self._tasks = Tasks(self._task)
         self.set_model(model).set_traindata(training_set, batch_size)
         self._cores = None if cores is None else _arguments.integer("cores", cores, minimum=1)
-        self._ends = triggers._checked(MaxEpoch(1) if end_trigger is None else end_trigger)
+        self._end_trigger = triggers._checked(MaxEpoch(1) if end_trigger is None else end_trigger)
         self._objective = Objective(_interface.checked_criterion(criterion))
 
     @staticmethod
@@ -132,7 +137,8 @@ class Optimizer:
 
     def set_end_when(self, end_when: Trigger) -> Optimizer:
         """Stop when this trigger is true. It is asked before each step, and counts from the run's start."""
-        self._ends = triggers._checked(end_when)
+        self._end_trigger = triggers._checked(end_when)
+        self._tasks.note_new_end()
         return self
 
     def set_criterion(self, criterion: Criterion) -> Optimizer:
@@ -166,7 +172,7 @@ class Optimizer:
         It is `checkpoint.npz`, or with `isOverWrite=False` a new `checkpoint.STEPS.npz` each time.
         """
         trigger = triggers._checked(checkpoint_trigger)
-        folder = _checks.local_folder("checkpoints", checkpoint_path)
+        folder = _checks.local_folder(checkpoint_path)
         _checks.make_writable("checkpoints", folder)
         self._checkpoint = CheckpointPlan(trigger, folder, bool(isOverWrite))
         return self
@@ -234,12 +240,16 @@ class Optimizer:
 
     # ---- Running ----
 
-    def resume(self, path: str | os.PathLike[str] | None = None) -> bool:
+    def resume(
+        self, path: str | os.PathLike[str] | None = None, data: Literal["same", "augmented", "new"] = "same"
+    ) -> bool:
         """Take up a run from a checkpoint, or from a folder's newest, so that `optimize` goes on from there.
 
         Without a path it looks in `set_checkpoint`'s folder, and returns False if that holds none yet.
-        A checkpoint that is damaged or does not fit raises ValueError and changes nothing.
+        A checkpoint that is damaged or does not fit raises ValueError and changes nothing. So does one of
+        other data, unless `data` says that these are the same samples "augmented" anew, or "new" ones.
         """
+        _arguments.choice("data", data, choices=("same", "augmented", "new"))
         if path is not None:
             found: Path | None = checkpoints._find(path)
         elif self._checkpoint is not None:
@@ -247,23 +257,70 @@ class Optimizer:
         else:
             raise ValueError("resume needs a path, or set_checkpoint before it")
         if found is not None:
-            self._run = checkpoints._Checkpoint(found).restore(self._model, self._methods, self._data.count)
-            self._run.own_files.add(file_identity(found))
+            self._take_up(checkpoints._Checkpoint(found), data)
         return found is not None
+
+    def _take_up(self, checkpoint: checkpoints._Checkpoint, data: str) -> None:
+        is_other = checkpoint.is_of_other_data(
+            self._data.count, {} if data == "augmented" else self._fingerprint()
+        )
+        if is_other and data != "new":
+            raise checkpoint.refusal_of_data(self._data.count)
+        checkpoint.changed_here = set(self._changes.own())
+        self._run = checkpoint.restore(self._model, self._methods)
+        self._run.own_files.add(file_identity(checkpoint.path))
+        self._changes.resume(checkpoint.changes, checkpoint.arrays)
+        self._tasks.note_resume(has_new_data=is_other)
+        if is_other:
+            self._run.begin_epoch_anew()
 
     def optimize(self) -> Module:
         """Train until the end trigger is true, and return the model. A later call goes on from there.
 
         Ctrl-C finishes the step under way and then raises KeyboardInterrupt. A loss or a running statistic
-        that is NaN or infinite raises FloatingPointError before its step changes the model.
+        that is NaN or infinite raises FloatingPointError before its step changes the model. If there is
+        something new to train, but the end trigger is true already, it raises ValueError.
         """
-        if self._validation is None and triggers._needs_score(self._ends):
+        if self._validation is None and triggers._needs_score(self._end_trigger):
             raise ValueError("MaxScore never ends a run without set_validation")
         if self._validation is None and Scheduling(self._methods).needs_score():
             raise ValueError("Plateau has no score to monitor without set_validation")
-        with _interface.reserving_generators():
-            self._train()
+        with self._tasks.requiring_a_step(lambda: self._run.state), _interface.reserving_generators():
+            self._train_until_the_end()
         return self._model
+
+    def _train_until_the_end(self) -> None:
+        """The loop begins again whenever a trigger has replaced the model, the data or the run."""
+        with contextlib.ExitStack() as modes:
+            modes.callback(setattr, self, "_asked_at", None)
+            model = None
+            while True:
+                if self._model is not model:
+                    model = self._model
+                    modes.enter_context(_interface.in_training_mode(model))
+                try:
+                    return self._train()
+                except Replaced:
+                    self._asked_at = self._run.state.steps  # asking again would repeat what the trigger does
+
+    def _ends(self, state: TrainingState) -> bool:
+        return state.steps != self._asked_at and self._end_trigger(state)
+
+    def _task(self) -> Task:
+        values = self._fingerprint() if isinstance(self._data, LabelledSamples) else {}
+        return Task.of(self._model, self._objective.criterion, self._data, values)
+
+    def _fingerprint(self) -> dict[str, int]:
+        return _fingerprints.of_samples(self._data) if isinstance(self._data, LabelledSamples) else {}
+
+    def _changeable(self) -> Iterator[_changes.Owner]:
+        yield from _changes.in_layers(self._model)
+        yield from _changes.in_methods(self._methods)
+        yield from _changes.in_criterion(self._objective.criterion)
+        yield from _changes.in_trigger("end", self._end_trigger)
+        for key, listener in ("validation", self._validation), ("checkpoint", self._checkpoint):
+            if listener:
+                yield from _changes.in_trigger(key, listener.trigger)
 
     def _train(self) -> None:
         self._train_here(self._data, self._cores)
@@ -277,20 +334,28 @@ class Optimizer:
         model, health, scheduling = self._model, Health(self._model), Scheduling(self._methods)
         progress = Progress(trainer.sample_count) if self._shows_progress else None
         checkpointing: Checkpointing | None = None
+        watching = WatchingParts(lambda: (self._model, self._data, self._run))
+        fingerprint = functools.cache(self._fingerprint)
+
+        def circumstances() -> checkpoints._Circumstances:
+            has_summaries = bool(self._train_log or self._validation_log)
+            return checkpoints._Circumstances(
+                trainer.sample_count, fingerprint(), self._changes, has_summaries
+            )
 
         def listeners() -> Iterable[Listener]:
             nonlocal checkpointing
             if (plan := self._checkpoint) and not (checkpointing and checkpointing.plan is plan):
-                checkpointing = Checkpointing(plan, model, self._methods, trainer.sample_count, health)
+                fingerprint()  # now, before a trigger can replace the data
+                checkpointing = Checkpointing(plan, model, self._methods, circumstances, health)
+            changes = self._changes if plan or self._changes.waiting else None
+            scoring = [self._validation and Owing(self._validation), scheduling, self._validation_log]
+            making_up = MakingUp(list(filter(None, scoring))) if self._run.owes_validation else None
             # The logs come before the checkpoint, so that a resumed run's have no gap.
-            logs = self._train_log, self._validation_log
-            return filter(
-                None,
-                [self._validation, scheduling, *logs, checkpointing, *self._more_listeners, *last, progress],
-            )
+            saving = self._train_log, checkpointing, *self._more_listeners
+            return filter(None, [watching, changes, *scoring, *saving, *last, making_up, progress])
 
-        # A lambda, since a trigger may replace `_ends`.
-        return Loop(model, lambda state: self._ends(state), health, trainer, listeners)
+        return Loop(model, self._ends, health, trainer, listeners)
 
 
 class LocalOptimizer(Optimizer):

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
+from bigdl_lite.nn import _arguments
 from bigdl_lite.optim import _checks, triggers
-from bigdl_lite.optim._events import EventFolder
+from bigdl_lite.optim._events import RunFolders
 from bigdl_lite.optim.triggers import SeveralIteration, Trigger
 
 __all__ = ["TrainSummary", "ValidationSummary"]
@@ -17,14 +18,20 @@ class _Summary:
     def __init__(self, log_dir: str | os.PathLike[str], app_name: str, part: str) -> None:
         if not isinstance(app_name, str):
             raise TypeError(f"app_name must be text, not {app_name!r}")
-        self._folder = EventFolder(_checks.local_folder("summaries", log_dir) / app_name.lstrip("/") / part)
+        self._folders = RunFolders(_checks.local_folder(log_dir) / app_name.lstrip("/"), part)
 
-    def read_scalar(self, tag: str) -> list[list[float]]:
-        """[step, value, wall time in seconds] for each row that the folder holds under this tag, by step.
+    def read_scalar(self, tag: str, run: int | None = None) -> list[list[float]]:
+        """[step, value, wall time in seconds] for each row under this tag, run after run and by step.
 
-        A run supersedes the rows of earlier runs from its first step on.
+        `run` picks one of the runs that have logged under this name: from 1, or back from -1 for the newest.
         """
-        return self._folder.read(tag)
+        numbers = self._folders.numbers()
+        if run is not None:
+            run = _arguments.position("run", run)
+            if not (run in numbers or -len(numbers) <= run < 0):
+                raise ValueError(f"there is no run {run} under this name, which has the runs {numbers}")
+            numbers = [run if run > 0 else numbers[run]]
+        return [row for number in numbers for row in self._folders.of_run(number).read(tag)]
 
 
 class TrainSummary(_Summary):

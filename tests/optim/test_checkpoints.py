@@ -208,7 +208,7 @@ def test_bad_places(tmp_path):
         start().resume(tmp_path / "absent")
     with pytest.raises(ValueError, match="set_checkpoint"):
         start().resume()
-    with pytest.raises(ValueError, match="local folder"):
+    with pytest.raises(ValueError, match="is not local"):
         start().set_checkpoint(EveryEpoch(), "hdfs://checkpoints")
     with pytest.raises(FileExistsError):
         start().set_checkpoint(EveryEpoch(), STORED)

@@ -15,6 +15,7 @@ from tensorboard.util.tensor_util import make_ndarray
 import bigdl_lite as bl
 from bigdl_lite import nn, optim
 from bigdl_lite.optim import SeveralIteration, TrainSummary, ValidationSummary
+from bigdl_lite.optim._events import EventFolder
 
 KILLED_AT_STEP_11 = """
 import os, sys
@@ -122,13 +123,47 @@ def test_a_file_cut_at_any_byte_gives_its_whole_rows(tmp_path):
     assert counts == sorted(counts) and set(counts) == {0, 1, 2}
 
 
-def test_a_new_run_supersedes_the_old_only_once_it_takes_a_step(tmp_path):
+def test_a_second_run_under_one_name_leaves_the_first_readable(tmp_path):
+    first = logged(tmp_path)[0].set_checkpoint(lambda state: state.steps == 12, tmp_path)
+    first.optimize()
+    second, train, validation = logged(tmp_path, model=build_model(), steps=0)
+    second.optimize()
+    assert sorted(os.listdir(tmp_path / "app")) == ["train", "validation"]
+    second.set_end_when(optim.MaxIteration(2)).optimize()
+    second.set_end_when(optim.MaxIteration(4)).optimize()
+    resumed = logged(tmp_path, method=optim.Adam(0.3), steps=13)[0]
+    resumed.resume(tmp_path)
+    resumed.optimize()
+
+    runs = numbered(resumed.loss_history), numbered(second.loss_history)
+    assert pairs(train, "Loss") == runs[0] + runs[1]
+    assert [as_the_server_reads(tmp_path / "app" / each, "Loss") for each in ("train", "train-2")] == [*runs]
+    assert [len(train.read_scalar("Loss", run)) for run in (1, 2, -1, -2)] == [13, 4, 4, 13]
+    assert [row[0] for row in validation.read_scalar("Loss")] == [3, 6, 9, 12, 3]
+    with pytest.raises(ValueError, match=r"no run 3.*\[1, 2\]"):
+        train.read_scalar("Loss", 3)
+
+
+def test_a_checkpoint_that_names_no_run_goes_on_in_the_log_that_names_none(tmp_path):
     logged(tmp_path)[0].optimize()
-    optimizer, train, _ = logged(tmp_path, model=build_model(), steps=0)
+    for path in tmp_path.glob("app/*/*"):
+        path.rename(path.with_suffix(""))
+    optimizer, train, _ = logged(tmp_path, steps=9)
+    optimizer.resume(Path(__file__).parent / "fixtures" / "checkpoint-version-1.npz")
     optimizer.optimize()
-    assert len(train.read_scalar("Loss")) == 14
-    optimizer.set_end_when(optim.MaxIteration(2)).optimize()
-    assert pairs(train, "Loss") == numbered(optimizer.loss_history)
+    assert [step for step, _ in pairs(train, "Loss")] == list(range(1, 10))
+
+
+def test_two_runs_that_begin_at_once_get_a_folder_each(tmp_path, monkeypatch):
+    def begin_after_another(*arguments):
+        monkeypatch.undo()
+        logged(tmp_path, steps=2)[0].optimize()
+        return EventFolder.begin(*arguments)
+
+    monkeypatch.setattr(EventFolder, "begin", begin_after_another)
+    optimizer, train, _ = logged(tmp_path, steps=3)
+    optimizer.optimize()
+    assert [len(train.read_scalar("Loss", run)) for run in (1, 2)] == [2, 3]
 
 
 def test_a_log_that_cannot_be_written_ends_the_run_with_a_checkpoint(tmp_path):
@@ -160,7 +195,7 @@ def test_without_the_extra_the_error_names_it():
         (lambda summary: summary.set_summary_trigger("Loss", 5), TypeError, "expected a trigger"),
         (lambda summary: start().set_val_summary(summary), TypeError, "expected a ValidationSummary"),
         (lambda _: start().set_train_summary("logs"), TypeError, "expected a TrainSummary"),
-        (lambda _: TrainSummary("hdfs:///logs", "app"), ValueError, "local folder"),
+        (lambda _: TrainSummary("hdfs:///logs", "app"), ValueError, "is not local"),
         (
             lambda _: start().set_train_summary(TrainSummary(__file__, "app")),
             OSError,

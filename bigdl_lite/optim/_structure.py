@@ -1,0 +1,45 @@
+"""How a model's layers are put together, which their list and their shapes don't show."""
+
+import json
+from typing import Any
+
+from bigdl_lite import nn
+from bigdl_lite.nn import _interface
+from bigdl_lite.nn.module import Module
+from bigdl_lite.optim._changes import argument_names
+
+
+def _is_setting(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_setting, value))
+    return value is None or isinstance(value, int | str) or (isinstance(value, float) and value == value)
+
+
+def _facts_of(module: Module, places: dict[int, int]) -> dict[str, Any]:
+    held = module.modules if isinstance(module, nn.Container) else _interface.children(module)
+    facts: dict[str, Any] = {"the list of children": [places[id(child)] for child in held]}
+    if isinstance(module, nn.Model):
+        sources, inputs, outputs, _ = _interface.wiring_of(module)
+        facts |= {"the list of edges": sources, "the list of inputs": inputs, "the list of outputs": outputs}
+    if type(module).__module__.startswith("bigdl_lite."):  # a user's None may be filled in by the first batch
+        arguments = {name: getattr(module, name) for name in argument_names(module)}
+        facts |= {name: value for name, value in arguments.items() if _is_setting(value)}
+    return facts
+
+
+def facts_of(listed: list[Module]) -> list[dict[str, Any]]:
+    """For each layer, by the words that an error uses. Layers are named by their places in the list."""
+    places = {id(module): place for place, module in enumerate(listed)}
+    return list(json.loads(json.dumps([_facts_of(module, places) for module in listed])))
+
+
+def ties_in(listed: list[Module]) -> list[list[str]]:
+    """The groups of parameters that share memory."""
+    spans = {
+        f"layers/{place}/{each.name}": _interface.span(each.value)
+        for place, module in enumerate(listed)
+        for each in _interface.parameters_of([module])
+        if each.value.n_element()
+    }
+    groups = _interface.overlapping(spans, lambda key: (0, *spans[key]))
+    return sorted(sorted(group) for group in groups if len(group) > 1)
