@@ -18,7 +18,7 @@ def _mixed(words: NDArray[Any]) -> NDArray[Any]:
     words = words.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
         words = (words ^ (words >> np.uint64(shift))) * np.uint64(factor)
-    return words ^ (words >> np.uint64(31))
+    return np.asarray(words ^ (words >> np.uint64(31)))
 
 
 def _bits(values: NDArray[Any]) -> NDArray[Any]:
@@ -33,7 +33,7 @@ def _row_sums(rows: Any) -> NDArray[Any]:
         terms = _bits(rows.values) * (_mixed(rows.columns) | np.uint64(1))
         return np.diff(np.concatenate([np.zeros(1, np.uint64), terms.cumsum()])[rows.starts])
     width = math.prod(rows.shape[1:])
-    return _bits(rows).reshape(len(rows), width) @ (_mixed(np.arange(width)) | np.uint64(1))  # type: ignore[no-any-return]
+    return np.asarray(_bits(rows).reshape(len(rows), width) @ (_mixed(np.arange(width)) | np.uint64(1)))
 
 
 def of_rows(arrays: Any) -> int:

@@ -38,11 +38,15 @@ class _Groups:
         positives = np.count_nonzero(labels == 1, axis=1)
         if (wrong := np.flatnonzero(positives != 1)).size:
             raise self._refusal(f"group {self._count + wrong[0]} has {positives[wrong[0]]}")
-        ranks = 1 + np.count_nonzero(scores > scores[labels == 1][:, None], axis=1)
-        hits = ranks[(ranks <= self._method.k) & ~np.isnan(scores).any(axis=1)]
-        for gain in self._method._gains(hits).tolist():  # one by one, so that the batches don't matter
+        own = scores[labels == 1][:, None]
+        ahead, level = (np.count_nonzero(compare(scores, own), axis=1) for compare in (np.greater, np.equal))
+        ranks = np.arange(1, min(self._method.k, self._size) + 1)
+        sums = np.concatenate([[0], self._method._gains(ranks).cumsum()])  # of the gains up to each rank
+        first, last = (np.minimum(each, len(ranks)) for each in (ahead, ahead + level))
+        gains = (sums[last] - sums[first]) / np.maximum(level, 1)  # the mean over the ranks that it ties for
+        for gain in gains[~np.isnan(scores).any(axis=1)].tolist():  # one by one, so that batches don't matter
             self._total += gain
-        self._count += len(ranks)
+        self._count += len(gains)
 
     def result(self, sample_count: int) -> EvaluatedResult:
         if self._unfinished.size or not self._count:
@@ -65,9 +69,10 @@ class _OfRanks(ValidationMethod):
 
 
 class HitRatio(_OfRanks):
-    """The share of groups whose positive item is among the `k` with the highest scores. It wins a tie.
+    """The share of groups whose positive item is among the `k` with the highest scores.
 
-    A group is `neg_num` + 1 scores in a row, of which one has the label 1.
+    A group is `neg_num` + 1 scores in a row, of which one has the label 1. A tie counts as the mean over all
+    the ways to break it.
     """
 
     def _gains(self, ranks: NDArray[Any]) -> NDArray[Any]:
@@ -93,6 +98,7 @@ class _Leaders:
         self._hits = [np.empty((method.classes, 0), bool)]
         self._members = np.zeros(method.classes, int)
         self._unsorted = 0
+        self._lowest, self._highest = np.full(method.classes, np.inf), np.full(method.classes, -np.inf)
 
     def add(self, output: Activity, target: Activity) -> None:
         scores, labels = _scores_and_labels("MeanAveragePrecision", output, target)
@@ -105,6 +111,8 @@ class _Leaders:
             )
         self._scores.append(scores.T[:count].copy())
         self._hits.append(is_member & ~np.isnan(self._scores[-1]))
+        self._lowest = np.minimum(self._lowest, self._scores[-1].min(axis=1))
+        self._highest = np.maximum(self._highest, self._scores[-1].max(axis=1))
         self._members += is_member.sum(axis=1)
         self._unsorted += len(labels)
         if self._unsorted >= self._k:  # no sooner, or a large k would be sorted for each batch
@@ -121,13 +129,17 @@ class _Leaders:
         precisions = hits.cumsum(axis=1) / np.arange(1, hits.shape[1] + 1)
         best_onwards = np.maximum.accumulate(precisions[:, ::-1], axis=1)[:, ::-1]
         averages = (best_onwards * hits).sum(axis=1) / np.maximum(self._members, 1)
+        # Scores that are all alike rank nothing, so the order of the samples must earn them nothing.
+        chance = self._members / sample_count * hits.shape[1] / sample_count
+        averages = np.where(self._lowest == self._highest, np.minimum(averages, chance), averages)
         return EvaluatedResult(float(averages.mean()), sample_count, f"MAP@{self._k}")
 
 
 class MeanAveragePrecision(ValidationMethod):
     """The mean over the classes of the average precision in each one's `k` highest scores, as in VOC 2010.
 
-    As in BigDL, its labels count from 0, and a class without samples counts as 0.
+    As in BigDL, its labels count from 0, and a class without samples counts as 0. A class whose scores are
+    all alike gets no more than chance.
     """
 
     _measure_type = _Leaders

@@ -66,7 +66,7 @@ class Top1Accuracy(ValidationMethod):
         scores, labels = _scores_and_labels("Top1Accuracy", output, target)
         if scores.shape[1] != 1:
             return _count_in_top("Top1Accuracy", scores, labels, 1)
-        if (unknown := labels[~np.isin(labels, (0, 1, _PADDING_LABEL))]).size:
+        if (unknown := labels[~np.isin(labels, (0, 1))]).size:
             raise ValueError(f"Top1Accuracy: one score a sample needs the labels 0 and 1, not {unknown[0]:g}")
         ones, zeros = scores[labels == 1], scores[labels == 0]
         return int(np.count_nonzero(ones >= 0.5) + np.count_nonzero(zeros < 0.5))

@@ -71,3 +71,19 @@ def test_wrong_data_is_refused_before_the_first_step(method, output, target, mes
 def test_mae_on_class_scores_refuses_labels_from_zero():
     with pytest.raises(ValueError, match="MAE: labels count from 1 to 3, but one is 0"):
         nn.Identity().evaluate((np.eye(3), np.arange(3)), 3, optim.MAE())
+
+
+@pytest.mark.parametrize("place", [0, 2, 4])
+def test_a_constant_model_is_no_better_than_chance(place):
+    target = np.tile(np.arange(5) == place, 3)
+    assert evaluated(optim.HitRatio(2, 4), np.ones(15), target).result == pytest.approx(2 / 5)
+    assert evaluated(optim.NDCG(2, 4), np.ones(15), target).result == pytest.approx((1 + 1 / np.log2(3)) / 5)
+    labels = np.roll(np.arange(60) // 6, place)
+    assert evaluated(optim.MeanAveragePrecision(60, 10), np.ones((60, 10)), labels).result <= 0.1 + 1e-12
+    assert evaluated(optim.Top1Accuracy(), np.ones((60, 10)), labels + 1).result == 0.1
+    assert evaluated(optim.Top5Accuracy(), np.ones((60, 10)), labels + 1).result == 0.5
+
+
+def test_one_score_refuses_the_labels_of_a_margin():
+    with pytest.raises(ValueError, match="needs the labels 0 and 1, not -1"):
+        evaluated(optim.Top1Accuracy(), [[-2], [2]], [-1, 1])

@@ -32,6 +32,8 @@ PAST_THE_END = "BigDL throws when the last schedule has had its steps"
 LATE_PLATEAU = "in BigDL, a Plateau whose turn begins outside its own first epoch has the rate 0"
 ENDLESS_PLATEAU = "in BigDL, a Plateau does not count its steps, so the next schedule never has its turn"
 LAST_ITEM = "BigDL never compares the positive item with a group's last"
+WON_TIE = "in BigDL the positive item wins a tie, so a constant model is perfect"
+ALL_ALIKE = "BigDL ranks scores that are all alike by the order of the samples"
 SEVERAL_GROUPS = "BigDL throws unless each batch is exactly one group"
 REGRESSION = "BigDL takes the best class in place of the output, which for one output is always 1"
 UNEVEN_BATCHES = "BigDL weights a short batch like a full one"
@@ -206,7 +208,7 @@ def validations() -> Iterator[Plan]:
         small = spec(op, k=2, neg_num=3)
         yield validation("default", spec(op), *group(101, 10, 11), 101)
         yield validation("each-rank", small, *group(4, 1, 2, 3, 4, 2), 4)
-        yield validation("tie", small, values([2, 2, 2, 2]), values([0, 0, 1, 0]), 4)
+        yield validation("tie", small, values([2, 2, 2, 2]), values([0, 0, 1, 0]), 4, corrected=WON_TIE)
         last = values([3, 2, 1, 4]), values([0, 1, 0, 0])
         yield validation("best-is-last", small, *last, 4, corrected=LAST_ITEM)
         yield validation("groups-across-batches", small, *group(4, 1, 3, 2), 5, corrected=SEVERAL_GROUPS)

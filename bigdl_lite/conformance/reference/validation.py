@@ -59,34 +59,37 @@ def MAE() -> Method:
     return measure
 
 
-def _ranks(output: Array, target: Array, neg_num: int) -> Any:
-    """In each group of neg_num + 1 scores, that of the one whose label is 1. It wins a tie."""
-    groups = output.reshape(-1, neg_num + 1)
-    return 1 + (groups > output.reshape(-1, 1)[target.ravel() == 1]).sum(axis=1)
+def _mean_gain(output: Array, target: Array, neg_num: int, gain: Callable[[Any], Any]) -> Any:
+    """Of the item whose label is 1 in each group of neg_num + 1, over all the ranks that it ties for."""
+    groups = zip(output.reshape(-1, neg_num + 1), output.ravel()[target.ravel() == 1], strict=True)
+    ranks = (np.arange((scores > own).sum(), (scores >= own).sum()) + 1 for scores, own in groups)
+    return np.mean([np.mean(gain(each)) for each in ranks])
 
 
 def HitRatio(k: int = 10, neg_num: int = 100) -> Method:
     """The share of ranks up to k."""
-    return lambda output, target, _: np.mean(_ranks(output, target, neg_num) <= k)
+    return lambda output, target, _: _mean_gain(output, target, neg_num, lambda ranks: ranks <= k)
 
 
 def NDCG(k: int = 10, neg_num: int = 100) -> Method:
     """The mean of 1 / log2(1 + rank), with 0 for a rank beyond k."""
-
-    def measure(output: Array, target: Array, _: int) -> Any:
-        ranks = _ranks(output, target, neg_num)
-        return np.mean((ranks <= k) / np.log2(1 + ranks))
-
-    return measure
+    return lambda output, target, _: _mean_gain(
+        output, target, neg_num, lambda ranks: (ranks <= k) / np.log2(1 + ranks)
+    )
 
 
 def MeanAveragePrecision(k: int, classes: int) -> Method:
-    """Labels count from 0. Each member in its class's top k counts the best precision from it on."""
+    """Labels count from 0. Each member in its class's top k counts the best precision from it on.
+
+    A class whose scores are all alike gets no more than chance.
+    """
 
     def of_class(scores: Array, is_member: Any) -> Any:
         places = np.flatnonzero(is_member[_ranking(scores)[:k]])
         precisions = [(found + 1) / (place + 1) for found, place in enumerate(places)]
-        return sum(max(precisions[found:]) / is_member.sum() for found in range(len(places)))
+        average = sum(max(precisions[found:]) / is_member.sum() for found in range(len(places)))
+        chance = is_member.mean() * min(k / len(scores), 1)
+        return min(average, chance) if (scores == scores[0]).all() else average
 
     return lambda output, target, _: np.mean(
         [of_class(output[:, c], target.ravel() == c) for c in range(classes)]

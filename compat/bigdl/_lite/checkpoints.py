@@ -1,5 +1,7 @@
 """BigDL's checkpoints: a file for the model and one for each update rule, numbered by the next step."""
 
+import contextlib
+import itertools
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,14 +26,24 @@ class Checkpoints(Listener):
 
     def __post_init__(self) -> None:
         self._health = Health(self.model)
-        if self.is_on_spark:
-            self.folder /= time.strftime("%Y%m%d_%H%M%S")
+        self._start, self._lacks_own_folder = time.time(), self.is_on_spark
+
+    def _make_own_folder(self) -> None:
+        """A run that starts within another's second takes the next free one."""
+        for seconds in itertools.count():
+            folder = self.folder / time.strftime("%Y%m%d_%H%M%S", time.localtime(self._start + seconds))
+            with contextlib.suppress(FileExistsError):
+                folder.mkdir()
+                self.folder, self._lacks_own_folder = folder, False
+                return
 
     def after_step(self, run: Run) -> None:
         if not self.trigger(run.state):
             return
         run.fetch()
         self._health.require_finite(run.state)
+        if self._lacks_own_folder:
+            self._make_own_folder()
         self.folder.mkdir(exist_ok=True)
         number = run.state.steps + 1
         for name, rule in self.rules.items():

@@ -179,6 +179,7 @@ def classification(op: str, dice: Dice) -> Plan:
     if op == "MeanAveragePrecision":
         method = spec(op, k=dice.between(1, 14), classes=max(classes - dice.flag(0.2), 1))
         labels = replace(labels, low=0, high=method["args"]["classes"] - 1)
+        corrected = updates.ALL_ALIKE if (scores == scores[0]).all(axis=0).any() else None
     elif op == "Top1Accuracy" and classes == 1:
         labels = replace(labels, low=0)
     elif op == "Loss" and dice.flag():
@@ -197,6 +198,8 @@ def ranking(op: str, dice: Dice) -> Plan:
     scores = _numbers(dice, count, size, low=0, high=dice.pick(0.25, 2))
     labels = np.eye(size)[[dice.between(0, size - 1) for _ in range(count)]]
     corrected = updates.LAST_ITEM if (scores[:, -1] > scores[labels == 1]).any() else None
+    if not corrected and (scores == scores[labels == 1][:, None]).sum() > count:
+        corrected = updates.WON_TIE
     method, shape = spec(op, k=dice.between(1, size + 1), neg_num=size - 1), dice.pick((-1,), (-1, 1))
     plan = updates.validation(
         "", method, scores.reshape(shape), labels.reshape(shape), size, corrected=corrected

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from bigdl._lite import lenient
 from bigdl_lite import Tensor, nn, optim
@@ -10,7 +13,18 @@ from bigdl_lite.nn import _arguments
 from bigdl_lite.nn._activity import describe
 from bigdl_lite.nn._summed import require_paired, require_tensors
 
-_GUARD = 1e-6  # for a class with no positive or no negative sample
+_PADDING = -1
+
+
+def _from_one(output: Tensor, target: Tensor, first: int) -> Tensor:
+    """The labels as counted from 1, for several scores a sample."""
+    labels, classes = target.numpy(), np.arange(first, first + output.size(-1))
+    if (unknown := labels[~np.isin(labels, [*classes, _PADDING])]).size:
+        raise ValueError(
+            f"an accuracy's labels count from {first} to {classes[-1]}, but one is {unknown[0]:g}: "
+            "Accuracy(zero_based_label=...) says where they start"
+        )
+    return Tensor(np.where(labels == _PADDING, _PADDING, labels + 1 - first), dtype=output.dtype)
 
 
 class Top1Accuracy(lenient.Top1Accuracy):
@@ -21,14 +35,19 @@ class Top1Accuracy(lenient.Top1Accuracy):
 
     def total(self, output: Tensor, target: Tensor) -> float:
         require_tensors(output, target)
+        has_several_scores = output.n_element() > output.size(0)
         if self.first is not None:
-            shift = 1 - self.first if output.n_element() > output.size(0) else 0
-            return super().total(output, target.clone().add(shift))
-        if output.dim() != 2 or target.shape != output.shape:
-            raise ValueError(
-                f"CategoricalAccuracy needs one-hot rows for {describe(output)}, not {describe(target)}"
+            return super().total(
+                output, _from_one(output, target, self.first) if has_several_scores else target
             )
-        return super().total(output, Tensor(target.numpy().argmax(1) + 1, dtype=output.dtype))
+        if output.dim() != 2 or target.shape != output.shape or not has_several_scores:
+            raise ValueError(
+                f"CategoricalAccuracy needs one-hot rows of several classes for {describe(output)}, "
+                f"not {describe(target)}"
+            )
+        rows = target.numpy()
+        labels = np.where(rows.max(1) > 0, rows.argmax(1) + 1, _PADDING)
+        return super().total(output, Tensor(labels, dtype=output.dtype))
 
 
 class Top5Accuracy(lenient.Top5Accuracy):
@@ -36,8 +55,8 @@ class Top5Accuracy(lenient.Top5Accuracy):
         self.first = first
 
     def total(self, output: Tensor, target: Tensor) -> float:
-        require_tensors(target)
-        return super().total(output, target.clone().add(1 - self.first))
+        require_tensors(output, target)
+        return super().total(output, _from_one(output, target, self.first))
 
 
 class MAE(optim.Loss):
@@ -49,13 +68,19 @@ class MSE(optim.Loss):
         super().__init__(nn.MSECriterion())
 
 
-class _Curves:
-    """For each label and output, how many scores reach exactly so many of the thresholds."""
+def _area(scores: NDArray[Any], is_positive: NDArray[np.bool_]) -> float:
+    """The share of pairs in which the positive sample scores above the negative one. A tie counts half."""
+    negatives, positives = np.sort(scores[~is_positive]), scores[is_positive]
+    below, not_above = np.searchsorted(negatives, positives), np.searchsorted(negatives, positives, "right")
+    return float((below + not_above).sum() / (2 * len(positives) * len(negatives)))
+
+
+class _Ranking:
+    """Keeps all scores and labels, since any two samples may be compared."""
 
     def __init__(self, method: AUC) -> None:
-        steps = np.arange(2, count := method.threshold_num, dtype=np.float32) / np.float32(count - 1)
-        self._thresholds = np.array([-1e-7, *steps, 1 + 1e-7], np.float32)
-        self._counts = np.zeros((2, 1, count + 1))
+        self._scores: list[NDArray[Any]] = []
+        self._positives: list[NDArray[np.bool_]] = []
 
     def add(self, output: Tensor, target: Tensor) -> None:
         scores, labels = (each.numpy().reshape(output.size(0), -1) for each in require_paired(output, target))
@@ -63,23 +88,26 @@ class _Curves:
             raise ValueError(f"AUC needs the labels 0 and 1, not {wrong[0]:g}")
         if np.isnan(scores).any():
             raise ValueError("AUC cannot rank a score that is NaN")
-        reached = np.searchsorted(self._thresholds, scores, "right")
-        counts = np.zeros((2, scores.shape[1], self._counts.shape[2]))
-        np.add.at(counts, (labels.astype(int), np.arange(scores.shape[1]), reached), 1)
-        self._counts = self._counts + counts
+        self._scores.append(scores.copy())
+        self._positives.append(labels == 1)
 
     def result(self, sample_count: int) -> optim.EvaluatedResult:
-        negatives, positives = self._counts[..., ::-1].cumsum(-1)  # from the highest threshold down
-        false_rates = negatives[:, :-1] / (negatives[:, -1:] + _GUARD)
-        true_rates = (positives[:, :-1] + _GUARD) / (positives[:, -1:] + _GUARD)
-        areas = (np.diff(false_rates) * (true_rates[:, 1:] + true_rates[:, :-1])).sum(1) / 2
-        return optim.EvaluatedResult(float(areas.mean()), sample_count, "AucScore")
+        outputs = zip(np.concatenate(self._scores).T, np.concatenate(self._positives).T, strict=True)
+        areas = [
+            _area(scores, positives) for scores, positives in outputs if 0 < positives.sum() < len(scores)
+        ]
+        if not areas:
+            raise ValueError("AUC needs samples of both the labels 0 and 1, but all have the same")
+        return optim.EvaluatedResult(float(np.mean(areas)), sample_count, "AucScore")
 
 
 class AUC(optim.ValidationMethod):
-    """The area under the ROC curve through so many thresholds in [0, 1]. For several outputs, their mean."""
+    """The area under the ROC curve. It is exact, so `threshold_num` has no effect.
 
-    _measure_type = _Curves
+    For several outputs it is the mean over those that have both labels.
+    """
+
+    _measure_type = _Ranking
 
     def __init__(self, threshold_num: int = 200) -> None:
         self.threshold_num = _arguments.integer("threshold_num", threshold_num, minimum=2)
