@@ -89,7 +89,7 @@ class ClusterTrainer(Listener):
     """After the block, the run and the model agree: on the last step taken, or else on the safe point."""
 
     def __init__(self, job: Job) -> None:
-        self._job, self._context = job, job.data()[TRAINING].context
+        self._job, self.rdd = job, job.data()[TRAINING]
         self._stage: Stage | None = None
         self._workers = self.sample_count = 0
         self._held = 0  # samples, on the present workers
@@ -142,7 +142,7 @@ class ClusterTrainer(Listener):
             stage.close()
 
     def _start_stage(self) -> None:
-        cores = _context.await_executors(self._context, self._workers)
+        cores = _context.await_executors(self.rdd.context, self._workers)
         self._workers, self._lent = len(cores), None
         self._stage = stage = Stage(self._job.data(), self._job.model.dtype, self._pickled(), len(cores))
         try:
@@ -245,6 +245,9 @@ class ClusterTrainer(Listener):
     def validate(self, methods: list[Any]) -> list[EvaluatedResult]:
         answers = self._surviving(lambda: self._ask("validate", self._workers))
         return _scoring.merged([part for answer in answers for part in answer], methods)
+
+    def fingerprint(self) -> int:
+        return sum(self._surviving(lambda: self._ask("fingerprint", self._workers)))
 
     def fetch(self) -> None:
         if self._unsaved:

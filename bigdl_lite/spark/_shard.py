@@ -10,8 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite.nn._samples import LabelledSamples
+from bigdl_lite.nn._samples import LabelledSamples, arrays_of
+from bigdl_lite.optim._fingerprints import of_rows
 from bigdl_lite.spark._packing import Chunk, Layout, arrays_in, as_table, field_of, width_of
+
+_FINGERPRINT_BYTES = 1 << 20
 
 
 class _Column:
@@ -45,6 +48,12 @@ class Shard(LabelledSamples):
 
     def batch(self, rows: slice | NDArray[np.integer[Any]]) -> list[Any]:
         return super().batch(self._order[rows])
+
+    def fingerprint(self) -> int:
+        """Its term in the whole RDD's. It reads a megabyte at a time."""
+        fields = [*arrays_of(self.features), *arrays_of(self.targets)]
+        step = max(self.count * _FINGERPRINT_BYTES // max(sum(each.nbytes for each in fields), 1), 1)
+        return sum(of_rows([each[i : i + step] for each in fields]) for i in range(0, self.count, step))
 
 
 class ShardWriter:

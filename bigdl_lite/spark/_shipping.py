@@ -37,7 +37,7 @@ class _LazyBroadcasts:
                 self._new_bytes = 0
                 context._jvm.System.gc()  # upon which Spark also drops the executors' copies
             for path, reference in list(self._references.items()):
-                if not path.exists() or reference.refersTo(None):
+                if not path.exists() or reference.get() is None:
                     path.unlink(missing_ok=True)
                     del self._references[path]
             weak = context._jvm.java.lang.ref.WeakReference(broadcast._jbroadcast)

@@ -200,6 +200,9 @@ class _Worker:
         """Its own, and the one that all saw."""
         return [described(each) if each else None for each in (self._teammate.fault, self._refusal)]
 
+    def _fingerprint(self) -> int:
+        return shard.fingerprint() if (shard := self._shards[TRAINING]) else 0
+
     def _validate(self) -> list[_scoring.Part]:
         if self._is_behind:
             self._catch_up()

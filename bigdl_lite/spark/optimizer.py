@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from bigdl_lite import optim
 from bigdl_lite._core import get_num_threads
-from bigdl_lite.nn import _inference, _interface
+from bigdl_lite.nn import _inference
 from bigdl_lite.nn._inference import EvaluatedResult
 from bigdl_lite.optim import triggers
+from bigdl_lite.optim._fingerprints import of_rows
 from bigdl_lite.optim._loop import Listener
 from bigdl_lite.optim._run import Run, nothing_to_fetch
 from bigdl_lite.optim._steps import Learner
@@ -18,6 +20,8 @@ from bigdl_lite.optim._validating import Validating
 from bigdl_lite.spark import _context, _local
 from bigdl_lite.spark._assignment import Assignment
 from bigdl_lite.spark._cluster import ClusterTrainer, Job
+from bigdl_lite.spark._faults import without_javas_trace
+from bigdl_lite.spark._packing import chunks
 from bigdl_lite.spark._shard import Shard
 from bigdl_lite.spark.sample import as_rdd
 
@@ -84,11 +88,28 @@ class Optimizer(optim.Optimizer):
         return self
 
     def _train(self) -> None:
-        data, context = self._data, self._data.rdd.context
+        context = self._data.rdd.context
         if not _context.is_local(context):
             return self._train_on_cluster()
+        self._train_here(self._shard(), self._cores or min(context.defaultParallelism, get_num_threads()))
+
+    def _shard(self) -> Shard:
+        data = self._data
         data.shard = data.shard or _local.bring_here("the training set", data.rdd, self._model.dtype)
-        self._train_here(data.shard, self._cores or min(context.defaultParallelism, get_num_threads()))
+        shard: Shard = data.shard
+        return shard
+
+    def _fingerprint(self) -> dict[str, int]:
+        rdd = self._data.rdd
+        if _context.is_local(rdd.context):
+            total = self._shard().fingerprint()
+        elif self._trainer and self._trainer.rdd is rdd:
+            total = self._trainer.fingerprint()
+        else:
+            packed = rdd.mapPartitionsWithIndex(functools.partial(chunks, dtype=self._model.dtype))
+            with without_javas_trace():
+                total = packed.map(lambda chunk: of_rows(chunk.features + chunk.labels)).sum()
+        return {"all": total % 2**64}
 
     def _train_on_cluster(self) -> None:
         run, model, methods, rdd = self._run, self._model, self._methods, self._data.rdd
@@ -103,7 +124,7 @@ class Optimizer(optim.Optimizer):
             lambda: Assignment.of(model, methods, self._objective, self._validation),
             self._shows_progress,
         )
-        with _interface.in_training_mode(model), ClusterTrainer(job) as trainer:
+        with ClusterTrainer(job) as trainer:
             count = trainer.sample_count
             if self._sample_count not in (None, count) or run.state.samples >= count:
                 run.begin_epoch_anew()  # the RDD gives other samples each time

@@ -307,6 +307,9 @@ def test_ctrl_c_finishes_the_step_and_its_checkpoint_resumes_to_the_same_bits(sc
     with pytest.raises(KeyboardInterrupt):
         optimizer.optimize()
     resumed, _ = with_dropout(sc, tmp_path)
+    with pytest.raises(ValueError, match="other data of the same size"):
+        resumed.set_traindata(samples(sc, X, Y[::-1]), 16).resume()
+    resumed.set_traindata(samples(sc), 16)
     assert resumed.resume() and resumed.state.steps == optimizer.state.steps == 8
     assert_alike(resumed.optimize(), undisturbed, 0)
 

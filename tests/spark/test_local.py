@@ -270,3 +270,10 @@ def test_lazy_predictions_share_a_file_that_goes_when_nothing_needs_it(sc, monke
         time.sleep(0.3)
         predict_otherwise()
     assert_allclose(kept.collect(), [*expected, *expected], atol=1e-6)
+
+
+def test_a_checkpoint_knows_its_rdd(sc, tmp_path):
+    start(samples(sc)).set_checkpoint(optim.SeveralIteration(5), tmp_path).optimize()
+    assert start((X, Y)).resume(tmp_path)
+    with pytest.raises(ValueError, match="other data of the same size"):
+        start(samples(sc, X, Y[::-1])).resume(tmp_path)

@@ -215,3 +215,25 @@ def test_a_count_in_a_users_layer_survives_a_loss(monkeypatch, tmp_path):
 
     Cluster(monkeypatch, 2, lambda names: len(names) == 6)
     assert_same_numbers(run(Rdd(X, Y), "a"), run((X, Y), "b"))
+
+
+@pytest.mark.parametrize("setter", ["set_traindata", "set_model"])
+def test_a_trigger_may_replace_the_data_or_the_model(monkeypatch, setter):
+    def run(kind):
+        other = classifier(nn.Tanh())
+        optimizer, asked = start(kind(X, Y), model := classifier()), []
+        arguments = [kind(X[:30], Y[:30]), 9] if setter == "set_traindata" else [other]
+
+        def ends(state):
+            asked.append(state.steps)
+            if state.steps == 2:
+                getattr(optimizer, setter)(*arguments)
+            return state.steps == 7
+
+        optimizer.set_end_when(ends).optimize()
+        assert asked == list(range(8)) and optimizer.state.samples == (9 if setter == "set_traindata" else 48)
+        assert (other == classifier(nn.Tanh())) == (setter == "set_traindata")
+        return optimizer.loss_history, *stored(model), *stored(other)
+
+    Cluster(monkeypatch, 2)
+    assert_same_numbers(run(Rdd), run(lambda *arrays: arrays))
