@@ -22,6 +22,7 @@ from bigdl_lite.spark._ring import Ring
 _TERMWISE = nn.AbsCriterion, nn.BCECriterion, nn.KLDCriterion, nn.MSECriterion, nn.SmoothL1Criterion
 _BY_LABEL = nn.ClassNLLCriterion, nn.CrossEntropyCriterion
 _OF_PARTS = nn.MultiCriterion, nn.ParallelCriterion, nn.TimeDistributedCriterion
+_LARGE_BYTES = 1 << 18  # a worker; copying so much takes longer than the hops of a sum of its own
 _CRITERION = -1  # in place of the number of a layer that gathers
 
 
@@ -72,7 +73,11 @@ class Teammate:
             if not each._is_ours
             for name in _interface.buffer_names(each, persistent=True)
         ]
-        self._gradients = [each.numpy() for each in learner.gradients]
+        self._large: list[NDArray[Any]] = []  # gradients that are summed in place
+        self._gradients: list[NDArray[Any]] = []  # the others, which are copied into one vector
+        for gradient in map(Tensor.numpy, learner.gradients):
+            is_large = gradient.flags.c_contiguous and gradient.nbytes >= _LARGE_BYTES * ring.size
+            (self._large if is_large else self._gradients).append(gradient)
         dtype = np.result_type(learner.model.dtype, *self._gradients)
         self._sums = np.empty(sum(each.size for each in self._gradients) + 1, dtype)
         ends = np.cumsum([each.size for each in self._gradients])
@@ -150,6 +155,8 @@ class Teammate:
 
     def _add_up(self, loss: float) -> float:
         with np.errstate(all="ignore"):
+            for gradient in self._large:
+                self._ring.sum(gradient.reshape(-1))
             for slot, gradient in zip(self._slots, self._gradients, strict=True):
                 slot[...] = gradient
             self._sums[-1] = loss

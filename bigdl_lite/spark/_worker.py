@@ -30,7 +30,7 @@ from bigdl_lite.spark._shard import Shard, ShardWriter
 from bigdl_lite.spark._teamwork import Teammate
 
 TRAINING, VALIDATION = 0, 1
-_WORK_WORTH_MOVING = 5e5  # in the unit of `Finding.work`: about the time that passing samples on takes
+_WORK_WORTH_MOVING = 1e6  # in the unit of `Finding.work`: about the time that passing samples on takes
 
 
 def signature(secret: bytes, pickled: Any) -> str:

@@ -237,3 +237,13 @@ def test_a_trigger_may_replace_the_data_or_the_model(monkeypatch, setter):
 
     Cluster(monkeypatch, 2)
     assert_same_numbers(run(Rdd), run(lambda *arrays: arrays))
+
+
+def test_with_gradients_so_large_that_they_are_summed_in_place(monkeypatch):
+    def run(data):
+        bl.manual_seed(1)
+        model = classifier(nn.Linear(6, 400), nn.Linear(400, 500), nn.Linear(500, 6))
+        return stored(start(data, model).optimize())
+
+    Cluster(monkeypatch, 3)
+    assert_same_numbers(run(Rdd(X, Y)), run((X, Y)))
