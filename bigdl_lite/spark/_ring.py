@@ -16,13 +16,13 @@ from bigdl_lite.spark import _wire
 from bigdl_lite.spark._faults import Lost
 
 _FRAME_BYTES = 8192
-_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)  # unlike epoll's, free to set up
 
 
 class Ring:
     def __init__(self, rank: int, size: int) -> None:
         self.rank, self.size = rank, size
         self._channels: list[_wire.Channel] = []  # to the next, and from the one before
+        self._selectors: dict[tuple[bool, bool], selectors.BaseSelector] = {}  # by the arguments of `_wait`
 
     def join(self, server: socket.socket, following: tuple[str, int], secret: bytes, seconds: float) -> None:
         """All call this at once."""
@@ -46,6 +46,8 @@ class Ring:
             channel.shut()
 
     def close(self) -> None:
+        for selector in self._selectors.values():
+            selector.close()
         for channel in self._channels:
             channel.close()
 
@@ -102,12 +104,13 @@ class Ring:
                 self._wait(*map(bool, rests))
 
     def _wait(self, to_send: bool, to_receive: bool) -> None:
-        with _Selector() as selector:
+        if (selector := self._selectors.get((to_send, to_receive))) is None:
+            selector = self._selectors[to_send, to_receive] = selectors.DefaultSelector()
             if to_send:
                 selector.register(self._channels[0].socket, selectors.EVENT_WRITE)
             if to_receive:
                 selector.register(self._channels[1].socket, selectors.EVENT_READ)
-            selector.select()
+        selector.select()
 
 
 def _closed() -> int:

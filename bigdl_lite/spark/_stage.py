@@ -186,10 +186,10 @@ class Stage:
         """Tells every worker, and gives the answers of the first so many."""
         if not self.is_in_step:
             raise self._loss
-        self.is_in_step = False
+        data, self.is_in_step = _wire.encode(message), False
         try:
             for channel in self._channels:
-                channel.send(message)
+                channel.send_encoded(data)
             return self.answers(answerers)
         except Lost as error:
             self._loss = error

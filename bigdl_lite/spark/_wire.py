@@ -44,7 +44,8 @@ def decode(data: bytes | bytearray) -> Any:
         offset += array.nbytes
         return array
 
-    return json.loads(data[_LENGTH_BYTES:end], object_hook=filled)
+    text = data[_LENGTH_BYTES:end].decode()
+    return json.loads(text, object_hook=filled if "dtype of array" in text else None)
 
 
 class Channel:
@@ -59,7 +60,9 @@ class Channel:
         return Lost(f"lost {self.name}: {cause}")
 
     def send(self, message: Any) -> None:
-        data = encode(message)
+        self.send_encoded(encode(message))
+
+    def send_encoded(self, data: bytes) -> None:
         self._write(len(data).to_bytes(_LENGTH_BYTES, "little") + data)
 
     def receive(self) -> Any:
