@@ -12,7 +12,7 @@ from pathlib import Path
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the options."""
     mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--dump", metavar="DIR", type=Path, help="write the cases to DIR/cases.json")
+    mode.add_argument("--dump", metavar="DIR", help="write the cases to DIR/cases.json")
     mode.add_argument(
         "--run",
         dest="port",
@@ -47,7 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Return 0 if the cases pass, or have been written."""
+    from .._paths import local_path
     from ..conformance import _cases, _judge
+    from ..formats._atomic import atomic_write
 
     if not 0 < args.timeout <= 86400:
         raise ValueError(f"--timeout must be over 0 and at most 86400 seconds, not {args.timeout:g}")
@@ -58,10 +60,11 @@ def run(args: argparse.Namespace) -> int:
         for case in cases:
             print(json.dumps(case["request"]))
         return 0
-    if args.dump:
-        args.dump.mkdir(parents=True, exist_ok=True)
-        path = args.dump / "cases.json"
-        path.write_text(_cases.to_text(cases), encoding="ascii")
+    if args.dump is not None:
+        path = Path(local_path(args.dump), "cases.json")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(path) as file:
+            file.write(_cases.to_text(cases).encode("ascii"))
         print(f"wrote {len(cases)} cases to {path}")
         return 0
     if args.port is None:

@@ -163,6 +163,13 @@ def test_dump_writes_the_chosen_cases(conformance, tmp_path):
     assert written == {"format": "bigdl-lite-conformance", "version": 1, "cases": load_cases(["Add", "add"])}
 
 
+def test_dump_takes_no_url_for_a_folder(conformance, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert conformance("--dump", "dbfs:/cases")[0] == 1
+    assert conformance("--dump", (tmp_path / "a b").as_uri())[0] == 0
+    assert [each.parent.name for each in tmp_path.rglob("cases.json")] == ["a b"]
+
+
 @pytest.mark.parametrize(
     ("dtype", "expected", "got", "passes"),
     [

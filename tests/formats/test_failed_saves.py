@@ -9,6 +9,7 @@ import bigdl_lite as bl
 from bigdl_lite import nn
 from bigdl_lite._cli import main
 from bigdl_lite._plan.onnx import file as onnx_file
+from bigdl_lite.conformance import _cases
 
 X = np.ones((2, 20), np.float32)
 
@@ -88,3 +89,17 @@ def test_the_command_lines_outputs(tmp_path, name):
         return save
 
     assert_old_or_new(tmp_path, *map(saver, sources.values()), lambda at: (at / name).read_bytes())
+
+
+def test_the_dumped_conformance_cases(tmp_path, monkeypatch):
+    cases = _cases.load_cases(["Add"])
+    monkeypatch.setattr(_cases, "load_cases", lambda only: cases)  # reading them all takes long
+
+    def saver(case):
+        def save(at):
+            if main(["conformance", "--case", case["request"]["id"], "--dump", str(at)]):
+                raise OSError("the command failed")
+
+        return save
+
+    assert_old_or_new(tmp_path, *map(saver, cases[:2]), lambda at: (at / "cases.json").read_bytes())
