@@ -106,6 +106,7 @@ def test_a_memory_map_is_never_loaded_whole(tmp_path, order):
     x, y = np.load(tmp_path / "x.npy", mmap_mode="r"), np.ones(4000)
     model = nn.Linear(1000, 1)
     regression().optimize()  # so that imports don't count
+    model.predict(x[:1])  # nor that of numpy.ma, which a subclass of ndarray brings about
     tracemalloc.start()
     optimizer = Optimizer.create(model, (x, y), nn.MSECriterion(), MaxIteration(3))
     optimizer.set_validation(32, x, y, SeveralIteration(3), optim.Loss(nn.MSECriterion())).optimize()
