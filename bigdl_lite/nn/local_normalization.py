@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Tensor
+from bigdl_lite._core import Tensor, require_unmasked
 from bigdl_lite.nn import _windows
 from bigdl_lite.nn._buffers import constant
 from bigdl_lite.nn._composite import Composed
@@ -48,6 +48,7 @@ class SpatialWithinChannelLRN(Composed):
 
 
 def _kernel(name: str, value: Any) -> NDArray[Any]:
+    require_unmasked(value)
     kernel = np.ones((9, 9)) if value is None else np.asarray(value)
     if (
         kernel.dtype.kind not in "biuf"

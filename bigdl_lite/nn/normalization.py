@@ -76,7 +76,7 @@ class BatchNormalization(JointBackward, Weighted, AcrossBatch):
         return self._assign("running_var", running_std)
 
     def _assign(self, name: str, values: ArrayLike) -> Self:
-        tensor = Tensor(np.asarray(values), dtype=self.dtype)
+        tensor = Tensor(np.asanyarray(values), dtype=self.dtype)
         if tensor.n_element() != self.n_output:
             raise ValueError(f"{name} must have shape ({self.n_output},), not {tensor.shape}")
         getattr(self, name).copy(tensor)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Op, Tensor
+from bigdl_lite._core import Op, Tensor, require_unmasked
 from bigdl_lite.nn import _arguments, _interface
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import _checks, schedules
@@ -95,6 +95,7 @@ def _checked_model(model: object) -> Module:
 def _one_a_weight(name: str, values: ArrayLike | None) -> NDArray[np.float64] | None:
     if values is None:
         return None
+    require_unmasked(values)
     try:
         flat = np.array(values, np.float64).ravel()
     except (TypeError, ValueError):

@@ -160,6 +160,9 @@ def test_a_masked_array_is_refused():
         lambda: model.predict(masked),
         lambda: model.fit(masked, X, validation_split=0.5),
         lambda: model.evaluate(X, masked),
+        lambda: L.Sequential().add(L.Embedding(*X.shape, weights=masked, input_length=1)),
+        lambda: L.Sequential().add(L.Embedding(*X.shape, weights=[masked], input_length=1)),
+        lambda: autograd.Constant(masked),
     ):
         with pytest.raises((TypeError, ValueError), match="mask"):
             call()

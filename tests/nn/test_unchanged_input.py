@@ -82,6 +82,10 @@ def test_a_masked_array_that_hides_values_is_refused(use, dtype):
         lambda x: nn.Linear(2, 2, init_weight=x),
         lambda x: nn.CAddTable().predict([x.filled(0), x]),
         lambda x: nn.SparseLinear(2, 1).predict(([[0, 1], [0, 1]], x[0], (2, 2))),
+        lambda x: nn.BatchNormalization(2).set_running_mean(x[0]),
+        lambda x: nn.BatchNormalization(2).set_running_std(x[0]),
+        lambda x: nn.SpatialSubtractiveNormalization(1, x.ravel()[:3]),
+        lambda x: optim.SGD(learningrates=x),
     ],
 )
 def test_no_other_way_in_drops_a_mask(take):

@@ -12,6 +12,7 @@ from bigdl._lite.paths import FilePath
 from bigdl._lite.precision import dtype_for
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import nn
+from bigdl_lite._core import require_unmasked
 from bigdl_lite.nn.containers import chain
 
 
@@ -45,7 +46,10 @@ class Embedding(_Lookup):
         table = nn.LookupTable(*sizes, self.padding_value, **options, dtype=dtype_for(self.bigdl_type))
         if self.weights is None:
             return table.set_init_method(initializer(self.init))
-        if (weights := np.asarray(unwrap(self.weights))).shape not in (sizes, (1, *sizes)):  # Keras lists it
+        given = unwrap(self.weights)
+        for each in given if isinstance(given, list | tuple) else [given]:
+            require_unmasked(each)
+        if (weights := np.asarray(given)).shape not in (sizes, (1, *sizes)):  # Keras lists it
             raise ValueError(f"weights must have the shape {sizes}, not {weights.shape}")
         table.set_weights([weights.reshape(sizes)])
         return table

@@ -13,6 +13,7 @@ from bigdl._lite.layers import bare, set_trainable
 from bigdl._lite.precision import dtype_for, widened
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import nn
+from bigdl_lite._core import require_unmasked
 from bigdl_lite.nn import _arguments, _internal
 from bigdl_lite.nn.containers import chain
 
@@ -220,5 +221,6 @@ class Constant(_Source):
     """Fixed numbers, with no batch."""
 
     def __init__(self, data: ArrayLike, name: str | None = None, bigdl_type: str = "float") -> None:
+        require_unmasked(data)
         self.data = np.array(data, dtype_for(bigdl_type), ndmin=1)
         self._hold(_internal.InternalConstant(self.data, dtype=self.data.dtype), self.data.shape, name)
