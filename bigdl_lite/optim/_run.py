@@ -60,12 +60,14 @@ class Run:
         key = self.epoch_seed(), sample_count
         if self._order is None or self._order[0] != key:
             self._order = key, shuffled(*key)
-        return self.rows_from(self.state.samples, batch_size)
+        return np.sort(self._order[1][self.state.samples : self.state.samples + batch_size])
 
-    def rows_from(self, start: int, count: int) -> NDArray[np.int64]:
-        """From this place in the epoch for which `next_rows` was last asked."""
+    def batches_after_next(self, batch_size: int, most: int) -> NDArray[np.int64]:
+        """The epoch's full batches that follow the one that `next_rows` last gave, one a row."""
         assert self._order is not None
-        return np.sort(self._order[1][start : start + count])
+        rest = self._order[1][self.state.samples + batch_size :]
+        count = min(len(rest) // batch_size, most)
+        return np.sort(rest[: count * batch_size].reshape(count, batch_size))
 
     def begin_epoch_anew(self) -> None:
         self.is_cut_short |= self.state.samples > 0

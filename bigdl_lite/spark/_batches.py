@@ -6,6 +6,7 @@ hold too many pass some on around the ring.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from bigdl_lite.spark._ring import Ring
 from bigdl_lite.spark._shard import Shard
 
 Counts = NDArray[np.int64]
+Parcel = list[Any]  # some samples' places among the batches' rows, then their fields; or empty
 
 
 def holder(partition: Any, place: Any, workers: int) -> Any:
@@ -37,13 +39,17 @@ def all_on(rank: int, count: int, workers: int) -> Counts:
     return np.where(np.arange(workers) == rank, count, 0)
 
 
-def moves(held: Counts, wanted: Counts) -> Iterator[Counts]:
-    """Round by round, how many samples each worker passes to the next."""
-    flows = np.cumsum(held - wanted)
-    flows -= flows.min()
-    while flows.any():
-        yield (sent := np.minimum(flows, held))
-        held, flows = held - sent + np.roll(sent, 1), flows - sent
+def destinations(holders: Counts, wanted: Counts) -> Counts:
+    """The worker that computes each sample, so that each has its `wanted` number. A row is a batch.
+
+    A batch's samples are lined up by holder and cut into the wanted sizes. The line is first moved along,
+    just so far that no sample has to go backwards around the ring.
+    """
+    ends = np.cumsum(wanted)
+    held_ends = np.stack([(holders <= rank).sum(axis=1) for rank in range(len(wanted))], axis=1)
+    shifts = (ends - held_ends).max(axis=1, keepdims=True)
+    places_in_line = holders.argsort(axis=1, kind="stable").argsort(axis=1)
+    return ends.searchsorted((places_in_line + shifts) % holders.shape[1], "right")
 
 
 class Part(NamedTuple):
@@ -68,31 +74,47 @@ class Share:
         inputs = list(arrays_of(shard.features))
         return len(inputs), [width_of(each) for each in (*inputs, *arrays_of(shard.targets))]
 
-    def holders(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+    def parts(self, batches: NDArray[np.int64], wanted: Counts) -> Iterator[Part | None]:
+        """Its `wanted` number of each batch's rows. All call this at once.
+
+        The samples of all the batches travel together, since an exchange costs more than its bytes do.
+        """
+        rank, rows = self._ring.rank, batches.ravel()
+        holders = self._holders(batches)
+        goals = destinations(holders, wanted).ravel()
+        is_own = holders.ravel() == rank
+        arrived = [self._read(rows, is_own & (goals == rank))]
+        leaving = self._read(rows, is_own & (goals != rank))
+        for _ in range(((goals - holders.ravel()) % self._ring.size).max()):
+            received = self._pass_on(leaving)
+            is_there = goals[received[0]] == rank if received else np.empty(0, bool)
+            arrived.append(_chosen(received, is_there))
+            leaving = _chosen(received, ~is_there)
+        if not wanted[rank]:
+            return itertools.repeat(None, len(batches))
+        places, *fields = map(joined_field, *filter(None, arrived))
+        by_batch = places.argsort().reshape(len(batches), -1)
+        return (self._part(rows[places[each]], [field[each] for field in fields]) for each in by_batch)
+
+    def _holders(self, rows: NDArray[np.int64]) -> Counts:
         partitions = self._starts.searchsorted(rows, "right") - 1
-        holders: NDArray[np.int64] = holder(partitions, rows - self._starts[partitions], self._ring.size)
+        holders: Counts = holder(partitions, rows - self._starts[partitions], self._ring.size)
         return holders
 
-    def part(self, rows: NDArray[np.int64], holders: NDArray[np.int64], wanted: Counts | None) -> Part | None:
-        """All call this at once. Each gets its `wanted` number of the rows, or else those that it holds."""
-        rank, fields = self._ring.rank, []
-        if len(own := rows[holders == rank]) and self.shard:
-            fields = [own, *arrays_of(self.shard.batch(self._rows.searchsorted(own)))]
-        if wanted is not None:
-            for sent in moves(np.bincount(holders, minlength=self._ring.size), wanted):
-                fields = self._pass_on(fields, sent[rank])
-        if not fields:
-            return None
-        return Part(fields[0], as_table(fields[1 : 1 + self._inputs]), as_table(fields[1 + self._inputs :]))
+    def _read(self, rows: NDArray[np.int64], mask: NDArray[np.bool_]) -> Parcel:
+        places = np.flatnonzero(mask)
+        if not (self.shard and len(places)):
+            return []
+        return [places, *arrays_of(self.shard.batch(self._rows.searchsorted(rows[places])))]
 
-    def _pass_on(self, fields: list[Any], count: int) -> list[Any]:
-        """Gives away its first rows, and takes in those of the worker before. The rows stay in order."""
-        received = self._ring.shift([arrays_in(each[:count]) for each in fields] if count else [])
-        kept = [each[count:] for each in fields] if fields and count < len(fields[0]) else []
-        if not received:
-            return kept
-        fields = list(map(field_of, received, [None, *self._widths]))
-        if kept:
-            fields = list(map(joined_field, kept, fields))
-        order = fields[0].argsort()
-        return [each[order] for each in fields]
+    def _pass_on(self, parcel: Parcel) -> Parcel:
+        """Gives it to the next worker, and takes that of the one before."""
+        received = self._ring.shift(list(map(arrays_in, parcel)))
+        return list(map(field_of, received, [None, *self._widths]))
+
+    def _part(self, rows: NDArray[np.int64], fields: list[Any]) -> Part:
+        return Part(rows, as_table(fields[: self._inputs]), as_table(fields[self._inputs :]))
+
+
+def _chosen(parcel: Parcel, mask: NDArray[np.bool_]) -> Parcel:
+    return [each[np.flatnonzero(mask)] for each in parcel] if mask.any() else []

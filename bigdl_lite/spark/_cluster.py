@@ -13,10 +13,11 @@ import functools
 import itertools
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bigdl_lite import _core
 from bigdl_lite.nn._inference import EvaluatedResult
@@ -33,6 +34,7 @@ from bigdl_lite.spark._worker import TRAINING, signature
 
 _FETCH_SECONDS = 60  # the most work that a loss makes the workers repeat
 _FETCH_ROWS = 1 << 22  # the most that the kept commands may name
+_STEPS_AHEAD, _BYTES_AHEAD = 64, 1 << 22  # the most that the workers get ready in one exchange
 _MOST_LOSSES = 3  # in a row, with no step made safe between them
 _NEWS_SECONDS = 2  # for Spark to hear that an executor is gone, so that one loss counts once
 _SMALLEST_SPLIT = 4  # the batch that makes two parts of two samples
@@ -81,6 +83,7 @@ def _whole_set(name: str, shards: list[Any]) -> dict[str, Any]:
     return {
         "sizes": list(map(sum, counts)),
         "example": shards[0]["example"],
+        "sample_bytes": max(each["sample_bytes"] for each in shards),
         "has_padding": any(each["has_padding"] for each in shards),
     }
 
@@ -93,6 +96,7 @@ class ClusterTrainer(Listener):
         self._stage: Stage | None = None
         self._workers = self.sample_count = 0
         self._held = 0  # samples, on the present workers
+        self._announced: Iterator[NDArray[np.int64]] = iter(())  # the batches that the workers have ready
         self._unsaved: list[dict[str, Any]] = []  # the steps that the driver's model lacks
         self._safe = _SafePoint(job.run, job.methods)
         self._losses: collections.Counter[int] = collections.Counter()  # by the safe point's step
@@ -130,7 +134,7 @@ class ClusterTrainer(Listener):
     def _keep_batches_whole(self, reason: object) -> None:
         if not self._is_whole and self._workers > 1:
             self._report(f"one worker computes each batch, since the model needs it whole: {reason}")
-        self._is_whole = True
+        self._is_whole, self._announced = True, iter(())
 
     def _heed(self, splits: bool) -> None:
         if not splits:
@@ -143,7 +147,7 @@ class ClusterTrainer(Listener):
 
     def _start_stage(self) -> None:
         cores = _context.await_executors(self.rdd.context, self._workers)
-        self._workers, self._lent = len(cores), None
+        self._workers, self._lent, self._announced = len(cores), None, iter(())
         self._stage = stage = Stage(self._job.data(), self._job.model.dtype, self._pickled(), len(cores))
         try:
             self._form_team(stage, self._job.cores or min(cores))
@@ -159,6 +163,7 @@ class ClusterTrainer(Listener):
         names = ["training", "validation"][: len(stage.data)]
         sets = [_whole_set(name, [each["shards"][i] for each in workers]) for i, name in enumerate(names)]
         self._held = sum(sets[TRAINING]["sizes"])
+        self._sample_bytes = sets[TRAINING]["sample_bytes"]
         tasks = collections.Counter(stage.addresses)
         team = {
             "listeners": [each["listener"] for each in workers],
@@ -202,12 +207,22 @@ class ClusterTrainer(Listener):
         assert self._stage is not None
         return self._stage.ask({"name": name, "arguments": arguments, "answerers": answerers}, answerers)
 
-    def _take_step(self, command: dict[str, Any], upcoming: Any = None) -> float:
+    def _announce(self, rows: NDArray[np.int64], run: Run | None) -> NDArray[np.int64] | None:
+        """None if the workers expect these rows. Otherwise they, and the run's next batches, one a row."""
+        if np.array_equal(next(self._announced, ()), rows):
+            return None
+        count = min(_BYTES_AHEAD // (len(rows) * self._sample_bytes), _STEPS_AHEAD)
+        following = run.batches_after_next(len(rows), count) if run else ()
+        self._announced = iter(following)
+        return np.stack([rows, *following])
+
+    def _take_step(self, command: dict[str, Any], run: Run | None = None) -> float:
+        """Without the `run`, the step is one that is repeated."""
+        arguments = dict(command, is_whole=self._is_whole or self._workers == 1)
+        rows = arguments.pop("rows")
         if self._held < self.sample_count:  # an RDD with a random filter gave fewer when it was read again
-            command = command | {"rows": np.sort(command["rows"] % self._held)}
-            upcoming = None
-        is_whole = self._is_whole or self._workers == 1
-        [loss] = self._ask("step", 1, **command, is_whole=is_whole, upcoming=upcoming)
+            rows, run = np.sort(rows % self._held), None
+        [loss] = self._ask("step", 1, batches=self._announce(rows, run), **arguments)
         if loss is not None:
             return float(loss)
         own, shared = zip(*self._ask("faults", self._workers), strict=True)
@@ -232,10 +247,7 @@ class ClusterTrainer(Listener):
         rows = run.next_rows(self.sample_count, batch_size)
         rules = [{key: it for key, it in vars(each).items() if type(it) in (int, float)} for each in methods]
         command = {"rows": rows, "order": order, "rules": rules, "seed": run.shuffle_seed}
-        upcoming = run.rows_from(run.state.samples + batch_size, batch_size)
-        loss = self._surviving(
-            functools.partial(self._take_step, command, upcoming if len(upcoming) else None)
-        )
+        loss = self._surviving(functools.partial(self._take_step, command, run))
         self._unsaved.append(command)
         self._shows_gradients = keeps_gradients
         for method in methods:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import os
 import selectors
 import socket
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -16,6 +18,8 @@ from bigdl_lite.spark import _wire
 from bigdl_lite.spark._faults import Lost
 
 _FRAME_BYTES = 8192
+_SPIN_SECONDS = 3e-4  # a neighbour is mostly nearer than this, and waking from sleep takes longer
+_yield_core = getattr(os, "sched_yield", lambda: time.sleep(0))  # the second is how Windows does it
 
 
 class Ring:
@@ -23,6 +27,7 @@ class Ring:
         self.rank, self.size = rank, size
         self._channels: list[_wire.Channel] = []  # to the next, and from the one before
         self._selectors: dict[tuple[bool, bool], selectors.BaseSelector] = {}  # by the arguments of `_wait`
+        self._room = np.empty(0, np.uint8)  # for the other worker's terms
 
     def join(self, server: socket.socket, following: tuple[str, int], secret: bytes, seconds: float) -> None:
         """All call this at once."""
@@ -53,6 +58,13 @@ class Ring:
 
     def sum(self, values: NDArray[Any]) -> None:
         """In place, to the same bits everywhere. Each worker sends under twice the vector's bytes."""
+        if self.size == 2:  # one hop moves as many bytes as two would, and a + b has the bits of b + a
+            if self._room.nbytes < values.nbytes:
+                self._room = np.empty(values.nbytes, np.uint8)
+            theirs = self._room[: values.nbytes].view(values.dtype)
+            self._pass_on(values, theirs)
+            values += theirs
+            return
         bounds = [len(values) * i // self.size for i in range(self.size + 1)]
         parts = [values[start:end] for start, end in itertools.pairwise(bounds)]
         received = np.empty_like(parts[-1])  # the longest
@@ -86,22 +98,19 @@ class Ring:
 
     def _pass_on(self, outgoing: Any, incoming: Any) -> None:
         """Both at once: if all sent first, none would read."""
-        rests = [
-            memoryview(each).cast("B") if len(each) else memoryview(b"") for each in (outgoing, incoming)
-        ]
-        moves = self._channels[0].socket.send, self._channels[1].socket.recv_into
-        while rests[0] or rests[1]:
-            before = len(rests[0]) + len(rests[1])
-            for way, channel in enumerate(self._channels):
-                try:
-                    if rests[way]:
-                        rests[way] = rests[way][moves[way](rests[way]) or _closed() :]
-                except BlockingIOError:
-                    pass
-                except OSError as error:
-                    raise channel.lost(error) from None
-            if len(rests[0]) + len(rests[1]) == before:
-                self._wait(*map(bool, rests))
+        unsent, unfilled = _bytes_of(outgoing), _bytes_of(incoming)
+        following, preceding = self._channels
+        last_move = time.perf_counter()
+        while unsent or unfilled:
+            sent = _moved(following, following.socket.send, unsent)
+            received = _moved(preceding, preceding.socket.recv_into, unfilled)
+            unsent, unfilled = unsent[sent:], unfilled[received:]
+            if sent or received:
+                last_move = time.perf_counter()
+            elif time.perf_counter() - last_move > _SPIN_SECONDS:
+                self._wait(bool(unsent), bool(unfilled))
+            else:
+                _yield_core()
 
     def _wait(self, to_send: bool, to_receive: bool) -> None:
         if (selector := self._selectors.get((to_send, to_receive))) is None:
@@ -113,5 +122,20 @@ class Ring:
         selector.select()
 
 
-def _closed() -> int:
-    raise ConnectionResetError("it closed the connection")
+def _bytes_of(data: Any) -> memoryview:
+    return memoryview(data).cast("B") if len(data) else memoryview(b"")
+
+
+def _moved(channel: _wire.Channel, move: Callable[[memoryview], int], data: memoryview) -> int:
+    """How many of the bytes the channel has sent or received without waiting."""
+    if not data:
+        return 0
+    try:
+        count = move(data)
+    except BlockingIOError:
+        return 0
+    except OSError as error:
+        raise channel.lost(error) from None
+    if not count:
+        raise channel.lost()
+    return count

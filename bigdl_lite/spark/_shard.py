@@ -49,10 +49,16 @@ class Shard(LabelledSamples):
     def batch(self, rows: slice | NDArray[np.integer[Any]]) -> list[Any]:
         return super().batch(self._order[rows])
 
+    def _fields(self) -> list[Any]:
+        return [*arrays_of(self.features), *arrays_of(self.targets)]
+
+    def sample_bytes(self) -> int:
+        """On average, and at least 1."""
+        return max(int(sum(each.nbytes for each in self._fields())) // self.count, 1)
+
     def fingerprint(self) -> int:
         """Its term in the whole RDD's. It reads a megabyte at a time."""
-        fields = [*arrays_of(self.features), *arrays_of(self.targets)]
-        step = max(self.count * _FINGERPRINT_BYTES // max(sum(each.nbytes for each in fields), 1), 1)
+        fields, step = self._fields(), max(_FINGERPRINT_BYTES // self.sample_bytes(), 1)
         return sum(of_rows([each[i : i + step] for each in fields]) for i in range(0, self.count, step))
 
 

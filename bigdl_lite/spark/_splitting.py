@@ -5,8 +5,9 @@ It doesn't if a layer, ours or a user's, mixes the samples without gathering, as
 
 from __future__ import annotations
 
+import contextlib
 import copy
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,12 +23,6 @@ from bigdl_lite.spark._assignment import plain_attributes
 _SAMPLES, _FIRST_PART = 7, 3
 _TOLERANCE = 1e-4  # of a tensor's largest element
 _NOISE = 1e-6  # of the largest in any tensor, since a gradient that should be 0 is all rounding
-_WORK_PER_OUTPUT = 20  # what a layer's output element costs, where a weight costs 1
-
-
-class Finding(NamedTuple):
-    splits: bool
-    work: float = 0  # a rough measure of one sample's time
 
 
 def traits(model: Module) -> list[object]:
@@ -95,19 +90,14 @@ def _draws_but_keeps_samples_apart(model: Module, samples: LabelledSamples, rows
     return not _agree(usual, outputs(rows, 1)) and _agree(usual, outputs(company, 0))
 
 
-def try_splitting(model: Module, samples: LabelledSamples | None) -> Finding:
+def splits(model: Module, samples: LabelledSamples | None) -> bool:
     if samples is None or samples.count <= _FIRST_PART + 1:
-        return Finding(False)
+        return False
     rows = np.linspace(0, samples.count - 1, min(samples.count, _SAMPLES)).astype(np.int64)
-    try:
+    # The model may fail on a part, as with a fixed shape. A real fault shows again in the first step.
+    with contextlib.suppress(Exception):
         twin = _without_noise_or_gathering(model)
         whole = _results(twin, samples, [rows])
-        outputs = [each for layer in _interface.walk(twin) for each in tensors_of(layer.output)]
-        work = _WORK_PER_OUTPUT * sum(map(Tensor.n_element, outputs)) / len(rows)
-        splits = _agree(whole, _results(twin, samples, np.split(rows, [_FIRST_PART])))
-        splits = splits or _draws_but_keeps_samples_apart(twin, samples, rows)
-    except (
-        Exception
-    ):  # it may need whole batches, as with a fixed shape; a real fault shows in the first step
-        return Finding(False)
-    return Finding(splits, work + sum(map(Tensor.n_element, _interface.weights_of(model))))
+        in_parts = _results(twin, samples, np.split(rows, [_FIRST_PART]))
+        return _agree(whole, in_parts) or _draws_but_keeps_samples_apart(twin, samples, rows)
+    return False

@@ -6,7 +6,7 @@ import contextlib
 import hmac
 import pickle
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,7 +30,6 @@ from bigdl_lite.spark._shard import Shard, ShardWriter
 from bigdl_lite.spark._teamwork import Teammate
 
 TRAINING, VALIDATION = 0, 1
-_WORK_WORTH_MOVING = 1e6  # in the unit of `Finding.work`: about the time that passing samples on takes
 
 
 def signature(secret: bytes, pickled: Any) -> str:
@@ -79,6 +78,7 @@ def _introduction(shard: Shard | None) -> dict[str, Any] | None:
     return {
         "sizes": np.bincount(shard.places[:, 0]),  # of each partition, here
         "layout": shard.layout,
+        "sample_bytes": shard.sample_bytes(),
         "example": Share.example(shard),
         "has_padding": _scoring.has_padding(shard.targets),
     }
@@ -94,10 +94,9 @@ class _Worker:
         for purpose, chunk in chunks:
             writers[purpose].add(chunk)
         self._shards = [each.finish() for each in writers]
-        self._upcoming: tuple[NDArray[np.int64], bool] | None = None  # the likely arguments of `_part_of`
-        self._ready: dict[object, Part | None] = {}  # its result for them
+        self._announced: Iterator[tuple[NDArray[np.int64], Part | None]] = iter(())  # for the next steps
         self._traits: list[object] = []
-        self._finding = _splitting.Finding(True)
+        self._splits = True
 
     def serve(self, driver: _wire.Channel) -> None:
         host = self._address.rpartition(":")[0] or self._address
@@ -119,7 +118,6 @@ class _Worker:
                 answer = getattr(self, f"_{command['name']}")(**command["arguments"])
                 if command["answerers"] > self._ring.rank:
                     driver.send({"answer": answer})
-                self._look_ahead()
 
     def _take_up(self, pickled: Any) -> bool:
         """Gives whether the model may have its batches in parts, as far as this worker's samples show."""
@@ -130,32 +128,24 @@ class _Worker:
         self._has_gradients = self._ring.rank > 0  # to be zeroed: any that a trigger left count once
         self._is_behind = False  # whether the first worker has taken steps on its own
         if self._ring.size > 1 and (traits := _splitting.traits(self._model)) != self._traits:
-            found = self._ring.gather(_splitting.try_splitting(self._model, self._shards[TRAINING]))
+            self._splits = all(self._ring.gather(_splitting.splits(self._model, self._shards[TRAINING])))
             self._traits = traits
-            self._finding = _splitting.Finding(all(each[0] for each in found), found[0][1])
-        return self._finding.splits
+        return self._splits
 
     def _try_validation(self) -> None:
         if shard := self._shards[VALIDATION]:
             means = list(filter(_scoring.is_mean, self._assignment.validation_methods))
             try_labels(self._model, shard, self._assignment.validation_batch_size, means)
 
-    def _part_of(self, rows: NDArray[np.int64], is_whole: bool) -> Part | None:
-        """The workers even out their parts, unless that would take longer than it saves."""
-        share, workers = self._shares[TRAINING], self._ring.size
-        holders = share.holders(rows)
-        if is_whole:
-            return share.part(rows, holders, all_on(0, len(rows), workers))
-        held = np.bincount(holders, minlength=workers).tolist()
-        delay = (max(held) - len(rows) / workers) * self._finding.work
-        is_uneven = min(held) < 2 or delay > _WORK_WORTH_MOVING
-        return share.part(rows, holders, even_sizes(len(rows), workers) if is_uneven else None)
-
-    def _look_ahead(self) -> None:
-        """Get its part of the next batch while the driver is busy with its listeners."""
-        if self._upcoming:
-            rows, is_whole = self._upcoming
-            self._ready, self._upcoming = {(rows.tobytes(), is_whole): self._part_of(rows, is_whole)}, None
+    def _next_part(
+        self, batches: NDArray[np.int64] | None, is_whole: bool
+    ) -> tuple[NDArray[np.int64], Part | None]:
+        """The step's rows, and its part of them."""
+        if batches is not None:
+            count, workers = batches.shape[1], self._ring.size
+            wanted = all_on(0, count, workers) if is_whole else even_sizes(count, workers)
+            self._announced = zip(batches, self._shares[TRAINING].parts(batches, wanted), strict=True)
+        return next(self._announced)
 
     # ---- The commands ----
 
@@ -165,21 +155,17 @@ class _Worker:
         return self._take_up(pickled)
 
     def _step(
-        self,
-        rows: NDArray[np.int64],
-        order: list[Any],
-        rules: list[Any],
-        seed: int,
-        is_whole: bool,
-        upcoming: Any,
+        self, batches: NDArray[np.int64] | None, order: list[Any], rules: list[Any], seed: int, is_whole: bool
     ) -> float | None:
-        """The loss, or None if the step was not taken. If `is_whole`, the first worker takes it alone."""
+        """The loss, or None if the step was not taken. If `is_whole`, the first worker takes it alone.
+
+        `batches` has the rows of this step and of some that follow, whose commands then have None.
+        """
         given = Order(TrainingState(*order[0]), *order[1:])
         for rule, numbers in zip(self._methods, rules, strict=True):
             vars(rule).update(numbers)
-        rank, workers, key = self._ring.rank, self._ring.size, (rows.tobytes(), is_whole)
-        part = self._ready.pop(key) if key in self._ready else self._part_of(rows, is_whole)
-        self._upcoming = None if upcoming is None else (upcoming, is_whole)
+        rank, workers = self._ring.rank, self._ring.size
+        rows, part = self._next_part(batches, is_whole)
         if self._has_gradients:
             self._model.zero_grad_parameters()
         self._has_gradients, self._is_behind = given.keeps_gradients, is_whole
@@ -217,10 +203,10 @@ class _Worker:
         """Its turn of the validation batches that one machine would make, each with its samples' places."""
         share, workers = self._shares[VALIDATION], self._ring.size
         for first in range(0, share.count, size * workers):
-            parts = []
+            parts: list[Part | None] = []
             for rank, start in enumerate(range(first, min(first + size * workers, share.count), size)):
                 rows = np.arange(start, min(start + size, share.count))
-                parts.append(share.part(rows, share.holders(rows), all_on(rank, len(rows), workers)))
+                parts += share.parts(rows[None], all_on(rank, len(rows), workers))
             for rows, *pair in filter(None, parts):
                 yield LabelledSamples("the validation set", pair), np.stack([0 * rows, rows], axis=1)
 

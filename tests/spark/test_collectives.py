@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from bigdl_lite.spark import _wire
-from bigdl_lite.spark._batches import all_on, even_sizes, moves
+from bigdl_lite.spark._batches import all_on, destinations, even_sizes
 from bigdl_lite.spark._faults import Lost
 from bigdl_lite.spark._ring import Ring
 
@@ -76,8 +76,9 @@ def test_passing_samples_on_ends_at_the_wanted_sizes(counts):
     even = even_sizes(sum(counts), len(counts))
     assert 1 not in even or sum(counts) == 1
     for wanted in even, all_on(0, sum(counts), len(counts)):
-        held = np.array(counts)
-        for sent in moves(held, wanted):
-            assert (sent <= held).all()
-            held = held - sent + np.roll(sent, 1)
-        assert_array_equal(held, wanted)
+        holders = np.repeat(np.arange(len(counts)), counts)
+        batches = np.stack([holders, holders[::-1], np.repeat(np.arange(len(counts)), wanted)])
+        goals = destinations(batches, wanted)
+        for each in goals:
+            assert_array_equal(np.bincount(each, minlength=len(counts)), wanted)
+        assert_array_equal(goals[2], batches[2])  # what is already in place stays

@@ -188,7 +188,7 @@ class Noisy(Passing):
     ],
 )
 def test_the_trial_finds_what_mixes_samples_even_among_noise(layers, splits):
-    assert _splitting.try_splitting(between(*layers)(), LabelledSamples("", (X, Y))).splits == splits
+    assert _splitting.splits(between(*layers)(), LabelledSamples("", (X, Y))) == splits
 
 
 def test_a_lambda_that_reads_only_numbers_costs_no_fetch(monkeypatch):
