@@ -225,7 +225,7 @@ def test_a_fit_is_the_optimizers_run_on_a_copy_with_every_setting(frame, tmp_pat
     optimizer.set_gradclip_l2norm(0.3).set_gradclip_const(-0.1, 0.2).optimize()
     assert same_weights(fitted.model, model) and same_weights(again.model, model)
     assert_array_equal(column(fitted.transform(frame), "p"), model.predict_class(inputs))
-    assert [row[0] for row in summary.read_scalar("Top1Accuracy")] == [7]
+    assert [row[0] for row in summary.read_scalar("Top1Accuracy")] == [7, 7]  # a run for each fit
     assert len(list(tmp_path.glob("kept/*/checkpoint.9.npz"))) == 2
 
 
