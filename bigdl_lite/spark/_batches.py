@@ -49,7 +49,8 @@ def destinations(holders: Counts, wanted: Counts) -> Counts:
     held_ends = np.stack([(holders <= rank).sum(axis=1) for rank in range(len(wanted))], axis=1)
     shifts = (ends - held_ends).max(axis=1, keepdims=True)
     places_in_line = holders.argsort(axis=1, kind="stable").argsort(axis=1)
-    return ends.searchsorted((places_in_line + shifts) % holders.shape[1], "right")
+    places: Counts = (places_in_line + shifts) % holders.shape[1]
+    return ends.searchsorted(places, "right")
 
 
 class Part(NamedTuple):

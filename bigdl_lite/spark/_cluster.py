@@ -218,7 +218,7 @@ class ClusterTrainer(Listener):
 
     def _take_step(self, command: dict[str, Any], run: Run | None = None) -> float:
         """Without the `run`, the step is one that is repeated."""
-        arguments = dict(command, is_whole=self._is_whole or self._workers == 1)
+        arguments: dict[str, Any] = dict(command, is_whole=self._is_whole or self._workers == 1)
         rows = arguments.pop("rows")
         if self._held < self.sample_count:  # an RDD with a random filter gave fewer when it was read again
             rows, run = np.sort(rows % self._held), None
