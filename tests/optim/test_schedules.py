@@ -19,7 +19,7 @@ def run_with(schedule):
 
 def test_plateau_hears_of_each_epoch_once_however_the_run_is_cut():
     optimizer, rates = run_with(optim.Plateau("Loss", 0.5, patience=1, epsilon=100))
-    ends = optimizer._ends
+    ends = optimizer._end_trigger
     optimizer.set_end_when(optim.MaxEpoch(2)).optimize()
     optimizer.set_end_when(ends).optimize()
     assert rates == [1, 1, 0.5, 0.5, 0.25, 0.25, 0.125, 0.125, 0.0625]
