@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import bigdl_lite as bl
 from bigdl_lite import nn
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.plain import chain
 
 
 def conv(

@@ -17,7 +17,7 @@ from benchmarks.cases import features
 from benchmarks.harness import peak_mebibytes
 from benchmarks.results import figure, report
 from bigdl_lite import nn
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.plain import chain
 
 
 def build_plan(way: str) -> None:

@@ -1,5 +1,5 @@
 # cython: language_level=3, auto_pickle=False, c_api_binop_methods=False, binding=True
-"""The Tensor, and the OpenMP loop that drives the C library's kernels. _parts/ holds what they stand on."""
+"""The Tensor, and the OpenMP loop that drives the C library's kernels. _tensor/ holds what they stand on."""
 
 import ctypes
 import os
@@ -36,22 +36,22 @@ cdef void openmp_loop(void *pool, int count, bdl_task task, void *argument) noex
         task(argument, index)
 
 
-include "_parts/private_api.pxi"
-include "_parts/library.pxi"
-include "_parts/storage.pxi"
-include "_parts/shapes.pxi"
-include "_parts/arrays.pxi"
-include "_parts/generator.pxi"
-include "_parts/calls.pxi"
-include "_parts/arithmetic.pxi"
-include "_parts/tables.pxi"
-include "_parts/buffers.pxi"
-include "_parts/passes.pxi"
-include "_parts/modules.pxi"
-include "_parts/attributes.pxi"
-include "_parts/ties.pxi"
-include "_parts/settings.pxi"
-include "_parts/exported.pxi"
+include "_tensor/private_api.pxi"
+include "_tensor/library.pxi"
+include "_tensor/storage.pxi"
+include "_tensor/shapes.pxi"
+include "_tensor/arrays.pxi"
+include "_tensor/generator.pxi"
+include "_tensor/calls.pxi"
+include "_tensor/arithmetic.pxi"
+include "_tensor/tables.pxi"
+include "_tensor/buffers.pxi"
+include "_tensor/passes.pxi"
+include "_tensor/modules.pxi"
+include "_tensor/attributes.pxi"
+include "_tensor/ties.pxi"
+include "_tensor/settings.pxi"
+include "_tensor/exported.pxi"
 
 
 cdef Tensor allocate(int code, int ndim, const int64_t *shape, bint zeroed, bint written_by_ops=True,

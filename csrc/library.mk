@@ -172,7 +172,7 @@ c-package: lib
 	install -m 755 $(c_shared) "$(DESTDIR)$(c_runtime_dir)/$(c_soname)"
 	$(if $(filter %.so,$(c_link)),echo 'INPUT($(c_soname))' > "$(DESTDIR)$(LIBDIR)/$(c_link)")
 
-# Read before our headers, it makes each function that they declare a pointer, for _parts/library.pxi to set.
+# Read before our headers, it makes each function that they declare a pointer, for _tensor/library.pxi to set.
 $(C_BUILD)/binding.h: $(c_all_headers) $(c_makefile) $(C_BUILD)/flags
 	@(echo '#define BDL_API static'; echo '#define BDL_LIBRARY "$(if $(c_link),lib/)$(c_soname)"'; \
 		$(c_list_exports) | sed 's/.*/#define & (*bound_&)/'; \

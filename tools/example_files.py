@@ -21,12 +21,12 @@ from catalog.requests import make_request, tolerance_of
 from model_files import FIXTURES, WRITERS, Task, run_task
 from record_cases import real_bigdl
 
+from bigdl_lite._engine.state import walk
 from bigdl_lite.conformance._cases import Json
 from bigdl_lite.conformance._compare import worst_mismatch
 from bigdl_lite.conformance._library_port import LibraryPort
 from bigdl_lite.conformance._process import PortProcess
 from bigdl_lite.formats._bigdl.stand_ins import stand_in, why_bigdl_cannot_run
-from bigdl_lite.nn._interface import walk
 
 
 def archive_of(version: str) -> Path:

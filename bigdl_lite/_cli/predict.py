@@ -145,7 +145,7 @@ def _batches(inputs: list[Array | Table], batch_size: int) -> Generator[list[NDA
 def _predict(
     model: _Model, inputs: list[Array | Table], batch: list[NDArray[Any]], done: int
 ) -> list[NDArray[Any]]:
-    from bigdl_lite.nn._samples import arrays_of
+    from bigdl_lite._inference.samples import arrays_of
 
     try:
         return list(arrays_of(model.predict(batch if len(batch) > 1 else batch[0])))

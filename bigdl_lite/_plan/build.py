@@ -7,7 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from bigdl_lite import _engine
 from bigdl_lite._core import Generator, Tensor, _Runner
+from bigdl_lite._engine.sparse import is_extent
+from bigdl_lite._engine.tables import Activity, describe, tensors_of
+from bigdl_lite._inference.prediction import as_input, forward_only
 from bigdl_lite._plan import passes, ports, rows
 from bigdl_lite._plan.feeding import AS_A_WHOLE, Feeding
 from bigdl_lite._plan.file import encode, require_port_count
@@ -15,9 +19,6 @@ from bigdl_lite._plan.record import forward, record, record_example, require_rep
 from bigdl_lite._plan.samples import Samples
 from bigdl_lite._plan.stand_in import expecting_steady_weights, stand_in
 from bigdl_lite._plan.trace import Constants, Trace
-from bigdl_lite.nn import _interface
-from bigdl_lite.nn._activity import Activity, describe, tensors_of
-from bigdl_lite.nn._sparse import is_extent
 from bigdl_lite.nn.module import Module
 
 Names = Sequence[str] | str | None
@@ -31,11 +32,11 @@ def prepared(model: Module, example_input: Any, task: str) -> Iterator[tuple[Mod
         raise TypeError(f"{task} needs a module, not {type(model).__name__}{hint}")
     with expecting_steady_weights(model, task):
         twin = stand_in(model)
-        example = _interface.as_input(twin, example_input)
+        example = as_input(twin, example_input)
         if not all(tensor.n_element() or is_extent(tensor) for tensor in tensors_of(example)):
             raise ValueError(f"the example input needs elements, but is {describe(example)}")
         # A closure in a user's layer still holds the originals.
-        with _interface.forward_only(dict(zip(_interface.walk(model), _interface.walk(twin), strict=False))):
+        with forward_only(dict(zip(_engine.walk(model), _engine.walk(twin), strict=False))):
             yield twin, example
 
 
@@ -98,7 +99,7 @@ def _check(model: Module, runner: _Runner, samples: Samples, count: int, feeding
         if len(replayed) != len(computed) or not all(map(_same_values, replayed, computed)):
             require_repeatable(model, samples.draw(count), x, feeding)
             raise ValueError(
-                f"{_interface.label(model)}: cannot be exported: C's replay does not give Python's output"
+                f"{_engine.label(model)}: cannot be exported: C's replay does not give Python's output"
             )
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn._activity import Activity, map_tensors, tensors_of
-from bigdl_lite.nn._survey import Survey, survey_anew
+from bigdl_lite._engine.tables import Activity, map_tensors, tensors_of
+from bigdl_lite._inference.survey import Survey, survey_anew
 from bigdl_lite.nn.module import Module
 
 

@@ -5,10 +5,10 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from bigdl_lite import _engine
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _interface
-from bigdl_lite.nn._activity import Activity, map_tensors
-from bigdl_lite.nn.graph import Model
+from bigdl_lite._engine.tables import Activity, map_tensors
+from bigdl_lite.nn.containers.graph import Model
 from bigdl_lite.nn.module import Module
 
 
@@ -17,9 +17,7 @@ def names(model: Module, kind: str, count: int, given: Sequence[str] | str | Non
     if given is None:
         found = [f"{kind}_{index}" for index in range(count)] if count > 1 else [kind]
         nodes = getattr(model, f"{kind}s") if isinstance(model, Model) else []
-        own = [
-            _interface.settings(node.module).name or plain for node, plain in zip(nodes, found, strict=False)
-        ]
+        own = [_engine.settings(node.module).name or plain for node, plain in zip(nodes, found, strict=False)]
         return own if len(nodes) == count == len(set(own)) and all(map(_is_name, own)) else found
     listed = [given] if isinstance(given, str) else list(given)
     if not all(map(_is_name, listed)):

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any, NoReturn
 
-from bigdl_lite import _core
+from bigdl_lite import _core, _engine
 from bigdl_lite._core import Generator, Tensor
+from bigdl_lite._engine.tables import Activity, map_tensors, tensors_of
+from bigdl_lite._inference.prediction import predicted
 from bigdl_lite._plan.feeding import AS_A_WHOLE, Feeding
 from bigdl_lite._plan.memory import Memory
 from bigdl_lite._plan.trace import Constant, Constants, Step, Trace, View, reads_output
-from bigdl_lite.nn import _interface
-from bigdl_lite.nn._activity import Activity, map_tensors, tensors_of
 from bigdl_lite.nn.module import Module
 
 
@@ -63,7 +63,7 @@ class _Noiseless(_Listener):
 def forward(model: Module, x: Activity, seed: int | None, feeding: Feeding = AS_A_WHOLE) -> list[Tensor]:
     """The model's outputs, drawn with `Generator(seed)`, or without noise."""
     # A user's layer runs on its own state, where any that it keeps will show.
-    run = functools.partial(_interface.predicted, model) if _interface.is_ours(model) else model.forward
+    run = functools.partial(predicted, model) if _engine.is_ours(model) else model.forward
     with listening(_Noiseless(0) if seed is None else _Listener(seed)):
         return list(tensors_of(feeding.output(run, map_tensors(Tensor.clone, x))))
 
@@ -72,7 +72,7 @@ def _running_layer() -> str:
     frame: FrameType | None = sys._getframe(2)
     while frame and not isinstance(frame.f_locals.get("self"), Module):
         frame = frame.f_back
-    return _interface.label(frame.f_locals["self"]) if frame else ""
+    return _engine.label(frame.f_locals["self"]) if frame else ""
 
 
 class Recorder(_Listener):
@@ -85,7 +85,7 @@ class Recorder(_Listener):
     ) -> None:
         super().__init__(0)
         self.computes = computes
-        self.trusts_weights = _interface.is_ours(model)  # to stay as they are, so that it needn't copy them
+        self.trusts_weights = _engine.is_ours(model)  # to stay as they are, so that it needn't copy them
         self.constants = constants
         self.expected = expected
         self.memories: dict[object, Memory] = {}
@@ -93,9 +93,9 @@ class Recorder(_Listener):
         self.signatures: list[Any] = []  # of each step, all that must be the same in every pass
         self.refusal: ValueError | None = None
         self.weights = {
-            getattr(module, name)._memory[0]: f"{name!r} of {_interface.label(module)}"
-            for module in _interface.walk(model)
-            for name in _interface.stored_names(module)
+            getattr(module, name)._memory[0]: f"{name!r} of {_engine.label(module)}"
+            for module in _engine.walk(model)
+            for name in _engine.stored_names(module)
         }
 
     def refuse(self, reason: str) -> NoReturn:

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite._core import Tensor, _Runner
+from bigdl_lite._engine.tables import tensors_of
 from bigdl_lite._plan.samples import Samples
 from bigdl_lite._plan.trace import Trace, View
 from bigdl_lite._plan.workspace import lay_out
-from bigdl_lite.nn._activity import tensors_of
 
 TRIAL_ROWS = 3
 _LARGEST_BLOCK = 128

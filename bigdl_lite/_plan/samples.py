@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn._activity import Activity, map_tensors, tensors_of
-from bigdl_lite.nn._sparse import is_extent
+from bigdl_lite._engine.sparse import is_extent
+from bigdl_lite._engine.tables import Activity, map_tensors, tensors_of
 
 
 class Samples:

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from bigdl_lite import _core
+from bigdl_lite import _core, _engine
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _interface
 from bigdl_lite.nn.module import Module
 
 
@@ -24,7 +23,7 @@ def _tensors_in(value: object) -> Iterator[Tensor]:
 
 def stand_in(model: Module) -> Module:
     """In evaluation mode. Our layers leave their weights alone there, and so can share them."""
-    return (_interface.whole_replica(model) if _interface.is_ours(model) else _deep_copy(model)).evaluate()
+    return (_engine.whole_replica(model) if _engine.is_ours(model) else _deep_copy(model)).evaluate()
 
 
 @contextlib.contextmanager
@@ -34,7 +33,7 @@ def expecting_steady_weights(model: Module, task: str) -> Iterator[None]:
     def require_unchanged() -> None:
         if _checksums(model) != before:
             raise ValueError(
-                f"{_interface.label(model)}: its weights changed during {task}, as when another thread "
+                f"{_engine.label(model)}: its weights changed during {task}, as when another thread "
                 f"trains it: call {task} between steps, as from a trigger, or give it a copy made there"
             )
 
@@ -50,8 +49,8 @@ def expecting_steady_weights(model: Module, task: str) -> Iterator[None]:
 def _checksums(model: Module) -> list[int]:
     return [
         zlib.crc32(np.ascontiguousarray(getattr(module, name).numpy()).data)
-        for module in _interface.walk(model)
-        for name in _interface.stored_names(module)
+        for module in _engine.walk(model)
+        for name in _engine.stored_names(module)
     ]
 
 
@@ -59,8 +58,8 @@ def _deep_copy(model: Module) -> Module:
     """Unlike in a plain deep copy, Tensors keep their strides, and views of one storage still share it."""
     memo: dict[int, Any] = {}
     storages: dict[object, Tensor] = {}
-    for module in _interface.walk(model):
-        cleared = _interface.buffer_names(module, persistent=False)
+    for module in _engine.walk(model):
+        cleared = _engine.buffer_names(module, persistent=False)
         for tensor in _tensors_in([value for name, value in vars(module).items() if name not in cleared]):
             storage = tensor._memory[0]
             if tensor.n_element():
@@ -73,5 +72,5 @@ def _deep_copy(model: Module) -> Module:
         return copy.deepcopy(model, memo)
     except TypeError as error:
         raise ValueError(
-            f"{_interface.label(model)}: cannot be exported: it cannot be copied ({error})"
+            f"{_engine.label(model)}: cannot be exported: it cannot be copied ({error})"
         ) from error

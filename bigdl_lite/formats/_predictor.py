@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 
 from bigdl_lite import _core
 from bigdl_lite._core import Generator, Tensor, _generator_choice, _Runner
+from bigdl_lite._engine.sparse import SparseRows, is_sparse
+from bigdl_lite._inference.batches import classes_of
+from bigdl_lite._inference.exact_ids import require_exact_ids
+from bigdl_lite._inference.prediction import discarded, unless_reserved
+from bigdl_lite._inference.samples import arrays_of, as_arrays, map_arrays
 from bigdl_lite._paths import local_path
 from bigdl_lite.formats._atomic import atomic_write
 from bigdl_lite.formats._kinds import refuse_other_kinds
-from bigdl_lite.nn._exact_ids import require_exact_ids
-from bigdl_lite.nn._inference import classes_of
-from bigdl_lite.nn._prediction import discarded, unless_reserved
-from bigdl_lite.nn._samples import arrays_of, as_arrays, map_arrays
-from bigdl_lite.nn._sparse import SparseRows, is_sparse
 
 _INDEXING_OPS = {"lookup", "take", "put", "sparse_product"}
 

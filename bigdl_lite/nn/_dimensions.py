@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn._batch import counts_samples, within_samples
+from bigdl_lite._engine.batch import counts_samples, within_samples
 
 
 def shape_of(x: object) -> tuple[int, ...]:

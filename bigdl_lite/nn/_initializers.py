@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from bigdl_lite._core import Tensor
+from bigdl_lite._engine.initializers import Given
+from bigdl_lite._engine.state import ModuleState, hollow
 from bigdl_lite.nn import initialization
-from bigdl_lite.nn._controls import Given
-from bigdl_lite.nn._state import ModuleState, hollow
-from bigdl_lite.nn.convolution_variants import SpatialConvolutionMap
+from bigdl_lite.nn.convolution.variants import SpatialConvolutionMap
 from bigdl_lite.nn.initialization import InitializationMethod, VariableFormat
 
 
@@ -42,7 +42,11 @@ def _described(method: Any) -> list[Any] | None:
 
 def described(modules: Iterable[ModuleState]) -> list[list[Any] | None]:
     """For each parameter, a class's name and its arguments, or None for one that only its layer can make."""
-    return [_described(each.init_method) for module in modules for each in module._parameters.values()]
+    return [
+        _described(each.init_method or initialization.Zeros())
+        for module in modules
+        for each in module._parameters.values()
+    ]
 
 
 def restore(modules: Iterable[ModuleState], descriptions: Any) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor, current_pass
-from bigdl_lite.nn._controls import Given
-from bigdl_lite.nn._state import parameters_of, settings
+from bigdl_lite._engine.initializers import Given
+from bigdl_lite._engine.state import parameters_of, settings
 from bigdl_lite.nn.initialization import InitializationMethod, RandomUniform, VariableFormat
 from bigdl_lite.nn.module import Module
 

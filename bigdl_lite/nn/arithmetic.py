@@ -1,19 +1,32 @@
-"""Add, Power and CDivTable: elementwise arithmetic."""
+"""Elementwise arithmetic, with constants, trained factors and offsets, or a second tensor.
 
+A parameter of shape `size` starts uniform within 1 / sqrt(its element count) of 0. It pairs with an input of
+as many elements in row-major order, and otherwise broadcasts to it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
 from typing import Any
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn._activity import joint_shape, unpack_table
-from bigdl_lite.nn._declaration import (
+from bigdl_lite._engine.batch import leading_samples
+from bigdl_lite._engine.declarations import (
     declared,
     integer,
     number,
+    regularizer,
+    sizes,
 )
+from bigdl_lite._engine.tables import joint_shape, unpack_table
+from bigdl_lite.nn import _dimensions
+from bigdl_lite.nn._weighted import regularize
 from bigdl_lite.nn.initialization import RandomUniform, VariableFormat
 from bigdl_lite.nn.module import Module
 
-__all__ = ["Add", "CDivTable", "Power"]
+__all__ = ["Add", "CAdd", "CDivTable", "CMul", "Mul", "Power", "Scale"]
 
 
 @declared
@@ -86,3 +99,121 @@ class CDivTable(Module):
             grad_a, grad_b = a.empty_instance(), a.empty_instance()
         _ops.cdiv_backward(grad_a.resize_as(a), grad_b.resize_as(b), a, b, grad_output)
         return [grad_a, grad_b]
+
+
+def _declare(module: Module, name: str, size: Sequence[int]) -> tuple[Tensor, Tensor]:
+    bound = 1 / math.sqrt(math.prod(size))
+    return module.declare_parameter(name, size, RandomUniform(-bound, bound), VariableFormat.ONE_D)
+
+
+def _fitted(layer: Module, parameter: Tensor, x: Tensor, behind_batch: bool, first: int = 1) -> Tensor:
+    """A view that broadcasts to x, if any does. A parameter of shape (1, C, 1, 1) serves one sample too.
+
+    NumPy aligns from the right, and BigDL from the left a parameter with one long dimension, if that is its
+    `first` or a later one. With `behind_batch`, one with fewer dimensions than x starts after the batch.
+    """
+    own, shape = parameter.shape, _dimensions.shape_of(x)
+    if parameter.n_element() == x.n_element():
+        return parameter.view(shape)
+    extra, long = len(own) - len(shape), [axis for axis, size in enumerate(own) if size > 1]
+    if len(long) == 1 and (long[0] >= first or extra > 0):
+        axes = [long[0] + (behind_batch and extra < 0)]
+        if extra > 0:
+            axes = [long[0] - extra, *axes, *range(len(shape))]
+        lowest = 1 if leading_samples(layer) else 0  # the number of samples may equal a size by chance
+        for axis in axes:
+            if lowest <= axis < len(shape) and shape[axis] == own[long[0]]:
+                return parameter.view(-1, *[1] * (len(shape) - axis - 1))
+    while parameter.dim() > x.dim() and parameter.size(0) == 1:
+        parameter = parameter.squeeze(0)
+    return parameter
+
+
+def _add_bias_gradient(layer: CAdd | Scale, grad_output: Tensor) -> None:
+    if layer.scale_b:
+        grad_bias = _fitted(layer, layer.grad_bias, grad_output, behind_batch=False)
+        _ops.sum_to(grad_bias, grad_output, beta=1, alpha=layer.scale_b)
+
+
+class _Scaling(Module):
+    weight: Tensor
+    grad_weight: Tensor
+
+    def _fit(self, weight: Tensor, x: Tensor) -> Tensor:
+        return _fitted(self, weight, x, behind_batch=True, first=0)
+
+    def update_output(self, x: Tensor) -> Tensor:
+        return _ops.cmul(self.output.resize_as(x), x, self._fit(self.weight, x))
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return _ops.cmul(self.grad_input.resize_as(x), grad_output, self._fit(self.weight, x))
+
+    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
+        if self.scale_w:
+            _ops.sum_product_to(self._fit(self.grad_weight, x), grad_output, x, beta=1, alpha=self.scale_w)
+        regularize(self)
+
+
+@declared
+class CAdd(Module):
+    """y = x + bias, with a trained bias of shape `size` that broadcasts to x."""
+
+    size: Sequence[int] = sizes()
+    bRegularizer: Any = regularizer(default=None)
+
+    def _build(self) -> None:
+        self.bias, self.grad_bias = _declare(self, "bias", self.size)
+
+    def update_output(self, x: Tensor) -> Tensor:
+        return _ops.add(self.output.resize_as(x), x, _fitted(self, self.bias, x, behind_batch=False))
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return grad_output
+
+    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
+        _add_bias_gradient(self, grad_output)
+        regularize(self)
+
+
+@declared
+class CMul(_Scaling):
+    """y = x * weight, with a trained weight of shape `size` that broadcasts to x.
+
+    As in BigDL, `CMul([C])` scales the dimension after the batch, if that has C elements.
+    """
+
+    size: Sequence[int] = sizes()
+    wRegularizer: Any = regularizer(default=None)
+
+    def _build(self) -> None:
+        _declare(self, "weight", self.size)
+
+
+@declared
+class Mul(_Scaling):
+    """y = x * weight, with one trained number, for x of any shape."""
+
+    def _build(self) -> None:
+        _declare(self, "weight", [1])
+
+
+@declared
+class Scale(_Scaling):
+    """y = x * weight + bias, both trained, of shape `size`, and broadcast to x."""
+
+    size: Sequence[int] = sizes()
+
+    def _build(self) -> None:
+        _declare(self, "weight", self.size)
+        self.bias, self.grad_bias = _declare(self, "bias", self.size)
+
+    def _fit(self, weight: Tensor, x: Tensor) -> Tensor:
+        return _fitted(self, weight, x, behind_batch=True)
+
+    def update_output(self, x: Tensor) -> Tensor:
+        bias = _fitted(self, self.bias, x, behind_batch=False)
+        return _ops.scale_shift(self.output.resize_as(x), x, self._fit(self.weight, x), bias)
+
+    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
+        super().acc_grad_parameters(x, grad_output)
+        _add_bias_gradient(self, grad_output)

@@ -10,31 +10,32 @@ import numpy as np
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor, from_numpy
-from bigdl_lite.nn import _arguments, _dimensions
-from bigdl_lite.nn._activity import Activity, unpack_table
-from bigdl_lite.nn._buffers import constant
-from bigdl_lite.nn._composite import Composed
-from bigdl_lite.nn._declaration import argument, declared, flag, integer
-from bigdl_lite.nn._state import is_hollow, skip_draws
+from bigdl_lite._engine import checks
+from bigdl_lite._engine.buffers import constant
+from bigdl_lite._engine.declarations import argument, declared, flag, integer
+from bigdl_lite._engine.state import is_hollow, skip_draws
+from bigdl_lite._engine.tables import Activity, unpack_table
+from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn.activations import MulConstant, ReLU, SoftMax
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.composite import Composed
+from bigdl_lite.nn.containers.folding import TimeDistributed
+from bigdl_lite.nn.containers.graph import Input, Model
+from bigdl_lite.nn.containers.plain import chain
 from bigdl_lite.nn.dropout import Dropout
-from bigdl_lite.nn.graph import Input, Model
+from bigdl_lite.nn.embeddings import LookupTable
 from bigdl_lite.nn.initialization import Xavier, Zeros
 from bigdl_lite.nn.linear import Linear
-from bigdl_lite.nn.lookup import LookupTable
 from bigdl_lite.nn.module import Module, Node
-from bigdl_lite.nn.norms import LayerNormalization
+from bigdl_lite.nn.normalization.features import LayerNormalization
 from bigdl_lite.nn.products import MM
-from bigdl_lite.nn.sequences import TimeDistributed
-from bigdl_lite.nn.table_arithmetic import CAddTable
+from bigdl_lite.nn.tables.arithmetic import CAddTable
 
 __all__ = ["Attention", "FeedForwardNetwork", "Transformer"]
 
 
 def _kept_share(name: str, value: object) -> float:
     """Rounded to the digits that BigDL's files keep."""
-    if (share := float(str(np.float32(_arguments.number(name, value, 0, 1))))) == 0:
+    if (share := float(str(np.float32(checks.number(name, value, 0, 1))))) == 0:
         raise ValueError(
             f"{name} is the share that is kept, as in BigDL, so 0 would drop everything: 1 drops nothing"
         )

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from bigdl_lite import _core
 from bigdl_lite._core import Generator, Tensor
-from bigdl_lite.nn._activity import Activity, map_tensors, tensors_of
-from bigdl_lite.nn._controls import trainable
-from bigdl_lite.nn._state import walk
-from bigdl_lite.nn._value import label
-from bigdl_lite.nn.criterion import Criterion
+from bigdl_lite._engine.labels import label
+from bigdl_lite._engine.state import walk
+from bigdl_lite._engine.tables import Activity, map_tensors, tensors_of
+from bigdl_lite._engine.weights import trainable
+from bigdl_lite.nn.losses.criterion import Criterion
 from bigdl_lite.nn.module import Module
 
 __all__ = ["check_gradients"]

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn._declaration import (
+from bigdl_lite._engine.declarations import (
     declared,
     flag,
     initial,

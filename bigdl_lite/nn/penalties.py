@@ -5,11 +5,11 @@ from contextvars import ContextVar
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
+from bigdl_lite._engine.batch import sample_count
+from bigdl_lite._engine.buffers import constant
+from bigdl_lite._engine.declarations import declared, flag, integer, number
 from bigdl_lite.nn import _dimensions
-from bigdl_lite.nn._batch import sample_count
-from bigdl_lite.nn._buffers import constant
-from bigdl_lite.nn._declaration import declared, flag, integer, number
-from bigdl_lite.nn._parts import AcrossBatch, gathering
+from bigdl_lite.nn._across_batch import AcrossBatch, gathering
 from bigdl_lite.nn.module import Module
 
 __all__ = ["ActivityRegularization", "Echo", "GradientReversal", "L1Penalty", "NegativeEntropyPenalty"]

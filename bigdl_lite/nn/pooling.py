@@ -2,9 +2,10 @@
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _arguments, _windows
-from bigdl_lite.nn._activity import Activity
-from bigdl_lite.nn._declaration import declared, flag, integer, layout
+from bigdl_lite._engine import checks
+from bigdl_lite._engine.declarations import declared, flag, integer, layout
+from bigdl_lite._engine.tables import Activity
+from bigdl_lite.nn import _windows
 from bigdl_lite.nn._dimensions import as_batch
 from bigdl_lite.nn.module import Module
 
@@ -120,7 +121,7 @@ class TemporalMaxPooling(Module):
     d_w: int = integer(default=-1)
 
     def _build(self) -> None:
-        self.d_w = self.k_w if self.d_w == -1 else _arguments.integer("d_w", self.d_w, minimum=1)
+        self.d_w = self.k_w if self.d_w == -1 else checks.integer("d_w", self.d_w, minimum=1)
 
     def update_output(self, x: Tensor) -> Tensor:
         *batch, length, channels = _windows.sequence_shape(x)

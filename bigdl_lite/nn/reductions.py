@@ -7,11 +7,12 @@ import math
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _batch, _dimensions, _windows
-from bigdl_lite.nn._buffers import reshaped
-from bigdl_lite.nn._declaration import declared, flag, integer, position
+from bigdl_lite._engine.batch import leading_samples
+from bigdl_lite._engine.buffers import reshaped
+from bigdl_lite._engine.declarations import declared, flag, integer, position
+from bigdl_lite.nn import _dimensions, _windows
 from bigdl_lite.nn.module import Module
-from bigdl_lite.nn.shapes import UNSET
+from bigdl_lite.nn.shapes.views import UNSET
 
 __all__ = ["Max", "Mean", "Min", "Sum"]
 
@@ -31,7 +32,7 @@ class _Summing(Module):
 
     def update_output(self, x: Tensor) -> Tensor:
         axis, kept, factor = self._geometry(x)
-        is_number = math.prod(kept) == 1 and _batch.leading_samples(self) != 1
+        is_number = math.prod(kept) == 1 and leading_samples(self) != 1
         squeezed = () if is_number else _dimensions.resized(kept, axis)
         y: Tensor = self.output.resize(squeezed if self.squeeze else kept)
         _ops.sum_to(y.view(kept), x, alpha=factor)

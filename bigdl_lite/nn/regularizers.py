@@ -5,7 +5,7 @@ from numpy.typing import DTypeLike
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _arguments
+from bigdl_lite._engine import checks
 
 __all__ = ["L1L2Regularizer", "L1Regularizer", "L2Regularizer"]
 
@@ -14,9 +14,9 @@ class L1L2Regularizer:
     """Adds l1 * sign(w) + l2 * w to the gradient of w. It serves layers of either `dtype`."""
 
     def __init__(self, l1: float, l2: float, dtype: DTypeLike = np.float32) -> None:
-        _arguments.float_type(dtype)
-        self.l1 = _arguments.number("l1", l1)
-        self.l2 = _arguments.number("l2", l2)
+        checks.float_type(dtype)
+        self.l1 = checks.number("l1", l1)
+        self.l2 = checks.number("l2", l2)
 
     def accumulate(self, parameter: Tensor, gradient: Tensor, scale: float) -> None:
         """Add the penalty's gradient, times `scale`."""

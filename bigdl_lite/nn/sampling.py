@@ -8,14 +8,14 @@ import numpy as np
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Generator, Tensor
-from bigdl_lite.nn._activity import unpack_table
-from bigdl_lite.nn._declaration import (
+from bigdl_lite._engine.declarations import (
     declared,
     flag,
     integer,
     number,
 )
-from bigdl_lite.nn._value import label
+from bigdl_lite._engine.labels import label
+from bigdl_lite._engine.tables import unpack_table
 from bigdl_lite.nn.module import Module
 
 if TYPE_CHECKING:

@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor, from_numpy, writable
+from bigdl_lite._engine.buffers import constant, shaped_like, zeroed_like
+from bigdl_lite._engine.declarations import choice, declared, flag, initial, integer, number, regularizer
+from bigdl_lite._engine.tables import Activity
 from bigdl_lite.nn import _dimensions
-from bigdl_lite.nn._activity import Activity
-from bigdl_lite.nn._buffers import constant, shaped_like, zeroed_like
-from bigdl_lite.nn._declaration import choice, declared, flag, initial, integer, number, regularizer
 from bigdl_lite.nn._weighted import Weighted, regularize
 from bigdl_lite.nn.initialization import RandomNormal, VariableFormat
 from bigdl_lite.nn.module import Module

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from bigdl_lite import _engine
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _interface
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import _plain
 from bigdl_lite.optim._loop import Listener
@@ -75,7 +75,7 @@ def _attributes(value: object) -> dict[str, Any]:
 
 def argument_names(value: object) -> list[str]:
     """The attributes in which it keeps its constructor's arguments."""
-    declared = {each.attribute for each in _interface.arguments_of(type(value))}
+    declared = {each.attribute for each in _engine.arguments_of(type(value))}
     names = declared | set(inspect.signature(type(value)).parameters)
     return [name for name in _attributes(value) if name in names]
 
@@ -88,12 +88,12 @@ def _changeable(value: object, stored: Iterable[str] = ()) -> list[str]:
 
 
 def in_layers(model: Module, with_settings: bool = True) -> Iterator[Owner]:
-    for index, module in enumerate(_interface.walk(model)):
-        gradients = [f"grad_{each.name}" for each in _interface.parameters_of([module])]
-        stored = [*_interface.stored_names(module), *gradients]
+    for index, module in enumerate(_engine.walk(model)):
+        gradients = [f"grad_{each.name}" for each in _engine.parameters_of([module])]
+        stored = [*_engine.stored_names(module), *gradients]
         yield Owner(f"layers/{index}", module, _changeable(module, stored))
         if with_settings:
-            yield Owner(f"settings/{index}", _interface.settings(module), _LAYER_SETTINGS)
+            yield Owner(f"settings/{index}", _engine.settings(module), _LAYER_SETTINGS)
 
 
 def in_methods(methods: Iterable[object]) -> Iterator[Owner]:

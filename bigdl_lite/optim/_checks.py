@@ -3,19 +3,19 @@
 import os
 from pathlib import Path
 
+from bigdl_lite._engine import checks
 from bigdl_lite._paths import local_path
-from bigdl_lite.nn import _arguments
 
 
 def fraction(name: str, value: object) -> float:
     """From 0 up to, but not, 1."""
-    if (checked := _arguments.number(name, value, minimum=0)) >= 1:
+    if (checked := checks.number(name, value, minimum=0)) >= 1:
         raise ValueError(f"{name} must be below 1, not {value}")
     return checked
 
 
 def positive(name: str, value: object) -> float:
-    if (checked := _arguments.number(name, value)) <= 0:
+    if (checked := checks.number(name, value)) <= 0:
         raise ValueError(f"{name} must be above 0, not {value}")
     return checked
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite.nn._samples import LabelledSamples, arrays_of
-from bigdl_lite.nn._sparse import SparseRows
+from bigdl_lite._engine.sparse import SparseRows
+from bigdl_lite._inference.samples import LabelledSamples, arrays_of
 
 _MOST_NUMBERS = 1 << 20  # that are read for one fingerprint
 _FEWEST_BLOCKS, _MOST_BLOCKS = 4, 64  # of neighbouring rows, so that a memory map needs few seeks

@@ -6,8 +6,8 @@ import threading
 from collections.abc import Callable, Iterator
 from types import FrameType
 
+from bigdl_lite import _engine
 from bigdl_lite._core import Tensor, get_num_threads, set_num_threads
-from bigdl_lite.nn import _interface
 from bigdl_lite.nn.module import Module
 
 
@@ -67,8 +67,8 @@ class UndoOnError:
         self._model = model
         self._copies: list[tuple[Module, str, Tensor]] = [
             (module, name, getattr(module, name).empty_instance())
-            for module in _interface.walk(model)
-            for name in _interface.buffer_names(module, persistent=True)
+            for module in _engine.walk(model)
+            for name in _engine.buffer_names(module, persistent=True)
         ]
 
     def __enter__(self) -> None:

@@ -2,8 +2,8 @@
 
 import math
 
+from bigdl_lite import _engine
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _interface
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim.triggers import TrainingState
 
@@ -20,17 +20,17 @@ class Health:
     """Watches a model from now on. A buffer that isn't finite now, such as a mask, is meant to be so."""
 
     def __init__(self, model: Module) -> None:
-        modules = list(_interface.walk(model))
+        modules = list(_engine.walk(model))
         self._statistics = [
             (module, name)
             for module in modules
-            for name in _interface.buffer_names(module, persistent=True)
+            for name in _engine.buffer_names(module, persistent=True)
             if not _fault(getattr(module, name))
         ]
         self._weights = [
             (module, each.name)
             for module in modules
-            for each in _interface.parameters_of([module])
+            for each in _engine.parameters_of([module])
             if each.scale != 0 or _fault(each.value) != "infinity"
         ]
 
@@ -38,7 +38,7 @@ class Health:
     def _first_spoiled(places: list[tuple[Module, str]]) -> str | None:
         for module, name in places:
             if fault := _fault(getattr(module, name)):
-                return f"the {name} of {_interface.label(module)} holds {fault}"
+                return f"the {name} of {_engine.label(module)} holds {fault}"
         return None
 
     def spoiled_statistic(self) -> str | None:

@@ -1,6 +1,6 @@
 """Training on arrays on this machine."""
 
-from bigdl_lite.nn._samples import LabelledSamples
+from bigdl_lite._inference.samples import LabelledSamples
 from bigdl_lite.optim._run import Run
 from bigdl_lite.optim._steps import Learner, Order, Outcome, scheduled_rates
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn._inference import EvaluatedResult
+from bigdl_lite._inference.batches import EvaluatedResult
 from bigdl_lite.optim.triggers import TrainingState
 from bigdl_lite.optim.validation import Validation
 

@@ -7,15 +7,17 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from bigdl_lite import _engine, _inference
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _inference, _interface
-from bigdl_lite.nn._activity import Activity
-from bigdl_lite.nn.criterion import Criterion
+from bigdl_lite._engine.tables import Activity
+from bigdl_lite._inference.prediction import as_input
+from bigdl_lite.nn.losses.criterion import Criterion
 from bigdl_lite.nn.module import Module
-from bigdl_lite.nn.normalization import require_several_values
+from bigdl_lite.nn.normalization.batch import require_several_values
 from bigdl_lite.nn.penalties import sum_scale
 from bigdl_lite.optim._guards import UndoOnError
 from bigdl_lite.optim._health import Health
+from bigdl_lite.optim._passes import accumulate_gradients, output_for
 from bigdl_lite.optim.methods import SGD, OptimMethod
 from bigdl_lite.optim.triggers import TrainingState
 
@@ -62,9 +64,9 @@ def scheduled_rates(methods: Iterable[OptimMethod]) -> list[float | None]:
 
 def _outline(model: Module) -> list[object]:
     """All that decides what a Learner updates."""
-    modules = list(_interface.walk(model))
-    parameters = _interface.parameters_of(modules)
-    return [*map(id, modules), *((id(p.value), _interface.span(p.value), p.scale == 0) for p in parameters)]
+    modules = list(_engine.walk(model))
+    parameters = _engine.parameters_of(modules)
+    return [*map(id, modules), *((id(p.value), _engine.span(p.value), p.scale == 0) for p in parameters)]
 
 
 class Learner:
@@ -73,7 +75,7 @@ class Learner:
     def __init__(self, model: Module, methods: dict[OptimMethod, list[Module]], objective: Objective) -> None:
         self.model, self.methods, self.objective = model, methods, objective
         self._outline = _outline(model)
-        places = {id(module): place for place, module in enumerate(_interface.walk(model))}
+        places = {id(module): place for place, module in enumerate(_engine.walk(model))}
         self._groups = {
             method: method._trained_in(*sorted(modules, key=lambda module: places.get(id(module), -1)))
             for method, modules in methods.items()
@@ -87,7 +89,7 @@ class Learner:
         if _outline(self.model) == self._outline:
             return self
         zeroed = set(self.gradients)  # by each update
-        for each in _interface.parameters_of(_interface.walk(self.model)):
+        for each in _engine.parameters_of(_engine.walk(self.model)):
             if each.gradient not in zeroed:  # a user's layer may have added to it while frozen
                 each.gradient.zero()
         return Learner(self.model, self.methods, self.objective)
@@ -107,8 +109,8 @@ class Learner:
         self, features: Any, targets: Any, state: TrainingState
     ) -> tuple[Activity, Activity, Activity]:
         """The input, the output and the target."""
-        x = _interface.as_input(self.model, features)
-        output = _interface.output_for(self.model, x)
+        x = as_input(self.model, features)
+        output = output_for(self.model, x)
         if spoiled := self._health.spoiled_statistic():
             raise not_taken(spoiled, state)
         return x, output, _inference.as_target(targets, output)
@@ -116,7 +118,7 @@ class Learner:
     def backward(self, x: Activity, grad_output: Activity, penalizes: bool = True) -> None:
         token = sum_scale.set(self.objective.penalty_scale)
         try:
-            _interface.accumulate_gradients(self.model, x, grad_output, penalizes)
+            accumulate_gradients(self.model, x, grad_output, penalizes)
         finally:
             sum_scale.reset(token)
         for each in self.trained:

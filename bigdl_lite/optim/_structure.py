@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from bigdl_lite import nn
-from bigdl_lite.nn import _interface
+from bigdl_lite import _engine, nn
+from bigdl_lite.nn.containers.graph import wiring_of
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim._changes import argument_names
 
@@ -16,10 +16,10 @@ def _is_setting(value: object) -> bool:
 
 
 def _facts_of(module: Module, places: dict[int, int]) -> dict[str, Any]:
-    held = module.modules if isinstance(module, nn.Container) else _interface.children(module)
+    held = module.modules if isinstance(module, nn.Container) else _engine.children(module)
     facts: dict[str, Any] = {"the list of children": [places[id(child)] for child in held]}
     if isinstance(module, nn.Model):
-        sources, inputs, outputs, _ = _interface.wiring_of(module)
+        sources, inputs, outputs, _ = wiring_of(module)
         facts |= {"the list of edges": sources, "the list of inputs": inputs, "the list of outputs": outputs}
     if type(module).__module__.startswith("bigdl_lite."):  # a user's None may be filled in by the first batch
         arguments = {name: getattr(module, name) for name in argument_names(module)}
@@ -36,10 +36,10 @@ def facts_of(listed: list[Module]) -> list[dict[str, Any]]:
 def ties_in(listed: list[Module]) -> list[list[str]]:
     """The groups of parameters that share memory."""
     spans = {
-        f"layers/{place}/{each.name}": _interface.span(each.value)
+        f"layers/{place}/{each.name}": _engine.span(each.value)
         for place, module in enumerate(listed)
-        for each in _interface.parameters_of([module])
+        for each in _engine.parameters_of([module])
         if each.value.n_element()
     }
-    groups = _interface.overlapping(spans, lambda key: (0, *spans[key]))
+    groups = _engine.overlapping(spans, lambda key: (0, *spans[key]))
     return sorted(sorted(group) for group in groups if len(group) > 1)

@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from bigdl_lite.nn import _interface
+from bigdl_lite import _engine
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import _checks
 from bigdl_lite.optim._events import EventFolder, RunFolders
@@ -38,12 +38,12 @@ def _arrays_by_tag(model: Module) -> dict[str, NDArray[Any]]:
     """Layers that share a name are told apart by their place."""
     arrays: dict[str, NDArray[Any]] = {}
     taken = set()
-    for place, module in enumerate(_interface.walk(model)):
+    for place, module in enumerate(_engine.walk(model)):
         layer = f"{module.name()}_{place}" if module.name() in taken else module.name()
         taken.add(layer)
-        tensors = {name: getattr(module, name) for name in _interface.stored_names(module)}
-        tensors |= {f"grad_{each.name}": each.gradient for each in _interface.parameters_of([module])}
-        arrays |= {f"{layer}/{_interface.camel_case(name)}": each.numpy() for name, each in tensors.items()}
+        tensors = {name: getattr(module, name) for name in _engine.stored_names(module)}
+        tensors |= {f"grad_{each.name}": each.gradient for each in _engine.parameters_of([module])}
+        arrays |= {f"{layer}/{_engine.camel_case(name)}": each.numpy() for name, each in tensors.items()}
     return arrays
 
 

@@ -7,8 +7,8 @@ import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
-from bigdl_lite.nn import _interface
-from bigdl_lite.nn.criterion import Criterion
+from bigdl_lite import _engine
+from bigdl_lite.nn.losses.criterion import Criterion
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim._loop import Listener
 from bigdl_lite.optim._run import Run
@@ -28,8 +28,8 @@ class Task:
 
     @staticmethod
     def of(model: Module, criterion: Criterion, data: object, fingerprint: dict[str, int]) -> Task:
-        layers = list(_interface.walk(model))
-        frozen = [_interface.settings(each).frozen for each in layers]
+        layers = list(_engine.walk(model))
+        frozen = [_engine.settings(each).frozen for each in layers]
         return Task(layers, list(map(id, layers)), frozen, criterion, data, fingerprint)
 
 

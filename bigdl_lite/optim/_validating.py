@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from operator import itemgetter
 
-from bigdl_lite.nn import _inference, _interface
-from bigdl_lite.nn._activity import Activity, map_tensors
-from bigdl_lite.nn._samples import LabelledSamples, map_arrays
+from bigdl_lite import _engine, _inference
+from bigdl_lite._engine.tables import Activity, map_tensors
+from bigdl_lite._inference.samples import LabelledSamples, map_arrays
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim._loop import Listener
 from bigdl_lite.optim._run import Run
@@ -23,7 +23,7 @@ def try_labels(
     try:
         output = _inference.predict_batch(model, features, parts[0].stop, trial=True)
     except Exception:
-        if _interface.is_ours(model):
+        if _engine.is_ours(model):
             raise
         return  # a user's layer may need a step of training before it can predict
 

@@ -18,11 +18,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite import _core
+from bigdl_lite import _core, _engine
 from bigdl_lite._core import Generator, Tensor
+from bigdl_lite._engine import checks
+from bigdl_lite._inference.batches import EvaluatedResult
 from bigdl_lite._paths import local_path
-from bigdl_lite.nn import _arguments, _interface
-from bigdl_lite.nn._inference import EvaluatedResult
+from bigdl_lite.nn.containers.plain import near_children
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import _archive, _changes, _plain, _structure
 from bigdl_lite.optim._events import RUN_NAME, UNNAMED
@@ -86,7 +87,7 @@ def _find(path: str | os.PathLike[str]) -> Path:
 
 def _tensors(modules: list[Module]) -> Iterator[tuple[str, Module, str]]:
     for index, module in enumerate(modules):
-        for name in _interface.stored_names(module):
+        for name in _engine.stored_names(module):
             yield f"layers/{index}/{name}", module, name
 
 
@@ -130,7 +131,7 @@ def _history_keys(listed: list[Module], methods: _Methods) -> Iterator[tuple[Opt
     keys = {getattr(module, name): key for key, module, name in _tensors(listed)}
     for method, modules in methods.items():
         for module in modules:
-            for parameter in filter(keys.__contains__, _interface.weights_of(module)):
+            for parameter in filter(keys.__contains__, _engine.weights_of(module)):
                 yield method, parameter, [f"{keys[parameter]}/{name}" for name in method._history_names()]
 
 
@@ -148,7 +149,7 @@ class _Circumstances(NamedTuple):
 
 def _save(path: Path, model: Module, methods: _Methods, run: Run, circumstances: _Circumstances) -> None:
     header, arrays = _contents(model, methods, run, circumstances.sample_count)
-    listed = list(_interface.walk(model))
+    listed = list(_engine.walk(model))
     header |= {
         "structure": _structure.facts_of(listed),
         "ties": _structure.ties_in(listed),
@@ -161,7 +162,7 @@ def _save(path: Path, model: Module, methods: _Methods, run: Run, circumstances:
 
 
 def _contents(model: Module, methods: _Methods, run: Run, sample_count: int) -> _Contents:
-    listed = list(_interface.walk(model))
+    listed = list(_engine.walk(model))
     arrays = {key: getattr(module, name).numpy() for key, module, name in _tensors(listed)}
     for method, parameter, keys in _history_keys(listed, methods):
         arrays.update(zip(keys, map(Tensor.numpy, method._history.get(parameter, [])), strict=False))
@@ -191,7 +192,7 @@ def _contents(model: Module, methods: _Methods, run: Run, sample_count: int) -> 
 
 
 def _count(name: str, value: object, limit: int = 2**63) -> int:
-    count = _arguments.integer(name, value, minimum=0)
+    count = checks.integer(name, value, minimum=0)
     if count >= limit:
         raise ValueError(f"{name} must be below {limit}, not {count}")
     return count
@@ -226,7 +227,7 @@ def _parse_run(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Run:
 
 def _first_overwritten(tied: dict[str, tuple[Tensor, NDArray[Any]]]) -> str | None:
     """The key of a value that wouldn't survive being copied into its tensor with the others."""
-    spans = [_interface.span(tensor) for tensor, _ in tied.values()]
+    spans = [_engine.span(tensor) for tensor, _ in tied.values()]
     start, views = spans[0][0], {}
     memory = np.empty(max(end for _, end in spans) - start, np.uint8)
     for key, (tensor, value) in tied.items():
@@ -313,9 +314,7 @@ class _Checkpoint:
 
     def _listed(self, model: Module) -> list[Module]:
         """The modules in the file's order. 0.1.0 neither trained nor listed some, which stay as they are."""
-        every, near = (
-            list(_interface.walk(model, of)) for of in (_interface.children, _interface.near_children)
-        )
+        every, near = (list(_engine.walk(model, of)) for of in (_engine.children, near_children))
         return near if len(near) == len(self.layers) != len(every) else every
 
     def values_for(self, model: Module) -> list[tuple[Tensor, NDArray[Any]]]:
@@ -331,17 +330,17 @@ class _Checkpoint:
         values = {}
         for key, module, name in _tensors(listed):
             tensor = getattr(module, name)
-            subject = f"{name} of {_interface.label(module)}"
+            subject = f"{name} of {_engine.label(module)}"
             values[key] = (
                 tensor,
                 self._array_for(
-                    key, subject, tensor, may_grow=name in _interface.buffer_names(module, persistent=True)
+                    key, subject, tensor, may_grow=name in _engine.buffer_names(module, persistent=True)
                 ),
             )
         for key in self.arrays:
             if key.startswith("layers/") and key.count("/") == 2 and key not in values:
                 self._require(key, "present", "missing")
-        for group in _interface.overlapping(values, lambda key: (0, *_interface.span(values[key][0]))):
+        for group in _engine.overlapping(values, lambda key: (0, *_engine.span(values[key][0]))):
             if len(group) > 1 and (lost := _first_overwritten({key: values[key] for key in group})):
                 self._require(lost, "a tensor of its own", "tied to another")
         return list(values.values())

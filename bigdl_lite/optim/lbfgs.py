@@ -11,7 +11,7 @@ import numpy as np
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _arguments
+from bigdl_lite._engine import checks
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim.methods import _UNSET, OptimMethod, _checked_model
 
@@ -81,11 +81,11 @@ class LBFGS(OptimMethod):
         linesearch_options: None = None,
     ) -> None:
         super().__init__(learningrate, 0.0)
-        self.max_iter = _arguments.integer("max_iter", max_iter, minimum=1)
-        self.max_eval = _arguments.number("max_eval", 1.25 * max_iter if max_eval in _UNSET else max_eval, 0)
-        self.tolfun = _arguments.number("tolfun", tolfun, minimum=0)
-        self.tolx = _arguments.number("tolx", tolx, minimum=0)
-        self.ncorrection = _arguments.integer("ncorrection", ncorrection, minimum=1)
+        self.max_iter = checks.integer("max_iter", max_iter, minimum=1)
+        self.max_eval = checks.number("max_eval", 1.25 * max_iter if max_eval in _UNSET else max_eval, 0)
+        self.tolfun = checks.number("tolfun", tolfun, minimum=0)
+        self.tolx = checks.number("tolx", tolx, minimum=0)
+        self.ncorrection = checks.integer("ncorrection", ncorrection, minimum=1)
         self.verbose = bool(verbose)
         if linesearch or linesearch_options:
             raise ValueError("linesearch and linesearch_options must be None, as in BigDL's Python API")

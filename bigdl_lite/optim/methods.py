@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bigdl_lite import _ops
+from bigdl_lite import _engine, _ops
 from bigdl_lite._core import Op, Tensor, require_unmasked
-from bigdl_lite.nn import _arguments, _interface
+from bigdl_lite._engine import checks
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import _checks, schedules
 from bigdl_lite.optim.schedules import Default, LearningRateSchedule, SequentialSchedule
@@ -31,8 +31,8 @@ class OptimMethod:
     """
 
     def __init__(self, learningrate: float, learningrate_decay: float) -> None:
-        self.learningrate = _arguments.number("learningrate", learningrate, minimum=0)
-        self.learningrate_decay = _arguments.number("learningrate_decay", learningrate_decay, minimum=0)
+        self.learningrate = checks.number("learningrate", learningrate, minimum=0)
+        self.learningrate_decay = checks.number("learningrate_decay", learningrate_decay, minimum=0)
         self.clear_history()
 
     def step(self, model: Module) -> None:
@@ -60,9 +60,9 @@ class OptimMethod:
         """The op of the next step, and its scalars."""
         raise NotImplementedError
 
-    def _trained_in(self, *modules: Module) -> list[_interface.Trained]:
+    def _trained_in(self, *modules: Module) -> list[_engine.Trained]:
         """What it will update. It refuses now any modules that it could not."""
-        return _interface.trainable(*modules)
+        return _engine.trainable(*modules)
 
     def _can_keep(self, numbers: dict[str, list[float]], vectors: list[Tensor], weight_count: int) -> bool:
         """Whether these could be its own, beside a history of this many weights."""
@@ -142,11 +142,11 @@ class SGD(OptimMethod):
         weightdecays: ArrayLike | None = None,
     ) -> None:
         super().__init__(learningrate, learningrate_decay)
-        self.weightdecay = _arguments.number("weightdecay", weightdecay, minimum=0)
-        self.momentum = _arguments.number("momentum", momentum, minimum=0)
+        self.weightdecay = checks.number("weightdecay", weightdecay, minimum=0)
+        self.momentum = checks.number("momentum", momentum, minimum=0)
         if dampening in _UNSET:
             dampening = momentum
-        self.dampening = _arguments.number("dampening", dampening)
+        self.dampening = checks.number("dampening", dampening)
         self.nesterov = bool(nesterov)
         self.leaningrate_schedule = schedules._checked(
             Default() if leaningrate_schedule is None else leaningrate_schedule
@@ -179,11 +179,9 @@ class SGD(OptimMethod):
     def _is_scaled(self) -> bool:
         return self._rates is not None or self._decays is not None
 
-    def _trained_in(self, *modules: Module) -> list[_interface.Trained]:
+    def _trained_in(self, *modules: Module) -> list[_engine.Trained]:
         if self._is_scaled():
-            weights = list(
-                dict.fromkeys(each for module in modules for each in _interface.weights_of(module))
-            )
+            weights = list(dict.fromkeys(each for module in modules for each in _engine.weights_of(module)))
             if self._scales.keys() != set(weights):
                 rates = _shared_out("learningrates", self._rates, weights)
                 decays = _shared_out("weightdecays", self._decays, weights)
@@ -215,7 +213,7 @@ class Adagrad(OptimMethod):
         self, learningrate: float = 1e-3, learningrate_decay: float = 0.0, weightdecay: float = 0.0
     ) -> None:
         super().__init__(learningrate, learningrate_decay)
-        self.weightdecay = _arguments.number("weightdecay", weightdecay, minimum=0)
+        self.weightdecay = checks.number("weightdecay", weightdecay, minimum=0)
 
     def _history_names(self) -> tuple[str, ...]:
         return ("sum_of_squares",)
@@ -248,7 +246,7 @@ class Adam(OptimMethod):
     ) -> None:
         super().__init__(learningrate, learningrate_decay)
         self.beta1, self.beta2 = _checks.fraction("beta1", beta1), _checks.fraction("beta2", beta2)
-        self.epsilon = _arguments.number("epsilon", epsilon, minimum=0)
+        self.epsilon = checks.number("epsilon", epsilon, minimum=0)
 
     def _history_names(self) -> tuple[str, ...]:
         return ("mean", "mean_square")
@@ -270,7 +268,7 @@ class ParallelAdam(Adam):
         parallel_num: int = -1,
     ) -> None:
         super().__init__(learningrate, learningrate_decay, beta1, beta2, epsilon)
-        self.parallel_num = _arguments.integer("parallel_num", parallel_num, minimum=-1)
+        self.parallel_num = checks.integer("parallel_num", parallel_num, minimum=-1)
 
 
 class Adamax(OptimMethod):
@@ -284,8 +282,8 @@ class Adamax(OptimMethod):
     ) -> None:
         super().__init__(learningrate, 0.0)
         self.beta1 = _checks.fraction("beta1", beta1)
-        self.beta2 = _arguments.number("beta2", beta2, minimum=0, maximum=1)
-        self.epsilon = _arguments.number("epsilon", epsilon, minimum=0)
+        self.beta2 = checks.number("beta2", beta2, minimum=0, maximum=1)
+        self.epsilon = checks.number("epsilon", epsilon, minimum=0)
 
     def _history_names(self) -> tuple[str, ...]:
         return ("mean", "peak")
@@ -306,8 +304,8 @@ class RMSprop(OptimMethod):
         epsilon: float = 1e-8,
     ) -> None:
         super().__init__(learningrate, learningrate_decay)
-        self.decayrate = _arguments.number("decayrate", decayrate, minimum=0, maximum=1)
-        self.epsilon = _arguments.number("epsilon", epsilon, minimum=0)
+        self.decayrate = checks.number("decayrate", decayrate, minimum=0, maximum=1)
+        self.epsilon = checks.number("epsilon", epsilon, minimum=0)
 
     def _history_names(self) -> tuple[str, ...]:
         return ("mean_square",)
@@ -326,7 +324,7 @@ class Adadelta(OptimMethod):
 
     def __init__(self, decayrate: float = 0.9, epsilon: float = 1e-10) -> None:
         super().__init__(1.0, 0.0)
-        self.decayrate = _arguments.number("decayrate", decayrate, minimum=0, maximum=1)
+        self.decayrate = checks.number("decayrate", decayrate, minimum=0, maximum=1)
         self.epsilon = _checks.positive("epsilon", epsilon)  # the first moves come from it alone
 
     def _history_names(self) -> tuple[str, ...]:
@@ -355,19 +353,19 @@ class Ftrl(OptimMethod):
         l2_shrinkage_regularization_strength: float = 0.0,
     ) -> None:
         super().__init__(_checks.positive("learningrate", learningrate), 0.0)
-        self.learningrate_power = _arguments.number("learningrate_power", learningrate_power)
+        self.learningrate_power = checks.number("learningrate_power", learningrate_power)
         if self.learningrate_power > 0:
             raise ValueError(f"learningrate_power must be at most 0, not {learningrate_power}")
-        self.initial_accumulator_value = _arguments.number(
+        self.initial_accumulator_value = checks.number(
             "initial_accumulator_value", initial_accumulator_value, minimum=0
         )
-        self.l1_regularization_strength = _arguments.number(
+        self.l1_regularization_strength = checks.number(
             "l1_regularization_strength", l1_regularization_strength, minimum=0
         )
-        self.l2_regularization_strength = _arguments.number(
+        self.l2_regularization_strength = checks.number(
             "l2_regularization_strength", l2_regularization_strength, minimum=0
         )
-        self.l2_shrinkage_regularization_strength = _arguments.number(
+        self.l2_shrinkage_regularization_strength = checks.number(
             "l2_shrinkage_regularization_strength", l2_shrinkage_regularization_strength, minimum=0
         )
 

@@ -10,9 +10,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 import bigdl_lite
-from bigdl_lite.nn import _arguments, _inference, _interface
-from bigdl_lite.nn._samples import LabelledSamples, is_from_spark
-from bigdl_lite.nn.criterion import Criterion
+from bigdl_lite import _engine, _inference
+from bigdl_lite._engine import checks
+from bigdl_lite._inference.prediction import reserving_generators
+from bigdl_lite._inference.samples import LabelledSamples, is_from_spark
+from bigdl_lite.nn.containers.plain import checked_module
+from bigdl_lite.nn.losses.criterion import Criterion
+from bigdl_lite.nn.losses.summed import checked_criterion
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import _changes, _checks, _clipping, _fingerprints, _guards, checkpoints, triggers
 from bigdl_lite.optim._checkpointing import Checkpointing, CheckpointPlan
@@ -36,8 +40,8 @@ __all__ = ["LocalOptimizer", "Optimizer"]
 
 def _count_weights(*modules: Module) -> int:
     """Tied ones count once."""
-    within = [each for module in modules for each in _interface.walk(module)]
-    return len(_interface.trained(_interface.parameters_of(within)))
+    within = [each for module in modules for each in _engine.walk(module)]
+    return len(_engine.trained(_engine.parameters_of(within)))
 
 
 def _assign_methods(model: Module, optim_method: object) -> dict[OptimMethod, list[Module]]:
@@ -53,7 +57,7 @@ def _assign_methods(model: Module, optim_method: object) -> dict[OptimMethod, li
     methods: dict[OptimMethod, list[Module]] = {}
     named: dict[str, Module] = {}
     for name, method in by_name.items():
-        modules = [module for module in _interface.walk(model) if module.name() == name]
+        modules = [module for module in _engine.walk(model) if module.name() == name]
         if len(modules) != 1:
             raise ValueError(f"optim_method names {name!r}, and the model has {len(modules)} such layers")
         for other, earlier in named.items():
@@ -92,9 +96,9 @@ class Optimizer:
         self._asked_at: int | None = None
         self._tasks = Tasks(self._task)
         self.set_model(model).set_traindata(training_set, batch_size)
-        self._cores = None if cores is None else _arguments.integer("cores", cores, minimum=1)
+        self._cores = None if cores is None else checks.integer("cores", cores, minimum=1)
         self._end_trigger = triggers._checked(MaxEpoch(1) if end_trigger is None else end_trigger)
-        self._objective = Objective(_interface.checked_criterion(criterion))
+        self._objective = Objective(checked_criterion(criterion))
 
     @staticmethod
     def create(
@@ -119,7 +123,7 @@ class Optimizer:
 
     def set_model(self, model: Module) -> Optimizer:
         """Train this model from now on. The counts of steps and epochs go on."""
-        _interface.checked_module("model", model)
+        checked_module("model", model)
         self._methods, self._model = _assign_methods(model, self._optim_method), model
         for listener in filter(None, [self._validation, self._train_log]):
             listener.model = model
@@ -127,7 +131,7 @@ class Optimizer:
 
     def set_traindata(self, training_set: Any, batch_size: int) -> Optimizer:
         """Train on this data from now on. An unfinished epoch starts again."""
-        batch_size = _arguments.integer("batch_size", batch_size, minimum=1)
+        batch_size = checks.integer("batch_size", batch_size, minimum=1)
         self._data, self._batch_size = self._checked_data(training_set), batch_size
         self._run.begin_epoch_anew()
         return self
@@ -143,7 +147,7 @@ class Optimizer:
 
     def set_criterion(self, criterion: Criterion) -> Optimizer:
         """Replace the criterion."""
-        self._objective.criterion = _interface.checked_criterion(criterion)
+        self._objective.criterion = checked_criterion(criterion)
         return self
 
     def set_validation(
@@ -179,8 +183,8 @@ class Optimizer:
 
     def set_gradclip_const(self, min_value: float, max_value: float) -> Optimizer:
         """Clip each element of the gradients to this range."""
-        lowest = _arguments.number("min_value", min_value)
-        highest = _arguments.number("max_value", max_value, minimum=lowest)
+        lowest = checks.number("min_value", min_value)
+        highest = checks.number("max_value", max_value, minimum=lowest)
         self._objective.clips["values"] = functools.partial(
             _clipping.clip_values, lowest=lowest, highest=highest
         )
@@ -249,7 +253,7 @@ class Optimizer:
         A checkpoint that is damaged or does not fit raises ValueError and changes nothing. So does one of
         other data, unless `data` says that these are the same samples "augmented" anew, or "new" ones.
         """
-        _arguments.choice("data", data, choices=("same", "augmented", "new"))
+        checks.choice("data", data, choices=("same", "augmented", "new"))
         if path is not None:
             found: Path | None = checkpoints._find(path)
         elif self._checkpoint is not None:
@@ -285,7 +289,7 @@ class Optimizer:
             raise ValueError("MaxScore never ends a run without set_validation")
         if self._validation is None and Scheduling(self._methods).needs_score():
             raise ValueError("Plateau has no score to monitor without set_validation")
-        with self._tasks.requiring_a_step(lambda: self._run.state), _interface.reserving_generators():
+        with self._tasks.requiring_a_step(lambda: self._run.state), reserving_generators():
             self._train_until_the_end()
         return self._model
 
@@ -297,7 +301,7 @@ class Optimizer:
             while True:
                 if self._model is not model:
                     model = self._model
-                    modes.enter_context(_interface.in_training_mode(model))
+                    modes.enter_context(_engine.in_training_mode(model))
                 try:
                     return self._train()
                 except Replaced:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _arguments
-from bigdl_lite.nn._activity import Activity, describe
-from bigdl_lite.nn._inference import EvaluatedResult
+from bigdl_lite._engine import checks
+from bigdl_lite._engine.tables import Activity, describe
+from bigdl_lite._inference.batches import EvaluatedResult
 from bigdl_lite.optim.validation import ValidationMethod, _scores_and_labels
 
 __all__ = ["NDCG", "HitRatio", "MeanAveragePrecision"]
@@ -58,8 +58,8 @@ class _OfRanks(ValidationMethod):
     _measure_type = _Groups
 
     def __init__(self, k: int = 10, neg_num: int = 100) -> None:
-        self.k = _arguments.integer("k", k, minimum=1)
-        self.neg_num = _arguments.integer("neg_num", neg_num, minimum=0)
+        self.k = checks.integer("k", k, minimum=1)
+        self.neg_num = checks.integer("neg_num", neg_num, minimum=0)
 
     def _gains(self, ranks: NDArray[Any]) -> NDArray[Any]:
         raise NotImplementedError
@@ -145,5 +145,5 @@ class MeanAveragePrecision(ValidationMethod):
     _measure_type = _Leaders
 
     def __init__(self, k: int, classes: int) -> None:
-        self.k = _arguments.integer("k", k, minimum=1)
-        self.classes = _arguments.integer("classes", classes, minimum=1)
+        self.k = checks.integer("k", k, minimum=1)
+        self.classes = checks.integer("classes", classes, minimum=1)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bigdl_lite.nn import _arguments
+from bigdl_lite._engine import checks
 from bigdl_lite.optim import _checks, triggers
 
 __all__ = [
@@ -69,8 +69,8 @@ class Poly(LearningRateSchedule):
     """rate * (1 - n / max_iteration) ** power, and 0 beyond `max_iteration`."""
 
     def __init__(self, power: float, max_iteration: int) -> None:
-        self.power = _arguments.number("power", power, minimum=0)
-        self.max_iteration = _arguments.integer("max_iteration", max_iteration, minimum=1)
+        self.power = checks.number("power", power, minimum=0)
+        self.max_iteration = checks.integer("max_iteration", max_iteration, minimum=1)
 
     def factor(self, steps: int) -> float:
         return 0.0 if steps > self.max_iteration else float((1 - steps / self.max_iteration) ** self.power)
@@ -83,8 +83,8 @@ class Exponential(LearningRateSchedule):
     """rate * decay_rate ** (n / decay_step), with the exponent rounded down if `stair_case`."""
 
     def __init__(self, decay_step: int, decay_rate: float, stair_case: bool = False) -> None:
-        self.decay_step = _arguments.integer("decay_step", decay_step, minimum=1)
-        self.decay_rate = _arguments.number("decay_rate", decay_rate, minimum=0)
+        self.decay_step = checks.integer("decay_step", decay_step, minimum=1)
+        self.decay_rate = checks.number("decay_rate", decay_rate, minimum=0)
         self.stair_case = bool(stair_case)
 
     def factor(self, steps: int) -> float:
@@ -96,8 +96,8 @@ class Step(LearningRateSchedule):
     """rate * gamma ** (n // step_size)."""
 
     def __init__(self, step_size: int, gamma: float) -> None:
-        self.step_size = _arguments.integer("step_size", step_size, minimum=1)
-        self.gamma = _arguments.number("gamma", gamma, minimum=0)
+        self.step_size = checks.integer("step_size", step_size, minimum=1)
+        self.gamma = checks.number("gamma", gamma, minimum=0)
 
     def factor(self, steps: int) -> float:
         return self.gamma ** (steps // self.step_size)
@@ -107,8 +107,8 @@ class MultiStep(LearningRateSchedule):
     """rate * gamma ** (how many of `step_sizes`, which ascend, n has reached)."""
 
     def __init__(self, step_sizes: Sequence[int], gamma: float) -> None:
-        self.step_sizes = [_arguments.integer("each of step_sizes", size, minimum=0) for size in step_sizes]
-        self.gamma = _arguments.number("gamma", gamma, minimum=0)
+        self.step_sizes = [checks.integer("each of step_sizes", size, minimum=0) for size in step_sizes]
+        self.gamma = checks.number("gamma", gamma, minimum=0)
         if self.step_sizes != sorted(self.step_sizes):
             raise ValueError(f"step_sizes must ascend, but they are {self.step_sizes}")
 
@@ -120,7 +120,7 @@ class Warmup(LearningRateSchedule):
     """rate + delta * n."""
 
     def __init__(self, delta: float) -> None:
-        self.delta = _arguments.number("delta", delta)
+        self.delta = checks.number("delta", delta)
 
     def _scheduled_rate(self, at: _Position) -> float:
         return at.rate + self.delta * (at.steps - at.start)
@@ -159,10 +159,10 @@ class Plateau(LearningRateSchedule):
             raise ValueError(f"mode must be 'min' or 'max', not {mode!r}")
         self.monitor, self.mode = monitor, mode
         self._cut = _checks.fraction("factor", factor)
-        self.patience = _arguments.integer("patience", patience, minimum=0)
-        self.epsilon = _arguments.number("epsilon", epsilon, minimum=0)
-        self.cooldown = _arguments.integer("cooldown", cooldown, minimum=0)
-        self.min_lr = _arguments.number("min_lr", min_lr, minimum=0)
+        self.patience = checks.integer("patience", patience, minimum=0)
+        self.epsilon = checks.number("epsilon", epsilon, minimum=0)
+        self.cooldown = checks.integer("cooldown", cooldown, minimum=0)
+        self.min_lr = checks.number("min_lr", min_lr, minimum=0)
 
     def _monitors(self) -> set[str]:
         return {self.monitor}
@@ -197,14 +197,14 @@ class SequentialSchedule(LearningRateSchedule):
     """
 
     def __init__(self, iteration_per_epoch: int) -> None:
-        self.iteration_per_epoch = _arguments.integer("iteration_per_epoch", iteration_per_epoch, minimum=1)
+        self.iteration_per_epoch = checks.integer("iteration_per_epoch", iteration_per_epoch, minimum=1)
         self._parts: list[tuple[LearningRateSchedule, int]] = []
 
     def add(self, scheduler: LearningRateSchedule, max_iteration: int) -> SequentialSchedule:
         """Append a schedule. It serves until its n is `max_iteration`, which step is the next one's 0."""
         if isinstance(_checked(scheduler), SequentialSchedule):
             raise ValueError("a SequentialSchedule cannot hold another: add that one's schedules instead")
-        self._parts.append((scheduler, _arguments.integer("max_iteration", max_iteration, minimum=0)))
+        self._parts.append((scheduler, checks.integer("max_iteration", max_iteration, minimum=0)))
         return self
 
     def _schedules(self) -> list[LearningRateSchedule]:

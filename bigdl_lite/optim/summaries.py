@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from bigdl_lite.nn import _arguments
+from bigdl_lite._engine import checks
 from bigdl_lite.optim import _checks, triggers
 from bigdl_lite.optim._events import RunFolders
 from bigdl_lite.optim.triggers import SeveralIteration, Trigger
@@ -27,7 +27,7 @@ class _Summary:
         """
         numbers = self._folders.numbers()
         if run is not None:
-            run = _arguments.position("run", run)
+            run = checks.position("run", run)
             if not (run in numbers or -len(numbers) <= run < 0):
                 raise ValueError(f"there is no run {run} under this name, which has the runs {numbers}")
             numbers = [run if run > 0 else numbers[run]]

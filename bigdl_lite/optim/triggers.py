@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from types import CodeType, FunctionType
 from typing import NamedTuple, Protocol
 
-from bigdl_lite.nn import _arguments
+from bigdl_lite._engine import checks
 
 __all__ = [
     "EveryEpoch",
@@ -90,7 +90,7 @@ class MaxEpoch:
     """True once this many epochs are finished."""
 
     def __init__(self, max_epoch: int) -> None:
-        self.max_epoch = _arguments.integer("max_epoch", max_epoch, minimum=0)
+        self.max_epoch = checks.integer("max_epoch", max_epoch, minimum=0)
 
     def __call__(self, state: TrainingState) -> bool:
         return state.epochs >= self.max_epoch
@@ -100,7 +100,7 @@ class MaxIteration:
     """True once this many steps are finished."""
 
     def __init__(self, max: int) -> None:
-        self.max = _arguments.integer("max", max, minimum=0)
+        self.max = checks.integer("max", max, minimum=0)
 
     def __call__(self, state: TrainingState) -> bool:
         return state.steps >= self.max
@@ -117,7 +117,7 @@ class SeveralIteration:
     """True after `interval` steps, after twice as many, and so on."""
 
     def __init__(self, interval: int) -> None:
-        self.interval = _arguments.integer("interval", interval, minimum=1)
+        self.interval = checks.integer("interval", interval, minimum=1)
 
     def __call__(self, state: TrainingState) -> bool:
         return state.steps > 0 and state.steps % self.interval == 0
@@ -127,7 +127,7 @@ class MaxScore:
     """True while the last validation's first result is above `max`."""
 
     def __init__(self, max: float) -> None:
-        self.max = _arguments.number("max", max)
+        self.max = checks.number("max", max)
 
     def __call__(self, state: TrainingState) -> bool:
         return state.score is not None and state.score > self.max
@@ -137,7 +137,7 @@ class MinLoss:
     """True when the last batch's loss is below `min`."""
 
     def __init__(self, min: float) -> None:
-        self.min = _arguments.number("min", min)
+        self.min = checks.number("min", min)
 
     def __call__(self, state: TrainingState) -> bool:
         return state.loss is not None and state.loss < self.min

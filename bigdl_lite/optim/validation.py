@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from bigdl_lite import _ops, nn
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn._activity import Activity, describe, tensors_of
-from bigdl_lite.nn._inference import EvaluatedResult
-from bigdl_lite.nn._interface import checked_criterion, private_copy
+from bigdl_lite._engine.copies import private_copy
+from bigdl_lite._engine.tables import Activity, describe, tensors_of
+from bigdl_lite._inference.batches import EvaluatedResult
+from bigdl_lite.nn.losses.summed import checked_criterion
 
 __all__ = ["MAE", "EvaluatedResult", "Loss", "Top1Accuracy", "Top5Accuracy", "Validation", "ValidationMethod"]
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pyspark.sql import functions, types
 
 import bigdl_lite
-from bigdl_lite.nn import _inference
+from bigdl_lite import _inference
 from bigdl_lite.nn.module import Module
 from bigdl_lite.spark._columns import EXAMPLE_ROWS, Column, naming
 from bigdl_lite.spark._packing import as_table

@@ -5,9 +5,8 @@ from __future__ import annotations
 import copy
 from typing import Any, NamedTuple
 
-from bigdl_lite import _core
+from bigdl_lite import _core, _engine
 from bigdl_lite._core import Generator, Tensor
-from bigdl_lite.nn import _interface
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import checkpoints
 from bigdl_lite.optim._steps import Objective
@@ -28,16 +27,16 @@ class Assignment(NamedTuple):
 
     @classmethod
     def of(cls, model: Module, methods: Methods, objective: Objective, validation: Any) -> Assignment:
-        places = {id(module): place for place, module in enumerate(_interface.walk(model))}
+        places = {id(module): place for place, module in enumerate(_engine.walk(model))}
         rules = [
             (_without_schedule(rule), [places[id(each)] for each in modules])
             for rule, modules in methods.items()
         ]
         scoring = (validation.batch_size, validation.methods) if validation else (-1, [])
-        return cls(_interface.whole_replica(model), rules, objective, *scoring)
+        return cls(_engine.whole_replica(model), rules, objective, *scoring)
 
     def methods(self) -> Methods:
-        listed = list(_interface.walk(self.model))
+        listed = list(_engine.walk(self.model))
         return {rule: [listed[place] for place in places] for rule, places in self.rules}
 
 
@@ -50,15 +49,15 @@ def _without_schedule(rule: OptimMethod) -> OptimMethod:
 
 
 def _stored(model: Module) -> list[Tensor]:
-    return [getattr(each, name) for each in _interface.walk(model) for name in _interface.stored_names(each)]
+    return [getattr(each, name) for each in _engine.walk(model) for name in _engine.stored_names(each)]
 
 
 def _gradients(model: Module) -> list[Tensor]:
-    return [each.gradient for each in _interface.parameters_of(_interface.walk(model))]
+    return [each.gradient for each in _engine.parameters_of(_engine.walk(model))]
 
 
 def _own_generators(model: Module) -> list[Generator]:
-    generators = checkpoints._generators(list(_interface.walk(model))).values()
+    generators = checkpoints._generators(list(_engine.walk(model))).values()
     return [each for each in generators if each is not _core._default_generator]
 
 
@@ -73,7 +72,7 @@ def plain_attributes(layer: Module) -> dict[str, Any]:
 
 def learned(model: Module, methods: Methods, with_gradients: bool) -> dict[str, Any]:
     """All that steps change, as a message."""
-    weights = _interface.weights_of(model)
+    weights = _engine.weights_of(model)
     rules = [
         {
             "history": [[each.numpy() for each in rule._history.get(weight, [])] for weight in weights],
@@ -86,14 +85,14 @@ def learned(model: Module, methods: Methods, with_gradients: bool) -> dict[str, 
         "stored": [each.numpy() for each in _stored(model)],
         "gradients": [each.numpy() for each in _gradients(model)] if with_gradients else [],
         "generators": [each.__getstate__()[0].hex() for each in _own_generators(model)],
-        "attributes": list(map(plain_attributes, _interface.walk(model))),
+        "attributes": list(map(plain_attributes, _engine.walk(model))),
         "rules": rules,
     }
 
 
 def take_learned(model: Module, methods: Methods, message: dict[str, Any]) -> None:
     """Make this copy of the model and its rules like the one that gave the message."""
-    stored, weights = _stored(model), _interface.weights_of(model)
+    stored, weights = _stored(model), _engine.weights_of(model)
     if len(stored) != len(message["stored"]):
         raise ValueError(
             "a layer has made parameters or persistent buffers on the cluster, which the driver's lacks: "
@@ -101,7 +100,7 @@ def take_learned(model: Module, methods: Methods, message: dict[str, Any]) -> No
         )
     for tensor, values in zip(stored, message["stored"], strict=True):
         tensor.resize(values.shape).copy(values)
-    for layer, attributes in zip(_interface.walk(model), message["attributes"], strict=False):
+    for layer, attributes in zip(_engine.walk(model), message["attributes"], strict=False):
         vars(layer).update(attributes)
     model.zero_grad_parameters()
     for gradient, values in zip(_gradients(model), message["gradients"], strict=False):

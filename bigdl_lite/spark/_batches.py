@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite.nn._samples import arrays_of
+from bigdl_lite._inference.samples import arrays_of
 from bigdl_lite.spark._packing import arrays_in, as_table, field_of, joined_field, width_of
 from bigdl_lite.spark._ring import Ring
 from bigdl_lite.spark._shard import Shard

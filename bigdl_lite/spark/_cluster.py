@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite import _core
-from bigdl_lite.nn._inference import EvaluatedResult
+from bigdl_lite._inference.batches import EvaluatedResult
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim._loop import Listener
 from bigdl_lite.optim._run import Run

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite.nn import _arguments, _inference, _interface
+from bigdl_lite import _engine, _inference
+from bigdl_lite._engine import checks
 from bigdl_lite.nn.module import Module
 from bigdl_lite.spark._faults import BadSample
 from bigdl_lite.spark._packing import as_table
@@ -30,8 +31,8 @@ def checked_size(name: str, size: Any) -> Size | None:
     if size is None or not len(size):
         return None
     if all(isinstance(each, list | tuple | np.ndarray) for each in size):
-        return [_arguments.sizes(name, each) for each in size]
-    return _arguments.sizes(name, size)
+        return [checks.sizes(name, each) for each in size]
+    return checks.sizes(name, size)
 
 
 @dataclass
@@ -81,7 +82,7 @@ def _cut(features: Column, labels: Column, row: Sample) -> Sample:
 
 
 def _try_on(model: Module, inputs: list[NDArray[Any]]) -> None:
-    if _interface.is_ours(model):  # a user's layer may need a step of training before it can predict
+    if _engine.is_ours(model):  # a user's layer may need a step of training before it can predict
         example = [np.stack([each] * EXAMPLE_ROWS).astype(model.dtype) for each in inputs]
         _inference.predict_batch(model, as_table(example), EXAMPLE_ROWS, trial=True)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from bigdl_lite import nn, optim
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn.criterion import _WeightedTerms
+from bigdl_lite.nn.losses.criterion import _WeightedTerms
 from bigdl_lite.optim import triggers
 from bigdl_lite.optim._remaking import constructor_arguments
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite.nn._samples import map_arrays
-from bigdl_lite.nn._sparse import SparseRows
+from bigdl_lite._engine.sparse import SparseRows
+from bigdl_lite._inference.samples import map_arrays
 from bigdl_lite.spark._faults import BadSample
 from bigdl_lite.spark.sample import entries_of
 

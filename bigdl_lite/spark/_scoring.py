@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite import nn
+from bigdl_lite import _inference, nn
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _inference
-from bigdl_lite.nn._activity import describe
-from bigdl_lite.nn._inference import EvaluatedResult
-from bigdl_lite.nn._samples import LabelledSamples, arrays_of
+from bigdl_lite._engine.tables import describe
+from bigdl_lite._inference.batches import EvaluatedResult
+from bigdl_lite._inference.samples import LabelledSamples, arrays_of
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim.validation import Loss
 from bigdl_lite.spark._faults import described, rebuilt

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite.nn._samples import LabelledSamples, arrays_of
+from bigdl_lite._inference.samples import LabelledSamples, arrays_of
 from bigdl_lite.optim._fingerprints import of_rows
 from bigdl_lite.spark._packing import Chunk, Layout, arrays_in, as_table, field_of, width_of
 

@@ -6,7 +6,8 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from bigdl_lite.nn import _interface
+from bigdl_lite import _engine
+from bigdl_lite.nn.containers.plain import checked_module
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim._guards import HeldInterrupt
 from bigdl_lite.spark import _context
@@ -52,7 +53,7 @@ class Shipped:
     """A model as it is now, and what goes with it. A worker process opens it once, for all its tasks."""
 
     def __init__(self, context: Any, model: Module, *others: Any, is_lazy: bool = True) -> None:
-        replica = _interface.whole_replica(_interface.checked_module("model", model))
+        replica = _engine.whole_replica(checked_module("model", model))
         data = _context.pickled((replica, *others))
         self._broadcast = _lazy.of(context, data) if is_lazy else context.broadcast(data)
 

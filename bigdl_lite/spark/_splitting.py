@@ -12,12 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bigdl_lite import _engine
 from bigdl_lite._core import Tensor, manual_seed
-from bigdl_lite.nn import _interface
-from bigdl_lite.nn._activity import map_tensors, tensors_of
-from bigdl_lite.nn._parts import AcrossBatch
-from bigdl_lite.nn._samples import LabelledSamples
+from bigdl_lite._engine.tables import map_tensors, tensors_of
+from bigdl_lite._inference.prediction import as_input
+from bigdl_lite._inference.samples import LabelledSamples
+from bigdl_lite.nn._across_batch import AcrossBatch
 from bigdl_lite.nn.module import Module
+from bigdl_lite.optim._passes import accumulate_gradients, output_for
 from bigdl_lite.spark._assignment import plain_attributes
 
 _SAMPLES, _FIRST_PART = 7, 3
@@ -28,7 +30,7 @@ _NOISE = 1e-6  # of the largest in any tensor, since a gradient that should be 0
 def traits(model: Module) -> list[object]:
     """What a finding rests on. The model needs a new trial once a trigger has changed them."""
     found: list[object] = []
-    for layer in _interface.walk(model):
+    for layer in _engine.walk(model):
         found += [type(layer), layer.is_training(), layer.scale_w == 0, layer.scale_b == 0]
         found.append(plain_attributes(layer))
     return found
@@ -36,12 +38,12 @@ def traits(model: Module) -> list[object]:
 
 def _without_noise_or_gathering(model: Module) -> Module:
     twin = copy.deepcopy(model)
-    for layer in _interface.walk(twin):
+    for layer in _engine.walk(twin):
         if isinstance(layer, AcrossBatch):
             layer._stop_gathering()
-        if layer._is_ours and not _interface.children(layer):
-            _interface.set_own_mode(layer, False)
-    for weight in _interface.weights_of(twin):
+        if layer._is_ours and not _engine.children(layer):
+            _engine.set_own_mode(layer, False)
+    for weight in _engine.weights_of(twin):
         if not weight.numpy().any():  # zeros would hide what comes before them
             weight.copy(np.random.default_rng(0).normal(0, 0.1, weight.shape))
     return twin
@@ -50,8 +52,8 @@ def _without_noise_or_gathering(model: Module) -> Module:
 def _outputs(model: Module, features: Any, count: int, seed: int) -> tuple[Any, Any, list[NDArray[Any]]]:
     """The input, the output, and a copy of each output with a row for each sample."""
     manual_seed(seed)
-    x = _interface.as_input(model, features)
-    output = _interface.output_for(model, x)
+    x = as_input(model, features)
+    output = output_for(model, x)
     return x, output, [np.array(each).reshape(count, -1) for each in tensors_of(output)]
 
 
@@ -67,8 +69,8 @@ def _results(model: Module, samples: LabelledSamples, parts: list[NDArray[Any]])
             waves = np.sin(rows[:, None] + 1.7 * np.arange(tensor.n_element() // len(rows)) + 1)
             return Tensor(waves.reshape(tensor.shape), dtype=tensor.dtype)
 
-        _interface.accumulate_gradients(model, x, map_tensors(gradient, output), penalizes=False)
-    gradients = [np.array(each.gradient) for each in _interface.trainable(model)]
+        accumulate_gradients(model, x, map_tensors(gradient, output), penalizes=False)
+    gradients = [np.array(each.gradient) for each in _engine.trainable(model)]
     return [*map(np.concatenate, zip(*outputs, strict=True)), *gradients]
 
 

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite import nn
+from bigdl_lite import _engine, nn
 from bigdl_lite._core import Tensor
-from bigdl_lite.nn import _interface
-from bigdl_lite.nn._activity import Activity, map_tensors
-from bigdl_lite.nn._parts import AcrossBatch, gathering
+from bigdl_lite._engine.tables import Activity, map_tensors
+from bigdl_lite.nn._across_batch import AcrossBatch, gathering
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim._steps import Learner, Order, require_finite
 from bigdl_lite.spark._batches import Part
@@ -63,15 +62,15 @@ class Teammate:
     def __init__(self, learner: Learner, ring: Ring, has_padding: bool) -> None:
         self._learner, self._ring = learner, ring
         self._kind = kind_of(learner.objective.criterion, has_padding)
-        modules = list(_interface.walk(learner.model))
+        modules = list(_engine.walk(learner.model))
         self._layers = [each for each in modules if isinstance(each, AcrossBatch)]
-        self._numbers = {_interface.settings(each): number for number, each in enumerate(self._layers)}
+        self._numbers = {_engine.settings(each): number for number, each in enumerate(self._layers)}
         self._gathers = self._kind == "other" or any(each._gathers() for each in self._layers)
         self._users_buffers = [
             (each, name, np.array(getattr(each, name)))
             for each in modules
             if not each._is_ours
-            for name in _interface.buffer_names(each, persistent=True)
+            for name in _engine.buffer_names(each, persistent=True)
         ]
         self._large: list[NDArray[Any]] = []  # gradients that are summed in place
         self._gradients: list[NDArray[Any]] = []  # the others, which are copied into one vector
@@ -116,8 +115,8 @@ class Teammate:
         return [each[2] for each in messages]
 
     def _gather_for(self, layer: Module, is_forward: bool, own: Any) -> list[Any]:
-        if (number := self._numbers.get(_interface.settings(layer))) is None:
-            raise Indivisible(f"it runs {_interface.label(layer)}, which is not among its layers")
+        if (number := self._numbers.get(_engine.settings(layer))) is None:
+            raise Indivisible(f"it runs {_engine.label(layer)}, which is not among its layers")
         return self._gather(number, is_forward, own)
 
     def _follow_the_others(self) -> None:
@@ -151,7 +150,7 @@ class Teammate:
     def _require_same_buffers(self) -> None:
         for layer, name, before in self._users_buffers:
             if not np.array_equal(getattr(layer, name).numpy(), before, equal_nan=True):
-                raise Indivisible(f"{_interface.label(layer)} changes its buffer {name!r}")
+                raise Indivisible(f"{_engine.label(layer)} changes its buffer {name!r}")
 
     def _add_up(self, loss: float) -> float:
         with np.errstate(all="ignore"):

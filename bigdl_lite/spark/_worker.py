@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite._core import manual_seed
-from bigdl_lite.nn._samples import LabelledSamples
+from bigdl_lite._inference.samples import LabelledSamples
 from bigdl_lite.optim import _guards
 from bigdl_lite.optim._run import SHUFFLE_SEEDS
 from bigdl_lite.optim._steps import Learner, Order

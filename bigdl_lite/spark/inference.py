@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from bigdl_lite.nn import _inference
-from bigdl_lite.nn._inference import EvaluatedResult
-from bigdl_lite.nn._samples import LabelledSamples, map_arrays
+from bigdl_lite import _inference
+from bigdl_lite._inference.batches import EvaluatedResult
+from bigdl_lite._inference.samples import LabelledSamples, map_arrays
 from bigdl_lite.nn.module import Module
 from bigdl_lite.spark import _scoring
 from bigdl_lite.spark._columns import Column

@@ -7,10 +7,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bigdl_lite import optim
+from bigdl_lite import _inference, optim
 from bigdl_lite._core import get_num_threads
-from bigdl_lite.nn import _inference
-from bigdl_lite.nn._inference import EvaluatedResult
+from bigdl_lite._inference.batches import EvaluatedResult
 from bigdl_lite.optim import triggers
 from bigdl_lite.optim._fingerprints import of_rows
 from bigdl_lite.optim._loop import Listener

@@ -16,9 +16,11 @@ from pyspark.ml import Estimator, Model
 from pyspark.ml.param import Params
 from pyspark.ml.util import MLReadable, MLWritable
 
-from bigdl_lite import _core, nn, optim
-from bigdl_lite.nn import _arguments, _inference, _interface
-from bigdl_lite.nn.criterion import Criterion
+from bigdl_lite import _core, _inference, nn, optim
+from bigdl_lite._engine import checks
+from bigdl_lite.nn.containers.plain import checked_module
+from bigdl_lite.nn.losses.criterion import Criterion
+from bigdl_lite.nn.losses.summed import checked_criterion
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import _checks
 from bigdl_lite.spark import _columns, _saving
@@ -31,7 +33,7 @@ if TYPE_CHECKING:
 
 __all__ = ["NNClassifier", "NNClassifierModel", "NNEstimator", "NNModel"]
 
-_count = functools.partial(_arguments.integer, minimum=1)
+_count = functools.partial(checks.integer, minimum=1)
 # With these, a label of 0 is an error, or the model has one score: no need to look for one.
 _NO_CLASS_ZERO = nn.BCECriterion, nn.ClassNLLCriterion, nn.CrossEntropyCriterion, nn.MultiMarginCriterion
 _turn = threading.RLock()  # a fit takes every core, or every executor, and the default random stream
@@ -43,12 +45,12 @@ def _batch_size(name: str, value: Any) -> int:
 
 def _range(name: str, ends: Any) -> list[float]:
     lowest, highest = ends
-    return [_arguments.number("min", lowest), _arguments.number("max", highest, minimum=lowest)]
+    return [checks.number("min", lowest), checks.number("max", highest, minimum=lowest)]
 
 
 def _cache_level(name: str, level: Any) -> Any:
     kind = level[0] if isinstance(level, list | tuple) else level
-    _arguments.choice(name, kind, choices=("DRAM", "DISK_AND_DRAM"))
+    checks.choice(name, kind, choices=("DRAM", "DISK_AND_DRAM"))
     return tuple(level) if isinstance(level, list) else level
 
 
@@ -78,7 +80,7 @@ class _Stage(Params, MLReadable, MLWritable):  # type: ignore[misc]
 
     def __init__(self, model: Module, feature_size: Size | None = None) -> None:
         super().__init__()
-        _interface.checked_module("model", self._bare(model))
+        checked_module("model", self._bare(model))
         self.model = model
         self._setDefault(**{each.name: each.default for each in self.params if isinstance(each, Setting)})
         self.setFeatureSize(feature_size)
@@ -136,8 +138,8 @@ class NNClassifierModel(NNModel):
 
     _kind = "NNClassifierModel"
 
-    threshold = Setting("the single score above which the class is 1", _arguments.number, 0.5)
-    firstClass = Setting("the class of the first of several scores", _arguments.integer, 1)
+    threshold = Setting("the single score above which the class is 1", checks.number, 0.5)
+    firstClass = Setting("the class of the first of several scores", checks.integer, 1)
 
     def _transform(self, dataset: Any) -> Any:
         from bigdl_lite.spark import _arrow
@@ -161,11 +163,11 @@ class NNEstimator(_Stage, Estimator):  # type: ignore[misc]
     optimMethod = Setting("the update rule")
     learningRate = Setting("the learning rate, in the place of the rule's", _checks.positive)
     learningRateDecay = Setting(
-        "the rate's decay, in the place of the rule's", functools.partial(_arguments.number, minimum=0)
+        "the rate's decay, in the place of the rule's", functools.partial(checks.number, minimum=0)
     )
     constantGradientClipping = Setting("the range to which each element of the gradients is clipped", _range)
     gradientClippingByL2Norm = Setting("the largest L2 norm of the gradients", _checks.positive)
-    seed = Setting("the seed of the shuffles and of random layers", _arguments.integer, 0)
+    seed = Setting("the seed of the shuffles and of random layers", checks.integer, 0)
     checkpoint = Setting("the checkpoints' folder, their trigger, and whether one may replace another")
     validation = Setting("the validation's trigger, DataFrame, methods and batch size", is_saved=False)
     trainSummary = Setting("the TrainSummary that logs each step", is_saved=False)
@@ -181,7 +183,7 @@ class NNEstimator(_Stage, Estimator):  # type: ignore[misc]
         label_size: Size | None = None,
     ) -> None:
         super().__init__(model, feature_size)
-        _interface.checked_criterion(self._bare(criterion))
+        checked_criterion(self._bare(criterion))
         self.criterion = criterion
         self._setDefault(optimMethod=self._dressed(optim.SGD())).setLabelSize(label_size)
 

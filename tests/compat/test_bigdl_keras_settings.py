@@ -16,7 +16,7 @@ from keras_port import Port
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bigdl_lite as bl
-from bigdl_lite.nn._samples import arrays_of, map_arrays
+from bigdl_lite._inference.samples import arrays_of, map_arrays
 
 X = np.random.default_rng(0).normal(size=(8, 3))
 Y = X.sum(1, keepdims=True)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import bigdl_lite as bl
 from bigdl_lite import nn
 from bigdl_lite._plan import rows
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.plain import chain
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 
 import bigdl_lite as bl
 from bigdl_lite import nn
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.plain import chain
 
 MEAN, DEVIATION = 1.7e9, 1e4
 

@@ -8,9 +8,9 @@ from nn.test_every_layer import LAYERS, flat
 
 import bigdl_lite as bl
 from bigdl_lite import _core, nn
+from bigdl_lite._inference.samples import map_arrays
 from bigdl_lite._plan import rows
-from bigdl_lite.nn._samples import map_arrays
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.plain import chain
 
 FIXTURES = Path(__file__).parents[1] / "c" / "fixtures"
 

@@ -13,9 +13,9 @@ from model_files import FIXTURES, weights_of
 
 import bigdl_lite as bl
 from bigdl_lite import nn
+from bigdl_lite._engine.state import KerasOrigin, settings, walk
 from bigdl_lite.formats._bigdl.schema import KERAS_KIND, KERAS_SHAPE, DataType, ModuleMessage
-from bigdl_lite.nn._interface import KerasOrigin, settings, walk
-from bigdl_lite.nn._internal import InternalConstant, InternalParameter
+from bigdl_lite.nn._keras import InternalConstant, InternalParameter
 
 
 def names(version):

@@ -10,7 +10,7 @@ import bigdl_lite as bl
 from bigdl_lite import _cli, nn, optim
 from bigdl_lite._plan import build
 from bigdl_lite._plan.record import Recorder
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.plain import chain
 
 
 @pytest.fixture

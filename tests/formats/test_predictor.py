@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bigdl_lite as bl
 from bigdl_lite import nn
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.plain import chain
 
 
 @pytest.fixture

@@ -8,10 +8,9 @@ from example_files import built_by_us, requests
 from model_files import predict, with_stand_ins, without_checksum
 
 import bigdl_lite as bl
-from bigdl_lite import nn
+from bigdl_lite import _engine, nn
 from bigdl_lite.formats._bigdl.parse import describe
-from bigdl_lite.nn import _interface
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.plain import chain
 
 LAYERS = {stem: request for stem, _, request in requests() if request["dtype"] == "float32"}
 
@@ -34,9 +33,9 @@ def redrawn(model):
 
 
 def settings_of(model):
-    weighted = [each for each in _interface.walk(model) if any(_interface.parameters_of([each]))]
+    weighted = [each for each in _engine.walk(model) if any(_engine.parameters_of([each]))]
     return [
-        (each.scale_w, each.scale_b, each.is_training(), _interface.settings(each).holds_statistics)
+        (each.scale_w, each.scale_b, each.is_training(), _engine.settings(each).holds_statistics)
         for each in (model, *weighted)
     ]
 
@@ -46,7 +45,7 @@ def test_every_layer_keeps_its_settings(saved, stem):
     model = built_by_us(LAYERS[stem])
     assert redrawn(saved(model)) == redrawn(model)
     model.set_name("a").set_scale_w(2).set_scale_b(3).freeze_statistics().evaluate()
-    weighted = [each for each in _interface.walk(model) if any(_interface.parameters_of([each]))]
+    weighted = [each for each in _engine.walk(model) if any(_engine.parameters_of([each]))]
     for place, each in enumerate(weighted):
         each.set_init_method(nn.RandomUniform(place, place + 1), nn.ConstInitMethod(0.25))
     for each in weighted[::2]:

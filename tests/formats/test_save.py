@@ -10,7 +10,7 @@ import bigdl_lite as bl
 from bigdl_lite import nn
 from bigdl_lite.formats._bigdl import store
 from bigdl_lite.formats._bigdl.description import MAX_DEPTH
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.plain import chain
 
 
 def nested(levels):

@@ -12,9 +12,9 @@ from test_every_layer import LAYERS, flat
 
 import bigdl_lite as bl
 from bigdl_lite import _cli, nn, optim
-from bigdl_lite.nn._internal import InternalParameter
-from bigdl_lite.nn._samples import map_arrays
-from bigdl_lite.nn.containers import chain
+from bigdl_lite._inference.samples import map_arrays
+from bigdl_lite.nn._keras import InternalParameter
+from bigdl_lite.nn.containers.plain import chain
 
 ROWS = 7
 CUTS = 1, 2, 3, 4, 6  # between them, batches of each size that a sample's dimensions have

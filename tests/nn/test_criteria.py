@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bigdl_lite as bl
 from bigdl_lite import nn
-from bigdl_lite.nn._samples import map_arrays
+from bigdl_lite._inference.samples import map_arrays
 
 
 def test_kld_divides_by_the_batch_and_needs_no_target():

@@ -13,9 +13,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bigdl_lite as bl
 from bigdl_lite import _core, nn, optim
+from bigdl_lite._inference.samples import map_arrays
 from bigdl_lite.conformance._library_port import LibraryPort
 from bigdl_lite.conformance._reference_port import ReferencePort
-from bigdl_lite.nn._samples import map_arrays
 
 WIDTH = 19  # a whole vector and a tail, on every instruction set
 WEIGHTS = 0.5 + np.arange(WIDTH) / 8

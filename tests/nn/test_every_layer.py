@@ -13,10 +13,10 @@ from catalog.examples import EXAMPLES
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bigdl_lite as bl
-from bigdl_lite import _core, nn
+from bigdl_lite import _core, _engine, nn
+from bigdl_lite._inference.samples import map_arrays
 from bigdl_lite.conformance._library_port import LibraryPort
-from bigdl_lite.nn import _interface
-from bigdl_lite.nn._samples import map_arrays
+from bigdl_lite.optim._passes import accumulate_gradients
 
 
 @dataclass
@@ -243,7 +243,7 @@ def test_the_halves_of_backward_add_up_to_it(layer):
     assert_same(flat(map_arrays(np.array, halves.update_grad_input(x, gradient))), flat(expected), 1e-13)
     assert not any(part.any() for part in gradients_of(halves))
     halves.acc_grad_parameters(x, gradient)
-    _interface.accumulate_gradients(parameters_only, x, gradient)
+    accumulate_gradients(parameters_only, x, gradient)
     for module in halves, parameters_only:
         assert_same(gradients_of(module), gradients_of(whole), 1e-13)
 
@@ -339,5 +339,5 @@ def test_it_saves_and_loads(layer, dtype, tmp_path, recwarn):
     module.freeze().saveModel(tmp_path / "model")
     loaded = bl.load(tmp_path / "model")
     assert loaded == module and repr(loaded) == repr(module)
-    assert not _interface.trainable(loaded)
+    assert not _engine.trainable(loaded)
     assert_same(run(loaded.unfreeze(), x), run(module.unfreeze(), x))

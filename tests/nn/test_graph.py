@@ -9,7 +9,7 @@ import bigdl_lite as bl
 from bigdl_lite import nn
 from bigdl_lite.conformance import reference
 from bigdl_lite.conformance.reference import containers as reference_containers
-from bigdl_lite.nn import _interface
+from bigdl_lite.optim._passes import accumulate_gradients
 
 X = np.array([[1, 2], [3, 4]], np.float32)
 ONES = np.ones_like(X)
@@ -96,7 +96,7 @@ def test_random_graphs_run_in_the_references_order_and_have_the_right_gradients(
     x = bl.Tensor(X, dtype="float64")
     twin = copy.deepcopy(model)
     model.backward(x, model.forward(x))
-    _interface.accumulate_gradients(twin, x, twin.forward(x))
+    accumulate_gradients(twin, x, twin.forward(x))
     assert_array_equal(twin.parameter_tensors()[1], model.parameter_tensors()[1])
 
 

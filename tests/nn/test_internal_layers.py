@@ -9,7 +9,7 @@ import pytest
 
 import bigdl_lite as bl
 from bigdl_lite import nn
-from bigdl_lite.nn._internal import (
+from bigdl_lite.nn._keras import (
     InternalConstant,
     InternalERF,
     InternalGetShape,

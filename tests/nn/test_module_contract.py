@@ -8,9 +8,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from bigdl_lite import Tensor as T
-from bigdl_lite import _core, nn
-from bigdl_lite.nn import _interface
-from bigdl_lite.nn.containers import chain
+from bigdl_lite import _core, _engine, nn
+from bigdl_lite.nn.containers.plain import chain
 
 
 class Exponential(nn.Module):
@@ -43,7 +42,7 @@ def test_arrays_belong_to_the_caller_and_are_recycled(make):
     expected = output.copy(), grad_input.copy()
     model.forward(x)[...] = np.nan
     assert_array_equal(model.backward(x, x), expected[1])
-    for module in _interface.walk(model):
+    for module in _engine.walk(model):
         module.forward(T(x + 1)), module.backward(T(x + 1), T(x))
     assert_array_equal((output, grad_input), expected)
     for turn in range(6):
@@ -58,7 +57,7 @@ def test_arrays_belong_to_the_caller_and_are_recycled(make):
 def test_a_modules_own_buffer_is_safe_as_its_input(make, wrap):
     model = make()
     model.forward(T([0.5, 1]))
-    for module in list(_interface.walk(model)):
+    for module in list(_engine.walk(model)):
         x = wrap(module.output)
         before = x.tolist()
         model.forward(x)

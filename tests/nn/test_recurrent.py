@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bigdl_lite as bl
 from bigdl_lite import Tensor, _core, _ops, nn, optim
-from bigdl_lite.nn import _fused
+from bigdl_lite.nn.recurrent.fused import Gates
 
 F64 = {"dtype": "float64"}
 X = np.random.default_rng(0).normal(size=(3, 6, 4))
@@ -44,7 +44,7 @@ def test_the_fused_op_gives_what_the_cells_graph_does(seed, isa, dtype, monkeypa
     state = [random.normal(size=(rows, size)) for _ in cell.hidden_sizes]
     model.set_hidden_state(state if len(state) > 1 else state[0])
     fused = [*results(model, x), model.get_hidden_state()]
-    monkeypatch.setattr(_fused.Gates, "fuse", lambda _: False)
+    monkeypatch.setattr(Gates, "fuse", lambda _: False)
     for got, expected in zip(fused, [*results(model, x), model.get_hidden_state()], strict=True):
         assert_allclose(
             got, expected, rtol=0, atol=200 * np.finfo(dtype).eps * max(1, np.abs(expected).max())

@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bigdl_lite as bl
 from bigdl_lite import Tensor, _core, nn, optim
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.plain import chain
 
 F64 = {"dtype": "float64"}
 X, OTHER = np.random.default_rng(0).normal(size=(2, 4, 3))

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import bigdl_lite as bl
 from bigdl_lite import nn, optim
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.plain import chain
 
 
 def with_set(a, b):

@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bigdl_lite as bl
-from bigdl_lite import nn, optim
-from bigdl_lite.nn.containers import chain
+from bigdl_lite import _engine, nn, optim
+from bigdl_lite.nn.containers.plain import chain
 
 IDS = np.arange(20_000_002, 20_000_006)
 
@@ -42,7 +42,7 @@ def test_float64_before_the_table_gives_their_rows():
 
 
 def test_a_table_too_large_for_float32_gets_its_ids_whole():
-    with nn._interface.hollow():
+    with _engine.hollow():
         table = nn.LookupTable(2**24 + 9, 1)
     table.weight = bl.Tensor(2**24 + 9, 1)
     table.weight[2**24 + 2, 0] = 5

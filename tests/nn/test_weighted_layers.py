@@ -5,7 +5,7 @@ import pytest
 
 import bigdl_lite as bl
 from bigdl_lite import _ops, nn
-from bigdl_lite.nn import _interface
+from bigdl_lite.optim._passes import accumulate_gradients
 
 WEIGHTED = {
     "Linear": (lambda **options: nn.Linear(4, 3, **options), (2, 4)),
@@ -55,7 +55,7 @@ def test_a_first_layer_skips_its_input_gradient(name):
     make, shape = WEIGHTED[name]
     layer, x = make(), bl.Tensor(*shape).randn()
     y = layer.forward(x)
-    _interface.accumulate_gradients(layer, x, y)
+    accumulate_gradients(layer, x, y)
     assert layer.grad_input.n_element() == 0
     once = [gradient.clone() for gradient in layer.parameter_tensors()[1]]
     layer.zero_grad_parameters()

@@ -8,7 +8,7 @@ from file_faults import assert_old_or_new
 
 import bigdl_lite as bl
 from bigdl_lite import nn, optim
-from bigdl_lite.nn._samples import LabelledSamples
+from bigdl_lite._inference.samples import LabelledSamples
 from bigdl_lite.optim import EveryEpoch, MaxEpoch, MaxIteration, SeveralIteration, _fingerprints
 
 X = np.random.default_rng(0).normal(size=(8, 2))

@@ -10,7 +10,7 @@ from thread_cluster import Cluster, Rdd
 
 import bigdl_lite as bl
 from bigdl_lite import nn, optim
-from bigdl_lite.nn._samples import LabelledSamples
+from bigdl_lite._inference.samples import LabelledSamples
 from bigdl_lite.spark import _splitting
 
 

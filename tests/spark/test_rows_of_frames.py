@@ -11,7 +11,7 @@ from pyspark.errors import PythonException
 from pyspark.sql import SparkSession
 
 from bigdl_lite import nn
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.plain import chain
 from bigdl_lite.spark import _arrow
 from bigdl_lite.spark._columns import Column
 

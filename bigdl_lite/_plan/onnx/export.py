@@ -7,6 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bigdl_lite import _engine
+from bigdl_lite._engine.batch import MixesSamples
+from bigdl_lite._engine.sparse import is_sparse
+from bigdl_lite._engine.tables import Activity, is_table, map_tensors, tensors_of
 from bigdl_lite._paths import local_path
 from bigdl_lite._plan import ports
 from bigdl_lite._plan.build import Names, prepared
@@ -23,10 +27,6 @@ from bigdl_lite._plan.samples import Samples
 from bigdl_lite._plan.trace import Constants, Trace
 from bigdl_lite.formats._atomic import replaceable
 from bigdl_lite.formats._predictor import Port
-from bigdl_lite.nn import _interface
-from bigdl_lite.nn._activity import Activity, is_table, map_tensors, tensors_of
-from bigdl_lite.nn._batch import MixesSamples
-from bigdl_lite.nn._sparse import is_sparse
 from bigdl_lite.nn.module import Module
 
 
@@ -51,7 +51,7 @@ def export(model: Module, example_input: Any, path: str, input_names: Names, out
                 f"in ONNX, {shared.pop()!r} can't name both an input and an output: give other names"
             )
         samples = Samples(example)
-        if not _interface.is_ours(twin):
+        if not _engine.is_ours(twin):
             samples.suit(functools.partial(forward, twin, seed=0, feeding=feeding), 0)
             require_repeatable(twin, samples.draw(), samples.draw(), feeding, Recorder)
         dtypes = list(_input_types(example_input, example))
@@ -65,7 +65,7 @@ def export(model: Module, example_input: Any, path: str, input_names: Names, out
             fixed = record(twin, example, constants, Recorder)
             values, why_fixed = translated(fixed), f"with other numbers of rows, {error}"
     inputs, outputs = (dict(zip(*pair, strict=True)) for pair in zip(names, values, strict=True))
-    file.write(path, _interface.label(model), inputs, outputs)
+    file.write(path, _engine.label(model), inputs, outputs)
     return Exported(
         tuple(starmap(file.port, inputs.items())), tuple(starmap(file.port, outputs.items())), why_fixed
     )

@@ -5,15 +5,17 @@ from collections.abc import Callable, Collection, Iterator
 from contextvars import ContextVar
 from typing import Any
 
-from bigdl_lite import nn
+from bigdl_lite import _engine, nn
 from bigdl_lite._core import Generator, Tensor
+from bigdl_lite._engine.tables import Activity, tensors_of, unpack_table
 from bigdl_lite._plan import record as plain
 from bigdl_lite._plan.feeding import Feeding
 from bigdl_lite._plan.onnx import recurrent
 from bigdl_lite._plan.onnx.translate import has_rule
 from bigdl_lite._plan.trace import Trace
-from bigdl_lite.nn import _interface
-from bigdl_lite.nn._activity import Activity, tensors_of, unpack_table
+from bigdl_lite.nn.containers.graph import wiring_of
+from bigdl_lite.nn.containers.plain import formula_of
+from bigdl_lite.nn.convolution.volumetric import windows_of
 
 Call = tuple[str, list[Tensor], list[float]]  # a rule's name, inputs and scalars
 
@@ -31,12 +33,12 @@ def _dilated(layer: Any, x: Tensor) -> Call | None:
 
 
 def _volumetric(layer: Any, x: Tensor) -> Call:
-    return "conv", [x, layer.weight[None], _bias(layer)], _interface.windows_of(layer, x)
+    return "conv", [x, layer.weight[None], _bias(layer)], windows_of(layer, x)
 
 
 def _volumetric_full(layer: Any, x: Activity) -> Call:
     volumes = next(tensors_of(x))
-    return "conv_transposed", [volumes, layer.weight, _bias(layer)], _interface.windows_of(layer, volumes)
+    return "conv_transposed", [volumes, layer.weight, _bias(layer)], windows_of(layer, volumes)
 
 
 def _masked_select(layer: Any, x: Activity) -> Call:
@@ -56,7 +58,7 @@ def _truncated_normal(layer: Any, shape: Tensor) -> Call:
 
 # By the method that they describe, so that a user's subclass which overrides it is recorded as it runs.
 _WHOLE: dict[Any, Callable[..., Call | None]] = {
-    _interface.formula_of(nn.Recurrent): recurrent.as_call,
+    formula_of(nn.Recurrent): recurrent.as_call,
     nn.SpatialDilatedConvolution.update_output: _dilated,
     nn.VolumetricConvolution.update_output: _volumetric,
     nn.VolumetricFullConvolution.update_output: _volumetric_full,
@@ -70,8 +72,8 @@ _OPEN_ENDED: dict[Any, Callable[..., Call]] = {
 
 def watch_whole_layers(stand_in: nn.Module) -> None:
     """By giving them subclasses, which replicas inherit. A made-up shape must reach no other layer."""
-    feeders = set(_feeders(stand_in) if _interface.is_ours(stand_in) else _interface.walk(stand_in))
-    for layer in _interface.walk(stand_in):
+    feeders = set(_feeders(stand_in) if _engine.is_ours(stand_in) else _engine.walk(stand_in))
+    for layer in _engine.walk(stand_in):
         kind: type = type(layer)
         for method in _WHOLE if layer in feeders else _WHOLE | _OPEN_ENDED:
             if getattr(kind, method.__name__) is method:
@@ -80,17 +82,17 @@ def watch_whole_layers(stand_in: nn.Module) -> None:
 
 def _feeders(model: nn.Module) -> Iterator[nn.Module]:
     """The layers within it whose results are, or may be, another layer's input."""
-    parts: list[Any] = getattr(model, "modules", None) or _interface.children(model)
+    parts: list[Any] = getattr(model, "modules", None) or _engine.children(model)
     last: Collection[int] = ()
     if isinstance(model, nn.Sequential):
         last = [len(parts) - 1]
     elif isinstance(model, nn.ConcatTable | nn.ParallelTable):
         last = range(len(parts))
     elif isinstance(model, nn.Model):
-        sources, _, outputs, _ = _interface.wiring_of(model)
+        sources, _, outputs, _ = wiring_of(model)
         last = set(outputs).difference(*sources)
     for place, part in enumerate(parts):
-        yield from _feeders(part) if place in last else _interface.walk(part)
+        yield from _feeders(part) if place in last else _engine.walk(part)
 
 
 @functools.lru_cache(1024)

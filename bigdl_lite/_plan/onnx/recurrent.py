@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 
 from bigdl_lite import nn
 from bigdl_lite._core import Tensor, from_numpy
+from bigdl_lite._engine.tables import tensors_of
 from bigdl_lite._plan.onnx.rules import rule
 from bigdl_lite._plan.onnx.values import Value, constant, node
 from bigdl_lite._plan.trace import View
-from bigdl_lite.nn import _interface
-from bigdl_lite.nn._activity import tensors_of
+from bigdl_lite.nn.recurrent.containers import hidden_state_of
+from bigdl_lite.nn.recurrent.fused import gates_of
 
 # The first four are in the order of the op `recur`.
 _ACTIVATIONS = {
@@ -31,7 +32,7 @@ _PEEPHOLE_PLACES = [0, 3, 1, 2]
 def as_call(layer: Any, x: Tensor) -> tuple[str, list[Tensor], list[float]] | None:
     """None unless the cell fits."""
     cell = layer.get_cell()
-    gates = _interface.gates_of(cell)
+    gates = gates_of(cell)
     if gates is None or not {type(gates.activation), type(gates.inner_activation)} <= set(_ACTIVATIONS):
         return None
     count = gates.count_gates()
@@ -58,7 +59,7 @@ def as_call(layer: Any, x: Tensor) -> tuple[str, list[Tensor], list[float]] | No
     arrays = [*map(weights, sides), np.hstack(list(map(biases, sides)))]
     peepholes = [each.weight.numpy() for each in gates.peepholes]
     arrays.append(np.concatenate([peepholes[gate] for gate in (0, 2, 1)])[None] if peepholes else np.empty(0))
-    given = _interface.hidden_state_of(layer)
+    given = hidden_state_of(layer)
     state = [] if given is None else tensors_of(given)
     kinds = [list(_ACTIVATIONS).index(type(each)) for each in (gates.inner_activation, gates.activation)]
     return "recurrent", [x, *map(from_numpy, arrays), *state], [*kinds]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bigdl_lite import nn
-from bigdl_lite.nn._interface import REQUIRED, Argument, camel_case
+from bigdl_lite._engine.declarations import REQUIRED, Argument, camel_case
 
 from .description import MAX_DIMENSIONS, NULL_TENSOR, DataFormat, Float32, Layer, Null, Penalty, Shape, View
 from .schema import MAX_INT32, OURS, DataType

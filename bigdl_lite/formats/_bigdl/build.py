@@ -7,9 +7,9 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from bigdl_lite import Tensor, nn
-from bigdl_lite.nn import _initializers, _interface
-from bigdl_lite.nn._interface import camel_case
+from bigdl_lite import Tensor, _engine, nn
+from bigdl_lite._engine.declarations import camel_case
+from bigdl_lite.nn import _initializers
 
 from .arguments import read
 from .catalog import ENTRIES, what_we_lack
@@ -60,7 +60,7 @@ def build(root: Layer, subject: object) -> tuple[nn.Module, list[Slot]]:
     if lacking := lacking_layers(root):
         raise ValueError(f"{subject} has layers that bigdl_lite lacks: {', '.join(sorted(lacking))}")
     builder = _Builder(subject)
-    with _interface.hollow():
+    with _engine.hollow():
         return builder.module(root), list(builder.slots.values())
 
 
@@ -80,7 +80,7 @@ class _Builder:
         return self.built[layer]
 
     def adopt(self, module: nn.Module, layer: Layer) -> None:
-        settings = _interface.settings(module)
+        settings = _engine.settings(module)
         settings.name, settings.postfix = layer.name or None, layer.postfix
         settings.keras = _keras_origin(layer.attributes)
         parts, places = parts_of(module), {part: at for at, part in enumerate(weighted_parts_of(module))}
@@ -88,8 +88,8 @@ class _Builder:
             for name, default in TRAINING_SETTINGS.items():
                 common = read(layer.attributes, setting_key(name), type(default), default)
                 own = read(layer.attributes, setting_key(name, places.get(part)), type(default), common)
-                setattr(_interface.settings(part), name, own)
-            _interface.set_own_mode(part, layer.training)
+                setattr(_engine.settings(part), name, own)
+            _engine.set_own_mode(part, layer.training)
         if INITIALIZERS in layer.attributes:
             _initializers.restore(parts, json.loads(read(layer.attributes, INITIALIZERS, str)))
         for slot in _slots(module, layer):
@@ -106,24 +106,24 @@ class _Builder:
         self.slots[tensor] = Slot(layer, key, tensor, view)
 
 
-def _keras_origin(attributes: dict[str, Any]) -> _interface.KerasOrigin | None:
+def _keras_origin(attributes: dict[str, Any]) -> _engine.KerasOrigin | None:
     if KERAS_KIND not in attributes and KERAS_SHAPE not in attributes:
         return None
     if not (kind := read(attributes, KERAS_KIND, str)).isidentifier():
         raise ValueError(f"its attribute {KERAS_KIND} is not a class's name")
     is_known = attributes.get(KERAS_SHAPE) != NULL_SHAPE
-    return _interface.KerasOrigin(kind, read(attributes, KERAS_SHAPE, Shape).sizes if is_known else None)
+    return _engine.KerasOrigin(kind, read(attributes, KERAS_SHAPE, Shape).sizes if is_known else None)
 
 
 def _slots(module: nn.Module, layer: Layer) -> Iterator[Slot]:
-    own = list(_interface.parameters_of(parts := parts_of(module)))
-    holds_layers = len(parts) == 1 and _interface.children(module)
+    own = list(_engine.parameters_of(parts := parts_of(module)))
+    holds_layers = len(parts) == 1 and _engine.children(module)
     views = [] if holds_layers else layer.parameters  # those list their layers' again
     if len(views) != len(own):
         raise ValueError(f"it needs {len(own)} parameter tensors, and the file gives {len(views)}")
     for parameter, view in zip(own, views, strict=True):
         yield Slot(layer, parameter.name, parameter.value, view)
-    for name in _interface.buffer_names(module, persistent=True):
+    for name in _engine.buffer_names(module, persistent=True):
         if (value := layer.attributes.get(camel_case(name))) is None:
             raise ValueError(f"its attribute {camel_case(name)} is missing")
         # Early releases leave it empty until the first batch.

@@ -7,10 +7,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from bigdl_lite import Tensor, _core, nn
-from bigdl_lite.nn import _initializers, _interface
-from bigdl_lite.nn._interface import camel_case
-from bigdl_lite.nn.containers import chain
+from bigdl_lite import Tensor, _core, _engine, nn
+from bigdl_lite._engine.declarations import camel_case
+from bigdl_lite.nn import _initializers
+from bigdl_lite.nn.containers.plain import chain
 
 from .build import TRAINING_SETTINGS, blaming, build, setting_key
 from .catalog import ENTRIES, KIND_OF
@@ -29,10 +29,10 @@ def capture(model: nn.Module, fresh_ids: Iterator[int]) -> Description:
     writer.add_stand_ins()
     for module in writer.layers:
         if reason := why_bigdl_cannot_run(module):
-            message = f"{_interface.label(module)} is saved, but BigDL will refuse to run it: {reason}"
+            message = f"{_engine.label(module)} is saved, but BigDL will refuse to run it: {reason}"
             warnings.warn(message, stacklevel=4)
         if isinstance(module, nn.TruncatedNormal) and module.truncate:
-            message = f"{_interface.label(module)}: truncate=True is saved, but BigDL will ignore it"
+            message = f"{_engine.label(module)}: truncate=True is saved, but BigDL will ignore it"
             warnings.warn(message, stacklevel=4)
     return Description(root, VERSION, writer.arrays)
 
@@ -44,11 +44,11 @@ class _Writer:
         self.layers: dict[nn.Module, Layer] = {}
         self._views: dict[Tensor, View] = {}
         self._depth = 0
-        modules = [each for each in _interface.walk(model) if type(each) in KIND_OF]
+        modules = [each for each in _engine.walk(model) if type(each) in KIND_OF]
         tensors = dict.fromkeys(
-            getattr(each, name) for each in modules for name in _interface.stored_names(each)
+            getattr(each, name) for each in modules for name in _engine.stored_names(each)
         )
-        groups = _interface.overlapping(tensors, lambda tensor: (0, *_interface.span(tensor)))
+        groups = _engine.overlapping(tensors, lambda tensor: (0, *_engine.span(tensor)))
         self._group_of = {tensor: group for group in groups for tensor in group}
 
     def new_view(self, array: NDArray[Any]) -> View:
@@ -73,7 +73,7 @@ class _Writer:
             return
         if min(min(tensor.stride()) for tensor in group) < 0:
             raise ValueError("it is tied to a view with a negative stride, which BigDL's tensors can't have")
-        starts, ends = zip(*map(_interface.span, group), strict=True)
+        starts, ends = zip(*map(_engine.span, group), strict=True)
         size = group[0].dtype.itemsize
         run = group[0].empty_instance().resize((max(ends) - starts[0]) // size)
         storage = self.new_view(run.numpy()).storage
@@ -86,7 +86,7 @@ class _Writer:
     def layer(self, module: nn.Module) -> Layer:
         if module not in self.layers:
             self._depth += 1
-            with blaming(f"cannot save {_interface.label(module)}"):
+            with blaming(f"cannot save {_engine.label(module)}"):
                 self.layers[module] = self._new_layer(module)
             self._depth -= 1
         return self.layers[module]
@@ -110,7 +110,7 @@ class _Writer:
             )
         if self._depth > MAX_DEPTH:
             raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
-        settings = _interface.settings(module)
+        settings = _engine.settings(module)
         layer = Layer(
             kind, settings.name or "", str(settings.postfix), module.is_training(), module.dtype, VERSION
         )
@@ -118,7 +118,7 @@ class _Writer:
             if (common := getattr(settings, name)) != default:
                 layer.attributes[setting_key(name)] = common
             for place, part in enumerate(weighted_parts_of(module)):
-                if (own := getattr(_interface.settings(part), name)) != common:
+                if (own := getattr(_engine.settings(part), name)) != common:
                     layer.attributes[setting_key(name, place)] = own
         if initializers := _initializers.described(parts_of(module)):
             layer.attributes[INITIALIZERS] = json.dumps(initializers, default=float)
@@ -129,11 +129,9 @@ class _Writer:
                 KERAS_SHAPE: NULL_SHAPE if shape is None else Shape(shape),
             }
         layer.parameters = [
-            self._view(part, each.name)
-            for part in parts_of(module)
-            for each in _interface.parameters_of([part])
+            self._view(part, each.name) for part in parts_of(module) for each in _engine.parameters_of([part])
         ]
-        for name in _interface.buffer_names(module, persistent=True):
+        for name in _engine.buffer_names(module, persistent=True):
             layer.attributes[camel_case(name)] = self._view(module, name)
         ENTRIES[kind].describe(module, layer, self)
         return layer

@@ -3,9 +3,9 @@
 from typing import Any
 
 from bigdl_lite import nn
-from bigdl_lite.nn import _internal
+from bigdl_lite.nn import _keras
 from bigdl_lite.nn.attention import PositionEncodeWithShift, SelfAttentionMask
-from bigdl_lite.nn.graph import EdgeEntry
+from bigdl_lite.nn.containers.graph import EdgeEntry
 
 from . import composed, graph, quirks, recurrent
 from .description import Layer, printable
@@ -13,7 +13,7 @@ from .entry import Entry
 
 _BASES = (nn.Module, nn.Container, nn.Cell)
 _INNER = [PositionEncodeWithShift, SelfAttentionMask]
-_INNER += [cls for name, cls in vars(_internal).items() if name.startswith("Internal")]
+_INNER += [cls for name, cls in vars(_keras).items() if name.startswith("Internal")]
 _CLASSES = [
     cls
     for cls in vars(nn).values()

@@ -4,9 +4,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bigdl_lite import nn
-from bigdl_lite.nn import _interface
-from bigdl_lite.nn.containers import chain
+from bigdl_lite import _engine, nn
+from bigdl_lite.nn.containers.plain import chain
 
 from .arguments import NULL_MODULE, read
 from .description import Float32, Layer
@@ -74,7 +73,7 @@ class LocalNormalization(Entry):
 def _parts(module: Any) -> dict[str, nn.Module]:
     dtype, planes, kernel = module.dtype, module.n_input_plane, module.kernel.numpy()
     if isinstance(module, nn.SpatialContrastiveNormalization):
-        with _interface.hollow():
+        with _engine.hollow():
             first = nn.SpatialSubtractiveNormalization(planes, kernel, dtype=dtype)
             second = nn.SpatialDivisiveNormalization(
                 planes, kernel, module.threshold, module.thresval, dtype=dtype

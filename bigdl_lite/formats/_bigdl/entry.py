@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Protocol
 
 from numpy.typing import NDArray
 
-from bigdl_lite import Tensor, nn
-from bigdl_lite.nn import _interface
+from bigdl_lite import Tensor, _engine, nn
+from bigdl_lite.nn.containers.composite import Composed
 
 from .arguments import key_of, read_argument, stored
 from .description import Layer, View
@@ -34,12 +34,12 @@ class Writer(Protocol):
 
 def parts_of(module: nn.Module) -> list[nn.Module]:
     """The modules that are one layer in a file."""
-    return list(_interface.walk(module)) if isinstance(module, _interface.Composed) else [module]
+    return list(_engine.walk(module)) if isinstance(module, Composed) else [module]
 
 
 def weighted_parts_of(module: nn.Module) -> list[nn.Module]:
     """Those with parameters, whose order is that of the file's tensors."""
-    return [part for part in parts_of(module) if any(_interface.parameters_of([part]))]
+    return [part for part in parts_of(module) if any(_engine.parameters_of([part]))]
 
 
 class Entry:
@@ -54,9 +54,7 @@ class Entry:
 
     def __init__(self, cls: Any) -> None:
         self.cls = cls
-        self.arguments = [
-            each for each in _interface.arguments_of(cls) if each.name not in self.own_arguments
-        ]
+        self.arguments = [each for each in _engine.arguments_of(cls) if each.name not in self.own_arguments]
         # Our other containers get their modules as arguments.
         self.has_children = issubclass(cls, nn.Container) and all(
             each.kind != "module" for each in self.arguments

@@ -3,8 +3,7 @@
 from typing import Any
 
 from bigdl_lite import nn
-from bigdl_lite.nn import _interface
-from bigdl_lite.nn.graph import EdgeEntry
+from bigdl_lite.nn.containers.graph import EdgeEntry, stop_gradient_at, wiring_of
 
 from .description import Edge, Layer, Wiring
 from .entry import Entry, Reader, Writer
@@ -37,14 +36,12 @@ class Graph(Entry):
         inputs, outputs = ([nodes[i] for i in ends] for ends in (wiring.inputs, wiring.outputs))
         graph = nn.Model(inputs, outputs, dtype=layer.dtype)
         stopped = {nodes[i] for i in wiring.stopped}
-        _interface.stop_gradient_at(
-            graph, (place for place, node in enumerate(graph.nodes) if node in stopped)
-        )
+        stop_gradient_at(graph, (place for place, node in enumerate(graph.nodes) if node in stopped))
         return graph
 
     def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
         super().describe(module, layer, writer)
-        sources, inputs, outputs, stopped = _interface.wiring_of(module)
+        sources, inputs, outputs, stopped = wiring_of(module)
         layer.wiring = Wiring([], inputs, outputs, sorted(stopped))
         for node, child, feeding in zip(module.nodes, layer.children, sources, strict=True):
             entry = node.module.index if isinstance(node.module, EdgeEntry) else None

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from bigdl_lite.nn._interface import OLD_KERAS_MODEL
+from bigdl_lite._engine.state import OLD_KERAS_MODEL
 
 from .arguments import NULL_MODULE, NULL_REGULARIZER, read
 from .description import NULL_SHAPE, Layer, Shape, View

@@ -1,8 +1,8 @@
 """Open a model file: give a hollow model its memory, and the file's numbers."""
 
-from bigdl_lite import Tensor, _core, nn
-from bigdl_lite.nn import _initializers, _interface
-from bigdl_lite.nn._interface import overlapping
+from bigdl_lite import Tensor, _core, _engine, nn
+from bigdl_lite._engine.weights import overlapping
+from bigdl_lite.nn import _initializers
 
 from .build import Slot, blaming, build
 from .check import Storages, checked_storages
@@ -23,10 +23,10 @@ def load(path: FilePath, weights: FilePath | None = None) -> nn.Module:
         for group in overlapping(stored, lambda each: (each[1].storage, each[1].offset, each[1].end)):
             with blaming(f"{path}: {group[0][0].layer}"):
                 _fill(group, storages)
-    for each in _interface.parameters_of(_interface.walk(model)):
+    for each in _engine.parameters_of(_engine.walk(model)):
         each.gradient.set(_new_weights(each.value, *each.value.shape))
     with blaming(path):
-        _initializers.follow_connections(_interface.walk(model))
+        _initializers.follow_connections(_engine.walk(model))
     return model
 
 

@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bigdl_lite import nn
-from bigdl_lite.nn._interface import camel_case, parameters_of
-from bigdl_lite.nn._internal import InternalParameter, InternalTimeDistributed
-from bigdl_lite.nn.shapes import UNSET
+from bigdl_lite._engine.declarations import camel_case
+from bigdl_lite._engine.state import parameters_of
+from bigdl_lite.nn._keras import InternalParameter, InternalTimeDistributed
+from bigdl_lite.nn.shapes.views import UNSET
 
 from .arguments import NULL_ARRAY, key_of, read
 from .description import FLOAT32, NULL_TENSOR, EmptyTensor, Layer, Null, Shape

@@ -5,10 +5,11 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from bigdl_lite import Tensor, nn
-from bigdl_lite.nn import _interface, _internal
-from bigdl_lite.nn._activity import map_tensors, tensors_of
-from bigdl_lite.nn.graph import running_order
+from bigdl_lite import Tensor, _engine, nn
+from bigdl_lite._engine.tables import map_tensors, tensors_of
+from bigdl_lite.nn import _keras
+from bigdl_lite.nn.containers.graph import running_order
+from bigdl_lite.nn.recurrent.containers import hidden_state_of
 
 from .arguments import NULL_MODULE, read
 from .description import Layer
@@ -16,7 +17,7 @@ from .entry import Entry, Reader, Writer
 from .schema import OURS
 
 _STATE = OURS + "hidden_state"  # its tables, as JSON; its tensors are in this name's ".0", ".1" and so on
-_SHRINKING = (_internal.InternalConvLSTM2D, _internal.InternalConvLSTM3D)
+_SHRINKING = (_keras.InternalConvLSTM2D, _keras.InternalConvLSTM3D)
 
 
 def _with_tensors(layer: Layer) -> Iterator[Layer]:
@@ -54,7 +55,7 @@ class Cell(Entry):
 
     def build(self, layer: Layer, reader: Reader) -> Any:
         cell = super().build(layer, reader).training(layer.training)
-        ours = [each for each in _interface.walk(cell.step) if _interface.stored_names(each)]
+        ours = [each for each in _engine.walk(cell.step) if _engine.stored_names(each)]
         theirs = list(dict.fromkeys(_with_tensors(read(layer.attributes, "cell", Layer))))
         projection = _optional(layer, "preTopology", reader)
         kinds = [type(each).__name__ for each in ours], [each.kind for each in theirs]
@@ -103,13 +104,13 @@ class Recurrent(Entry):
             container.modules[0] = reader.module(read(layer.attributes, "preTopology", Layer))
         if _STATE in layer.attributes:
             container.set_hidden_state(_placeholders(json.loads(read(layer.attributes, _STATE, str)), layer))
-            for place, tensor in enumerate(tensors_of(_interface.hidden_state_of(container))):
+            for place, tensor in enumerate(tensors_of(hidden_state_of(container))):
                 reader.fill(tensor, layer, f"{_STATE}.{place}")
         return container
 
     def describe(self, module: Any, layer: Layer, writer: Writer) -> None:
         super().describe(module, layer, writer)
-        if (state := _interface.hidden_state_of(module)) is not None:
+        if (state := hidden_state_of(module)) is not None:
             places = itertools.count()
             layer.attributes[_STATE] = json.dumps(map_tensors(lambda _: next(places), state))
             for place, tensor in enumerate(tensors_of(state)):

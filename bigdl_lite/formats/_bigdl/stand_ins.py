@@ -7,8 +7,9 @@ import functools
 from typing import Any
 
 from bigdl_lite import nn
-from bigdl_lite.nn import _interface, attention
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn import attention
+from bigdl_lite.nn.containers.plain import chain
+from bigdl_lite.nn.recurrent.containers import hidden_state_of
 
 from .description import Layer
 
@@ -30,7 +31,7 @@ def stand_in(module: Any) -> list[nn.Module]:
 
 def why_bigdl_cannot_run(module: nn.Module) -> str | None:
     """For a layer that none of BigDL's can stand in for."""
-    if isinstance(module, nn.Recurrent) and _interface.hidden_state_of(module) is not None:
+    if isinstance(module, nn.Recurrent) and hidden_state_of(module) is not None:
         return "it doesn't hold the hidden state on loading, so save after set_hidden_state(None)"
     if isinstance(module, nn.SelectTable) and module.index < 0:
         return "its SelectTable takes the wrong entry for a negative index, so give a positive one"

@@ -18,9 +18,8 @@ from bigdl._lite.samples import JActivity, JTensor
 from bigdl._lite.spark_names import DataFrame, is_on_spark
 from bigdl._lite.topology import write_topology
 from bigdl._lite.wrapping import JavaValue, unwrap, wrap
-from bigdl_lite import nn
-from bigdl_lite.nn import _inference, _interface
-from bigdl_lite.nn._samples import arrays_of, map_arrays
+from bigdl_lite import _engine, _inference, nn
+from bigdl_lite._inference.samples import arrays_of, map_arrays
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -100,9 +99,9 @@ class Layer(JavaValue, stands_for=nn.Module):
     @property
     def trainable(self) -> bool:
         """False freezes its weights and, as in Keras, its running statistics. True undoes both."""
-        modules = list(_interface.walk(self.value))
-        weighted = [module for module in modules if any(_interface.parameters_of([module]))]
-        return not all(_interface.settings(module).frozen for module in weighted or modules)
+        modules = list(_engine.walk(self.value))
+        weighted = [module for module in modules if any(_engine.parameters_of([module]))]
+        return not all(_engine.settings(module).frozen for module in weighted or modules)
 
     @trainable.setter
     def trainable(self, trainable: bool) -> None:
@@ -136,10 +135,10 @@ class Layer(JavaValue, stands_for=nn.Module):
 
     def _leave_evaluating(self) -> None:
         """As BigDL leaves it. A run that is under way keeps its layers in training mode."""
-        busy = {module for model in IN_TRAINING for module in _interface.walk(model)}
-        for module in _interface.walk(self.value):
+        busy = {module for model in IN_TRAINING for module in _engine.walk(model)}
+        for module in _engine.walk(self.value):
             if module not in busy:
-                _interface.set_own_mode(module, False)
+                _engine.set_own_mode(module, False)
 
     def evaluate(self, data: Any = None, batch_size: int = -1, methods: Any = None) -> Any:
         """Switch to evaluation mode. With data, give each validation method's result."""
@@ -184,7 +183,7 @@ class Layer(JavaValue, stands_for=nn.Module):
     def set_weights(self, weights: Any) -> None:
         """Copy in an array for each parameter, of its shape, or of another with as many elements."""
         arrays = list(map(np.asanyarray, weights if isinstance(weights, list | tuple) else [weights]))
-        parameters = _interface.weights_of(self.value)
+        parameters = _engine.weights_of(self.value)
         for place, (array, parameter) in enumerate(zip(arrays, parameters, strict=False)):
             if _is_transposed(array, parameter.shape):
                 raise ValueError(

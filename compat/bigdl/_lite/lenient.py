@@ -3,7 +3,7 @@
 import numpy as np
 
 from bigdl_lite import Tensor, nn, optim
-from bigdl_lite.nn._activity import Activity
+from bigdl_lite._engine.tables import Activity
 
 
 class Top1Accuracy(optim.Top1Accuracy):

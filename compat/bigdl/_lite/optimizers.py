@@ -14,8 +14,8 @@ from bigdl._lite.paths import FilePath
 from bigdl._lite.rules import Rule
 from bigdl._lite.spark_names import is_on_spark
 from bigdl._lite.wrapping import JavaValue, unwrap, wrap
-from bigdl_lite import Tensor, nn, optim
-from bigdl_lite.nn import _interface
+from bigdl_lite import Tensor, _engine, nn, optim
+from bigdl_lite.nn.losses.summed import checked_criterion
 from bigdl_lite.optim import _checks, triggers
 from bigdl_lite.optim._run import Run
 
@@ -64,7 +64,7 @@ class BaseOptimizer(JavaValue):
 
     def _weights_of(self, rule: Rule) -> list[Tensor]:
         return [
-            weight for module in self.value._methods[rule.method] for weight in _interface.weights_of(module)
+            weight for module in self.value._methods[rule.method] for weight in _engine.weights_of(module)
         ]
 
     def _parts(self) -> int:
@@ -102,7 +102,7 @@ class BaseOptimizer(JavaValue):
         return self
 
     def set_criterion(self, criterion: Any) -> Self:
-        self._criterion = _interface.checked_criterion(unwrap(criterion))
+        self._criterion = checked_criterion(unwrap(criterion))
         self._average_over_cores()
         return self
 
@@ -186,10 +186,10 @@ class Optimizer(BaseOptimizer):
         if not isinstance(self._rules, dict):
             return
         served = {weight for rule in self._rules.values() for weight in self._weights_of(rule)}
-        for module in _interface.walk(self._model):
-            if any(each.scale and each.value not in served for each in _interface.parameters_of([module])):
+        for module in _engine.walk(self._model):
+            if any(each.scale and each.value not in served for each in _engine.parameters_of([module])):
                 raise ValueError(
-                    f"optim_method has no rule for {_interface.label(module)}: "
+                    f"optim_method has no rule for {_engine.label(module)}: "
                     "name it or a container of it there, or freeze it"
                 )
 

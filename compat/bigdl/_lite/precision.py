@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from bigdl_lite import Tensor, _core, nn
-from bigdl_lite.nn import _interface, _ties
+from bigdl_lite import Tensor, _core, _engine, nn
+from bigdl_lite._engine import weights
 
 _Module = TypeVar("_Module", bound=nn.Module)
 _FLOAT, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
@@ -34,7 +34,7 @@ def _wide(value: Any, copies: dict[object, tuple[Tensor, Tensor]]) -> Any:
     new = Tensor(value.numpy(), dtype=_DOUBLE) if value.n_element() else Tensor(dtype=_DOUBLE)
     if not _core.is_weights(value):
         return new
-    return copies.setdefault(_ties.layout(value), (value, _core.mark_weights(new)))[1]
+    return copies.setdefault(weights.layout(value), (value, _core.mark_weights(new)))[1]
 
 
 def _widen_attributes(holder: Any, copies: dict[object, tuple[Tensor, Tensor]]) -> None:
@@ -43,7 +43,7 @@ def _widen_attributes(holder: Any, copies: dict[object, tuple[Tensor, Tensor]]) 
 
 def widened(module: _Module, bigdl_type: object = "float") -> _Module:
     """The module itself, all of which is now float64 if `bigdl_type` or any part of it asks for that."""
-    modules = list(_interface.walk(module))
+    modules = list(_engine.walk(module))
     narrow = [each for each in modules if each.dtype != _DOUBLE]
     if narrow and (is_double(bigdl_type) or len(narrow) < len(modules)):
         module.clear_state()

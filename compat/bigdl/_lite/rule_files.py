@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bigdl._lite import rules_2x
 from bigdl_lite import Tensor, optim
-from bigdl_lite.nn import _arguments
+from bigdl_lite._engine import checks
 from bigdl_lite.optim import _archive
 from bigdl_lite.optim._remaking import constructor_arguments
 from bigdl_lite.optim._run import Run
@@ -86,7 +86,7 @@ def read(path: Path) -> Content:
     with _archive.reporting_damage(path), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # its maker has had them
         method = _built(dict(header["rule"]), arrays, optim.OptimMethod)
-        method.steps = _arguments.integer("steps", header["steps"], minimum=0)
+        method.steps = checks.integer("steps", header["steps"], minimum=0)
         method._numbers = {name: list(map(float, values)) for name, values in header["numbers"].items()}
         vector_count = sum(name.startswith("vectors/") for name in arrays)
         method._vectors = [Tensor(arrays[f"vectors/{place}"]) for place in range(vector_count)]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from bigdl_lite import Tensor, optim
 from bigdl_lite._core import Op
-from bigdl_lite.nn import _arguments
+from bigdl_lite._engine import checks
 from bigdl_lite.optim import _checks
 from bigdl_lite.optim.methods import _adam_update
 from bigdl_lite.optim.schedules import _Position
@@ -34,7 +34,7 @@ class ScheduledAdam(optim.SGD):
     ) -> None:
         super().__init__(lr, decay, weight_decay, leaningrate_schedule=schedule)
         self.beta_1, self.beta_2 = _checks.fraction("beta_1", beta_1), _checks.fraction("beta_2", beta_2)
-        self.epsilon = _arguments.number("epsilon", epsilon, minimum=0)
+        self.epsilon = checks.number("epsilon", epsilon, minimum=0)
         self.lr, self.decay, self.schedule, self.weight_decay = lr, decay, schedule, weight_decay
 
     def _history_names(self) -> tuple[str, ...]:
@@ -71,9 +71,9 @@ class AdamWeightDecay(optim.Adam):
         if str(schedule).lower() not in _DECLINES:
             raise ValueError(f"schedule must be one of {', '.join(_DECLINES)}, not {schedule!r}")
         self.lr, self.schedule = lr, schedule.lower()
-        self.warmup_portion = _arguments.number("warmup_portion", warmup_portion, maximum=1)
-        self.total = total if total == -1 else _arguments.integer("total", total, minimum=1)
-        self.weight_decay = _arguments.number("weight_decay", weight_decay, minimum=0)
+        self.warmup_portion = checks.number("warmup_portion", warmup_portion, maximum=1)
+        self.total = total if total == -1 else checks.integer("total", total, minimum=1)
+        self.weight_decay = checks.number("weight_decay", weight_decay, minimum=0)
 
     def get_learning_rate(self) -> float:
         if self.total == -1:
@@ -100,8 +100,8 @@ class PolyEpochDecay(optim.LearningRateSchedule):
     _KEY = "epochs"
 
     def __init__(self, power: float, max_epochs: int) -> None:
-        self.power = _arguments.number("power", power, minimum=0)
-        self.max_epochs = _arguments.integer("max_epochs", max_epochs, minimum=1)
+        self.power = checks.number("power", power, minimum=0)
+        self.max_epochs = checks.integer("max_epochs", max_epochs, minimum=1)
 
     def _scheduled_rate(self, at: _Position) -> float:
         left = 1 - (self._finished(at) + 1) / self.max_epochs

@@ -4,7 +4,7 @@ import importlib
 from collections import Counter
 
 from bigdl_lite import nn
-from bigdl_lite.nn import _interface
+from bigdl_lite.nn.containers.graph import wiring_of
 
 
 def write_topology(model: nn.Model, folder: str) -> None:
@@ -16,7 +16,7 @@ def write_topology(model: nn.Model, folder: str) -> None:
     uses = Counter(names)  # a layer at two places is two nodes
     names = [name if uses[name] == 1 else f"{name}_{place}" for place, name in enumerate(names)]
     graph = graphs.GraphDef()
-    for name, module, sources in zip(names, model.modules, _interface.wiring_of(model)[0], strict=True):
+    for name, module, sources in zip(names, model.modules, wiring_of(model)[0], strict=True):
         graph.node.add(name=name, op=type(module).__name__, input=[names[place] for place in sources])
     writer = writers.EventFileWriter(folder)
     try:

@@ -16,8 +16,7 @@ import numpy as np
 
 from bigdl._lite.precision import is_double
 from bigdl._lite.samples import JTensor
-from bigdl_lite import Tensor, nn
-from bigdl_lite.nn import _interface
+from bigdl_lite import Tensor, _engine, nn
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -38,8 +37,8 @@ def unwrap(given: Any) -> Any:
 def wrap(result: Any) -> Any:
     """A result as BigDL gives it."""
     known = _all_wrappers()
-    origin = isinstance(result, nn.Sequential | nn.Model) and _interface.settings(result).keras
-    if origin and origin.kind == _interface.OLD_KERAS_MODEL:
+    origin = isinstance(result, nn.Sequential | nn.Model) and _engine.settings(result).keras
+    if origin and origin.kind == _engine.OLD_KERAS_MODEL:
         return importlib.import_module("bigdl._lite.keras.models_0x").KerasModel.from_jvalue(result)
     for kind in type(result).__mro__:
         if kind in known:

@@ -12,8 +12,9 @@ import numpy as np
 from bigdl._lite.layers import Layer, Node, bare, set_trainable
 from bigdl._lite.precision import is_double, widened
 from bigdl._lite.wrapping import unwrap
-from bigdl_lite import Tensor, nn
-from bigdl_lite.nn import _arguments, _interface
+from bigdl_lite import Tensor, _engine, nn
+from bigdl_lite._engine import checks
+from bigdl_lite._inference.prediction import predicted
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -44,7 +45,7 @@ def with_batch(shape: Any) -> Shapes:
     what = f"a size in the shape {shape}"
     return (
         None,
-        *(None if size in (None, -1) else _arguments.integer(what, size, minimum=1) for size in shape),
+        *(None if size in (None, -1) else checks.integer(what, size, minimum=1) for size in shape),
     )
 
 
@@ -86,7 +87,7 @@ def _shapes_of(first: Any, last: Any) -> Shapes:
 
 def shapes_after(module: nn.Module, shapes: Shapes) -> Shapes:
     """Found by running an empty batch, or two if a size may vary."""
-    outputs = [_interface.predicted(module, _empty_batch(each, module.dtype)) for each in _examples(shapes)]
+    outputs = [predicted(module, _empty_batch(each, module.dtype)) for each in _examples(shapes)]
     return _shapes_of(outputs[0], outputs[-1])
 
 
@@ -96,8 +97,8 @@ def _examples(shapes: Shapes) -> list[Shapes]:
 
 
 def _stored(module: nn.Module) -> list[Tensor]:
-    names = _interface.stored_names
-    return [getattr(each, name) for each in _interface.walk(module) for name in names(each)]
+    names = _engine.stored_names
+    return [getattr(each, name) for each in _engine.walk(module) for name in names(each)]
 
 
 def _tied(module: nn.Module, original: nn.Module) -> nn.Module:
@@ -152,7 +153,7 @@ class Input(KerasNode):
 
 def mark(module: nn.Module, kind: str, name: str | None, input_shape: Shapes) -> nn.Module:
     """Make it the whole of a Keras-style layer, also in files."""
-    _interface.settings(module).keras = _interface.KerasOrigin(kind, input_shape)
+    _engine.settings(module).keras = _engine.KerasOrigin(kind, input_shape)
     return module.set_name(name or _new_name(kind))
 
 
@@ -307,8 +308,8 @@ class KerasLayer(Layer):
             raise ValueError(f"this {type(self).__name__} has no input_shape, and no layer before it")
         return super().__getattr__(name)
 
-    def _origin(self) -> _interface.KerasOrigin | None:
-        return _interface.settings(self.value).keras
+    def _origin(self) -> _engine.KerasOrigin | None:
+        return _engine.settings(self.value).keras
 
     def get_input_shape(self) -> Shapes:
         """It starts with None, for the batch. Several inputs have a list."""
@@ -322,7 +323,7 @@ class KerasLayer(Layer):
         return self._output_shape
 
     def get_weights_shape(self) -> list[Shape]:
-        return [weight.shape for weight in _interface.weights_of(self.value)]
+        return [weight.shape for weight in _engine.weights_of(self.value)]
 
     def name(self) -> str:
         return str(self.value.name() if "value" in vars(self) else self._name)

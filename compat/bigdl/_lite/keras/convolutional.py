@@ -9,7 +9,7 @@ from bigdl._lite.keras.shaping import reshaping
 from bigdl._lite.keras.spatial import SAME, Spatial
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import nn
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.plain import chain
 
 
 class _Convolution(Spatial):

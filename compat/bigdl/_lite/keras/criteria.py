@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bigdl_lite import Tensor, _ops, nn
-from bigdl_lite.nn._summed import require_tensors
+from bigdl_lite.nn.losses.summed import require_tensors
 
 _PADDING = -1
 _LEAST_PROBABILITY = 1e-8

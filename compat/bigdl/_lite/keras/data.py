@@ -12,8 +12,8 @@ from bigdl._lite.engine import get_spark_context
 from bigdl._lite.layers import Layer, bare
 from bigdl._lite.spark_names import HAS_SPARK, DataFrame, is_on_spark
 from bigdl._lite.wrapping import unwrap
-from bigdl_lite.nn import _arguments
-from bigdl_lite.nn._samples import as_samples, map_arrays
+from bigdl_lite._engine import checks
+from bigdl_lite._inference.samples import as_samples, map_arrays
 
 
 @dataclass
@@ -49,7 +49,7 @@ def labelled(x: Any, y: Any, feature_cols: Any = None, label_cols: Any = None) -
 
 
 def _border(share: float, count: int) -> int:
-    if not 0 < (border := int(count * (1 - _arguments.number("validation_split", share)))) < count:
+    if not 0 < (border := int(count * (1 - checks.number("validation_split", share)))) < count:
         raise ValueError(f"a validation_split of {share} leaves one side of {count} samples empty")
     return border
 

@@ -7,7 +7,7 @@ from bigdl._lite.keras.choices import activations, initializer
 from bigdl._lite.precision import dtype_for
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import nn
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.plain import chain
 
 
 class OnVectors(KerasLayer):

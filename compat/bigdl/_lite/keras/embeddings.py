@@ -13,7 +13,7 @@ from bigdl._lite.precision import dtype_for
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import nn
 from bigdl_lite._core import require_unmasked
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.plain import chain
 
 
 class _Lookup(KerasLayer):

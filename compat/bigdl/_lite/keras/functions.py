@@ -16,8 +16,8 @@ from bigdl._lite.keras.variables import (
     with_equal_ranks,
 )
 from bigdl_lite import nn
-from bigdl_lite.nn import _internal
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn import _keras
+from bigdl_lite.nn.containers.plain import chain
 
 __all__ = [
     "abs",
@@ -56,7 +56,7 @@ abs, exp, log, neg, sqrt, square = map(
     _of_each_element, (nn.Abs, nn.Exp, nn.Log, nn.Negative, nn.Sqrt, nn.Square)
 )
 contiguous, erf, softplus, softsign = map(
-    _of_each_element, (nn.Contiguous, _internal.InternalERF, nn.SoftPlus, nn.SoftSign)
+    _of_each_element, (nn.Contiguous, _keras.InternalERF, nn.SoftPlus, nn.SoftSign)
 )
 
 
@@ -110,7 +110,7 @@ def mm(x: Variable, y: Variable, axes: Sequence[int] | None = None) -> Variable:
     left, right = (rank, rank - 1) if axes is None else (dimension(axis, rank) for axis in axes)
     if min(left, right) < rank - 1:
         raise ValueError(f"axes must be among the last two of {x.shape} and {y.shape}, not {axes}")
-    kind = nn.MM if x.shape[:-2] == y.shape[:-2] else _internal.InternalMM
+    kind = nn.MM if x.shape[:-2] == y.shape[:-2] else _keras.InternalMM
     return applied(kind(left != rank, right == rank), x, y)
 
 

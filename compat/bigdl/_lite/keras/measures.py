@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from bigdl._lite import lenient
 from bigdl_lite import Tensor, nn, optim
-from bigdl_lite.nn import _arguments
-from bigdl_lite.nn._activity import describe
-from bigdl_lite.nn._summed import require_paired, require_tensors
+from bigdl_lite._engine import checks
+from bigdl_lite._engine.tables import describe
+from bigdl_lite.nn.losses.summed import require_paired, require_tensors
 
 _PADDING = -1
 
@@ -110,4 +110,4 @@ class AUC(optim.ValidationMethod):
     _measure_type = _Ranking
 
     def __init__(self, threshold_num: int = 200) -> None:
-        self.threshold_num = _arguments.integer("threshold_num", threshold_num, minimum=2)
+        self.threshold_num = checks.integer("threshold_num", threshold_num, minimum=2)

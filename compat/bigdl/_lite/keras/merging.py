@@ -6,7 +6,7 @@ from typing import Any
 from bigdl._lite.keras.base import KerasLayer, Shape, expect, named, with_batch, without_batch
 from bigdl._lite.keras.shaping import index_in, reshaping
 from bigdl_lite import nn
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.plain import chain
 
 _MODES: dict[str, Callable[[], nn.Module] | None] = {
     "ave": nn.CAveTable,

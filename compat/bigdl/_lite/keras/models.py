@@ -14,8 +14,7 @@ from bigdl._lite.paths import FilePath
 from bigdl._lite.precision import widened
 from bigdl._lite.topology import write_topology
 from bigdl._lite.wrapping import unwrap, wrap
-from bigdl_lite import nn
-from bigdl_lite.nn import _interface
+from bigdl_lite import _engine, nn
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -50,10 +49,10 @@ class KerasNet(KerasLayer, Container):
         return cls.from_jvalue(super().loadModel(modelPath, weightPath, bigdl_type).value)
 
     def _layer(self, module: nn.Module) -> Any:
-        origin = _interface.settings(module).keras
+        origin = _engine.settings(module).keras
         if origin is None:
             return wrap(module)
-        is_model = origin.kind in ("Sequential", "Model", _interface.OLD_KERAS_MODEL)
+        is_model = origin.kind in ("Sequential", "Model", _engine.OLD_KERAS_MODEL)
         return self.from_jvalue(module) if is_model else KerasLayer._around(module)
 
     @property
@@ -152,7 +151,7 @@ class Graph(KerasNet):
     def new_graph(self, outputs: Sequence[str] | str) -> Any:
         """The part that ends at the layers with these names. It shares them."""
         part = self.value.new_graph(outputs)
-        origins = [_interface.settings(node.module).keras for node in part.inputs]
+        origins = [_engine.settings(node.module).keras for node in part.inputs]
         shapes = bare([each.input_shape for each in origins if each]) if all(origins) else None
         return self.from_jvalue(self._marked(part, None, shapes))
 

@@ -9,8 +9,7 @@ from bigdl._lite.keras.base import listed
 from bigdl._lite.keras.data import labelled, predicted
 from bigdl._lite.keras.models import Graph, KerasNet, Stack
 from bigdl._lite.keras.training import Makers, Trainable, chosen
-from bigdl_lite import nn
-from bigdl_lite.nn import _interface
+from bigdl_lite import _engine, nn
 
 __all__ = ["KerasModel", "Model", "Sequential"]
 
@@ -35,7 +34,7 @@ class KerasModel(Trainable):
     """The base of Sequential and Model."""
 
     _kinds: ClassVar[dict[type, type[KerasNet]]] = {}
-    _kind = _interface.OLD_KERAS_MODEL
+    _kind = _engine.OLD_KERAS_MODEL
 
     def compile(self, optimizer: Any, loss: Any, metrics: Any = None) -> None:
         """Choose the update rule, the criterion and the validation methods, each as an object or by name."""

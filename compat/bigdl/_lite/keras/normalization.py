@@ -12,9 +12,8 @@ from bigdl._lite.keras.base import Shape, expect
 from bigdl._lite.keras.choices import initializer
 from bigdl._lite.keras.shaping import index_in, reshaping
 from bigdl._lite.keras.spatial import Spatial
-from bigdl_lite import Tensor, nn
-from bigdl_lite.nn import _interface
-from bigdl_lite.nn.containers import chain
+from bigdl_lite import Tensor, _engine, nn
+from bigdl_lite.nn.containers.plain import chain
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -55,7 +54,7 @@ class BatchNormalization(Spatial):
         return chain(planes, layer, nn.InferReshape([-1, *shape]))
 
     def _normalizing(self) -> Any:
-        return next(each for each in _interface.walk(self.value) if hasattr(each, "running_mean"))
+        return next(each for each in _engine.walk(self.value) if hasattr(each, "running_mean"))
 
     def get_running_mean(self) -> NDArray[Any]:
         return np.array(self._normalizing().running_mean)

@@ -8,7 +8,7 @@ from bigdl._lite.keras.base import Shape
 from bigdl._lite.keras.shaping import reshaping
 from bigdl._lite.keras.spatial import Spatial
 from bigdl_lite import nn
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.plain import chain
 
 
 class _Pooling(Spatial):

@@ -8,8 +8,9 @@ from bigdl._lite.keras.choices import activations
 from bigdl._lite.keras.spatial import SAME, Spatial
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import nn
-from bigdl_lite.nn import _arguments, _internal
-from bigdl_lite.nn.containers import chain
+from bigdl_lite._engine import checks
+from bigdl_lite.nn import _keras
+from bigdl_lite.nn.containers.plain import chain
 
 
 def _squashing(activation: Any) -> nn.Module:
@@ -77,7 +78,7 @@ class GRU(_Gated):
 
 
 def _alike(what: str, given: Any, count: int) -> int:
-    if len(set(numbers := _arguments.integers(what, given, count, minimum=1))) != 1:
+    if len(set(numbers := checks.integers(what, given, count, minimum=1))) != 1:
         raise ValueError(f"{what} must be the same along each axis, not {tuple(numbers)}")
     return numbers[0]
 
@@ -118,7 +119,7 @@ class ConvLSTM2D(_Convolutional):
 
     def _cell(self, shape: Shape) -> nn.Module:
         return self._cell_of(
-            (nn.ConvLSTMPeephole, _internal.InternalConvLSTM2D),
+            (nn.ConvLSTMPeephole, _keras.InternalConvLSTM2D),
             shape,
             _alike("the kernel", (self.nb_row, self.nb_col), 2),
             activation=_squashing(self.activation),
@@ -143,4 +144,4 @@ class ConvLSTM3D(_Convolutional):
     _axes = 3
 
     def _cell(self, shape: Shape) -> nn.Module:
-        return self._cell_of((nn.ConvLSTMPeephole3D, _internal.InternalConvLSTM3D), shape, self.nb_kernel)
+        return self._cell_of((nn.ConvLSTMPeephole3D, _keras.InternalConvLSTM3D), shape, self.nb_kernel)

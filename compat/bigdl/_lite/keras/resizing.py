@@ -6,15 +6,15 @@ from typing import Any
 from bigdl._lite.keras.base import Shape
 from bigdl._lite.keras.spatial import Spatial
 from bigdl_lite import nn
-from bigdl_lite.nn import _arguments
-from bigdl_lite.nn.containers import chain
+from bigdl_lite._engine import checks
+from bigdl_lite.nn.containers.plain import chain
 
 
 class _Padding(Spatial):
     def _margins(self) -> list[int]:
         """Before and after, for each axis in turn."""
         given = self.padding if isinstance(self.padding, Iterable) else [self.padding] * self._axes
-        if len(margins := _arguments.integers("padding", given, minimum=0)) == self._axes:
+        if len(margins := checks.integers("padding", given, minimum=0)) == self._axes:
             return [each for each in margins for _ in range(2)]
         if len(margins) != 2 * self._axes:
             raise ValueError(f"padding must list {self._axes} or {2 * self._axes} integers, not {given}")
@@ -64,7 +64,7 @@ class Cropping1D(Spatial):
 
     def _module(self, shape: Shape) -> nn.Module:
         self._split(shape)
-        before, after = _arguments.integers("cropping", self.cropping, 2, minimum=0)
+        before, after = checks.integers("cropping", self.cropping, 2, minimum=0)
         return nn.SpatialZeroPadding(0, 0, -before, -after)
 
 
@@ -79,7 +79,7 @@ class Cropping2D(Spatial):
         self._split(shape)
         if not isinstance(self.cropping, Sequence) or len(self.cropping) != self._axes:
             raise ValueError(f"cropping must list {self._axes} pairs, not {self.cropping!r}")
-        return [_arguments.integers("each of cropping", pair, 2, minimum=0) for pair in self.cropping]
+        return [checks.integers("each of cropping", pair, 2, minimum=0) for pair in self.cropping]
 
     def _module(self, shape: Shape) -> nn.Module:
         rows, columns = self._pairs(shape)

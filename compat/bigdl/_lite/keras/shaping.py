@@ -8,13 +8,14 @@ from bigdl._lite.helpers import INTMIN
 from bigdl._lite.keras.base import KerasLayer, Shape, Shapes, expect
 from bigdl._lite.keras.dense import OnVectors
 from bigdl_lite import nn
-from bigdl_lite.nn import _arguments, _internal
-from bigdl_lite.nn.containers import chain
+from bigdl_lite._engine import checks
+from bigdl_lite.nn import _keras
+from bigdl_lite.nn.containers.plain import chain
 
 
 def index_in(what: str, given: object, count: int, least: int = 0) -> int:
     """From 0, for one that may count back from -1."""
-    index = _arguments.integer(what, given)
+    index = checks.integer(what, given)
     if not least <= index + count * (index < 0) < count:
         raise ValueError(f"{what} must be from {least} to {count - 1}, or count back from -1, not {index}")
     return index % count
@@ -54,7 +55,7 @@ class Reshape(KerasLayer):
     input_shape: Shape | None = None
 
     def _module(self, shape: Shape) -> nn.Module:
-        wanted, count = _arguments.sizes("target_shape", self.target_shape, -1), math.prod(expect(shape))
+        wanted, count = checks.sizes("target_shape", self.target_shape, -1), math.prod(expect(shape))
         rest = count // (abs(math.prod(wanted)) or 1)
         if math.prod(sizes := [rest if size == -1 else size for size in wanted]) != count:
             raise ValueError(f"{count} elements don't make the shape {tuple(wanted)}")
@@ -77,7 +78,7 @@ class Permute(KerasLayer):
     input_shape: Shape | None = None
 
     def _module(self, shape: Shape) -> nn.Module:
-        if sorted(dims := _arguments.integers("dims", self.dims)) != [*range(1, len(expect(shape)) + 1)]:
+        if sorted(dims := checks.integers("dims", self.dims)) != [*range(1, len(expect(shape)) + 1)]:
             raise ValueError(f"dims must list each of 1 to {len(shape)} once, not {self.dims}")
         return permuting(dims)
 
@@ -116,7 +117,7 @@ class Narrow(KerasLayer):
 
     def _module(self, shape: Shape) -> nn.Module:
         dim = index_in("dim", self.dim, len(expect(shape)) + 1)
-        offset = _arguments.integer("offset", self.offset, minimum=0)
+        offset = checks.integer("offset", self.offset, minimum=0)
         left = shape[dim - 1] - offset if dim else 0
         if dim and not 0 < (self.length if self.length >= 0 else left + self.length + 1) <= left:
             raise ValueError(f"offset {offset} and length {self.length} don't fit a size of {shape[dim - 1]}")
@@ -166,7 +167,7 @@ class Max(KerasLayer):
     def _module(self, shape: Shape) -> nn.Module:
         skips_batch = self.num_input_dims == len(expect(shape)) and self.dim >= 0
         dim = index_in("dim", self.dim + skips_batch, len(shape) + 1, least=1)
-        return nn.Max(dim + 1) if self.return_value else _internal.InternalMax(dim + 1, return_value=False)
+        return nn.Max(dim + 1) if self.return_value else _keras.InternalMax(dim + 1, return_value=False)
 
 
 class GetShape(KerasLayer):
@@ -175,7 +176,7 @@ class GetShape(KerasLayer):
     input_shape: Shape | None = None
 
     def _module(self, shape: Shape) -> nn.Module:
-        return _internal.InternalGetShape()
+        return _keras.InternalGetShape()
 
 
 class SelectTable(KerasLayer):

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 from bigdl._lite.keras.base import KerasLayer, Shape, expect, named
 from bigdl._lite.keras.shaping import permuting, reshaping
 from bigdl_lite import nn
-from bigdl_lite.nn import _arguments
-from bigdl_lite.nn.containers import chain
+from bigdl_lite._engine import checks
+from bigdl_lite.nn.containers.plain import chain
 
 _AXES = {1: ["steps"], 2: ["rows", "columns"], 3: ["depth", "rows", "columns"]}
 SAME = -1
@@ -35,8 +35,8 @@ class Spatial(KerasLayer):
         A sequence is an image of one column, which has the number `across`.
         """
         if self._axes == 1:
-            return [across, _arguments.integer(what, given, least)]
-        *depth, rows, columns = _arguments.integers(what, given, self._axes, least)
+            return [across, checks.integer(what, given, least)]
+        *depth, rows, columns = checks.integers(what, given, self._axes, least)
         return [*depth, columns, rows]
 
     def _padding(self) -> Sequence[int]:

@@ -6,15 +6,14 @@ from collections.abc import Sequence
 from bigdl._lite.helpers import to_list
 from bigdl._lite.keras.base import Shapes, shapes_after
 from bigdl._lite.layers import bare
-from bigdl_lite import nn
-from bigdl_lite.nn import _interface
+from bigdl_lite import _engine, nn
 
 
 def _counts(module: nn.Module) -> tuple[int, int]:
     """All parameters and the trained ones, each tied one once."""
-    everything = _interface.trained(_interface.parameters_of(_interface.walk(module)))
+    everything = _engine.trained(_engine.parameters_of(_engine.walk(module)))
     total, trained = (
-        sum(each.value.n_element() for each in part) for part in (everything, _interface.trainable(module))
+        sum(each.value.n_element() for each in part) for part in (everything, _engine.trainable(module))
     )
     return total, trained
 
@@ -44,7 +43,7 @@ def summary_of(graph: nn.Model, input_shapes: Shapes, width: int, positions: Seq
         zip(graph.inputs, to_list(input_shapes) if len(graph.inputs) > 1 else [input_shapes], strict=True)
     )
     for node in graph.nodes:
-        module, origin = node.module, _interface.settings(node.module).keras
+        module, origin = node.module, _engine.settings(node.module).keras
         given = bare([shapes[source] for source in node.inputs]) if node.inputs else shapes.get(node, [])
         shapes[node] = shapes_after(module, given)
         title = f"{module.name()} ({origin.kind if origin else type(module).__name__})"

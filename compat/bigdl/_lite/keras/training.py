@@ -18,8 +18,9 @@ from bigdl._lite.precision import widened_criterion
 from bigdl._lite.rules import Rule
 from bigdl._lite.spark_names import is_on_spark
 from bigdl._lite.wrapping import unwrap
-from bigdl_lite import nn, optim
-from bigdl_lite.nn import _arguments, _inference, _interface
+from bigdl_lite import _engine, _inference, nn, optim
+from bigdl_lite._engine import checks
+from bigdl_lite.nn.losses.summed import checked_criterion
 
 Makers = Mapping[str, Callable[[], Any]]
 
@@ -47,9 +48,7 @@ class _Fitting(Optimizer):
     """Counts on from the rule's last run, on arrays too."""
 
     def __init__(self, model: KerasNet, data: Any, compiled: Compiled, epochs: int, batch_size: int) -> None:
-        ends = optim.MaxEpoch(
-            compiled.rule.run.state.epochs + _arguments.integer("nb_epoch", epochs, minimum=0)
-        )
+        ends = optim.MaxEpoch(compiled.rule.run.state.epochs + checks.integer("nb_epoch", epochs, minimum=0))
         self._set_up(model, data, compiled.loss, ends, batch_size, compiled.rule, None)
 
 
@@ -81,9 +80,9 @@ class Trainable(KerasNet):
                 raise ValueError(f"the model has {len(shapes)} outputs, but there are {len(losses)} losses")
             total = nn.ParallelCriterion()
             for each, shape in zip(losses, shapes, strict=True):
-                total.add(_interface.private_copy(make(each, shape)))
+                total.add(_engine.private_copy(make(each, shape)))
             return widened_criterion(total, self.value.dtype)
-        return widened_criterion(_interface.checked_criterion(make(bare(loss), shapes)), self.value.dtype)
+        return widened_criterion(checked_criterion(make(bare(loss), shapes)), self.value.dtype)
 
     def _choices(self, needs_metrics: bool) -> Compiled:
         if self._compiled is None or (needs_metrics and not self._compiled.metrics):
@@ -115,10 +114,10 @@ class Trainable(KerasNet):
         self._checkpoints = paths.local(path), over_write
 
     def set_constant_gradient_clipping(self, min: float, max: float) -> None:
-        self._clip_range = _arguments.number("min", min), _arguments.number("max", max, minimum=min)
+        self._clip_range = checks.number("min", min), checks.number("max", max, minimum=min)
 
     def set_gradient_clipping_by_l2_norm(self, clip_norm: float) -> None:
-        self._clip_norm = _arguments.number("clip_norm", clip_norm, minimum=0)
+        self._clip_norm = checks.number("clip_norm", clip_norm, minimum=0)
 
     def clear_gradient_clipping(self) -> None:
         self._clip_range = self._clip_norm = None

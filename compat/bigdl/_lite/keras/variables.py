@@ -14,8 +14,9 @@ from bigdl._lite.precision import dtype_for, widened
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import nn
 from bigdl_lite._core import require_unmasked
-from bigdl_lite.nn import _arguments, _internal
-from bigdl_lite.nn.containers import chain
+from bigdl_lite._engine import checks
+from bigdl_lite.nn import _keras
+from bigdl_lite.nn.containers.plain import chain
 
 __all__ = ["Constant", "Input", "Parameter", "Variable"]
 
@@ -41,7 +42,7 @@ def applied(module: nn.Module, *operands: object) -> Variable:
 
 def dimension(axis: int, count: int) -> int:
     """Counted from 1, for an axis that counts from 0, the batch included, or back from -1."""
-    if not -count <= _arguments.integer("axis", axis) < count:
+    if not -count <= checks.integer("axis", axis) < count:
         raise ValueError(f"the axis must be from 0 to {count - 1}, not {axis}")
     return int(axis % count + 1)
 
@@ -196,7 +197,7 @@ class Parameter(_Source):
         method = unwrap(init_method) or nn.RandomUniform(-0.05, 0.05)
         dtype = dtype_for(bigdl_type)
         self._hold(
-            _internal.InternalParameter(tuple(shape), method, init_weight, trainable, dtype=dtype),
+            _keras.InternalParameter(tuple(shape), method, init_weight, trainable, dtype=dtype),
             shape,
             name,
         )
@@ -223,4 +224,4 @@ class Constant(_Source):
     def __init__(self, data: ArrayLike, name: str | None = None, bigdl_type: str = "float") -> None:
         require_unmasked(data)
         self.data = np.array(data, dtype_for(bigdl_type), ndmin=1)
-        self._hold(_internal.InternalConstant(self.data, dtype=self.data.dtype), self.data.shape, name)
+        self._hold(_keras.InternalConstant(self.data, dtype=self.data.dtype), self.data.shape, name)

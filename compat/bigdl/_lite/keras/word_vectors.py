@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bigdl._lite import paths
 from bigdl._lite.paths import FilePath
 from bigdl_lite import Tensor, nn
-from bigdl_lite.nn import _arguments
+from bigdl_lite._engine import checks
 
 
 def _entries(path: FilePath) -> Iterator[tuple[str, str, list[bytes]]]:
@@ -59,7 +59,7 @@ def prepare_embedding(
 
     Row 0 is zeros, and unless `randomize_unknown` so are the rows of words that the file lacks.
     """
-    rows = [_arguments.integer(f"word_index[{word!r}]", row, 1) for word, row in (word_index or {}).items()]
+    rows = [checks.integer(f"word_index[{word!r}]", row, 1) for word, row in (word_index or {}).items()]
     vectors = {}
     for index, (place, word, fields) in enumerate(_entries(embedding_file), 1):
         if row := index if word_index is None else word_index.get(word):

@@ -9,7 +9,7 @@ from bigdl._lite.keras.spatial import Spatial
 from bigdl._lite.precision import widened
 from bigdl._lite.wrapping import unwrap
 from bigdl_lite import nn
-from bigdl_lite.nn.containers import chain
+from bigdl_lite.nn.containers.plain import chain
 
 
 class TimeDistributed(KerasLayer):

@@ -1,0 +1,47 @@
+"""All that runs a layer: its declarations, state, calls, tape, copies and weights."""
+
+from bigdl_lite._engine.copies import is_ours, private_copy, whole_replica
+from bigdl_lite._engine.declarations import REQUIRED, Argument, arguments_of, camel_case
+from bigdl_lite._engine.labels import label
+from bigdl_lite._engine.state import (
+    OLD_KERAS_MODEL,
+    KerasOrigin,
+    buffer_names,
+    children,
+    hollow,
+    in_training_mode,
+    parameters_of,
+    set_own_mode,
+    settings,
+    stored_names,
+    walk,
+)
+from bigdl_lite._engine.weights import Trained, overlapping, span, trainable, trained, weights_of
+
+__all__ = [
+    "OLD_KERAS_MODEL",
+    "REQUIRED",
+    "Argument",
+    "KerasOrigin",
+    "Trained",
+    "arguments_of",
+    "buffer_names",
+    "camel_case",
+    "children",
+    "hollow",
+    "in_training_mode",
+    "is_ours",
+    "label",
+    "overlapping",
+    "parameters_of",
+    "private_copy",
+    "set_own_mode",
+    "settings",
+    "span",
+    "stored_names",
+    "trainable",
+    "trained",
+    "walk",
+    "weights_of",
+    "whole_replica",
+]

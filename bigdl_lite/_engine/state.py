@@ -1,0 +1,251 @@
+"""What a layer holds, and the walk through the layers within it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from bigdl_lite import _core
+from bigdl_lite._core import Tensor
+from bigdl_lite._engine import checks
+from bigdl_lite._engine.declarations import Typed, arguments_of
+from bigdl_lite._engine.initializers import InitializationMethod, VariableFormat
+from bigdl_lite._engine.tables import Activity
+
+_serial_numbers = itertools.count(1)
+_hollow = ContextVar("hollow", default=False)
+_State = TypeVar("_State", bound="ModuleState")
+
+
+@contextlib.contextmanager
+def hollow() -> Iterator[None]:
+    """Layers made in this block draw nothing, and their tensors have shapes but as yet no memory."""
+    token = _hollow.set(True)
+    try:
+        yield
+    finally:
+        _hollow.reset(token)
+
+
+def is_hollow() -> bool:
+    return _hollow.get()
+
+
+OLD_KERAS_MODEL = "KerasModel"  # the kind of bigdl.nn.keras's Sequential and Model, which train otherwise
+
+
+class KerasOrigin(NamedTuple):
+    """The Keras-style layer that a module is the whole of."""
+
+    kind: str  # such as "Dense"
+    input_shape: Any  # of a batch, such as (None, 3); for a table a list of such; None if it is unknown
+
+
+@dataclass(eq=False)
+class Settings:
+    """A layer and all its replicas have one, so it also stands for the layer."""
+
+    name: str | None = None
+    postfix: int | str = field(default_factory=_serial_numbers.__next__)
+    frozen: bool = False
+    holds_statistics: bool = False
+    scale_w: float = 1.0
+    scale_b: float = 1.0
+    writes_large_arrays: bool = False  # so that a prediction must copy them
+    keras: KerasOrigin | None = None
+
+
+class Declaration(NamedTuple):
+    init_method: InitializationMethod | None
+    """None stands for zeros."""
+    variable_format: VariableFormat
+    is_bias: bool
+
+
+class Parameter(NamedTuple):
+    name: str
+    value: Tensor
+    gradient: Tensor
+    scale: float
+    is_bias: bool
+
+
+class ModuleState(Typed):
+    """The parameters, persistent buffers and settings are the layer's. The other buffers are one call's."""
+
+    wRegularizer: Any = None
+    bRegularizer: Any = None
+
+    def __init__(self, dtype: DTypeLike | None = np.float32) -> None:
+        self.dtype = checks.float_type(dtype)
+        self._layer_settings = Settings()
+        self._training = True
+        self._parameters: dict[str, Declaration] = {}
+        self._buffers: dict[str, bool] = {}  # whether each is persistent
+        self.output: Activity = self.declare_buffer("output")
+        self.grad_input: Activity = self.declare_buffer("grad_input")
+        self._input_shapes: Any = None  # of the last forward
+
+    def declare_parameter(
+        self,
+        name: str,
+        shape: Sequence[int],
+        init_method: InitializationMethod | None = None,
+        variable_format: VariableFormat = VariableFormat.DEFAULT,
+        is_bias: bool | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        """Create the trained Tensor `self.<name>` and its gradient `self.grad_<name>`, and return both.
+
+        A bias follows `scale_b` and `bRegularizer`, where a weight follows `scale_w` and `wRegularizer`.
+        Without `is_bias`, only a parameter called "bias" is one.
+        """
+        parameter, gradient = (new_weights(shape, self.dtype) for _ in range(2))
+        is_bias = name == "bias" if is_bias is None else bool(is_bias)
+        self._parameters[name] = Declaration(init_method, variable_format, is_bias)
+        if init_method is not None and not is_hollow():
+            init_method.init(parameter, variable_format)
+        setattr(self, name, parameter)
+        setattr(self, f"grad_{name}", gradient)
+        return parameter, gradient
+
+    def declare_buffer(self, name: str, value: Tensor | None = None, persistent: bool = False) -> Tensor:
+        """Create `self.<name>`, empty by default. Unless it is persistent, each use has its own."""
+        buffer = Tensor(dtype=self.dtype) if value is None else value
+        self._buffers[name] = persistent
+        setattr(self, name, buffer)
+        return buffer
+
+    def _declare_buffers(self, names: str) -> list[Tensor]:
+        return list(map(self.declare_buffer, names.split()))
+
+    @property
+    def scale_w(self) -> float:
+        """The factor on the weight's gradient; 0 while frozen."""
+        return 0.0 if self._layer_settings.frozen else self._layer_settings.scale_w
+
+    @property
+    def scale_b(self) -> float:
+        """The factor on the bias's gradient; 0 while frozen."""
+        return 0.0 if self._layer_settings.frozen else self._layer_settings.scale_b
+
+    def __getstate__(self) -> dict[str, Any]:
+        mark_weights_of(self)
+        return vars(self)
+
+    def __copy__(self: _State) -> _State:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _layer_settings=replace(self._layer_settings))
+        return twin
+
+
+def new_weights(shape: Sequence[int], dtype: np.dtype[Any], value: float = 0) -> Tensor:
+    if is_hollow():
+        return _core.mark_weights(Tensor([value], dtype=dtype).expand(shape))
+    tensor = _core.mark_weights(Tensor(dtype=dtype).resize(shape))
+    return tensor.fill(value) if value else tensor  # zeros cost no memory until they are written
+
+
+def new_constant(values: NDArray[Any], dtype: np.dtype[Any]) -> Tensor:
+    """For a persistent buffer."""
+    tensor = new_weights(values.shape, dtype)
+    return tensor if is_hollow() else tensor.copy(values)
+
+
+def skip_draws(count: int, normal: bool = False) -> None:
+    """Keep in step with BigDL's stream, where BigDL draws starting values that it never uses."""
+    if _core._default_generator.stream == "bigdl" and not is_hollow():
+        Tensor(count).randn() if normal else Tensor(count).rand()
+
+
+def settings(module: ModuleState) -> Settings:
+    return module._layer_settings
+
+
+_memos: weakref.WeakKeyDictionary[Settings, dict[str, Any]] = weakref.WeakKeyDictionary()
+
+
+def memo_of(module: ModuleState) -> dict[str, Any]:
+    """What has been worked out from the model's structure. It lasts until any container gains a module."""
+    return _memos.setdefault(settings(module), {})
+
+
+forget_memos = _memos.clear
+
+
+def children(module: _State) -> list[_State]:
+    """The modules that it holds in attributes, alone or in lists and dicts, each once."""
+    attributes = vars(module)
+    if "modules" in attributes and (names := _own_attributes(cast(Any, type(module)))):
+        attributes = {name: attributes.get(name) for name in names}
+    return list(dict.fromkeys(_core.instances_among(attributes, ModuleState, "_replicas")))
+
+
+@functools.lru_cache(256)
+def _own_attributes(container: type) -> list[str]:
+    """What a user has hung on one of our containers, such as a teacher, is no part of it."""
+    is_ours = container.__module__.startswith("bigdl_lite.")
+    return [*(each.name for each in arguments_of(container)), "modules"] if is_ours else []
+
+
+def walk(module: _State, children: Callable[[Any], list[Any]] = children) -> Iterator[_State]:
+    """The module and all within it, parents first, each once. Replicas aren't among them."""
+    seen, waiting = set(), [module]
+    while waiting:
+        module = waiting.pop()
+        if module not in seen:
+            seen.add(module)
+            yield module
+            waiting += children(module)[::-1]
+
+
+def parameters_of(modules: Iterable[ModuleState]) -> Iterator[Parameter]:
+    """Each module's own parameters."""
+    for module in modules:
+        for name, (_, _, is_bias) in module._parameters.items():
+            scale = module.scale_b if is_bias else module.scale_w
+            yield Parameter(name, getattr(module, name), getattr(module, f"grad_{name}"), scale, is_bias)
+
+
+def buffer_names(module: ModuleState, persistent: bool) -> list[str]:
+    return [name for name, kept in module._buffers.items() if kept == persistent]
+
+
+def stored_names(module: ModuleState) -> list[str]:
+    """Its own parameters and persistent buffers: what a file keeps of it."""
+    return [*module._parameters, *buffer_names(module, persistent=True)]
+
+
+def mark_weights_of(module: ModuleState) -> None:
+    """Before a copy, which must tell them from other Tensors, whatever they have been `set` to."""
+    for name in (*stored_names(module), *(f"grad_{name}" for name in module._parameters)):
+        if isinstance(tensor := getattr(module, name), Tensor):
+            _core.mark_weights(tensor)
+    for tensor in filter(_core.is_weights, _core.instances_among(vars(module), Tensor, "_replicas")):
+        _core.mark_weights(tensor)  # a view of one
+
+
+def set_own_mode(module: ModuleState, training: bool) -> None:
+    """Unlike `training`, it leaves the modules within as they are."""
+    module._training = training
+
+
+@contextlib.contextmanager
+def in_training_mode(model: ModuleState) -> Iterator[None]:
+    """Each module gets its own mode back after the block."""
+    switched = [module for module in walk(model) if not module._training]
+    for module in switched:
+        set_own_mode(module, True)
+    try:
+        yield
+    finally:
+        for module in switched:
+            set_own_mode(module, False)

@@ -1,0 +1,1 @@
+"""Convolutions of images, sequences and volumes."""

@@ -1,0 +1,136 @@
+"""What the criteria that add up terms share: their checks, buffers, weights and mean."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from bigdl_lite import _ops
+from bigdl_lite._core import Op, Tensor
+from bigdl_lite._engine.buffers import shaped_like
+from bigdl_lite._engine.declarations import argument
+from bigdl_lite._engine.tables import Activity, tensors_of
+from bigdl_lite.nn.losses.criterion import Criterion
+
+
+def require_tensors(*tensors: Activity) -> None:
+    for tensor in tensors:
+        if not isinstance(tensor, Tensor):
+            raise TypeError("expected a tensor, but got a table")
+
+
+def require_paired(*tensors: Activity) -> tuple[Tensor, ...]:
+    """Elements pair in row-major order. Broadcasting would hide a target of the wrong shape."""
+    require_tensors(*tensors)
+    for tensor in tensors:
+        if tensor.n_element() != tensors[0].n_element():
+            raise ValueError(f"shapes {tensors[0].shape} and {tensor.shape} must have as many elements")
+    return tensors
+
+
+def labels_of(target: Activity) -> Tensor:
+    """BigDL wants some criteria's labels in a table of their own."""
+    labels = target[0] if isinstance(target, list | tuple) and len(target) == 1 else target
+    if not isinstance(labels, Tensor):
+        raise TypeError("expected as target a tensor of labels, or a table of that alone")
+    return labels
+
+
+def first_size(x: Tensor) -> int:
+    return x.size(0) if x.dim() else 1
+
+
+def sample_count(x: Tensor) -> int:
+    """A vector is one sample."""
+    return x.size(0) if x.dim() > 1 else 1
+
+
+def checked_criterion(criterion: object) -> Criterion:
+    if not isinstance(criterion, Criterion):
+        raise TypeError(f"expected a criterion such as MSECriterion(), but got {criterion!r}")
+    return criterion
+
+
+class Summed(Criterion):
+    """A sum of terms, which `size_average` turns into their mean."""
+
+    size_average = True
+
+    def __init__(self, dtype: DTypeLike | None = np.float32) -> None:
+        super().__init__(dtype)
+        self._total = Tensor(1, dtype=np.float64)
+        self._buffers: dict[str, Tensor] = {}
+
+    def _averaged(self, terms: int) -> int:
+        """What the sum of this many terms is divided by."""
+        return terms if self.size_average and terms else 1
+
+    def _buffer(self, name: str, like: Tensor, shape: Sequence[int] | None = None) -> Tensor:
+        """Room of that type, and shape unless another is given. Its contents never outlast a call."""
+        if name not in self._buffers or self._buffers[name].dtype != like.dtype:
+            self._buffers[name] = like.empty_instance()
+        return self._buffers[name].resize(like.shape if shape is None else shape)
+
+    def _one(self, like: Tensor) -> Tensor:
+        return self._buffer("one", like, ()).fill(1)
+
+    def _require_signs(self, labels: Tensor) -> Tensor:
+        if _ops.count_non_signs(self._total, labels).item():
+            index = int(np.argmax(np.abs(labels.numpy()) != 1))
+            raise ValueError(
+                f"labels must be 1 or -1, but got {labels.numpy().flat[index]:g} at index {index}"
+            )
+        return labels
+
+
+class Termwise(Summed):
+    """One op sums the terms. Another, which takes a factor after the same operands, gives the gradient."""
+
+    _loss: ClassVar[Op]
+    _gradient: ClassVar[Op]
+
+    def update_output(self, x: Activity, target: Activity) -> float:
+        operands = self._operands(x, target)
+        return self._loss(self._total, *operands).item() / self._divisor(*operands)
+
+    def update_grad_input(self, x: Activity, target: Activity) -> Activity:
+        operands, grad_input = self._operands(x, target), shaped_like(self.grad_input, x)
+        self._gradient(*tensors_of(grad_input), *operands, 1 / self._divisor(*operands))
+        return grad_input
+
+    def _operands(self, x: Activity, target: Activity, /) -> tuple[Any, ...]:
+        """The ops' inputs, checked, and then their scalars."""
+        return require_paired(x, target)
+
+    def _divisor(self, x: Tensor, /, *other_operands: Any) -> int:
+        return self._averaged(x.n_element())
+
+
+def _weights(name: str, value: Any) -> Any:
+    if value is not None and (np.ndim(value) == 0 or np.asarray(value).dtype.kind not in "biuf"):
+        raise TypeError(f"{name} must be an array or a list of numbers, not {value!r}")
+    return value
+
+
+def optional_weights(**options: Any) -> Any:
+    return argument(_weights, "tensor", **options)
+
+
+class Weighted(Summed):
+    """A subclass declares `weights` as `optional_weights`."""
+
+    weights: Any
+
+    def _build(self) -> None:
+        if self.weights is not None:
+            self.weights = Tensor(np.asanyarray(self.weights), dtype=self.dtype)
+
+    def _weights_for(self, x: Tensor) -> Tensor:
+        """The weights in x's type, or without any, a 1 that has no dimensions."""
+        weights: Tensor | None = self.weights
+        if weights is None:
+            return self._one(x)
+        return (
+            weights if weights.dtype == x.dtype else self._buffer("weights", x, weights.shape).copy(weights)
+        )

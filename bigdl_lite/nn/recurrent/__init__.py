@@ -1,0 +1,1 @@
+"""Recurrent cells, and the containers that run them."""

@@ -1,0 +1,1 @@
+"""Layers that rearrange, pad, repeat or choose elements."""

@@ -1,0 +1,64 @@
+"""Layers that choose from one tensor by another, which gets a gradient of 0."""
+
+import math
+
+from bigdl_lite import _ops
+from bigdl_lite._core import Tensor
+from bigdl_lite._engine.buffers import reshaped, shaped_like
+from bigdl_lite._engine.declarations import declared, position
+from bigdl_lite._engine.tables import unpack_table
+from bigdl_lite.nn import _dimensions
+from bigdl_lite.nn.module import Module
+
+__all__ = ["Index", "MaskedSelect"]
+
+
+@declared
+class Index(Module):
+    """For the table [x, indices], the slices of x's `dimension` that a vector of indices names, from 1."""
+
+    dimension: int = position()
+
+    _takes_indices = True
+
+    def _build(self) -> None:
+        self._source = self.declare_buffer("_source")
+
+    def update_output(self, x: list[Tensor]) -> Tensor:
+        values, indices = unpack_table(x, "x", "indices")
+        if indices.dim() == 0 or indices.size(0) != indices.n_element():
+            raise ValueError("the indices must be a vector")
+        axis = _dimensions.working_axis(self.dimension, values.shape)
+        y: Tensor = self.output.resize(_dimensions.resized(values.shape, axis, indices.size(0)))
+        self._source = reshaped(self._source, values, _dimensions.around(values.shape, axis))
+        _ops.take(y.view(_dimensions.around(y.shape, axis)), self._source, indices, False)
+        return y
+
+    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
+        grad_values, grad_indices = shaped_like(self.grad_input, x)
+        axis = _dimensions.axis_of(self.dimension, x[0].dim())
+        self._source = reshaped(self._source, grad_output, _dimensions.around(grad_output.shape, axis))
+        _ops.put(grad_values.view(_dimensions.around(x[0].shape, axis)), self._source, x[1], False)
+        return [grad_values, grad_indices.zero()]
+
+
+@declared
+class MaskedSelect(Module):
+    """For the table [x, mask], the vector of x's elements at which a mask of 0 and 1 has a 1.
+
+    Its output's length depends on values, so it can't be exported or compiled.
+    """
+
+    def _build(self) -> None:
+        self._count = self.declare_buffer("_count", Tensor(dtype="float64"))
+
+    def update_output(self, x: list[Tensor]) -> Tensor:
+        values, mask = unpack_table(x, "x", "mask")
+        total = _ops.sum(self._count.resize(1), mask).item()
+        # The op checks the mask.
+        count = min(max(int(total), 0), mask.n_element()) if math.isfinite(total) else 0
+        return _ops.masked_take(self.output.resize(count), values, mask)
+
+    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
+        grad_values, grad_mask = shaped_like(self.grad_input, x)
+        return [_ops.masked_put(grad_values, grad_output, x[1]), grad_mask.zero()]
