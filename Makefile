@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 
 BUILD_REQUIREMENTS := "setuptools>=77" "Cython>=3.1" "numpy>=2"
-PACKAGE_SOURCES := pyproject.toml setup.py $(wildcard csrc/packaging/* include/*.h csrc/*/*.[ch] bigdl_lite/*.p[xy][dx] bigdl_lite/_tensor/*)
+PACKAGE_SOURCES := pyproject.toml setup.py $(wildcard csrc/packaging/* include/*.h csrc/*/*.[ch] bigdl_lite/*.p[xy][dx] bigdl_lite/*/*.p[xy][ix])
 
 # The extras that this run's goals need. One pip installs them all, while the kernels compile.
 EXTRAS := $(if $(filter test test-python test-spark-3 lint format,$(MAKECMDGOALS)),test) \
@@ -67,7 +67,7 @@ fuzz-files: $(VENV)/.built ## fuzz the loader of BigDL model files
 	$(BIN)/python tools/fuzz_model_files.py
 
 clean: ## remove all that was built, and the virtual environment
-	rm -rf $(VENV) build dist *.egg-info bigdl_lite/_core.c bigdl_lite/*.so bigdl_lite/*.pyd bigdl_lite/*.dll bigdl_lite/include bigdl_lite/lib
+	rm -rf $(VENV) build dist *.egg-info bigdl_lite/_core.c bigdl_lite/_engine/calls.c bigdl_lite/*.so bigdl_lite/_engine/*.so bigdl_lite/*.pyd bigdl_lite/_engine/*.pyd bigdl_lite/*.dll bigdl_lite/include bigdl_lite/lib
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -1,4 +1,4 @@
-"""Has csrc/library.mk put the C library in the package, and builds the extension that loads it."""
+"""Has csrc/library.mk put the C library in the package, and builds the extensions."""
 
 import os
 import re
@@ -35,11 +35,16 @@ class BuildWithLibrary(build_ext):  # type: ignore[misc]
 
     def build_extension(self, extension: Extension) -> None:
         compile_flags, link_flags = map(str.split, self.make("c-extension-flags").splitlines())
-        if "-fopenmp" not in compile_flags:
+        if extension.name == CORE.name and "-fopenmp" not in compile_flags:
             self.warn("this compiler has no OpenMP, so bigdl_lite will run on one thread")
-        self.install_library()
-        extension.extra_compile_args = ["-O2", "-g0", *compile_flags]
-        extension.extra_link_args = link_flags
+        extension.extra_compile_args = ["-O2", "-g0"]
+        if extension.name == CORE.name:
+            self.install_library()
+            extension.extra_compile_args += compile_flags
+            extension.extra_link_args = link_flags
+        elif os.name == "nt":
+            extension.extra_compile_args += [flag for flag in compile_flags if flag.startswith("-D")]
+            extension.extra_link_args = link_flags
         super().build_extension(extension)
 
     def copy_extensions_to_source(self) -> None:
@@ -55,9 +60,11 @@ CORE = Extension(
     depends=[header.as_posix() for header in (*Path("include").glob("*.h"), *Path("csrc").glob("*/*.h"))],
 )
 
+CALLS = Extension("bigdl_lite._engine.calls", ["bigdl_lite/_engine/calls.pyx"])
+
 setup(
     version=VERSION,
-    ext_modules=cythonize([CORE]),
+    ext_modules=cythonize([CORE, CALLS]),
     cmdclass={"build_ext": BuildWithLibrary},
     # The kernels are written in GCC's vector extensions, which Microsoft's compiler lacks.
     options={"build_ext": {"compiler": "mingw32"}} if os.name == "nt" else {},

@@ -15,14 +15,13 @@ cimport numpy as cnp
 from cpython.buffer cimport PyObject_GetBuffer
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.number cimport PyIndex_Check, PyNumber_AsSsize_t, PyNumber_Index
-from cpython.object cimport PyObject_TypeCheck, PyTypeObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF, Py_XINCREF, PyObject
 from cpython.slice cimport PySlice_GetIndicesEx
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from cython.parallel cimport prange
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport calloc, free, malloc
-from libc.string cimport memcpy, memmove
+from libc.string cimport memcmp, memcpy, memmove
 
 from bigdl_lite.capi cimport *
 
@@ -42,13 +41,12 @@ include "_tensor/storage.pxi"
 include "_tensor/shapes.pxi"
 include "_tensor/arrays.pxi"
 include "_tensor/generator.pxi"
-include "_tensor/calls.pxi"
+include "_tensor/layouts.pxi"
+include "_tensor/ops.pxi"
+include "_tensor/results.pxi"
 include "_tensor/arithmetic.pxi"
 include "_tensor/tables.pxi"
 include "_tensor/buffers.pxi"
-include "_tensor/passes.pxi"
-include "_tensor/modules.pxi"
-include "_tensor/attributes.pxi"
 include "_tensor/ties.pxi"
 include "_tensor/settings.pxi"
 include "_tensor/exported.pxi"
@@ -60,6 +58,8 @@ cdef Tensor allocate(int code, int ndim, const int64_t *shape, bint zeroed, bint
     tensor.layout = plan_layout(code, ndim, shape)
     cdef int64_t nbytes = bdl_count(&tensor.layout) * bdl_item_size(code)
     recorder = current_recorder()
+    if recorder is not None and recorder.allocated is None:
+        recorder = None
     if recorder is not None and zeroed and nbytes >= LARGE_BYTES:  # a recording writes to few of its buffers
         tensor.storage = mapped_storage(nbytes)
     else:
@@ -85,7 +85,7 @@ cdef class Tensor:
     cdef bdl_view layout
     cdef Storage storage
     cdef bint read_only
-    cdef bint belongs_to_layer  # so a copy keeps it tied to that layer's other views of its storage
+    cdef bint copies_tied  # so a copy keeps it tied to the other such views of its storage
     cdef bint from_pool  # its first `resize` takes memory from the pool, with any contents
     cdef object __weakref__
 
@@ -106,6 +106,8 @@ cdef class Tensor:
             data = sizes_or_data[0]
             if isinstance(data, Tensor) and code in (-1, (<Tensor>data).layout.dtype):
                 self.adopt(data.clone())
+            elif isinstance(data, Tensor) and bdl_is_float(code):
+                self.adopt(COPY.apply(new_result(code, (<Tensor>data).layout.ndim, (<Tensor>data).layout.shape), data))
             else:
                 self.adopt(copy_numbers(data, code))
         else:
@@ -140,6 +142,10 @@ cdef class Tensor:
     def _memory(self):
         """The storage, and the first element's address."""
         return self.storage, <uintptr_t>self.layout.data
+
+    @property
+    def _layout(self):
+        return layout_of(self)
 
     # ---- Shape ----
 
@@ -181,7 +187,9 @@ cdef class Tensor:
 
     def equal(self, other):
         """Whether shapes, types and elements are all equal. NaN equals nothing."""
-        return self.dtype == require_tensor(other).dtype and np.array_equal(self.numpy(), other.numpy())
+        note_escape(self, "equal()")
+        note_escape(require_tensor(other), "equal()")
+        return self.dtype == other.dtype and np.array_equal(array_of(self), array_of(other))
 
     def __len__(self):
         if self.layout.ndim == 0:
@@ -240,7 +248,7 @@ cdef class Tensor:
 
     def clone(self):
         """A contiguous copy."""
-        return COPY.apply(allocate(self.layout.dtype, self.layout.ndim, self.layout.shape, False), self)
+        return COPY.apply(new_result(self.layout.dtype, self.layout.ndim, self.layout.shape), self)
 
     def contiguous(self):
         """Self if it is contiguous, or else a copy that is."""
@@ -523,11 +531,13 @@ cdef class Tensor:
 
     def tolist(self):
         """The elements as nested lists."""
-        return self.numpy().tolist()
+        note_escape(self, "tolist()")
+        return array_of(self).tolist()
 
     def __bool__(self): return bool(self.item())
     def __float__(self): return float(self.item())
     def __int__(self): return int(self.item())
+    def __format__(self, spec): return format(self.item(), spec) if spec else repr(self)
 
     def __array__(self, dtype=None, copy=None):
         return self.numpy().__array__(dtype) if copy is None else np.array(self.numpy(), dtype, copy=copy)

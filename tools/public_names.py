@@ -41,10 +41,6 @@ def _python() -> Iterator[str]:
             yield from _parameters(path, value)
             if inspect.isclass(value):
                 yield from _members(path, value)
-    for package in bl.nn, bl.optim:
-        for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
-            if "._" not in found.name:
-                yield from (f"{found.name}.{name}" for name in importlib.import_module(found.name).__all__)
 
 
 def _members(path: str, kind: type) -> Iterator[str]:
@@ -75,7 +71,7 @@ def _c() -> Iterator[str]:
         declarations = re.findall(r"(?m)^BDL_API [^;]*;|^typedef struct \w+ \{[^}]*\}|^typedef [^;{]*;", code)
         for each in (*declarations, *re.findall(r"BDL_\w+ = \d+|#define BDL_MAX\w+ \d+", code)):
             yield f"{header.name}: {' '.join(each.split())}"
-    for source in sorted(ROOT.glob("csrc/ops/*.c")):  # exported files hold the ops' names
+    for source in sorted(ROOT.glob("csrc/ops/**/*.c")):  # exported files hold the ops' names
         for name in sorted(set(re.findall(r"\b[a-z][a-z0-9_]*\b", source.read_text()))):
             if _core._is_forward_op(name):
                 yield f"op {name}"

@@ -1,119 +1,42 @@
-"""A replica stands in for a layer at one more use: the same weights and settings, but its own call state."""
+"""The one rule for copying a layer to use it again: in a prediction, at a further place, or for a further call.
+
+A *replica* shares its layer's parameters, persistent buffers and settings. We know where our layers keep a
+call's state, so theirs just gets new buffers. A user's layer may keep it anywhere, and is deep-copied.
+A *snapshot* is a replica that takes over the state of the last call.
+"""
 
 from __future__ import annotations
 
 import copy
-from dataclasses import dataclass, field
-from functools import partial
-from types import MethodType, SimpleNamespace
+import gc
+import logging
+import pickle
+import random
+import types
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from bigdl_lite._core import Tensor, empty_buffers, from_numpy, is_weights
-from bigdl_lite._engine.state import mark_weights_of, settings, walk
+from bigdl_lite._core import Generator, Tensor, is_read_only, keep_ties
+from bigdl_lite._engine.calls import Pass, forget_call, instances_among
+from bigdl_lite._engine.state import ModuleState, children, settings, stored_names, walk
 
-_LARGE_BYTES = 1 << 18
-_PLAIN = {bool, int, float, str, type(None)}
-
-
-class Replicated:
-    """A base for other things that hold layers or call state, and that a replica so needs its own copy of."""
-
-
-class _Log(list[Any]):
-    """A prediction's copy of a list. What is appended is a record for the user, and reaches the original."""
-
-    def __init__(self, original: list[Any]) -> None:
-        super().__init__(original)
-        self.original = original
-
-    def append(self, item: Any) -> None:
-        super().append(item)
-        self.original.append(item)
+_PLAIN = {bool, int, float, str, bytes, type(None)}
+_CODE = type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType, logging.Logger, np.dtype
+_STREAMS = Generator, np.random.Generator, np.random.RandomState, random.Random  # copies would draw alike
+_OF_THE_ENGINE = {"_layer_settings", "_training", "_parameters", "_buffers", "_filled_buffers"}
+_OF_THE_ENGINE |= {"_last_call", "_replicas", "output", "grad_input"}
 
 
-@dataclass
-class Copier:
-    """Copies containers, arrays and helper objects, each once. All else is shared."""
-
-    predicts: bool = False
-    borrows: bool = False
-    """Large arrays are mostly constants: take read-only views of them, and let a write fail."""
-    has_borrowed: bool = False
-    copies: dict[int, Any] = field(default_factory=dict)
-
-    def own_attributes(self, holder: object, skipped: set[str]) -> None:
-        attributes, home = vars(holder), type(holder).__module__
-        attributes.update(
-            {name: self.own(each, home) for name, each in attributes.items() if name not in skipped}
-        )
-
-    def own(self, value: Any, home: str = "") -> Any:
-        """Objects whose class is from the Python module `home` are the layer's helpers."""
-        if id(value) in self.copies:
-            return self.copies[id(value)]
-        if isinstance(value, Tensor | np.ndarray):
-            return self.copies.setdefault(id(value), self._array(value))
-        if isinstance(value, MethodType):
-            return MethodType(value.__func__, self.own(value.__self__, home))
-        if isinstance(value, partial):
-            return partial(self.own(value.func, home), *self.own(value.args, home), **value.keywords)
-        if isinstance(value, tuple) and not _PLAIN.issuperset(map(type, value)):
-            items = [self.own(item, home) for item in value]
-            return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
-        if isinstance(value, list | dict):
-            return self._container(value, home)
-        is_helper = type(value).__module__ == home and not home.startswith("bigdl_lite.")
-        if isinstance(value, Replicated | SimpleNamespace) or (is_helper and hasattr(value, "__dict__")):
-            twin = self.copies[id(value)] = copy.copy(value)
-            if twin is not value:  # as an enum's member is
-                self.own_attributes(twin, set())
-            return twin
-        return value
-
-    def _array(self, value: Any) -> Any:
-        is_tensor = isinstance(value, Tensor)
-        if is_weights(value) if is_tensor else not (value.flags.writeable and value.flags.owndata):
-            return value
-        size = value.n_element() if is_tensor else value.size
-        if not self.borrows or size * value.dtype.itemsize < _LARGE_BYTES:
-            return value.clone() if is_tensor else value.copy()
-        self.has_borrowed, view = True, np.asanyarray(value).view()
-        view.flags.writeable = False
-        return from_numpy(view) if is_tensor else view
-
-    def _container(self, value: Any, home: str) -> Any:
-        twin: Any = _Log(value) if self.predicts and type(value) is list else copy.copy(value)
-        self.copies[id(value)], is_dict = twin, isinstance(twin, dict)
-        if not _PLAIN.issuperset(map(type, twin.values() if is_dict else twin)):
-            for key in list(twin) if is_dict else range(len(twin)):
-                twin[key] = self.own(twin[key], home)
-        return twin
+def is_ours(model: ModuleState) -> bool:
+    """Whether no formula within it is a user's."""
+    return all(map(has_our_formulas, walk(model)))
 
 
-REDIRECTED = ("_backward", "update_grad_input", "acc_grad_parameters")  # see _repeats.py
-_RESULTS = {"output": False, "grad_input": False}
-
-
-def _call_buffers(module: Any) -> dict[str, bool]:
-    """Whether each is persistent. A user's further buffers may hold what outlasts a call, such as a cache."""
-    return module._buffers if module._is_ours else _RESULTS
-
-
-def forget_call(module: Any, from_pool: bool = False, buffers: dict[str, bool] | None = None) -> None:
-    """Give it new buffers: the old ones may be the caller's input, or an earlier call's state."""
-    empty_buffers(vars(module), buffers or _call_buffers(module), from_pool)
-    module._input_shapes = None
-    if module._replicas is not None:
-        module._replicas = {}
-    if module._is_redirected:
-        forget_redirection(module)
-
-
-def forget_redirection(module: Any) -> None:
-    for name in *REDIRECTED, "_is_redirected":
-        vars(module).pop(name, None)  # a copy that another thread took meanwhile lacks some
+def has_our_formulas(layer: Any) -> bool:
+    return layer._is_ours and "update_output" not in vars(layer)
 
 
 def shallow(module: Any) -> Any:
@@ -122,44 +45,176 @@ def shallow(module: Any) -> Any:
     return twin
 
 
-def snapshots(module: Any, copier: Copier) -> dict[Any, Any]:
-    """For the module and each within it, a replica with the state of its last call."""
-    twins = {each: shallow(each) for each in walk(module)}
-    for each, twin in twins.items():
-        mark_weights_of(each)
-        copier.copies[id(each)] = twin
+def _own_names(module: Any) -> list[str]:
+    """The attributes that a copy of this layer can't share with it."""
+    attributes = vars(module)
+    if has_our_formulas(module):
+        if module._replicas is None:
+            return []
+        holders = [name for name in attributes.keys() - _OF_THE_ENGINE if name not in module._buffers]
+        return [name for name in holders if _holds_layers(attributes[name])]
+    shared = {*_OF_THE_ENGINE, *stored_names(module), *(f"grad_{name}" for name in module._parameters)}
+    return [name for name, value in attributes.items() if name not in shared and type(value) not in _PLAIN]
+
+
+def _holds_layers(value: object) -> bool:
+    """Directly, or as a graph's nodes do."""
+    first = value[0] if isinstance(value, list) and value else value
+    return hasattr(first, "module") or bool(instances_among({"": value}, ModuleState, "none"))
+
+
+def _cannot_be_copied(value: object) -> bool:
+    """Such as a lock or an open file."""
+    if isinstance(value, list | tuple | dict | set | types.MethodType):
+        return False
+    try:
+        value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+    except (TypeError, RuntimeError, pickle.PicklingError):
+        return True
+    return False
+
+
+def _copy_within(root: object) -> tuple[dict[Any, Any], dict[int, Any]]:
+    """A copy of each layer that can be reached from the root, and the memo for `deepcopy` that holds them."""
+    twins: dict[Any, Any] = {}
+    memo: dict[int, Any] = {}
+    tensors: dict[object, list[Tensor]] = defaultdict(list)  # by storage
+    owned: list[tuple[Any, str]] = []
+    seen, waiting = set(), [root]
+    while waiting:
+        value = waiting.pop()
+        if type(value) in _PLAIN or id(value) in seen:
+            continue
+        seen.add(id(value))
+        if isinstance(value, ModuleState):
+            twin = twins[value] = memo[id(value)] = shallow(value)
+            names = _own_names(value)
+            owned += [(twin, name) for name in names]
+            waiting += [vars(value)[name] for name in names]
+        elif isinstance(value, Tensor):
+            tensors[value._memory[0]].append(value)
+        elif isinstance(value, _CODE + _STREAMS) or (
+            isinstance(value, np.ndarray) and not value.flags.writeable
+        ):
+            memo[id(value)] = value
+        elif hasattr(value, "__deepcopy__"):
+            continue
+        elif _cannot_be_copied(value):
+            memo[id(value)] = value
+        else:
+            waiting += gc.get_referents(value)
+
+    if owned or not twins or tensors:
+        _share_stored(twins, tensors, memo)
+    for twin, name in owned:
+        vars(twin)[name] = copy.deepcopy(vars(twin)[name], memo)
+    return twins, memo
+
+
+def _share_stored(layers: Iterable[Any], tensors: dict[object, list[Tensor]], memo: dict[int, Any]) -> None:
+    """What a layer stores is shared however it is reached, and so is every view of it."""
+    storages = set()
+    for layer in layers:
+        for name in *stored_names(layer), *(f"grad_{name}" for name in layer._parameters):
+            value = memo[id(getattr(layer, name))] = getattr(layer, name)
+            if isinstance(value, Tensor):
+                storages.add(value._memory[0])
+    for storage, views in tensors.items():
+        for view in views:
+            if (storage is not None and storage in storages) or is_read_only(view):
+                memo[id(view)] = view
+            elif len(views) > 1:
+                keep_ties(view)
+
+
+def snapshot(module: Any) -> Any:
+    """A replica with the state of the last call, for that call's backward."""
+    twins, _ = _copy_within(module)
     for twin in twins.values():
-        copier.own_attributes(twin, {"_replicas", *_call_buffers(twin)})
-    return twins
-
-
-def replica(module: Any, earlier: Any) -> Any:
-    """For a further place. It takes over the buffers of that place's `earlier` replica, if there is one.
-
-    Our containers replicate each child as they come to it. A user's code may reach any, so it gets them all.
-    """
-    twins = {module: shallow(module)} if module._is_ours else snapshots(module, Copier())
-    donors = [] if earlier is None else [earlier] if module._is_ours else walk(earlier)
-    donor_of = {settings(each): each for each in donors}
-    for twin in twins.values():
-        forget_call(twin)
-        if donor := donor_of.get(settings(twin)):
-            names = [name for name, persistent in _call_buffers(twin).items() if not persistent]
-            vars(twin).update({name: getattr(donor, name) for name in [*names, "_replicas"]})
+        call = twin._last_call = twin._last_call.copy()
+        for child_call in [] if call.tape is None else call.tape.child_calls():
+            child_call.module = twins.get(child_call.module, child_call.module)
+    if not has_our_formulas(module):
+        twins[module]._last_call.replica_of = Originals(twins)
     return twins[module]
 
 
-def private_copy(criterion: Any) -> Any:
-    """For one more use, which leaves the original's state alone."""
-    return Copier().own(criterion)
+def replicas_within(model: Any) -> dict[Any, Any]:
+    """A replica of the model and of each layer within it, by their originals."""
+    twins, _ = _copy_within(model)
+    for twin in twins.values():
+        forget_call(twin)
+        twin._parameters, twin._buffers = dict(twin._parameters), dict(twin._buffers)
+    return twins
 
 
 def whole_replica(model: Any) -> Any:
     """The same weights and settings, in layers with state and modes of their own."""
-    twin: Any = snapshots(model, Copier())[model]
-    return twin.clear_state()
+    return replicas_within(model)[model]
 
 
-def is_ours(model: Any) -> bool:
-    """Whether no formula within it is a user's."""
-    return all(module._is_ours for module in walk(model))
+def private_copy(criterion: Any) -> Any:
+    """For one more use, which leaves the original's state alone."""
+    return copy.deepcopy(criterion, _copy_within(criterion)[1])
+
+
+class Originals:
+    """Links the replicas of a user's layer, and of all within it, to the layers that they stand for."""
+
+    def __init__(self, replicas: dict[Any, Any]) -> None:
+        self.replicas = replicas
+        self._before = {layer: vars(twin).copy() for layer, twin in replicas.items() if _may_change(layer)}
+
+    def keep_stored(self) -> None:
+        """Give the originals what the replicas have assigned to their parameters and persistent buffers.
+
+        A layer that has just made its parameters or children, as in a first call, keeps all that it assigned.
+        """
+        for layer, before in self._before.items():
+            twin = self.replicas[layer]
+            changed = {name for name, value in vars(twin).items() if before.get(name, before) is not value}
+            changed -= _OF_THE_ENGINE
+            if not changed:
+                continue
+            if _size(twin) > _size(layer):
+                layer._parameters, layer._buffers = dict(twin._parameters), dict(twin._buffers)
+            else:
+                changed.intersection_update(stored_names(layer))
+            for name in changed:
+                before[name] = vars(layer)[name] = vars(twin)[name]
+
+
+def _may_change(layer: Any) -> bool:
+    return not has_our_formulas(layer) or any(layer._buffers.values())
+
+
+def _size(layer: Any) -> int:
+    return len(layer._parameters) + len(layer._buffers) + len(children(layer))
+
+
+def replica(module: Any, from_pool: bool = False) -> Any:
+    """Our containers replicate each child as they come to it. A user's code may reach any, so it gets them all."""
+    if has_our_formulas(module):
+        twin = shallow(module)
+        forget_call(twin, from_pool)
+        return twin
+    twins = replicas_within(module)
+    twins[module]._last_call.replica_of = Originals(twins)
+    return twins[module]
+
+
+def for_place(child: Any, earlier: Any, now: Pass) -> Any:
+    """What runs at a place of a container: the child itself, or a replica if this pass has used it already.
+
+    The replica takes over the buffers of the place's `earlier` one.
+    """
+    is_plain = has_our_formulas(child)
+    needed = (child,) if is_plain else list(walk(child))
+    if now.taken.isdisjoint(needed):
+        now.taken.update(needed)
+        return child
+    twin = replica(child)
+    if is_plain and earlier is not None and settings(earlier) is settings(child):
+        reused = [name for name, persistent in child._buffers.items() if not persistent]
+        vars(twin).update({name: getattr(earlier, name) for name in [*reused, "_replicas"]})
+    return twin

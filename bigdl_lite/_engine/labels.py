@@ -1,14 +1,13 @@
 """How a layer is named and compared, and how an error says where it arose."""
 
 import inspect
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from bigdl_lite._core import Tensor, is_native
 from bigdl_lite._engine.state import ModuleState, buffer_names, children, parameters_of, settings
-from bigdl_lite._engine.tables import Activity, describe, tensors_of
+from bigdl_lite._engine.tables import describe, tensors_of
 
 
 def same_value(a: object, b: object) -> bool:
@@ -79,11 +78,3 @@ def locate(module: ModuleState, error: Exception, x: object) -> None:
             )
         error.args = (f"{label(module)}{'' if place is None else f'[{place}]'} > {error.args[0]}",)
     vars(error)["_layer"] = id(settings(module))
-
-
-def converted(module: ModuleState, convert: Callable[[Any], Activity], value: Any) -> Activity:
-    try:
-        return convert(value)
-    except Exception as error:
-        locate(module, error, value)
-        raise

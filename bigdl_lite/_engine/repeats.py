@@ -1,78 +1,104 @@
-"""A user's layer may call one child several times. The child's backward then finds each call by its input."""
+"""A user's layer may call one child several times. Each earlier call's state then moves to a snapshot."""
 
 from __future__ import annotations
 
+import functools
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
-from bigdl_lite._core import Pass, as_arrays
-from bigdl_lite._engine.copies import REDIRECTED, Copier, forget_call, snapshots
+from bigdl_lite._core import as_arrays
+from bigdl_lite._engine.calls import Pass, forget_call, forward_for_caller
+from bigdl_lite._engine.copies import snapshot
 from bigdl_lite._engine.labels import label
 from bigdl_lite._engine.state import walk
-from bigdl_lite._engine.tables import Activity
-from bigdl_lite._inference.samples import arrays_of
+from bigdl_lite._engine.tables import Activity, tensors_of
+from bigdl_lite._engine.tape import recording_tape
 
 
-def _contents(arrays: Any) -> tuple[object, ...]:
+@dataclass(eq=False)
+class ChildCall:
+    module: Any
+    """What has the call's state: the child, or later a snapshot of it."""
+    within: list[Any]
+    """The child, and all the layers within it."""
+    input: object = None
+    """Its values, by which a written backward pass asks for this call. A tape needs none."""
+
+
+def _contents(activity: Activity) -> tuple[object, ...]:
     """By value, since the caller may refill one Tensor for each call."""
-    return tuple((array.shape, array.tobytes()) for array in arrays_of(arrays))
+    return tuple((tensor.shape, as_arrays(tensor).tobytes()) for tensor in tensors_of(activity))
 
 
 @dataclass
-class _Calls:
-    """One child's calls, each a snapshot."""
+class Repeats:
+    """The snapshots of one child's calls, for a parent with a written backward pass."""
 
     by_input: dict[object, list[Any]] = field(default_factory=dict)
     turns: Counter[object] = field(default_factory=Counter)
 
-    def redirect(self, module: Any, method: str, x: Activity, *arguments: Any) -> Any:
-        """Calls with equal inputs take turns."""
-        if not (calls := self.by_input.get(key := _contents(as_arrays(x)))):
+    def find(self, module: Any, method: str, x: Activity) -> Any:
+        """The snapshot of the call on x. Calls with equal inputs take turns, the last first."""
+        key = _contents(x)
+        snapshots = self.by_input.get(key)
+        if not snapshots:
             raise ValueError(
                 f"{label(module)} never ran on the input that backward got. "
                 "A child that ran several times has only its last call's `output`"
             )
-        if len(calls) > 1 and len({_contents(as_arrays(call.output)) for call in calls}) > 1:
+        if len(snapshots) > 1 and len({_contents(each.output) for each in snapshots}) > 1:
             raise ValueError(
                 f"{label(module)} gave different outputs for one input, so backward can't tell its calls "
-                "apart: use a layer for each call, or a ConcatTable"
+                "apart: use a layer for each call, or leave the backward pass out and have it derived"
             )
         self.turns[method, key] += 1
-        call = calls[-self.turns[method, key] % len(calls)]
-        result = getattr(call, method)(x, *arguments)
-        module.grad_input = call.grad_input
-        return result
+        return snapshots[-self.turns[method, key] % len(snapshots)]
 
 
 class ChildCalls:
-    """The children that a user's layer runs in one pass. Each shows its last call's state."""
+    """The children that a user's layer runs in one forward call. Each shows the state of its last call."""
 
     def __init__(self) -> None:
+        self.parent_view: Any = None  # see derivation.call_parent
         self._used: set[object] = set()
-        self._waiting: list[tuple[Any, object]] = []  # calls whose state is still the child's own
-        self._calls: dict[Any, _Calls] = {}
+        self._in_place: list[ChildCall] = []  # the calls whose state is still the child's own
+        self._repeats: dict[Any, Repeats] = {}
 
     def forward(self, module: Any, x: Activity, now: Pass) -> Activity:
-        within, given = list(walk(module)), as_arrays(x)
-        if not self._used.isdisjoint(within):
-            self._take_snapshots()
-            for each in within:
-                forget_call(each)
-        self._used.update(within)
-        output = module._forward(x, now)
-        self._waiting.append((module, given))
-        if self._calls:
-            self._take_snapshots()
+        call, tape = ChildCall(module, list(walk(module))), recording_tape()
+        if not self._used.isdisjoint(call.within):
+            self._make_room(call.within)
+        self._used.update(call.within)
+
+        run = functools.partial(forward_for_caller, module, x, now)
+        if tape is None:
+            call.input = _contents(x)
+            output = run()
+        else:
+            output = tape.call_child(call, run, x)
+        if module in self._repeats:
+            self._take_snapshot(call)
+        else:
+            self._in_place.append(call)
+        for child, repeats in self._repeats.items():
+            child._last_call.repeats = repeats
         return output
 
-    def _take_snapshots(self) -> None:
-        for module, given in self._waiting:
-            calls = self._calls.setdefault(module, _Calls())
-            calls.by_input.setdefault(_contents(given), []).append(snapshots(module, Copier())[module])
-        self._waiting.clear()
-        for module, calls in self._calls.items():
-            # The layer may call either half of backward itself, so attributes must take the methods' place.
-            methods = {name: partial(calls.redirect, module, name) for name in REDIRECTED}
-            vars(module).update(methods, _is_redirected=True)
+    def _make_room(self, layers: list[Any]) -> None:
+        """A written backward pass may now take a later output for an earlier one, so all calls are checked."""
+        needed = set(layers)
+        displaced = [
+            call for call in self._in_place if call.input is not None or not needed.isdisjoint(call.within)
+        ]
+        self._in_place = [call for call in self._in_place if call not in displaced]
+        for call in displaced:
+            self._take_snapshot(call)
+        for layer in layers:
+            forget_call(layer, from_pool=False)
+
+    def _take_snapshot(self, call: ChildCall) -> None:
+        child, call.module = call.module, snapshot(call.module)
+        call.module._last_call.repeats = None
+        if call.input is not None:
+            self._repeats.setdefault(child, Repeats()).by_input.setdefault(call.input, []).append(call.module)

@@ -17,6 +17,7 @@ from numpy.typing import DTypeLike, NDArray
 from bigdl_lite import _core
 from bigdl_lite._core import Tensor
 from bigdl_lite._engine import checks
+from bigdl_lite._engine.calls import Call, forget_call, instances_among
 from bigdl_lite._engine.declarations import Typed, arguments_of
 from bigdl_lite._engine.initializers import InitializationMethod, VariableFormat
 from bigdl_lite._engine.tables import Activity
@@ -60,7 +61,6 @@ class Settings:
     holds_statistics: bool = False
     scale_w: float = 1.0
     scale_b: float = 1.0
-    writes_large_arrays: bool = False  # so that a prediction must copy them
     keras: KerasOrigin | None = None
 
 
@@ -84,6 +84,8 @@ class ModuleState(Typed):
 
     wRegularizer: Any = None
     bRegularizer: Any = None
+    _replicas: dict[object, Any] | None = None  # by place, in one that runs other layers
+    _filled_buffers: Sequence[str] | None = None  # those that a user's layer had filled before it first ran
 
     def __init__(self, dtype: DTypeLike | None = np.float32) -> None:
         self.dtype = checks.float_type(dtype)
@@ -93,7 +95,7 @@ class ModuleState(Typed):
         self._buffers: dict[str, bool] = {}  # whether each is persistent
         self.output: Activity = self.declare_buffer("output")
         self.grad_input: Activity = self.declare_buffer("grad_input")
-        self._input_shapes: Any = None  # of the last forward
+        self._last_call = Call()
 
     def declare_parameter(
         self,
@@ -111,6 +113,8 @@ class ModuleState(Typed):
         parameter, gradient = (new_weights(shape, self.dtype) for _ in range(2))
         is_bias = name == "bias" if is_bias is None else bool(is_bias)
         self._parameters[name] = Declaration(init_method, variable_format, is_bias)
+        if watch := getattr(_core._get_recorder(), "watch", None):  # a first forward may declare it
+            watch(parameter)
         if init_method is not None and not is_hollow():
             init_method.init(parameter, variable_format)
         setattr(self, name, parameter)
@@ -130,27 +134,36 @@ class ModuleState(Typed):
     @property
     def scale_w(self) -> float:
         """The factor on the weight's gradient; 0 while frozen."""
-        return 0.0 if self._layer_settings.frozen else self._layer_settings.scale_w
+        return self._scale(self._layer_settings.scale_w)
 
     @property
     def scale_b(self) -> float:
         """The factor on the bias's gradient; 0 while frozen."""
-        return 0.0 if self._layer_settings.frozen else self._layer_settings.scale_b
+        return self._scale(self._layer_settings.scale_b)
 
-    def __getstate__(self) -> dict[str, Any]:
-        mark_weights_of(self)
-        return vars(self)
+    def _scale(self, chosen: float) -> float:
+        if self._last_call.is_being_scaled:
+            return 1.0  # the engine applies it, and a layer that does so too must not apply it twice
+        return 0.0 if self._layer_settings.frozen else chosen
+
+    def _regularizer_of(self, name: str, is_bias: bool) -> Any:
+        return self.bRegularizer if is_bias else self.wRegularizer
+
+    def _note_filled_buffers(self) -> None:
+        names = set(buffer_names(self, persistent=False)) - {"output", "grad_input"}
+        self._filled_buffers = [name for name in names if getattr(getattr(self, name), "shape", None) != (0,)]
 
     def __copy__(self: _State) -> _State:
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), _layer_settings=replace(self._layer_settings))
+        forget_call(twin)
         return twin
 
 
 def new_weights(shape: Sequence[int], dtype: np.dtype[Any], value: float = 0) -> Tensor:
     if is_hollow():
-        return _core.mark_weights(Tensor([value], dtype=dtype).expand(shape))
-    tensor = _core.mark_weights(Tensor(dtype=dtype).resize(shape))
+        return _core.keep_ties(Tensor([value], dtype=dtype).expand(shape))
+    tensor = _core.keep_ties(Tensor(dtype=dtype).resize(shape))
     return tensor.fill(value) if value else tensor  # zeros cost no memory until they are written
 
 
@@ -186,7 +199,7 @@ def children(module: _State) -> list[_State]:
     attributes = vars(module)
     if "modules" in attributes and (names := _own_attributes(cast(Any, type(module)))):
         attributes = {name: attributes.get(name) for name in names}
-    return list(dict.fromkeys(_core.instances_among(attributes, ModuleState, "_replicas")))
+    return list(dict.fromkeys(instances_among(attributes, ModuleState, "_replicas")))
 
 
 @functools.lru_cache(256)
@@ -222,15 +235,6 @@ def buffer_names(module: ModuleState, persistent: bool) -> list[str]:
 def stored_names(module: ModuleState) -> list[str]:
     """Its own parameters and persistent buffers: what a file keeps of it."""
     return [*module._parameters, *buffer_names(module, persistent=True)]
-
-
-def mark_weights_of(module: ModuleState) -> None:
-    """Before a copy, which must tell them from other Tensors, whatever they have been `set` to."""
-    for name in (*stored_names(module), *(f"grad_{name}" for name in module._parameters)):
-        if isinstance(tensor := getattr(module, name), Tensor):
-            _core.mark_weights(tensor)
-    for tensor in filter(_core.is_weights, _core.instances_among(vars(module), Tensor, "_replicas")):
-        _core.mark_weights(tensor)  # a view of one
 
 
 def set_own_mode(module: ModuleState, training: bool) -> None:

@@ -1,14 +1,53 @@
-"""Tied parameters, which share memory, get one update from the sum of their gradients."""
+"""What the engine does with parameters: scales, freezing, regularisers and ties.
+
+Tied parameters, which share memory, get one update from the sum of their gradients.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
-from bigdl_lite._core import Tensor, overlap, same_window
-from bigdl_lite._engine.state import ModuleState, Parameter, parameters_of, walk
+from bigdl_lite._core import (
+    Tensor,
+    _whole_storage,
+    from_numpy,
+    is_read_only,
+    keep_ties,
+    keeps_ties,
+    overlap,
+    same_window,
+)
+from bigdl_lite._engine.calls import instances_among
+from bigdl_lite._engine.state import ModuleState, Parameter, parameters_of, settings, stored_names, walk
 
 _Item = TypeVar("_Item")
+
+
+class GradientsSetAside:
+    """Empties a layer's gradients, so that what its backward pass adds can be scaled apart from what was there."""
+
+    def __init__(self, module: ModuleState) -> None:
+        scaled = {layout(each.gradient): each for each in parameters_of([module]) if each.scale != 1}
+        self._earlier = [(each, each.gradient.clone()) for each in scaled.values()]
+        for each in scaled.values():
+            each.gradient.zero()
+
+    def add_scaled(self) -> None:
+        for each, earlier in self._earlier:
+            each.gradient.copy(earlier.add(each.scale, each.gradient) if each.scale else earlier)
+
+
+def regularize(module: ModuleState, done: set[object]) -> None:
+    """Add its regularisers' gradients: once in a pass, at however many places and steps the layer serves."""
+    if settings(module) in done:
+        return
+    done.add(settings(module))
+    for each in parameters_of([module]):
+        regularizer = module._regularizer_of(each.name, each.is_bias)
+        if regularizer is not None and each.scale != 0:
+            regularizer.accumulate(each.value, each.gradient, each.scale)
 
 
 class Trained(NamedTuple):
@@ -35,13 +74,7 @@ class Trained(NamedTuple):
 
 def span(tensor: Tensor) -> tuple[int, int]:
     """Its lowest address, and the one after its highest element."""
-    start = end = tensor._memory[1]
-    size = tensor.dtype.itemsize
-    if tensor.is_contiguous():
-        return start, start + tensor.n_element() * size
-    for length, stride in zip(tensor.shape, tensor.stride(), strict=True):
-        start, end = start + min((length - 1) * stride * size, 0), end + max((length - 1) * stride * size, 0)
-    return start, end + size
+    return tensor._layout.span
 
 
 def overlapping(items: Iterable[_Item], place: Callable[[_Item], tuple[int, int, int]]) -> list[list[_Item]]:
@@ -118,3 +151,32 @@ def trainable(*modules: ModuleState) -> list[Trained]:
 
 def weights_of(module: ModuleState) -> list[Tensor]:
     return list(dict.fromkeys(each.value for each in parameters_of(walk(module))))
+
+
+def _stored_tensors(module: ModuleState) -> list[Tensor]:
+    names = [*stored_names(module), *(f"grad_{name}" for name in module._parameters)]
+    return [tensor for name in names if isinstance(tensor := getattr(module, name), Tensor)]
+
+
+def prepare_ties(module: ModuleState) -> None:
+    """Before pickle or deepcopy, which keep only the marked views of one storage tied."""
+    stored = [tensor for layer in walk(module) for tensor in _stored_tensors(layer) if tensor.n_element()]
+    for group in overlapping(stored, lambda tensor: (0, *span(tensor))):
+        if len({tensor._memory[0] for tensor in group}) > 1:
+            _join_storages(group)
+    for tensor in stored:
+        keep_ties(tensor)
+    for tensor in filter(keeps_ties, instances_among(vars(module), Tensor, "_replicas")):
+        keep_ties(tensor)  # a view of a weight
+
+
+def _join_storages(group: list[Tensor]) -> None:
+    """Tensors of overlapping NumPy views each have a storage. This gives them one, on the same memory."""
+    lowest = group[0]
+    start, end = span(lowest)[0], max(span(tensor)[1] for tensor in group)
+    whole, size = _whole_storage(lowest), lowest.dtype.itemsize
+    first = whole.numpy()[(start - span(whole)[0]) // size :]
+    block = from_numpy(as_strided(first, ((end - start) // size,), (size,)))
+    for tensor in group:
+        if tensor.dtype == block.dtype and is_read_only(tensor) == is_read_only(block):
+            tensor.set(tensor._layout.within(block, start))

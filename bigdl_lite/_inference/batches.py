@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite._core import Generator, Tensor, as_arrays
+from bigdl_lite._core import Generator, Tensor, as_arrays, from_numpy
 from bigdl_lite._engine import checks
 from bigdl_lite._engine.batch import Batch, MixesSamples
+from bigdl_lite._engine.calls import converted_input
 from bigdl_lite._engine.labels import label
 from bigdl_lite._engine.state import memo_of, walk
 from bigdl_lite._engine.tables import Activity, describe, from_user, map_tensors, tensors_of
@@ -21,7 +22,6 @@ from bigdl_lite._inference.exact_ids import require_exact_ids
 from bigdl_lite._inference.prediction import Module, Prediction, discarded, unless_reserved
 from bigdl_lite._inference.samples import LabelledSamples, arrays_of, as_samples, map_arrays
 from bigdl_lite._inference.survey import survey_anew, survey_of, without_samples
-from bigdl_lite.nn._dimensions import join
 
 AUTOMATIC = -1
 _SMALLEST_BATCH, _LARGEST_BATCH = 4, 128
@@ -50,12 +50,11 @@ class _Watching(Prediction):
         self._count = count
         self.users_outputs: list[Activity] = []
 
-    def forward_users(self, module: Module, x: Activity, top: bool = False, borrows: bool = True) -> Activity:
-        output = super().forward_users(module, x, top, borrows)
-        if borrows:  # or else this is the second try of a call that is noted when it returns
-            row_counts = {(self._count,), *(tensor.shape[:1] for tensor in tensors_of(x))} - {()}
-            has_rows = all(tensor.shape[:1] in row_counts for tensor in tensors_of(output))
-            self.users_outputs.append(without_samples(output) if has_rows else None)
+    def forward_users(self, module: Module, x: Activity, is_whole_model: bool) -> Activity:
+        output = super().forward_users(module, x, is_whole_model)
+        row_counts = {(self._count,), *(tensor.shape[:1] for tensor in tensors_of(x))} - {()}
+        has_rows = all(tensor.shape[:1] in row_counts for tensor in tensors_of(output))
+        self.users_outputs.append(without_samples(output) if has_rows else None)
         return output
 
 
@@ -87,7 +86,7 @@ def batches(module: Module, arrays: Any, count: int, batch_size: int) -> list[sl
         input_bytes = sum(array.nbytes for array in arrays_of(arrays))
         sample_bytes = max(input_bytes // count, 1)
         if input_bytes > _UNMEASURED_BYTES or count > _LARGEST_BATCH:
-            no_samples = module._converted_input(map_arrays(itemgetter(slice(0)), arrays))
+            no_samples = converted_input(module, map_arrays(itemgetter(slice(0)), arrays))
             sample_bytes = max(sample_bytes, survey_of(module, no_samples).sample_bytes)
         batch_size = min(max(_ACTIVATION_BYTES // sample_bytes, _SMALLEST_BATCH), _LARGEST_BATCH)
         if batch_size < _LARGEST_BATCH:  # each batch reads all the weights, so none should be short
@@ -113,7 +112,7 @@ def as_target(arrays: Any, output: Activity) -> Activity:
 
 def predict_batch(module: Module, arrays: Any, count: int, trial: bool = False) -> Activity:
     """The output for `count` samples, with a row for each. A `trial` leaves no trace in any random stream."""
-    x, choose = module._converted_input(arrays), discarded if trial else unless_reserved
+    x, choose = converted_input(module, arrays), discarded if trial else unless_reserved
     survey = survey_of(module, x)
     if survey.fault is not None:
         survey = survey_anew(module, x)  # the user may have mended the model
@@ -171,7 +170,7 @@ def _one_by_one(
             raise _depends_on_batch(error) from None
         outputs.append(_with_rows(output, 1, module, sample))
     parts = zip(*map(tensors_of, outputs), strict=True)
-    return map_tensors(lambda first: join(first.empty_instance(), next(parts), 0), outputs[0])
+    return map_tensors(lambda _: from_numpy(np.concatenate(next(parts))), outputs[0])
 
 
 def predict(module: Module, features: Any, batch_size: int = -1) -> Any:

@@ -9,16 +9,14 @@ from typing import Any, TypeAlias
 
 from bigdl_lite._core import (
     Generator,
-    Pass,
-    Tensor,
     _default_generator,
     _generator_choice,
     _stream_for_serving,
     is_native,
 )
-from bigdl_lite._engine.copies import Copier, forget_call, shallow, snapshots
-from bigdl_lite._engine.state import children, settings
-from bigdl_lite._engine.tables import Activity, map_tensors
+from bigdl_lite._engine.calls import Pass, converted_input, forward_within
+from bigdl_lite._engine.copies import has_our_formulas, replica
+from bigdl_lite._engine.tables import Activity
 
 Module: TypeAlias = Any  # which stands on this file
 
@@ -46,60 +44,34 @@ class Prediction(Pass):
     """A pass on replicas, each of which is dropped, with what it computed, as soon as it has run."""
 
     def run(self, module: Module, arrays: Any, choose: Callable[[Generator], Generator]) -> Activity:
-        x = arrays if is_native(arrays) else module._converted_input(arrays)
+        x = as_input(module, arrays)
         self.predicts = self.replicates = True
         token = _generator_choice.set(choose)
         try:
             with self:
-                return self.forward(module, x) if module._is_ours else self.forward_users(module, x, top=True)
+                return self.forward(module, x, is_whole_model=True)
         finally:
             _generator_choice.reset(token)
 
-    def forward(self, module: Module, x: Activity) -> Activity:
-        if module._is_ours and "update_output" not in module.__dict__:
-            twin = shallow(module)
-            forget_call(twin, True)
-            twin._training = False
-            output = twin._forward(x, self)
+    def forward(self, module: Module, x: Activity, is_whole_model: bool = False) -> Activity:
+        if has_our_formulas(module):
+            output = self.forward_ours(module, x)
         else:
-            output = self.forward_users(module, x)
+            output = self.forward_users(module, x, is_whole_model)
         self.last_result = self.last_arguments = None
         return output
 
-    def forward_users(self, module: Module, x: Activity, top: bool = False, borrows: bool = True) -> Activity:
-        copier = Copier(predicts=True, borrows=borrows and not settings(module).writes_large_arrays)
-        twins = snapshots(module, copier)
-        for twin in twins.values():
-            forget_call(twin, twin._is_ours)
-            twin._training = False
-        before = {each: vars(twin).copy() for each, twin in twins.items() if not each._is_ours}
-        given = map_tensors(Tensor.clone, x) if copier.has_borrowed else x  # a second try needs it unchanged
-        try:
-            self.stand_ins = twins
-            output = twins[module].forward(given) if top else twins[module]._forward(given, self)
-        except Exception:
-            if not copier.has_borrowed:
-                raise
-            output = self.forward_users(module, x, top, borrows=False)
-            settings(module).writes_large_arrays = True
-            return output
-        finally:
-            self.stand_ins = None
-        for each, attributes in before.items():
-            _keep_growth(each, twins[each], attributes)
-        return output
+    def forward_ours(self, module: Module, x: Activity) -> Activity:
+        twin = replica(module, from_pool=True)
+        twin._training = False
+        return forward_within(twin, x, self)
 
-
-def _keep_growth(module: Module, twin: Module, before: dict[str, Any]) -> None:
-    """A layer that makes its weights or children in its first call keeps them, if that was a prediction."""
-    if len({*twin._parameters, *twin._buffers, *children(twin)}) > len(
-        {*module._parameters, *module._buffers, *children(module)}
-    ):
-        changed = {
-            name for name, value in vars(twin).items() if name not in before or value is not before[name]
-        }
-        for name in (changed | {"_parameters", "_buffers"}) - {"output", "_input_shapes"}:
-            setattr(module, name, getattr(twin, name))
+    def forward_users(self, module: Module, x: Activity, is_whole_model: bool) -> Activity:
+        """The model's own `forward` runs, since a user may have overridden that."""
+        twin = replica(module)
+        for layer in twin._last_call.replica_of.replicas.values():
+            layer._training = False
+        return twin.forward(x) if is_whole_model else forward_within(twin, x, self)
 
 
 def discarded(_: Generator) -> Generator:
@@ -113,7 +85,7 @@ def predicted(module: Module, x: Any) -> Activity:
 
 def as_input(module: Module, value: Any) -> Activity:
     """Arrays as the Tensors that `forward` would make of them."""
-    return value if is_native(value) else module._converted_input(value)
+    return value if is_native(value) else converted_input(module, value)
 
 
 @contextlib.contextmanager

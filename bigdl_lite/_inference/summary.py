@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from bigdl_lite._core import shapes
@@ -50,34 +51,33 @@ class Summary:
         return "\n".join([*lines, f"{counts}; {self.seconds * 1e3:.3g} ms"])
 
 
-def _lists_children(module: Module) -> bool:
-    return bool(module._lists_children and module._is_ours)
-
-
 class _Timing(Prediction):
     def __init__(self) -> None:
         super().__init__(())
         self.uses: list[tuple[Module, Any, float]] = []
+        self.joiners: set[Module] = (
+            set()
+        )  # the containers that have a row for joining their children's outputs
         self.is_timing = False
 
-    def _timed(
-        self, run: Callable[..., Activity], module: Module, *arguments: Any, **options: Any
-    ) -> Activity:
+    def _timed(self, run: Callable[[], Activity], module: Module, lists_children: bool) -> Activity:
         if self.is_timing:
-            return run(module, *arguments, **options)
-        self.is_timing, earlier, started = not _lists_children(module), len(self.uses), time.perf_counter()
-        output = run(module, *arguments, **options)
+            return run()
+        self.is_timing, earlier, started = not lists_children, len(self.uses), time.perf_counter()
+        output = run()
         seconds = time.perf_counter() - started - sum(each for *_, each in self.uses[earlier:])
-        if self.is_timing or module._joins_outputs:
+        if not lists_children or module._joins_outputs:
             self.uses.append((module, shapes(output), seconds))
+        if lists_children:
+            self.joiners.add(module)
         self.is_timing = False
         return output
 
-    def forward(self, module: Module, x: Activity) -> Activity:
-        return self._timed(super().forward, module, x)
+    def forward_ours(self, module: Module, x: Activity) -> Activity:
+        return self._timed(partial(super().forward_ours, module, x), module, module._lists_children)
 
-    def forward_users(self, module: Module, *arguments: Any, **options: Any) -> Activity:
-        return self._timed(super().forward_users, module, *arguments, **options)
+    def forward_users(self, module: Module, x: Activity, is_whole_model: bool) -> Activity:
+        return self._timed(partial(super().forward_users, module, x, is_whole_model), module, False)
 
 
 def _count(wholes: list[Trained]) -> int:
@@ -94,7 +94,7 @@ def summarize(model: Module, example: Any) -> Summary:
         timing.run(model, example, discarded)
     times = [min(seconds for *_, seconds in uses) for uses in zip(*(run.uses for run in runs), strict=True)]
     rows = [
-        Row(module, shape, 0 if _lists_children(module) else _all_parameters(module), seconds / sum(times))
+        Row(module, shape, 0 if module in runs[0].joiners else _all_parameters(module), seconds / sum(times))
         for (module, shape, _), seconds in zip(runs[0].uses, times, strict=True)
     ]
     return Summary(rows, _all_parameters(model), _count(trainable(model)), sum(times))

@@ -59,16 +59,16 @@ class _Surveying(Prediction):
         self.survey = Survey()
         self._users_outputs = iter(users_outputs)
 
-    def forward_users(self, *_: Any, **__: Any) -> Activity:
+    def forward_users(self, module: Module, x: Activity, is_whole_model: bool) -> Activity:
         output = next(self._users_outputs, None)
         if output is None or not self.survey.samples_lead:
             raise _AtUsersLayer
         return output
 
-    def forward(self, module: Module, x: Activity) -> Activity:
+    def forward(self, module: Module, x: Activity, is_whole_model: bool = False) -> Activity:
         if isinstance(x, Tensor) and _sample_axes(x) != [0]:
             self.survey.exceptions.add(settings(module))
-        output = super().forward(module, x)
+        output = super().forward(module, x, is_whole_model)
         computes = module._replicas is None and not module._ignores_values
         must_have_samples = computes and all(map(_sample_axes, tensors_of(x)))
         for tensor in tensors_of(output):

@@ -38,6 +38,9 @@ class _Listener:
     def escaped(self, tensor: Tensor, how: str) -> None:
         pass
 
+    def detached(self, tensor: Tensor) -> None:
+        pass
+
     def called(
         self,
         name: str,

@@ -65,8 +65,8 @@ def _deep_copy(model: Module) -> Module:
             if tensor.n_element():
                 if storage not in storages:
                     storages[storage] = _core._whole_storage(tensor).clone()
-                    if _core.is_weights(tensor):
-                        _core.mark_weights(storages[storage])
+                    if _core.keeps_ties(tensor):
+                        _core.keep_ties(storages[storage])
                 memo[id(tensor)] = _core.same_window(tensor, _core._whole_storage(tensor), storages[storage])
     try:
         return copy.deepcopy(model, memo)

@@ -122,11 +122,11 @@ cdef object operate(Op op, Tensor x, other, bint swapped=False):
     if not is_operand(other):
         return NotImplemented
     if not swapped and is_number(other):
-        return with_number(op, allocate(x.layout.dtype, x.layout.ndim, x.layout.shape, False), x, other)
+        return with_number(op, new_result(x.layout.dtype, x.layout.ndim, x.layout.shape), x, other)
     cdef Tensor y = as_operand(other, x.layout.dtype)
     cdef int64_t shape[8]
     cdef int ndim = broadcast_shapes(&x.layout, &y.layout, shape)
-    cdef Tensor out = allocate(x.layout.dtype, ndim, shape, False)
+    cdef Tensor out = new_result(x.layout.dtype, ndim, shape)
     # An operand with all of the result's elements differs from it by leading 1s at most: pairing is right.
     return op.apply(out, y, x) if swapped else op.apply(out, x, y)
 
@@ -169,4 +169,4 @@ cdef object multiply_matrices(Tensor a, Tensor b):
 cdef Tensor empty_like_shape(Tensor model, tuple sizes):
     cdef int64_t shape[8]
     cdef int ndim = read_sizes((sizes,), shape)
-    return allocate(model.layout.dtype, ndim, shape, False)
+    return new_result(model.layout.dtype, ndim, shape)

@@ -1,7 +1,7 @@
-# Who may write to a layer's buffer, a Tensor or a table: the layer, until its caller has a claim on it.
+# Who may write to a reused buffer, a Tensor or a table: its holder, until a caller has a claim on it.
 
 
-cdef emptied(value, bint from_pool=False):
+cpdef emptied(value, bint from_pool=False):
     """Empty Tensors with the same nesting and types."""
     if not isinstance(value, Tensor):
         return [emptied(item, from_pool) for item in value] if isinstance(value, (list, tuple)) else value
@@ -9,13 +9,6 @@ cdef emptied(value, bint from_pool=False):
     empty.layout.dtype = (<Tensor>value).layout.dtype
     empty.from_pool = from_pool
     return empty
-
-
-def empty_buffers(dict attributes not None, dict buffers not None, bint from_pool=False):
-    """Give a layer's attributes new buffers, in place of those that aren't persistent."""
-    for name, persistent in buffers.items():
-        if not persistent:
-            attributes[name] = emptied(attributes[name], from_pool)
 
 
 cdef bint is_still_aliased(value) except -1:
@@ -36,10 +29,10 @@ cpdef writable(buffer, given):
     """The buffer, or an empty one if a caller holds it as an array, or has handed it back within `given`."""
     if is_still_aliased(buffer):
         return emptied(buffer, True)
-    return emptied(buffer) if overlap(buffer, given) else buffer
+    return emptied(buffer) if is_read_only(buffer) or overlap(buffer, given) else buffer
 
 
-cdef without_large(value):
+cpdef without_large(value):
     """The same nesting, in which each large Tensor is an empty one that will take its memory from the pool."""
     if not isinstance(value, Tensor):
         return [without_large(item) for item in value] if isinstance(value, (list, tuple)) else value
@@ -48,6 +41,17 @@ cdef without_large(value):
         return value
     storage.pooled = storage.owner is None
     return emptied(value, True)
+
+
+cpdef bint is_read_only(value) except -1:
+    """Whether this Tensor is, or any in this table."""
+    if isinstance(value, Tensor):
+        return (<Tensor>value).read_only
+    if isinstance(value, (list, tuple)):
+        for item in value:
+            if is_read_only(item):
+                return True
+    return False
 
 
 def is_exclusive(Tensor tensor not None):

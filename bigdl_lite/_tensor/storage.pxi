@@ -13,7 +13,8 @@ cdef enum:
     HUGE_PAGE_BYTES = 1 << 21
     STAGGER_BYTES = 576  # large buffers start at different offsets in a page, against 4 KiB aliasing
     STAGGER_STEPS = 7
-    MOST_POOLED = 8
+    MOST_POOLED = 64
+    POOLED_AFTER_A_MISS = 8  # a pool that holds more, and nothing that fits, gives its oldest block back
     MOST_POOLED_BYTES = 1 << 29
     MOST_OVERSIZE = 4  # a block may be this many times what is asked for
 
@@ -22,12 +23,13 @@ cdef struct Block:
     char *data
     int64_t nbytes
 
-# The buffer pool: dropped memory of predictions and of returned arrays, oldest first. Fresh pages would fault.
+# The buffer pool: dropped memory of new results and of returned arrays, oldest first. Fresh pages would fault.
 cdef Block pool[MOST_POOLED]
 cdef int pool_count = 0
 cdef int64_t pool_bytes = 0
 cdef unsigned large_allocations = 0
 cdef int64_t allocations = 0
+cdef int64_t storage_count = 0
 
 
 cdef Block take_from_pool(int index) noexcept:
@@ -55,11 +57,17 @@ cdef class Storage:
     """Memory of our own, or a reference to the array that owns it."""
 
     cdef Block block
+    cdef int64_t serial
     cdef object owner
     cdef object pages  # the mapping that holds its memory, if the block has no allocation
     cdef bint pooled  # its memory goes to the pool
     cdef bint aliased  # by a returned array, which its holder may keep
-    cdef bint holds_weights  # so replicas share its views
+    cdef bint has_ties  # so copies keep its marked views together
+
+    def __cinit__(self):
+        global storage_count
+        storage_count += 1
+        self.serial = storage_count
 
     def __dealloc__(self):
         if self.pooled and self.pages is None and LARGE_BYTES <= self.block.nbytes <= MOST_POOLED_BYTES:
@@ -84,6 +92,8 @@ cdef Storage new_storage(int64_t nbytes, bint zeroed, bint pooled=False):
         if best >= 0:
             storage.block = take_from_pool(best)
             return storage
+        if pool_count > POOLED_AFTER_A_MISS:
+            free(take_from_pool(0).allocation)
         large_allocations += 1
         offset = large_allocations % STAGGER_STEPS * STAGGER_BYTES
     cdef size_t size = nbytes + offset + ALIGNMENT

@@ -1,4 +1,4 @@
-# What every module call does with its Tensor or table. These run so often that they are compiled.
+# Tables: lists of Tensors and of further tables.
 
 
 cpdef shapes(value):
@@ -56,6 +56,45 @@ cpdef bint overlap(first, second):
             if overlap(item, second):
                 return True
     return False
+
+
+cpdef snapshot_views(value):
+    """Views that keep their shapes and memory, whatever happens to the given Tensors."""
+    return (<Tensor>value).alias() if isinstance(value, Tensor) else [snapshot_views(item) for item in value]
+
+
+cpdef read_only(value):
+    """Views that nothing can write through."""
+    if not isinstance(value, Tensor):
+        return [read_only(item) for item in value]
+    cdef Tensor view = (<Tensor>value).alias()
+    view.read_only = True
+    return view
+
+
+def separate_view(Tensor tensor not None):
+    """A read-only view that counts as a storage of its own. An expanded Tensor's elements are copied for that."""
+    cdef Tensor view = share_array(array_of(tensor.clone() if bdl_overlaps_itself(&tensor.layout) else tensor))
+    view.read_only = True
+    return view
+
+
+cpdef bint same_values(first, second) except -1:
+    """Whether two Tensors, or tables, have the same shapes, types and bits."""
+    if not isinstance(first, Tensor) or not isinstance(second, Tensor):
+        if not has_shapes(first, second):
+            return False
+        for pair in zip(first, second):
+            if not same_values(pair[0], pair[1]):
+                return False
+        return True
+    cdef Tensor a = first, b = second
+    if a.layout.dtype != b.layout.dtype or not bdl_same_shape(&a.layout, &b.layout):
+        return False
+    if bdl_count(&a.layout) == 0 or layout_of(a).has_elements_of(layout_of(b)):
+        return True
+    a, b = a.contiguous(), b.contiguous()
+    return memcmp(a.layout.data, b.layout.data, bdl_count(&a.layout) * bdl_item_size(a.layout.dtype)) == 0
 
 
 def as_tensor(data, dtype):

@@ -1,20 +1,21 @@
 # Views of one storage that stay so in a copy. Any other Tensor is copied by its own elements.
 
 
-def mark_weights(Tensor tensor not None):
-    """Note that it is a layer's parameter, gradient or statistic, or the layer's view of one, and return it."""
-    tensor.belongs_to_layer = True
+def keep_ties(Tensor tensor not None):
+    """Have copies keep it tied to the other marked views of its storage, and return it."""
+    tensor.copies_tied = True
     if tensor.storage is not None:
-        tensor.storage.holds_weights = True
+        tensor.storage.has_ties = True
     return tensor
 
 
-cpdef bint is_weights(Tensor tensor):
-    return tensor.storage is not None and tensor.storage.holds_weights
+cpdef bint keeps_ties(Tensor tensor):
+    """Whether any view of its storage has been marked."""
+    return tensor.storage is not None and tensor.storage.has_ties
 
 
 cdef bint may_be_tied(Tensor tensor):
-    if not tensor.belongs_to_layer or bdl_count(&tensor.layout) == 0:
+    if not tensor.copies_tied or bdl_count(&tensor.layout) == 0:
         return False
     return not (tensor.is_exclusive() and bdl_is_contiguous(&tensor.layout))
 
@@ -82,8 +83,8 @@ cdef tuple reduce_tied(Tensor tensor):
     cdef _Whole whole = _Whole()
     whole.tensor = _whole_storage(tensor)
     whole = wholes.setdefault((<uintptr_t>whole.tensor.layout.data, whole.tensor.shape, tensor.dtype), whole)
-    return _weights_window, (whole, offset_in(tensor, whole.tensor), tensor.shape, tensor.stride())
+    return _tied_window, (whole, offset_in(tensor, whole.tensor), tensor.shape, tensor.stride())
 
 
-def _weights_window(*arguments):
-    return mark_weights(window(*arguments))
+def _tied_window(*arguments):
+    return keep_ties(window(*arguments))

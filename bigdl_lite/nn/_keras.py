@@ -68,8 +68,8 @@ class InternalParameter(_Unaffected, Weighted):
         return _ops.copy(self.output.resize_as(self.weight), self.weight)
 
     def acc_grad_parameters(self, x: Activity, grad_output: Tensor) -> None:
-        if self.scale_w:
-            _ops.sum_to(self.grad_weight, grad_output, beta=1, alpha=self.scale_w)
+        if self.trainable:
+            _ops.sum_to(self.grad_weight, grad_output, beta=1)
 
 
 def _numbers(name: str, value: Any) -> Any:
@@ -189,14 +189,14 @@ class InternalTimeDistributed(Folding):
             raise ValueError("expected a table of shapes (N, T, features, ...)")
         return [self._fold(Tensor(), entry, entry.shape[:2]) for entry in x]
 
-    def _compose(self, x: Activity) -> Tensor:
+    def update_output(self, x: Activity) -> Tensor:
         y = self._forward_child(0, self.model, self._folded(x))
         for entry in x if isinstance(y, Tensor) else ():
             if y.shape[:1] == (entry.size(0) * entry.size(1),):
                 return reshaped(self.output, y, (*entry.shape[:2], *y.shape[1:]))
         raise ValueError(f"its module must give a row for each step, but gave {describe(y)}")
 
-    def _differentiate(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
+    def _backward(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
         folded = reshaped(None, grad_output, self._output_of(0, self.model).shape)
         gradients = self._backward_child(0, self.model, self._folded(x), folded, to_input, to_weights)
         if not to_input:

@@ -2,43 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Tensor, current_pass
+from bigdl_lite._core import Tensor
 from bigdl_lite._engine.initializers import Given
-from bigdl_lite._engine.state import parameters_of, settings
 from bigdl_lite.nn.initialization import InitializationMethod, RandomUniform, VariableFormat
 from bigdl_lite.nn.module import Module
-
-
-def regularize(module: Module, **others: Any) -> None:
-    """Add the regularisers' gradients: once in a pass, at however many places and steps the layer serves.
-
-    `others` are the regularisers of parameters that follow neither `wRegularizer` nor `bRegularizer`.
-    """
-    if module.wRegularizer is None and module.bRegularizer is None and not others:
-        return
-    if (now := current_pass()) is not None:
-        if settings(module) in now.penalized:
-            return
-        now.penalized.add(settings(module))
-    for each in parameters_of([module]):
-        regularizer = others.get(each.name, module.bRegularizer if each.is_bias else module.wRegularizer)
-        if regularizer is not None and each.scale != 0:
-            regularizer.accumulate(each.value, each.gradient, each.scale)
-
-
-class JointBackward(Module):
-    """The halves of its backward pass share work, so a subclass writes `_differentiate` for both."""
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Any:
-        return self._differentiate(x, grad_output, True, False)
-
-    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        self._differentiate(x, grad_output, False, True)
 
 
 class Weighted(Module):
@@ -90,5 +61,5 @@ class Weighted(Module):
 
     def _accumulate_bias(self, grad_output: Tensor, *shape: int) -> None:
         """`shape` is the bias's as it broadcasts to the output."""
-        if self.grad_bias is not None and self.scale_b != 0:
-            _ops.sum_to(self.grad_bias.view(shape), grad_output, beta=1, alpha=self.scale_b)
+        if self.grad_bias is not None:
+            _ops.sum_to(self.grad_bias.view(shape), grad_output, beta=1)

@@ -19,7 +19,6 @@ from bigdl_lite._engine.buffers import constant
 from bigdl_lite._engine.declarations import argument, declared, flag, integer, level, number, sizes
 from bigdl_lite._engine.state import parameters_of, skip_draws
 from bigdl_lite.nn import _dimensions
-from bigdl_lite.nn._weighted import JointBackward
 from bigdl_lite.nn.initialization import (
     ConstInitMethod,
     InitializationMethod,
@@ -369,11 +368,8 @@ class PReLU(Module):
         return _ops.bend(self.grad_input.resize_as(x), x, grad_output, self._fit(self.weight, x))
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        if self.scale_w:
-            below = _ops.clamp(self._below.resize_as(x), x, -math.inf, 0)
-            _ops.sum_product_to(
-                self._fit(self.grad_weight, x), grad_output, below, beta=1, alpha=self.scale_w
-            )
+        below = _ops.clamp(self._below.resize_as(x), x, -math.inf, 0)
+        _ops.sum_product_to(self._fit(self.grad_weight, x), grad_output, below, beta=1)
 
 
 @declared
@@ -409,7 +405,7 @@ def _axes(name: str, value: object) -> list[int] | None:
 
 
 @declared
-class SReLU(JointBackward):
+class SReLU(Module):
     """y = x between two trained thresholds, with a trained slope beyond each. x is (N, *input_shape).
 
     The thresholds are `t_left` and `t_left + |t_right|`, and the slopes `a_left` and `a_right`. Each has a
@@ -450,7 +446,7 @@ class SReLU(JointBackward):
             raise ValueError(f"expected shape (N, {', '.join(wanted)})")
         return _ops.srelu(self.output.resize_as(x), x, *(each.value for each in parameters_of([self])))
 
-    def _differentiate(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Tensor:
+    def _backward(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Tensor:
         parameters, (unwanted, *terms) = list(parameters_of([self])), self._terms.resize(5, *x.shape)
         grad_input: Tensor = self.grad_input.resize_as(x) if to_input else unwanted
         _ops.srelu_backward(grad_input, *terms, x, *(each.value for each in parameters), grad_output)

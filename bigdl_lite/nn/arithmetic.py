@@ -22,7 +22,6 @@ from bigdl_lite._engine.declarations import (
 )
 from bigdl_lite._engine.tables import joint_shape, unpack_table
 from bigdl_lite.nn import _dimensions
-from bigdl_lite.nn._weighted import regularize
 from bigdl_lite.nn.initialization import RandomUniform, VariableFormat
 from bigdl_lite.nn.module import Module
 
@@ -52,9 +51,11 @@ class Add(Module):
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         _ops.add_bias_gradient(self.grad_bias, grad_output, self.scale_b)
 
-    def _differentiate(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Any:
-        if not (to_input and to_weights):
-            return super()._differentiate(x, grad_output, to_input, to_weights)
+    def _backward(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Any:
+        if not to_weights:
+            return self.update_grad_input(x, grad_output) if to_input else None
+        if not to_input:
+            return self.acc_grad_parameters(x, grad_output)
         return _ops.add_bias_backward(self.grad_input.resize_as(x), self.grad_bias, grad_output, self.scale_b)
 
 
@@ -130,9 +131,8 @@ def _fitted(layer: Module, parameter: Tensor, x: Tensor, behind_batch: bool, fir
 
 
 def _add_bias_gradient(layer: CAdd | Scale, grad_output: Tensor) -> None:
-    if layer.scale_b:
-        grad_bias = _fitted(layer, layer.grad_bias, grad_output, behind_batch=False)
-        _ops.sum_to(grad_bias, grad_output, beta=1, alpha=layer.scale_b)
+    grad_bias = _fitted(layer, layer.grad_bias, grad_output, behind_batch=False)
+    _ops.sum_to(grad_bias, grad_output, beta=1)
 
 
 class _Scaling(Module):
@@ -149,9 +149,7 @@ class _Scaling(Module):
         return _ops.cmul(self.grad_input.resize_as(x), grad_output, self._fit(self.weight, x))
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        if self.scale_w:
-            _ops.sum_product_to(self._fit(self.grad_weight, x), grad_output, x, beta=1, alpha=self.scale_w)
-        regularize(self)
+        _ops.sum_product_to(self._fit(self.grad_weight, x), grad_output, x, beta=1)
 
 
 @declared
@@ -172,7 +170,6 @@ class CAdd(Module):
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         _add_bias_gradient(self, grad_output)
-        regularize(self)
 
 
 @declared

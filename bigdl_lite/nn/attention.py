@@ -122,7 +122,7 @@ class Attention(Composed):
         joined = chain(MM(dtype=dtype), _JoinHeads(heads, dtype=dtype), _dense(size, size, False, dtype))
         self.body = Model([x, y, bias], joined([weights, value]))
 
-    def _compose(self, x: Activity) -> Activity:
+    def update_output(self, x: Activity) -> Activity:
         queries, keys, bias = unpack_table(x, "x", "y", "bias")
         if queries.dim() != 3 or keys.dim() != 3:
             raise ValueError(f"expected x and y of shape (N, T, {self.hidden_size})")
@@ -132,7 +132,7 @@ class Attention(Composed):
         )
         if not fits:
             raise ValueError(f"the bias must broadcast to the scores' shape {scores}")
-        return super()._compose(x)
+        return super().update_output(x)
 
 
 @declared
@@ -242,6 +242,6 @@ class Transformer(Composed):
             node = residual(node, FeedForwardNetwork(size, self.filter_size, self.relu_dropout, dtype=dtype))
         self.body = Model(words, LayerNormalization(size, dtype=dtype)(node))
 
-    def _compose(self, x: Activity) -> Activity:
+    def update_output(self, x: Activity) -> Activity:
         _dimensions.require_layout(x, "NT")
-        return super()._compose(x)
+        return super().update_output(x)

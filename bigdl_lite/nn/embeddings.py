@@ -15,7 +15,6 @@ from bigdl_lite._engine.declarations import argument, declared, flag, integer, n
 from bigdl_lite._engine.tables import Activity, from_user
 from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn._across_batch import AcrossBatch, gathering
-from bigdl_lite.nn._weighted import regularize
 from bigdl_lite.nn.initialization import RandomNormal
 
 __all__ = ["LookupTable"]
@@ -96,14 +95,12 @@ class LookupTable(AcrossBatch):
         return grad_input.zero()
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        if self.scale_w != 0:
-            by_frequency = self.should_scale_grad_by_freq
-            if by_frequency and (gather := gathering.get()):
-                every = np.concatenate(gather(self, False, x.numpy().ravel()))
-                grad_output, by_frequency = self._divided_by_uses(x, grad_output, every), False
-            options = self._zero_index(), self.padding_value, self.scale_w, by_frequency
-            _ops.lookup_backward(self.grad_weight, x, grad_output, *options)
-        regularize(self)
+        by_frequency = self.should_scale_grad_by_freq
+        if by_frequency and (gather := gathering.get()):
+            every = np.concatenate(gather(self, False, x.numpy().ravel()))
+            grad_output, by_frequency = self._divided_by_uses(x, grad_output, every), False
+        options = self._zero_index(), self.padding_value, 1, by_frequency
+        _ops.lookup_backward(self.grad_weight, x, grad_output, *options)
 
     def _divided_by_uses(self, x: Tensor, grad_output: Tensor, every: NDArray[Any]) -> Tensor:
         """`every` has the indices of the whole batch, of which x is a part."""

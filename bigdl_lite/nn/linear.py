@@ -14,7 +14,7 @@ from bigdl_lite._engine.declarations import (
     regularizer,
 )
 from bigdl_lite.nn._dimensions import as_batch
-from bigdl_lite.nn._weighted import Weighted, regularize
+from bigdl_lite.nn._weighted import Weighted
 from bigdl_lite.nn.initialization import VariableFormat
 
 __all__ = ["Linear"]
@@ -58,8 +58,6 @@ class Linear(Weighted):
         return grad_input
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        if self.scale_w != 0:
-            gradients, rows = as_batch(grad_output, 2), as_batch(x, 2)
-            _ops.addmm(self.grad_weight, gradients.t(), rows, beta=1, alpha=self.scale_w)
+        gradients, rows = as_batch(grad_output, 2), as_batch(x, 2)
+        _ops.addmm(self.grad_weight, gradients.t(), rows, beta=1)
         self._accumulate_bias(grad_output, -1)
-        regularize(self)

@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 
 import bigdl_lite
 from bigdl_lite import _core, _inference
-from bigdl_lite._core import Pass, Tensor, is_native
-from bigdl_lite._engine import checks
-from bigdl_lite._engine.copies import Replicated, forget_call, forget_redirection
+from bigdl_lite._core import Tensor
+from bigdl_lite._engine import calls, checks, derivation
+from bigdl_lite._engine.copies import shallow
 from bigdl_lite._engine.declarations import camel_case
 from bigdl_lite._engine.initializers import Given
-from bigdl_lite._engine.labels import converted, label, locate, same_value, value_of
+from bigdl_lite._engine.labels import label, locate, same_value, value_of
 from bigdl_lite._engine.repeats import ChildCalls
 from bigdl_lite._engine.state import (
     Declaration,
@@ -29,7 +29,16 @@ from bigdl_lite._engine.state import (
     walk,
 )
 from bigdl_lite._engine.tables import Activity, describe, from_user, tensors_of
-from bigdl_lite._engine.weights import layout, trainable, trained, weights_of
+from bigdl_lite._engine.views import move_views
+from bigdl_lite._engine.weights import (
+    GradientsSetAside,
+    layout,
+    prepare_ties,
+    regularize,
+    trainable,
+    trained,
+    weights_of,
+)
 from bigdl_lite._inference.samples import is_from_spark
 from bigdl_lite._inference.summary import Summary, summarize
 from bigdl_lite._refusal import refusal
@@ -40,52 +49,53 @@ if TYPE_CHECKING:
 
 __all__ = ["Module"]
 
-_FORMULAS = ("forward", "update_output", "update_grad_input", "acc_grad_parameters")
-
 
 class Module(ModuleState):
-    """A layer or a container. Call `forward` and `backward`; in a subclass, write the three Scala methods.
+    """A layer or a container. Call `forward` and `backward`; in a subclass, write `update_output`.
 
     Tensors in give Tensors out: the module's own buffers, which its next call reuses. Arrays or lists in give
     arrays out, which are the caller's. A list or tuple of arrays or Tensors is a table.
     """
 
-    _is_ours: ClassVar[bool] = False  # whether we wrote all its formulas, and so know what they touch
-    _keeps_output: ClassVar[bool] = False  # whether one of ours reads `output` in backward
-    _lists_children: ClassVar[bool] = False  # whether `summary` has rows for its children, and none for it
-    _joins_outputs: ClassVar[bool] = False  # whether it has one for it even so
-    _is_source: ClassVar[bool] = False  # whether a graph runs it without an input
-    _ignores_values: ClassVar[bool] = False  # whether its output depends on the input's shape at most
-    _takes_indices: ClassVar[bool] = False  # whether it looks rows up by its input's values
-    _is_redirected = False  # whether backward must choose among several calls
-    _replicas: dict[object, Module] | None = None  # by place, in one that runs other layers
+    # What one of our layers tells the engine about itself.
+    _keeps_output: ClassVar[bool] = False  # its written backward pass reads `output`
+    _is_source: ClassVar[bool] = False  # a graph runs it without an input
+    _ignores_values: ClassVar[bool] = False  # its output depends on the input's shape at most
+    _takes_indices: ClassVar[bool] = False  # it looks rows up by its input's values
+    _has_third_regularizer: ClassVar[bool] = False  # which `_regularizer_of` gives
+    _lists_children: ClassVar[bool] = False  # `summary` has rows for its children, and none for it
+    _joins_outputs: ClassVar[bool] = False  # `summary` has a row for it even so
 
     def __init_subclass__(cls) -> None:
-        writers = (str(getattr(getattr(cls, name), "__module__", "")) for name in _FORMULAS)
-        cls._is_ours = all(writer.startswith("bigdl_lite.nn.") for writer in writers)
+        derivation.prepare_class(cls, Module)
 
     # ---- What a subclass writes ----
 
     def update_output(self, x: Activity, /) -> Activity:
-        """Compute and return the output, usually in `self.output`."""
+        """Compute and return the output. Unless you write the next two, the gradients are derived from it."""
         raise NotImplementedError("it has no update_output")
 
     def update_grad_input(self, x: Activity, grad_output: Activity, /) -> Activity:
-        """Compute and return the input's gradient, usually in `self.grad_input`."""
-        raise NotImplementedError("it has no backward pass")
+        """Compute and return the input's gradient."""
+        return self._backward(x, grad_output, True, False)
 
     def acc_grad_parameters(self, x: Activity, grad_output: Activity, /) -> None:
-        """Add to the parameters' gradients, times `scale_w` or `scale_b`."""
+        """Add to the parameters' gradients. Freezing, scales and regularisers are applied for you."""
+        self._backward(x, grad_output, False, True)
+
+    def _backward(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
+        """Both of those at once. One of our layers writes this in their place if they would share work."""
+        return derivation.derived_backward(self, grad_output, to_input, to_weights)
 
     # ---- What callers use ----
 
     def forward(self, input: Any) -> Any:
         """The output for this input."""
-        return _core.forward(self, input)
+        return calls.forward(self, input)
 
     def backward(self, input: Any, grad_output: Any) -> Any:
         """The input's gradient, for the last `forward`. The parameters' gradients accumulate."""
-        return _core.backward(self, input, grad_output)
+        return calls.backward(self, input, grad_output)
 
     def __call__(self, x: Any = None) -> Node:
         """A graph node that feeds this layer from a node, or from a list of nodes."""
@@ -282,12 +292,11 @@ class Module(ModuleState):
 
     def is_training(self) -> bool:
         """Whether it is in training mode, as a new module is."""
-        now = _core.current_pass()
-        return (now.stand_ins.get(self, self) if now and now.stand_ins else self)._training
+        return bool(calls.stand_in_for(self)._training)
 
     def clear_state(self) -> Self:
         """Drop the output, the input gradient and all that `forward` kept for `backward`."""
-        forget_call(self, buffers=self._buffers)
+        calls.forget_call(self, buffers=self._buffers)
         for child in children(self):
             child.clear_state()
         return self
@@ -314,51 +323,38 @@ class Module(ModuleState):
     def __repr__(self) -> str:
         return label(self)
 
-    # ---- The way through a module, and what it calls: see _tensor/modules.pxi ----
+    def __getstate__(self) -> dict[str, Any]:
+        """The model, and nothing of its last call."""
+        prepare_ties(self)
+        twin = shallow(self)
+        calls.forget_call(twin)
+        if self._filled_buffers is not None:  # a user's layer that has run
+            filled_by_calls = {
+                name: kept for name, kept in self._buffers.items() if name not in self._filled_buffers
+            }
+            calls.forget_call(twin, buffers=filled_by_calls)
+        return vars(twin)
 
-    _forward, _backward = _core.forward_within, _core.backward_within
-    _locate, _forget_redirection = locate, forget_redirection
+    # ---- The hooks that _engine/calls.pyx calls for all that is rare ----
 
-    def _converted_input(self, value: Any) -> Activity:
-        return converted(self, self._checked_input, value)
+    _locate = locate
+    _record, _call_parent = derivation.record, derivation.call_parent
+    _new_child_calls = ChildCalls
+    _move_views = move_views
+    _regularize = regularize
+    _require_exact_ids = _inference.require_exact_ids_for
 
-    def _checked_input(self, value: Any) -> Activity:
-        x = self._convert_input(value)
-        if self._replicas is not None or not self._is_ours:  # a lone table checks its own indices
-            _inference.require_exact_ids_for(self, x)
-        return x
-
-    def _converted_gradient(self, value: Any) -> Activity:
-        dtype = next(tensors_of(self.output), self).dtype
-        return converted(self, lambda given: from_user(given, dtype), value)
-
-    def _users_output(self, x: Activity, now: Pass) -> Activity:
-        with Pass(()) as inner:
-            inner.child_calls = None if now.predicts else ChildCalls()
-            return _require_native("update_output", self.update_output(x))
-
-    def _users_gradient(
-        self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool
-    ) -> Activity:
-        with Pass(()):
-            return _require_native(
-                "update_grad_input", Module._differentiate(self, x, grad_output, to_input, to_weights)
-            )
-
-    def _compose(self, x: Activity) -> Activity:
-        """`update_output` of one that runs other layers."""
-        raise NotImplementedError("it has no update_output")
-
-    def _differentiate(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
-        """The halves of `backward`. One of our layers may do them together."""
-        if to_input:
-            self.grad_input = self.update_grad_input(x, grad_output)
-        if to_weights:
-            self.acc_grad_parameters(x, grad_output)
-        return self.grad_input
+    def _set_gradients_aside(self) -> GradientsSetAside:
+        return GradientsSetAside(self)
 
     def _convert_input(self, value: Any) -> Activity:
         return from_user(value, self.dtype)
+
+    def _convert_gradient(self, value: Any) -> Activity:
+        return from_user(value, next(tensors_of(self.output), self).dtype)
+
+
+derivation.prepare_base(Module)
 
 
 def _redraw(module: ModuleState, declarations: dict[str, Declaration]) -> None:
@@ -394,13 +390,7 @@ def _predictor(data: object) -> Any:
     return bigdl_lite.spark if is_from_spark(data) else _inference
 
 
-def _require_native(method: str, result: Activity) -> Activity:
-    if not is_native(result):
-        raise TypeError(f"{method} must return a Tensor or a table, not {describe(result)}")
-    return result
-
-
-class Node(Replicated):
+class Node:
     """A `module` and the nodes that feed it, its `inputs`. Calling a layer on nodes makes one."""
 
     def __init__(self, module: Module, inputs: Sequence[Node] = ()) -> None:

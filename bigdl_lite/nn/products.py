@@ -16,7 +16,7 @@ from bigdl_lite._engine.buffers import constant, shaped_like, zeroed_like
 from bigdl_lite._engine.declarations import declared, flag, initial, integer, regularizer
 from bigdl_lite._engine.tables import Activity, flat_table, unpack_table
 from bigdl_lite.nn._dimensions import as_batch
-from bigdl_lite.nn._weighted import JointBackward, Weighted, regularize
+from bigdl_lite.nn._weighted import Weighted
 from bigdl_lite.nn.activations import AddConstant, MulConstant, Negative, Sigmoid
 from bigdl_lite.nn.containers.composite import Composed
 from bigdl_lite.nn.containers.graph import Input, Model
@@ -224,13 +224,9 @@ class Bilinear(Weighted):
         return [grad_a, grad_b]
 
     def acc_grad_parameters(self, x: list[Tensor], grad_output: Tensor) -> None:
-        if self.scale_w:
-            outer = self._outer_products(x[0], grad_output)
-            _ops.addmm(
-                self.grad_weight.view(-1, self.input_size2), outer.t(), x[1], beta=1, alpha=self.scale_w
-            )
+        outer = self._outer_products(x[0], grad_output)
+        _ops.addmm(self.grad_weight.view(-1, self.input_size2), outer.t(), x[1], beta=1)
         self._accumulate_bias(grad_output, -1)
-        regularize(self)
 
 
 @declared
@@ -419,15 +415,14 @@ class Cosine(_ToWeights):
         return grad_input
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        if self.scale_w:
-            self._add_gradient(self.grad_weight, x, grad_output, of_weight=True, scale=self.scale_w)
+        self._add_gradient(self.grad_weight, x, grad_output, of_weight=True, scale=1)
 
 
 _MOST_DIFFERENCES = 1 << 19  # at a time: enough to share among threads, and few enough for their caches
 
 
 @declared
-class Euclidean(_ToWeights, JointBackward):
+class Euclidean(_ToWeights):
     """y[n, o] = the distance from x[n] to weight[:, o], for x of shape (input_size,) or (N, input_size).
 
     The weight is (input_size, output_size), and starts uniform within 1 / sqrt(input_size) of 0. As in BigDL,
@@ -456,15 +451,13 @@ class Euclidean(_ToWeights, JointBackward):
             _ops.sum_product_to(y[some, None], differences, differences)
         return _ops.sqrt(self.output, self.output)
 
-    def _differentiate(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Tensor:
+    def _backward(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Tensor:
         rows, y = self._rows(x)
         grad_input: Tensor = self.grad_input.resize_as(x) if to_input else self.grad_input
         factors = _ops.cdiv(self._factors.resize_as(y), grad_output, _ops.affine(self._factors, y, 1, 1e-7))
         for some, differences in self._differences(rows):
             if to_input:
                 _ops.sum_product_to(as_rows([grad_input])[0][some, :, None], differences, factors[some, None])
-            if to_weights and self.scale_w:
-                _ops.sum_product_to(
-                    self.grad_weight, differences, factors[some, None], beta=1, alpha=-self.scale_w
-                )
+            if to_weights:
+                _ops.sum_product_to(self.grad_weight, differences, factors[some, None], beta=1, alpha=-1)
         return grad_input

@@ -80,8 +80,12 @@ class TruncatedNormal(Module):
         output = self.output.resize([int(size) for size in sizes])
         return draw(output, self.mean, self.stddev, generator=self._generator)
 
-    def backward(self, input: Any, grad_output: Any) -> Any:
+    def update_grad_input(self, shape: Tensor, grad_output: Tensor) -> Tensor:
         """Always raises: the op is forward only."""
+        raise NotImplementedError("it has no backward pass")
+
+    def backward(self, input: Any, grad_output: Any) -> Any:
+        """Always raises, whatever it is given."""
         raise NotImplementedError(f"{label(self)}: it has no backward pass")
 
     def _convert_input(self, value: Any) -> Tensor:

@@ -17,7 +17,7 @@ from bigdl_lite._engine.buffers import constant, shaped_like, zeroed_like
 from bigdl_lite._engine.declarations import choice, declared, flag, initial, integer, number, regularizer
 from bigdl_lite._engine.tables import Activity
 from bigdl_lite.nn import _dimensions
-from bigdl_lite.nn._weighted import Weighted, regularize
+from bigdl_lite.nn._weighted import Weighted
 from bigdl_lite.nn.initialization import RandomNormal, VariableFormat
 from bigdl_lite.nn.module import Module
 
@@ -141,10 +141,8 @@ class SparseLinear(Weighted):
         return grad_input
 
     def acc_grad_parameters(self, x: Activity, grad_output: Tensor) -> None:
-        if self.scale_w:
-            _ops.sparse_table_gradient(self.grad_weight.t(), grad_output, x[0], x[1], 0, self.scale_w)
+        _ops.sparse_table_gradient(self.grad_weight.t(), grad_output, x[0], x[1], 0)
         self._accumulate_bias(grad_output, -1)
-        regularize(self)
 
 
 @declared
@@ -210,14 +208,10 @@ class LookupTableSparse(Module):
 
     def acc_grad_parameters(self, x: Activity, grad_output: Tensor) -> None:
         ids = _parts(x[0] if len(x) == 2 else x)[1]
-        if self.scale_w:
-            _ops.sparse_table_gradient(self.grad_weight, grad_output, ids, self._factors, 1, self.scale_w)
-        if self.scale_w and self.max_norm > 0:  # a row that is too long gains nothing by growing
+        _ops.sparse_table_gradient(self.grad_weight, grad_output, ids, self._factors, 1)
+        if self.max_norm > 0:  # a row that is too long gains nothing by growing
             pull = _ops.sparse_value_gradient(self._pull, self.weight, grad_output, ids, 1, 1, np.inf).cmul(
                 self._factors
             )
             _ops.threshold(pull, self._norms, pull.cdiv(self._norms).cdiv(self._norms), self.max_norm, 0)
-            _ops.sparse_table_gradient(
-                self.grad_weight, self._rows, *self._singly(ids, pull), 1, -self.scale_w
-            )
-        regularize(self)
+            _ops.sparse_table_gradient(self.grad_weight, self._rows, *self._singly(ids, pull), 1, -1)

@@ -21,7 +21,7 @@ from bigdl_lite.optim._loop import Listener
 from bigdl_lite.optim._run import Run
 
 _LAYER_SETTINGS = ("frozen", "holds_statistics", "scale_w", "scale_b")
-_OF_EVERY_CALL = {"output", "grad_input", "_input_shapes", "_replicas", "_is_redirected", "_training"}
+_OF_EVERY_CALL = {"output", "grad_input", "_last_call", "_replicas", "_filled_buffers", "_training"}
 _OF_EVERY_LAYER = {"_parameters", "_buffers"}
 _OF_EVERY_RULE = {"steps", "_numbers", "_vectors", "_history", "_scales"}
 

@@ -64,10 +64,7 @@ def _own_generators(model: Module) -> list[Generator]:
 def plain_attributes(layer: Module) -> dict[str, Any]:
     """A user's layer's numbers and text, such as a count of its calls."""
     attributes = {} if layer._is_ours else vars(layer)
-    names = attributes.keys() - {"_input_shapes", "_is_redirected"}  # these belong to one call
-    return {
-        name: attributes[name] for name in sorted(names) if type(attributes[name]) in (bool, int, float, str)
-    }
+    return {name: value for name, value in sorted(attributes.items()) if type(value) in (bool, int, float, str)}
 
 
 def learned(model: Module, methods: Methods, with_gradients: bool) -> dict[str, Any]:

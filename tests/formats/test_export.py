@@ -61,7 +61,7 @@ def test_a_block_of_rows_has_pythons_bits(export, isa):
 
 
 def test_export_leaves_the_model_the_example_and_the_random_stream_alone(export):
-    model = nn.Sequential().add(nn.GaussianSampler()).add(Layer(lambda _, x: x.mul(2)))
+    model = nn.Sequential().add(nn.GaussianSampler()).add(Layer(lambda _, x: x * 2))
     example = [normal(3, 4), normal(3, 4)]
     output = model.forward(example)
     before = copy.deepcopy((model, example, output)), pickle.dumps(_core._default_generator)
@@ -157,8 +157,8 @@ BY_ROW = {
     "operators": Layer(lambda self, x: (2 / (1 + x * x) - self.weight) ** 2),
     "the input itself": Layer(lambda _, x: x),
     "a strided view of the input": Layer(lambda _, x: x[:, ::-2]),
-    "in place on the input": Layer(lambda _, x: x.tanh()),
-    "overlapping operands": Layer(lambda _, x: x[:, 1:].add(x[:, :-1])),
+    "in place on a copy": Layer(lambda _, x: x.clone().tanh()),
+    "overlapping operands": Layer(lambda _, x: (y := x.clone())[:, 1:].add(y[:, :-1])),
     "accumulates into zeros": Layer(lambda self, x: bl.Tensor(len(x)).addmv(x, self.weight)),
     "writes part of its output": Layer(partly_written),
     "a list as a constant": Layer(lambda _, x: x * bl.Tensor([1, 2, 3, 4]).mul(3)),
@@ -187,8 +187,9 @@ def test_a_single_row_keeps_its_dimension(export):
 
 
 def marks_the_first_row(_, x):
-    x[0].add(1)
-    return x
+    y = x.clone()
+    y[0].add(1)
+    return y
 
 
 ACROSS_ROWS = {

@@ -99,7 +99,9 @@ def test_a_carried_state_continues_a_sequence(kind):
     state = model.get_hidden_state()
     assert_allclose(model.set_hidden_state(state).forward(X[:, 2:]), whole[:, 2:])
     assert_allclose(model.predict(X[:, 2:]), whole[:, 2:])
-    expected = copy.deepcopy(model).backward(X[:, 2:], whole[:, 2:])
+    twin = copy.deepcopy(model)
+    twin.forward(X[:, 2:])
+    expected = twin.backward(X[:, 2:], whole[:, 2:])
     assert_array_equal(model.set_hidden_state(None).backward(X[:, 2:], whole[:, 2:]), expected)
     assert_allclose(model.forward(X), whole)
 

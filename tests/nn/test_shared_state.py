@@ -1,5 +1,7 @@
 """A layer is not a call: several places, a user's repeated calls, and predictions beside other work."""
 
+import argparse
+import collections
 import copy
 import pickle
 import subprocess
@@ -7,6 +9,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from operator import attrgetter, itemgetter
 from types import SimpleNamespace
 
 import numpy as np
@@ -138,8 +141,10 @@ def test_further_places_follow_the_layers_settings_and_reuse_their_buffers():
     model.freeze().backward(x, x)
     assert not layer.grad_weight.numpy().any()
     allocations = _core._allocation_count()
-    model.unfreeze().set_scale_w(2).forward(x), model.backward(x, x)
+    model.unfreeze().forward(x), model.backward(x, x)
     assert _core._allocation_count() == allocations
+    model.zero_grad_parameters()
+    model.set_scale_w(2).forward(x), model.backward(x, x)
     assert_allclose(layer.grad_weight, 2 * (2 * (X * X).sum(0) + 0.5))  # and one penalty
 
 
@@ -192,8 +197,6 @@ class Siamese(nn.Module):
 def test_a_users_layer_may_call_one_child_twice(make, order, halves, refills):
     layer = Siamese(make(), order, halves, refills)
     assert nn.check_gradients(chain(layer, layer), X / 3) < 1e-6
-    layer.forward(X)
-    assert_array_equal(pickle.loads(pickle.dumps(layer)).backward(X, X), layer.backward(X, X))
 
 
 def test_calls_on_one_input_with_different_outputs_are_refused():
@@ -285,20 +288,148 @@ def test_what_a_layer_makes_in_a_first_prediction_stays():
     assert len(model.get_weights()) == 3
 
 
-@pytest.mark.parametrize("kind", [np.array, Tensor])
-def test_predict_copies_a_large_array_only_for_a_layer_that_writes_to_it(kind):
-    def reads(self, x):
-        assert np.shares_memory(self.table, table)
-        return x
-
+@pytest.mark.parametrize("kind", [np.asarray, bl.from_numpy])
+def test_a_replica_shares_what_is_read_only_and_copies_the_rest(kind):
     def writes(self, x):
-        self.table[0] = x.mul(2).sum()
-        return x * float(self.table[0])
+        assert np.shares_memory(self.constant, constant)
+        self.scratch[0] = x.sum()
+        return x * float(self.scratch[0])
 
-    table = kind(np.zeros(100_000))
-    assert_array_equal(Calling(reads, table=table).predict(X), X)
-    assert_allclose(Calling(writes, table=table).predict(X.copy()), 4 * X * X.sum())
-    assert table[0] == 0
+    constant, scratch = np.zeros(9), np.zeros(9)
+    constant.flags.writeable = False
+    assert_allclose(Calling(writes, constant=kind(constant), scratch=kind(scratch)).predict(X), X * X.sum())
+    assert scratch[0] == 0
+
+
+def test_a_replica_shares_locks_and_random_streams():
+    def noisy(self, x):
+        with self.parts.lock:
+            return x + self.parts.numpys.random() + x.clone().rand(generator=self.parts.ours)
+
+    parts = SimpleNamespace(lock=threading.Lock(), numpys=np.random.default_rng(0), ours=bl.Generator(0))
+    layer = Calling(noisy, parts=parts)
+    layer.predict(X)
+    assert parts.numpys.random() == np.random.default_rng(0).random(2)[1]
+    assert Tensor(3).rand(generator=parts.ours).tolist() != Tensor(3).rand(generator=bl.Generator(0)).tolist()
+
+
+def test_a_replica_keeps_views_of_weights_and_of_its_scratch():
+    def through_views(self, x):
+        self.left.copy(x @ self.parts.turned)
+        return self.whole.clone()
+
+    whole = Tensor(4, 3, **F64)
+    layer = Calling(through_views, whole=whole, left=whole[:, :2])
+    layer.declare_parameter("weight", [2, 3], nn.Ones())
+    layer.parts = SimpleNamespace(turned=layer.weight.t())
+    layer.weight.mul(2)
+    assert_allclose(layer.predict(X), 2 * X.sum(1, keepdims=True) * [1, 1, 0])
+
+
+class Cube(nn.Module):
+    """y = x ** 3, with its slope kept by the given functions."""
+
+    def __init__(self, store, keep, fetch):
+        super().__init__(**F64)
+        self.store, self.keep, self.fetch = store, keep, fetch
+
+    def update_output(self, x):
+        self.keep(self.store, 3 * x * x)
+        return x**3
+
+    def update_grad_input(self, x, grad_output):
+        return grad_output * self.fetch(self.store)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Cube(argparse.Namespace(), lambda store, slope: setattr(store, "a", slope), attrgetter("a")),
+        lambda: Cube([], list.append, itemgetter(-1)),
+        lambda: Cube(collections.deque(), collections.deque.append, itemgetter(-1)),
+    ],
+    ids=["a helper from another file", "a list", "a deque"],
+)
+def test_a_calls_state_may_lie_anywhere(make):
+    layer, x = make(), np.array([[2.0]])
+    twice = chain(layer, layer)
+    twice.forward(x)
+    assert twice.backward(x, np.ones((1, 1))).item() == 2304
+    layer.forward(x)
+    layer.predict(10 * x)
+    assert layer.backward(x, np.ones((1, 1))).item() == 12
+
+
+def test_a_childs_update_output_may_be_called_twice():
+    def backward(self, x, g):
+        return self.child.update_grad_input(x, g) + 2 * self.child.update_grad_input(2 * x, g)
+
+    layer = Calling(
+        lambda self, x: self.child.update_output(x).clone() + self.child.update_output(2 * x),
+        backward,
+        child=nn.Tanh(**F64),
+    )
+    assert nn.check_gradients(layer, X) < 1e-6
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda self: self.count.add(1),
+        lambda self: setattr(self, "count", self.count + 1),
+        lambda self: self.count.set(self.count + 1),
+        lambda self: self.declare_buffer("count", self.count + 1, persistent=True),
+    ],
+    ids=["in place", "assigned", "set", "declared again"],
+)
+@pytest.mark.parametrize("depth", [0, 1])
+def test_a_persistent_buffer_keeps_what_a_replica_does_to_it(change, depth):
+    counter = Calling(lambda self, x: [change(self), x][1])
+    counter.declare_buffer("count", Tensor([0]), persistent=True)
+    layer = Calling(lambda self, x: self.child.forward(x), child=counter) if depth else counter
+    model = chain(layer, layer, layer)
+    model.forward(X)
+    assert counter.count.item() == 3
+    model.predict(X)
+    assert counter.count.item() == 6
+
+
+@pytest.mark.parametrize("use", ["forward", "predict"])
+def test_a_users_layer_cannot_write_to_its_input(use):
+    x = X.copy()
+    with pytest.raises(ValueError, match=r"F\.exp\(x\)"):
+        getattr(Calling(lambda self, x: (1 + x.exp()).log()), use)(x)
+    with pytest.raises(ValueError, match="read-only"):
+        getattr(Calling(lambda self, x: Tensor(np.exp(x.numpy(), out=x.numpy()))), use)(x)
+    layer = Calling(lambda self, x: x * 2, lambda self, x, g: g.mul(2))
+    with pytest.raises(ValueError, match=r"x\.clone\(\)"):
+        layer.backward(x, layer.forward(x))
+    assert_array_equal(x, X)
+
+
+def test_a_copy_holds_the_model_and_nothing_of_the_last_batch():
+    users = Calling(_masked, _masked_back)
+    users.declare_buffer("kept")
+    users.declare_buffer("mask").resize(3).fill(2)
+    layer = tower()
+    model, criterion = chain(nn.Identity(**F64), layer, users, layer), nn.CrossEntropyCriterion()
+    sizes, x = [len(pickle.dumps((model, criterion)))], np.tile(X, (500, 1))
+    model.backward(x, criterion.backward(model.forward(x), np.ones(len(x))))
+    stored = pickle.dumps((model, criterion))
+    assert len(stored) < sizes[0] + 200
+    for twin in pickle.loads(stored)[0], copy.deepcopy(model):
+        assert_array_equal(twin.predict(X), model.predict(X))
+        with pytest.raises(RuntimeError, match="needs a forward"):
+            twin.backward(x, x)
+    model.backward(x, x)
+
+
+def _masked(self, x):
+    return self.kept.resize_as(x).copy(x) * self.mask
+
+
+def _masked_back(self, x, g):
+    return g * self.mask
 
 
 def test_a_shallow_copy_has_the_same_weights_and_settings_of_its_own():
@@ -335,15 +466,56 @@ def test_copies_with_automatic_names_each_have_an_entry():
     assert_array_equal(table[f"{layer.name()}_2"]["weight"], model.modules[1].weight)
 
 
-def test_backward_sees_forwards_array_as_it_is_now():
-    """The rule that docs/layers.md gives: an input stays as it is until its `backward`."""
-    model, given = chain(nn.Reshape([3], True, **F64), nn.Square(**F64)), X.copy()
-    model.forward(given.copy())
-    given[:] = 0
-    assert_allclose(model.backward(X, np.ones_like(X)), 2 * X)
-    model.forward(given)
-    given[:] = OTHER
-    assert_allclose(model.backward(X, np.ones_like(X)), 2 * OTHER)
+@pytest.mark.parametrize("wrap", [np.asarray, bl.from_numpy])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: chain(nn.Reshape([3], True, **F64), nn.Square(**F64)),
+        lambda: chain(nn.Transpose([(1, 2)], **F64), nn.Square(**F64), nn.Transpose([(1, 2)], **F64)),
+        lambda: nn.Model(node := nn.Input(**F64), nn.Square(**F64)(node)),
+        lambda: chain(same := nn.Identity(**F64), same, nn.Square(**F64)),
+        lambda: Squared(**F64),
+        lambda: chain(nn.Identity(**F64), Squared(**F64)),
+    ],
+)
+def test_backward_uses_the_input_that_it_is_given(make, wrap):
+    model, refilled = make(), X.copy()
+    model.forward(wrap(refilled))
+    refilled[:] = OTHER
+    assert_allclose(model.backward(wrap(np.asfortranarray(X)), wrap(np.ones_like(X))), 2 * X)
+    assert_array_equal(refilled, OTHER)
+
+
+class Squared(nn.Module):
+    def update_output(self, x):
+        return x * x
+
+
+def test_forward_in_two_threads_is_right_or_refused(eager_switching):
+    model = chain(nn.Linear(3, 3, **F64), nn.Tanh(**F64))
+
+    def work(seed):
+        x = np.random.default_rng(seed).normal(size=(3000, 3))
+        try:
+            return np.array_equal(model.forward(x), model.predict(x, len(x)))
+        except RuntimeError as error:
+            return "predict" in str(error)
+
+    with ThreadPoolExecutor(4) as threads:
+        assert all(threads.map(work, range(400)))
+
+
+def test_backward_after_another_threads_forward_is_refused():
+    model = chain(nn.Tanh(**F64))
+    mine = model.forward(Tensor(X))
+    with ThreadPoolExecutor(1) as other:
+        other.submit(model.forward, Tensor(OTHER)).result()
+        assert_allclose(mine, np.tanh(X))
+        with pytest.raises(RuntimeError, match="another thread has run it.*predict"):
+            model.backward(X, X)
+        model.forward(X)
+        assert_allclose(other.submit(chain(model).predict, X).result(), np.tanh(X))
+    assert_allclose(model.backward(X, np.ones_like(X)), 1 - np.tanh(X) ** 2)
 
 
 @pytest.fixture
@@ -402,10 +574,10 @@ def test_predicting_in_another_thread_changes_no_bit_of_a_run(eager_switching):
 class Counting(nn.Identity):
     def __init__(self, sizes):
         super().__init__()
-        self.sizes = sizes
+        self.note = sizes.append
 
     def update_output(self, x):
-        self.sizes.append(len(x))
+        self.note(len(x))
         return x
 
 

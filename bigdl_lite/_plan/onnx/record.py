@@ -14,7 +14,6 @@ from bigdl_lite._plan.onnx import recurrent
 from bigdl_lite._plan.onnx.translate import has_rule
 from bigdl_lite._plan.trace import Trace
 from bigdl_lite.nn.containers.graph import wiring_of
-from bigdl_lite.nn.containers.plain import formula_of
 from bigdl_lite.nn.convolution.volumetric import windows_of
 
 Call = tuple[str, list[Tensor], list[float]]  # a rule's name, inputs and scalars
@@ -58,7 +57,7 @@ def _truncated_normal(layer: Any, shape: Tensor) -> Call:
 
 # By the method that they describe, so that a user's subclass which overrides it is recorded as it runs.
 _WHOLE: dict[Any, Callable[..., Call | None]] = {
-    formula_of(nn.Recurrent): recurrent.as_call,
+    nn.Recurrent.update_output: recurrent.as_call,
     nn.SpatialDilatedConvolution.update_output: _dilated,
     nn.VolumetricConvolution.update_output: _volumetric,
     nn.VolumetricFullConvolution.update_output: _volumetric_full,

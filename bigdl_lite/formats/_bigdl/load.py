@@ -18,7 +18,7 @@ def load(path: FilePath, weights: FilePath | None = None) -> nn.Module:
     with checked_storages(description, slots, path, weights) as storages:
         for slot in slots:
             if slot.view is None:
-                slot.tensor.set(_core.mark_weights(slot.tensor.clone()))
+                slot.tensor.set(_core.keep_ties(slot.tensor.clone()))
         stored = [(slot, slot.view) for slot in slots if slot.view]
         for group in overlapping(stored, lambda each: (each[1].storage, each[1].offset, each[1].end)):
             with blaming(f"{path}: {group[0][0].layer}"):
@@ -31,7 +31,7 @@ def load(path: FilePath, weights: FilePath | None = None) -> nn.Module:
 
 
 def _new_weights(like: Tensor, *shape: int) -> Tensor:
-    return _core.mark_weights(like.empty_instance().resize(shape))
+    return _core.keep_ties(like.empty_instance().resize(shape))
 
 
 def _fill(group: list[tuple[Slot, View]], storages: Storages) -> None:
@@ -45,5 +45,5 @@ def _fill(group: list[tuple[Slot, View]], storages: Storages) -> None:
     for slot, view in group:
         window = _core.window(run, view.offset - start, view.shape, view.strides)
         slot.tensor.set(
-            _core.mark_weights(window if len(group) > 1 else window.contiguous()).view(slot.tensor.shape)
+            _core.keep_ties(window if len(group) > 1 else window.contiguous()).view(slot.tensor.shape)
         )

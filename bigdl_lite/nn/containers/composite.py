@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from numpy.typing import DTypeLike
 
-from bigdl_lite._core import Pass, current_pass
-from bigdl_lite._engine.copies import replica
+from bigdl_lite._engine.calls import Pass, backward_within, current_pass, forward_within
+from bigdl_lite._engine.copies import for_place
 from bigdl_lite._engine.labels import note_place
-from bigdl_lite._engine.state import walk
 from bigdl_lite._engine.tables import Activity
 from bigdl_lite.nn.module import Module
 
 
 class Composite(Module):
-    """A subclass writes `_compose` and `_differentiate`, and gives each use of a child a place of its own.
+    """A subclass writes `update_output` and `_backward`, and gives each use of a child a place of its own.
 
     Without `dtype`, it takes its first child's.
     """
@@ -25,23 +24,14 @@ class Composite(Module):
         self._has_own_dtype = dtype is not None
         self._replicas = {}
 
-    def update_output(self, x: Activity) -> Activity:
-        with Pass(x):
-            return self._compose(x)
-
-    def update_grad_input(self, x: Activity, grad_output: Activity) -> Activity:
-        with Pass((x, grad_output)):
-            return self._differentiate(x, grad_output, True, False)
-
     def acc_grad_parameters(self, x: Activity, grad_output: Activity) -> None:
         with Pass((x, grad_output)) as now:
             now.reuses_gradients = True
-            self._differentiate(x, grad_output, True, True)
+            self._backward(x, grad_output, self._runs_children_back(), True)
 
-    def _differentiate(
-        self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool
-    ) -> Activity:
-        raise NotImplementedError("it has no backward pass")
+    def _runs_children_back(self) -> bool:
+        """Whether `_backward` does, and so needs each child's `grad_input`."""
+        return type(self)._backward is not Module._backward
 
     def _adopt_dtype(self, child: Module) -> None:
         if not self._has_own_dtype:
@@ -52,13 +42,10 @@ class Composite(Module):
         try:
             if now.replicates:
                 return now.forward(child, x)
-            needed = (child,) if child._is_ours else list(walk(child))
-            if now.taken.isdisjoint(needed):
-                now.taken.update(needed)
-                self._replicas.pop(place, None)
-            else:
-                child = self._replicas[place] = replica(child, self._replicas.get(place))
-            return child._forward(x, now)
+            runner = for_place(child, self._replicas.pop(place, None), now)
+            if runner is not child:
+                self._replicas[place] = runner
+            return forward_within(runner, x, now)
         except Exception as error:
             note_place(error, place)
             raise
@@ -76,9 +63,8 @@ class Composite(Module):
         to_weights: bool,
     ) -> Activity:
         try:
-            return self._replicas.get(place, child)._backward(
-                x, grad_output, current_pass(), to_input, to_weights
-            )
+            runner = self._replicas.get(place, child)
+            return backward_within(runner, x, grad_output, current_pass(), to_input, to_weights)
         except Exception as error:
             note_place(error, place)
             raise
@@ -89,10 +75,8 @@ class Composed(Composite):
 
     body: Module
 
-    def _compose(self, x: Activity) -> Activity:
+    def update_output(self, x: Activity) -> Activity:
         return self._forward_child(0, self.body, x)
 
-    def _differentiate(
-        self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool
-    ) -> Activity:
+    def _backward(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Activity:
         return self._backward_child(0, self.body, x, grad_output, to_input, to_weights)

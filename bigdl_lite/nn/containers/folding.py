@@ -5,9 +5,10 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NoReturn
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Tensor, current_pass, writable
+from bigdl_lite._core import Tensor, writable
 from bigdl_lite._engine.batch import sample_count
 from bigdl_lite._engine.buffers import reshaped, shaped_like
+from bigdl_lite._engine.calls import current_pass
 from bigdl_lite._engine.declarations import argument, declared, flag, integer, level
 from bigdl_lite._engine.labels import label
 from bigdl_lite._engine.tables import Activity, describe
@@ -60,7 +61,7 @@ class Folding(Container):
             return nullcontext()
         return survey_of(self.modules[0], self._folded_x).batch(1)
 
-    def _compose(self, x: Activity) -> Activity:
+    def update_output(self, x: Activity) -> Activity:
         leading = self._leading(x)
         self._folded_x = self._fold(self._folded_x, x, leading)
         rows = math.prod(leading)
@@ -71,7 +72,7 @@ class Folding(Container):
         sample = y.shape[1:] if y.shape[:1] == (rows,) else y.shape  # from a module made for one sample
         return reshaped(self.output, y, (*leading, *sample))
 
-    def _differentiate(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
+    def _backward(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
         module = self.modules[0]
         self._folded_x = self._fold(self._folded_x, x, self._leading(x))
         self._folded_gradient = reshaped(self._folded_gradient, grad_output, self._output_of(0, module).shape)
@@ -103,11 +104,11 @@ class TimeDistributed(Folding):
             raise ValueError("expected shape (N, T, features, ...)")
         return shape[:2]
 
-    def _compose(self, x: Activity) -> Activity:
-        return self._mask("_masked_y", super()._compose(x), x)
+    def update_output(self, x: Activity) -> Activity:
+        return self._mask("_masked_y", super().update_output(x), x)
 
-    def _differentiate(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
-        return super()._differentiate(x, self._mask("_masked_gradient", grad_output, x), to_input, to_weights)
+    def _backward(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
+        return super()._backward(x, self._mask("_masked_gradient", grad_output, x), to_input, to_weights)
 
     def _mask(self, buffer: str, values: Tensor, x: Tensor) -> Tensor:
         if not self.mask_zero:
@@ -133,10 +134,10 @@ class Bottle(Folding):
     def _leading(self, x: Activity) -> tuple[int, ...]:
         return _dimensions.shape_of(x)[: x.dim() - self.n_input_dim + 1]
 
-    def _compose(self, x: Activity) -> Activity:
+    def update_output(self, x: Activity) -> Activity:
         if len(_dimensions.shape_of(x)) <= self.n_input_dim:
             return self._forward_child(0, self.module, x)
-        y = super()._compose(x)
+        y = super().update_output(x)
         expected = self.n_input_dim if self.n_output_dim1 == _AS_THE_INPUT else self.n_output_dim1
         if (given := y.dim() - len(self._leading(x)) + 1) != expected:
             raise ValueError(
@@ -144,7 +145,7 @@ class Bottle(Folding):
             )
         return y
 
-    def _differentiate(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
+    def _backward(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
         if x.dim() <= self.n_input_dim:
             return self._backward_child(0, self.module, x, grad_output, to_input, to_weights)
-        return super()._differentiate(x, grad_output, to_input, to_weights)
+        return super()._backward(x, grad_output, to_input, to_weights)

@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import bigdl_lite
-from bigdl_lite._core import Tensor, current_pass, writable
+from bigdl_lite._core import Tensor, writable
 from bigdl_lite._engine.buffers import add_up, zeros_like
+from bigdl_lite._engine.calls import current_pass
 from bigdl_lite._engine.labels import label
 from bigdl_lite._engine.state import settings
 from bigdl_lite._engine.tables import Activity
@@ -224,7 +225,7 @@ class Model(Container):
         """Always raises: a graph is fixed once made."""
         raise TypeError("a Model is fixed once made; call the layer on a node, and make a new Model")
 
-    def _compose(self, x: Activity) -> Activity:
+    def update_output(self, x: Activity) -> Activity:
         given = self._given(x)
         values: dict[int, Activity] = {}  # only what is yet to be read, since `predict` keeps nothing else
         for place, (module, sources) in enumerate(zip(self.modules, self._sources, strict=True)):
@@ -242,9 +243,7 @@ class Model(Container):
             raise ValueError(f"expected a table of {count} inputs: a list of arrays or Tensors")
         return dict(_unpack(x, self._input_places))
 
-    def _differentiate(
-        self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool
-    ) -> Activity:
+    def _backward(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Activity:
         modules, given, leaving = self.modules, self._given(x), {}
         needed: list[bool] = []  # whether the gradient of a node's output is
         goes_on: list[bool] = []  # and whether that of its input is

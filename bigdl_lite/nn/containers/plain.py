@@ -5,14 +5,15 @@ from __future__ import annotations
 import functools
 import itertools
 import textwrap
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, cast
 
 from numpy.typing import DTypeLike
 
 import bigdl_lite
-from bigdl_lite._core import Tensor, instances_among
+from bigdl_lite._core import Tensor
 from bigdl_lite._engine.buffers import add_up
+from bigdl_lite._engine.calls import instances_among
 from bigdl_lite._engine.declarations import argument, declared, position
 from bigdl_lite._engine.labels import label
 from bigdl_lite._engine.state import forget_memos, walk
@@ -38,11 +39,17 @@ def optional_module(name: str, value: object) -> Module | None:
 
 
 class Container(Composite):
-    """The base of modules that hold others in `modules`. Without `dtype`, it takes its first module's."""
+    """The base of modules that hold others in `modules`. Without `dtype`, it takes its first module's.
 
-    def __init__(self, dtype: DTypeLike | None = None) -> None:
-        super().__init__(dtype)
+    A list of modules in place of `dtype` adds each of them.
+    """
+
+    def __init__(self, dtype: DTypeLike | Sequence[Module] | None = None) -> None:
+        is_list = isinstance(dtype, list | tuple)
+        super().__init__(None if is_list else cast(DTypeLike, dtype))
         self.modules: list[Module] = []
+        for module in cast(Sequence[Module], dtype) if is_list else []:
+            self.add(module)
 
     def add(self, model: Module) -> Self:
         """Append a module, and return the container."""
@@ -53,7 +60,7 @@ class Container(Composite):
         if not self.modules:
             self._adopt_dtype(model)
         self.modules.append(model)
-        self._input_shapes = None
+        self._last_call.input_shapes = None
         forget_memos()
         return self
 
@@ -81,14 +88,12 @@ class Sequential(Container):
         """A `Model` with a node for each of its layers, which can be cut or have gradients stopped."""
         return bigdl_lite.nn.containers.graph.as_graph(self)
 
-    def _compose(self, x: Activity) -> Activity:
+    def update_output(self, x: Activity) -> Activity:
         for place, module in enumerate(self.modules):
             x = self._forward_child(place, module, x)
         return x
 
-    def _differentiate(
-        self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool
-    ) -> Activity:
+    def _backward(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Activity:
         modules, first = self.modules, 0
         while not to_input and first < len(modules) and not modules[first].is_with_weights():
             first += 1
@@ -125,14 +130,12 @@ class _Branches(Container):
         """The input's gradient, from the branches'."""
         return add_up(self.grad_input, grad_inputs)
 
-    def _compose(self, x: Activity) -> Activity:
+    def update_output(self, x: Activity) -> Activity:
         if not self.modules:
             raise ValueError("it holds no modules")
         return [self._forward_child(*branch) for branch in self._branches(x)]
 
-    def _differentiate(
-        self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool
-    ) -> Activity:
+    def _backward(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Activity:
         grad_inputs = [
             self._backward_child(place, module, given, gradient, to_input, to_weights)
             for (place, module, given), gradient in zip(
@@ -192,8 +195,8 @@ class Concat(_Branches):
 
     _joins_outputs = True
 
-    def _compose(self, x: Activity) -> Tensor:
-        parts = super()._compose(x)
+    def update_output(self, x: Activity) -> Tensor:
+        parts = super().update_output(x)
         if not all(isinstance(part, Tensor) for part in parts):
             raise ValueError("it joins tensors, but a module gave a table")
         output = self.output if self.output.dtype == parts[0].dtype else parts[0].empty_instance()
@@ -205,11 +208,6 @@ class Concat(_Branches):
 
     def _axis(self, part: Tensor) -> int:
         return _dimensions.from_zero("dimension", self.dimension, part.dim())
-
-
-def formula_of(container: type[Module]) -> Callable[..., Activity]:
-    """The method that a pass calls in place of its `update_output`."""
-    return container._compose
 
 
 def near_children(module: Module) -> list[Module]:

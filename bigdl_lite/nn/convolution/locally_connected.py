@@ -10,7 +10,7 @@ from bigdl_lite._core import Tensor
 from bigdl_lite._engine.declarations import declared, flag, initial, integer, layout, regularizer
 from bigdl_lite.nn import _dimensions, _windows
 from bigdl_lite.nn._dimensions import as_batch
-from bigdl_lite.nn._weighted import Weighted, regularize
+from bigdl_lite.nn._weighted import Weighted
 from bigdl_lite.nn.convolution.staging import Runs, Staging, whole
 from bigdl_lite.nn.initialization import VariableFormat
 from bigdl_lite.nn.products import multiply
@@ -86,16 +86,14 @@ class _Local(Weighted):
         return grad_input
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        if self.scale_w:
-            gradients = self._gathered(self._results, self._small, grad_output, 1).transpose(1, 2)
-            products = multiply(
-                self._products.resize_as(self.weight),
-                gradients,
-                self._gathered(self._patches, self._large, x, 2),
-            )
-            self.grad_weight.add(self.scale_w, products)
+        gradients = self._gathered(self._results, self._small, grad_output, 1).transpose(1, 2)
+        products = multiply(
+            self._products.resize_as(self.weight),
+            gradients,
+            self._gathered(self._patches, self._large, x, 2),
+        )
+        self.grad_weight.add(products)
         self._accumulate_bias(grad_output, *self._output_shape)
-        regularize(self)
 
 
 @declared

@@ -17,7 +17,7 @@ from bigdl_lite._engine.declarations import (
 )
 from bigdl_lite._engine.tables import Activity, unpack_table
 from bigdl_lite.nn import _dimensions, _windows
-from bigdl_lite.nn._weighted import Weighted, regularize
+from bigdl_lite.nn._weighted import Weighted
 from bigdl_lite.nn.initialization import VariableFormat
 
 __all__ = ["SpatialConvolution", "SpatialFullConvolution", "SpatialShareConvolution", "TemporalConvolution"]
@@ -93,11 +93,9 @@ class _Convolution(Weighted):
         return grad_input
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        if self.scale_w != 0:
-            images, (_, windows) = map(self._seen, (x, grad_output)), self._geometry(x)
-            _ops.convolve_weight_gradient(self._filters(self.grad_weight), *images, *windows, self.scale_w)
+        images, (_, windows) = map(self._seen, (x, grad_output)), self._geometry(x)
+        _ops.convolve_weight_gradient(self._filters(self.grad_weight), *images, *windows)
         self._accumulate_bias(self._seen(grad_output), -1, 1, 1)
-        regularize(self)
 
 
 @declared
@@ -209,11 +207,9 @@ class SpatialFullConvolution(Weighted):
         return grad_input
 
     def acc_grad_parameters(self, x: Activity, grad_output: Tensor) -> None:
-        if self.scale_w != 0:
-            images, windows = with_target(x, axes=2)[0], self._output_windows()
-            _ops.convolve_weight_gradient(self.grad_weight, grad_output, images, *windows, self.scale_w)
+        images, windows = with_target(x, axes=2)[0], self._output_windows()
+        _ops.convolve_weight_gradient(self.grad_weight, grad_output, images, *windows)
         self._accumulate_bias(grad_output, -1, 1, 1)
-        regularize(self)
 
 
 def _as_image(sequence: Tensor) -> Tensor:
@@ -272,8 +268,6 @@ class TemporalConvolution(Weighted):
         return grad_input
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        if self.scale_w != 0:
-            images, filters = map(_as_image, (x, grad_output)), self._as_filters(self.grad_weight)
-            _ops.convolve_weight_gradient(filters, *images, *self._frame_windows(), self.scale_w)
+        images, filters = map(_as_image, (x, grad_output)), self._as_filters(self.grad_weight)
+        _ops.convolve_weight_gradient(filters, *images, *self._frame_windows())
         self._accumulate_bias(grad_output, -1)
-        regularize(self)

@@ -117,12 +117,9 @@ class Staged(Weighted):
         (outer.add_up if self._overlaps else outer.put)(large, self._large)
 
     def _correlate(self, large: Tensor, small: Tensor) -> None:
-        if self.scale_w:
-            outer, inner = self._stages(large, small)
-            copies = map(self._images, (outer.gather(self._large, large), inner.gather(self._small, small)))
-            _ops.convolve_weight_gradient(
-                self._filters(self.grad_weight), *copies, *self._plane_windows(large), self.scale_w
-            )
+        outer, inner = self._stages(large, small)
+        copies = map(self._images, (outer.gather(self._large, large), inner.gather(self._small, small)))
+        _ops.convolve_weight_gradient(self._filters(self.grad_weight), *copies, *self._plane_windows(large))
 
 
 def whole(size: int) -> Runs:

@@ -16,7 +16,7 @@ from bigdl_lite._engine.state import new_constant, skip_draws
 from bigdl_lite._engine.tables import Activity
 from bigdl_lite.nn import _dimensions, _windows
 from bigdl_lite.nn._dimensions import as_batch
-from bigdl_lite.nn._weighted import JointBackward, Weighted, regularize
+from bigdl_lite.nn._weighted import Weighted
 from bigdl_lite.nn.convolution.staging import Runs, Staged, Staging
 from bigdl_lite.nn.initialization import InitializationMethod, RandomUniform, VariableFormat
 
@@ -104,14 +104,13 @@ class SpatialDilatedConvolution(Staged):
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         self._correlate(as_batch(x, 4), as_batch(grad_output, 4))
         self._accumulate_bias(grad_output, -1, 1, 1)
-        regularize(self)
 
 
 _POINTWISE = _windows.SINGLE * 2
 
 
 @declared
-class SpatialSeparableConvolution(JointBackward, Weighted):
+class SpatialSeparableConvolution(Weighted):
     """`depth_multiplier` filters on each channel alone, and then a 1 x 1 convolution of them all.
 
     As in BigDL, `depth_weight` has the shape (depth_multiplier, n_input_channel, kernel_w, kernel_h), or for
@@ -184,7 +183,7 @@ class SpatialSeparableConvolution(JointBackward, Weighted):
         _ops.convolve(y, between, self._pointwise(self.point_weight), bias, *_POINTWISE)
         return self.output
 
-    def _differentiate(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Activity:
+    def _backward(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Activity:
         _, windows = self._geometry(x)
         gradient = self._seen(grad_output)
         between = self._grad_between.resize_as(self._between)
@@ -192,20 +191,23 @@ class SpatialSeparableConvolution(JointBackward, Weighted):
         if to_input:
             grad_input = self._seen(self.grad_input.resize_as(x))
             _ops.convolve_input_gradient(grad_input, between, self._depthwise(self.depth_weight), *windows)
-        if to_weights and (scale := self.scale_w):
+        if to_weights:
             _ops.convolve_weight_gradient(
-                self._pointwise(self.grad_point_weight), self._between, gradient, *_POINTWISE, scale
+                self._pointwise(self.grad_point_weight), self._between, gradient, *_POINTWISE
             )
             _ops.convolve_weight_gradient(
-                self._depthwise(self.grad_depth_weight), self._seen(x), between, *windows, scale
+                self._depthwise(self.grad_depth_weight), self._seen(x), between, *windows
             )
         if to_weights and self.with_bias:
             self._accumulate_bias(gradient, -1, 1, 1)
-        if to_weights:
-            regularize(
-                self, point_weight=self.p_regularizer, bias=self.bRegularizer if self.with_bias else None
-            )
         return self.grad_input
+
+    _has_third_regularizer = True
+
+    def _regularizer_of(self, name: str, is_bias: bool) -> Any:
+        if is_bias:
+            return self.bRegularizer if self.with_bias else None
+        return self.p_regularizer if name == "point_weight" else self.wRegularizer
 
 
 _MOST_PAIRS = 1 << 22  # of planes, since the convolution is computed with a kernel for each
@@ -297,14 +299,10 @@ class SpatialConvolutionMap(Weighted):
         return self.grad_input
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        if self.scale_w:
-            used, places, _, windows = self._geometry(x)
-            pairs = _ops.convolve_weight_gradient(
-                self._filters.zero(), used, grad_output, *windows, self.scale_w
-            )
-            chosen = _ops.take(
-                self._by_pair(self._chosen.resize_as(self.weight)), self._by_pair(pairs), places, False
-            )
-            self.grad_weight.add(chosen)
+        used, places, _, windows = self._geometry(x)
+        pairs = _ops.convolve_weight_gradient(self._filters.zero(), used, grad_output, *windows)
+        chosen = _ops.take(
+            self._by_pair(self._chosen.resize_as(self.weight)), self._by_pair(pairs), places, False
+        )
+        self.grad_weight.add(chosen)
         self._accumulate_bias(grad_output, -1, 1, 1)
-        regularize(self)

@@ -13,7 +13,6 @@ from bigdl_lite._engine.declarations import declared, flag, integer, regularizer
 from bigdl_lite._engine.tables import Activity
 from bigdl_lite.nn import _windows
 from bigdl_lite.nn._dimensions import as_batch
-from bigdl_lite.nn._weighted import regularize
 from bigdl_lite.nn.convolution.plain import gradient_buffers, planes_per_group, transposed_size, with_target
 from bigdl_lite.nn.convolution.staging import Runs, Staged, Staging, whole
 from bigdl_lite.nn.initialization import VariableFormat
@@ -99,7 +98,6 @@ class VolumetricConvolution(_ThroughTime):
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         self._correlate(as_batch(x, 5), as_batch(grad_output, 5))
         self._accumulate_bias(grad_output, -1, 1, 1, 1)
-        regularize(self)
 
 
 def _slide(layer: Any, x: Tensor, ceil: bool = False) -> list[tuple[int, _windows.Scalars]]:
@@ -183,7 +181,6 @@ class VolumetricFullConvolution(_ThroughTime):
     def acc_grad_parameters(self, x: Activity, grad_output: Tensor) -> None:
         self._correlate(as_batch(grad_output, 5), as_batch(with_target(x, axes=3)[0], 5))
         self._accumulate_bias(grad_output, -1, 1, 1, 1)
-        regularize(self)
 
 
 @declared

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Tensor, as_arrays, is_native, writable
+from bigdl_lite._core import Tensor, as_arrays, is_native, read_only, writable
 from bigdl_lite._engine import checks
 from bigdl_lite._engine.buffers import zeroed_like
-from bigdl_lite._engine.copies import Replicated
 from bigdl_lite._engine.declarations import Typed
+from bigdl_lite._engine.derivation import TapedLoss, derives_loss_gradient
 from bigdl_lite._engine.tables import Activity, describe, from_user, tensors_of
+from bigdl_lite._engine.tape import recording_tape
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -24,43 +25,81 @@ __all__ = ["Criterion", "MultiCriterion", "ParallelCriterion"]
 _Result = TypeVar("_Result")
 
 
-class Criterion(Replicated, Typed):
-    """A loss. Call `forward` and `backward`; in a subclass, write `update_output` and `update_grad_input`.
+class Criterion(Typed):
+    """A loss. Call `forward` and `backward`; in a subclass, write `update_output`.
 
     Arrays and lists are converted to `dtype`, and a target to its input's type. As with a module, `backward`
     gives its own reused buffer for Tensors, and otherwise arrays that are the caller's. Ours keep nothing
     from `forward` for `backward`, and give an empty batch the loss 0.
     """
 
+    _derives_gradient: ClassVar[bool] = True
+    _last_loss: TapedLoss | None = None
+
+    def __init_subclass__(cls) -> None:
+        cls._derives_gradient = derives_loss_gradient(cls, Criterion)
+
     def __init__(self, dtype: DTypeLike | None = np.float32) -> None:
         self.dtype = checks.float_type(dtype)
         self.output = 0.0
         self.grad_input: Activity = Tensor(dtype=self.dtype)
 
-    def update_output(self, x: Activity, target: Activity, /) -> float:
-        """Compute and return the loss."""
+    def update_output(self, x: Activity, target: Activity, /) -> float | Tensor:
+        """Compute and return the loss. For a derived gradient, that is a Tensor of one element."""
         raise NotImplementedError("it has no update_output")
 
     def update_grad_input(self, x: Activity, target: Activity, /) -> Activity:
-        """Compute and return the loss's gradient with respect to x, usually in `self.grad_input`."""
-        raise NotImplementedError("it has no backward pass")
+        """Compute and return the loss's gradient with respect to x. By default it is derived."""
+        return self._taped(x, target).gradient()
 
     def forward(self, input: Any, target: Any) -> float:
-        """The loss."""
-        self.output = float(self._run(self.update_output, input, target))
-        return self.output
+        """The loss. Within the formula of a criterion with a derived gradient, it is a Tensor."""
+        loss = self._run(self._loss_for, input, target)
+        self.output = loss if isinstance(loss, float) else 0.0
+        return cast(float, loss)
 
     def backward(self, input: Any, target: Any) -> Any:
         """The loss's gradient with respect to the input."""
         self.grad_input = self._run(self._differentiate, input, target)
         return self.grad_input if is_native(input) else as_arrays(self.grad_input)
 
+    def _loss_for(self, x: Activity, target: Any) -> float | Tensor:
+        if (tape := recording_tape()) is not None:
+            return tape.call_criterion(self, x, target)
+        if not self._derives_gradient:
+            return float(self.update_output(_protected(x), _protected(target)))
+        self._last_loss = TapedLoss(self.update_output, x, target)
+        return self._last_loss.value
+
+    def _taped(self, x: Activity, target: Activity) -> TapedLoss:
+        """The last `forward`, if that was on these values, or else a new one."""
+        if self._last_loss is None or not self._last_loss.was_on(x, target):
+            self._last_loss = TapedLoss(self.update_output, x, target)
+        return self._last_loss
+
     def _differentiate(self, x: Activity, target: Activity) -> Activity:
         self.grad_input = writable(self.grad_input, (x, target))
+        x, target = _protected(x), _protected(target)
+        if self._derives_gradient and not self._has_parents_loss(x, target):
+            return Criterion.update_grad_input(self, x, target)
         grad_input = self.update_grad_input(x, target)
         if not is_native(grad_input):
             raise TypeError(f"update_grad_input must return a Tensor or a table, not {describe(grad_input)}")
         return grad_input
+
+    def _has_parents_loss(self, x: Activity, target: Activity) -> bool:
+        """Whether a subclass only passes on its parent's number, so that the parent's gradient is right for it."""
+        loss = self._taped(x, target)
+        parent: Any = next(
+            (each for each in type(self).__mro__ if not getattr(each, "_derives_gradient", True)), None
+        )
+        if parent is None or loss.is_tensor:
+            return False
+        return bool(np.array_equal(loss.value, float(parent.update_output(self, x, target)), equal_nan=True))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The criterion, and nothing of its last call."""
+        return vars(self) | {"output": 0.0, "grad_input": Tensor(dtype=self.dtype), "_last_loss": None}
 
     def _run(self, step: Callable[[Activity, Activity], _Result], x: Any, target: Any) -> _Result:
         """Convert the arguments, and put this criterion at the front of any error's message."""
@@ -99,6 +138,11 @@ class Criterion(Replicated, Typed):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, self._parts()))})"
+
+
+def _protected(value: Any) -> Any:
+    """A sum of criteria leaves its target as it came, for each term to convert."""
+    return read_only(value) if is_native(value) else value
 
 
 class _WeightedTerms(Criterion):

@@ -62,6 +62,9 @@ class Summed(Criterion):
         self._total = Tensor(1, dtype=np.float64)
         self._buffers: dict[str, Tensor] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_total": Tensor(1, dtype=np.float64), "_buffers": {}}
+
     def _averaged(self, terms: int) -> int:
         """What the sum of this many terms is divided by."""
         return terms if self.size_average and terms else 1

@@ -6,7 +6,8 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from bigdl_lite._core import Generator, Pass, _generator_choice
+from bigdl_lite._core import Generator, _generator_choice
+from bigdl_lite._engine import calls
 from bigdl_lite._engine.buffers import add_up
 from bigdl_lite._engine.copies import whole_replica
 from bigdl_lite._engine.state import buffer_names, walk
@@ -63,8 +64,7 @@ class TransformerCriterion(Criterion):
         transformer, seen, goal = self._transformed(x, target, lambda each: again.get(each, each))
         gradient = self.criterion.backward(seen, goal)
         if transformer is not None:
-            with Pass((x, gradient)) as now:
-                gradient = transformer._backward(x, gradient, now, True, False)
+            gradient = calls.backward(transformer, x, gradient, to_weights=False)
         return add_up(self.grad_input, [gradient])  # a copy, since it may be the inner criterion's buffer
 
     def _transformed(

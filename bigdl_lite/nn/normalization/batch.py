@@ -21,7 +21,7 @@ from bigdl_lite._engine.labels import label
 from bigdl_lite._engine.state import new_weights, settings, walk
 from bigdl_lite.nn import _dimensions, _windows
 from bigdl_lite.nn._across_batch import AcrossBatch, Gather, gathering
-from bigdl_lite.nn._weighted import JointBackward, Weighted
+from bigdl_lite.nn._weighted import Weighted
 from bigdl_lite.nn.initialization import RandomUniform, VariableFormat, Zeros
 from bigdl_lite.nn.module import Module
 
@@ -32,7 +32,7 @@ __all__ = ["BatchNormalization", "SpatialBatchNormalization", "SpatialCrossMapLR
 
 
 @declared
-class BatchNormalization(JointBackward, Weighted, AcrossBatch):
+class BatchNormalization(Weighted, AcrossBatch):
     """y = weight * (x - mean) / sqrt(variance + eps) + bias, for each channel of (N, C).
 
     Training uses the batch's mean and biased variance, and moves `running_mean` and `running_var` towards its
@@ -141,7 +141,7 @@ class BatchNormalization(JointBackward, Weighted, AcrossBatch):
             unbiased = share * count / (count - 1)
             _ops.moving_average(self.running_var, self.running_var, variance, 1 - share, unbiased)
 
-    def _differentiate(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Tensor:
+    def _backward(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Tensor:
         grad_input: Tensor = self.grad_input.resize_as(x) if to_input else self.grad_input
         factor, mean = self._factor, self._mean if self._used_batch else self.running_mean
         total, product = self._sum.resize_as(factor), self._product.resize_as(factor)
@@ -149,10 +149,10 @@ class BatchNormalization(JointBackward, Weighted, AcrossBatch):
         through_batch = grad_input if to_input and self._used_batch and not gather else x.empty_instance()
         given = grad_output, x, mean, self._inverse, factor
         _ops.normalize_batch_backward(through_batch, total, product, *given, x.dim() - factor.dim())
-        if to_weights and self.affine and self.scale_w:
-            _ops.addcmul(self.grad_weight, self.grad_weight, product, self._inverse, self.scale_w)
-        if to_weights and self.grad_bias is not None and self.scale_b:
-            _ops.add_scaled(self.grad_bias, self.grad_bias, total, self.scale_b)
+        if to_weights and self.affine:
+            _ops.addcmul(self.grad_weight, self.grad_weight, product, self._inverse, 1)
+        if to_weights and self.grad_bias is not None:
+            _ops.add(self.grad_bias, self.grad_bias, total)
         if to_input and not self._used_batch:
             _ops.cmul(grad_input, grad_output, factor)
         elif to_input and gather:

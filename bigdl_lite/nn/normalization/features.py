@@ -136,6 +136,5 @@ class LayerNormalization(Weighted):
         return _ops.layer_norm_backward(self.grad_input.resize_as(x), x, scaled, x.dim() - 1)
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        if self.scale_w:
-            _ops.sum_product_to(self.grad_weight, grad_output, self._normalized, beta=1, alpha=self.scale_w)
+        _ops.sum_product_to(self.grad_weight, grad_output, self._normalized, beta=1)
         self._accumulate_bias(grad_output, -1)

@@ -56,7 +56,7 @@ class Cell(Composite):
         states = [self._zero.expand(x.size(0), size, *x.shape[2:]) for size in self.hidden_sizes]
         return states if len(states) > 1 else states[0]
 
-    def _compose(self, x: Activity) -> Activity:
+    def update_output(self, x: Activity) -> Activity:
         if self.step is None:
             raise NotImplementedError("it has neither a step nor an update_output")
         given, state = _input_and_state(x)
@@ -64,9 +64,9 @@ class Cell(Composite):
             given = self._forward_child("projection", self.projection, given)
         return self._forward_child("step", self.step, [given, state])
 
-    def _differentiate(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
+    def _backward(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
         if self.step is None:
-            return super()._differentiate(x, grad_output, to_input, to_weights)
+            return super()._backward(x, grad_output, to_input, to_weights)
         if self.projection is None:
             return self._backward_child("step", self.step, x, grad_output, True, to_weights)
         projected = [self._output_of("projection", self.projection), x[1]]
@@ -78,9 +78,13 @@ class Cell(Composite):
             grad_state,
         ]
 
-    def acc_grad_parameters(self, x: Activity, grad_output: Activity) -> None:
-        if self.step is not None or self._is_ours:  # a user's cell may have no parameters of its own
-            super().acc_grad_parameters(x, grad_output)
+    def _is_its_step(self) -> bool:
+        """Whether it does nothing but run `projection` and `step`, so that a container may run those itself."""
+        methods = "forward", "update_output", "update_grad_input", "acc_grad_parameters", "_backward"
+        return all(getattr(type(self), name) is getattr(Cell, name) for name in methods)
+
+    def _runs_children_back(self) -> bool:
+        return self.step is not None
 
 
 class DeclaredCell(Cell):
@@ -108,7 +112,7 @@ class MultiRNNCell(DeclaredCell):
     def initial_state(self, x: Tensor) -> Activity:
         return [cell.initial_state(x) for cell in self.cells]
 
-    def _compose(self, x: Activity) -> Activity:
+    def update_output(self, x: Activity) -> Activity:
         y, states = _input_and_state(x)
         if isinstance(states, Tensor) or len(states) != len(self.cells):
             raise ValueError(f"expected a table of {len(self.cells)} hidden states, one for each cell")
@@ -117,7 +121,7 @@ class MultiRNNCell(DeclaredCell):
             y, states[place] = self._forward_child(place, cell, [y, states[place]])
         return [y, states]
 
-    def _differentiate(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
+    def _backward(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
         gradient, grad_states = grad_output[0], list(grad_output[1])
         for place, cell in reversed(list(enumerate(self.cells))):
             given = self._output_of(place - 1, self.cells[place - 1])[0] if place else x[0]

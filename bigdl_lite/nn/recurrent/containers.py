@@ -7,8 +7,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Tensor, as_arrays, current_pass, shapes
+from bigdl_lite._core import Tensor, as_arrays, shapes
 from bigdl_lite._engine.buffers import add_up, shaped_like, zeroed_like
+from bigdl_lite._engine.calls import current_pass
 from bigdl_lite._engine.declarations import argument, declared, flag, integer
 from bigdl_lite._engine.labels import label
 from bigdl_lite._engine.state import buffer_names
@@ -60,7 +61,7 @@ class Recurrent(FusedSteps):
         """Give it its cell, and return the container."""
         cell = _first_cell(self, model)
         super().add(cell)
-        if cell._is_ours and cell.projection is not None and not isinstance(self, RecurrentDecoder):
+        if cell._is_its_step() and cell.projection is not None and not isinstance(self, RecurrentDecoder):
             self.modules.insert(0, TimeDistributed(cell.projection).training(cell.projection.is_training()))
         return self
 
@@ -77,7 +78,7 @@ class Recurrent(FusedSteps):
 
     def get_hidden_state(self) -> Any:
         """A copy of the hidden state after the last step of the last `forward`: an array, or a list."""
-        if self._input_shapes is None:
+        if self._last_call.input_shapes is None:
             raise RuntimeError(
                 f"{label(self)}: get_hidden_state needs a forward before it; predict keeps nothing"
             )
@@ -110,14 +111,14 @@ class Recurrent(FusedSteps):
 
     def _fuses(self) -> bool:
         cell = self.get_cell()
-        return cell._is_ours and hasattr(cell, "_gates") and cell._gates.fuse()
+        return cell._is_its_step() and hasattr(cell, "_gates") and cell._gates.fuse()
 
     def _stepper(self) -> Module:
         """What is left to do at each step, if the projection has been run for all."""
         cell = self.get_cell()
         return cell.step if len(self.modules) > 1 and cell.step is not None else cell
 
-    def _compose(self, x: Activity) -> Tensor:
+    def update_output(self, x: Activity) -> Tensor:
         if len(shape := _dimensions.shape_of(x)) < 3 or shape[1] == 0:
             raise ValueError("expected shape (N, T, features, ...), with T at least 1")
         cell: Any = self.get_cell()
@@ -152,7 +153,7 @@ class Recurrent(FusedSteps):
         self._last_state = state
         return output
 
-    def _differentiate(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
+    def _backward(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
         projects = len(self.modules) > 1
         steps = self._output_of(0, self.modules[0]) if projects else x
         if self._fuses():
@@ -192,7 +193,7 @@ class RecurrentDecoder(Recurrent):
 
     output_length: int = integer(least=1, scala="seqLength")
 
-    def _compose(self, x: Activity) -> Tensor:
+    def update_output(self, x: Activity) -> Tensor:
         if len(_dimensions.shape_of(x)) < 2:
             raise ValueError("expected shape (N, features, ...)")
 
@@ -204,7 +205,7 @@ class RecurrentDecoder(Recurrent):
         self._start(x)
         return self._forward_steps(self.output_length, input_at)
 
-    def _differentiate(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
+    def _backward(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
         fed_back: list[Tensor] = []
         grad_state, cell = self._no_state_gradient(), self.get_cell()
         for time in reversed(range(self.output_length)):
@@ -241,10 +242,10 @@ class BiRecurrent(Sequential):
             whole.add(ParallelTable().add(Recurrent().add(cell)).add(backwards)).add(self.merge)
         )
 
-    def _compose(self, x: Activity) -> Activity:
+    def update_output(self, x: Activity) -> Activity:
         if not self.modules:
             raise ValueError("it has no cell: add one, such as LSTM(4, 3)")
-        return super()._compose(x)
+        return super().update_output(x)
 
 
 def hidden_state_of(recurrent: Any) -> Activity:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from numpy.typing import DTypeLike
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Tensor, current_pass
+from bigdl_lite._core import Tensor
 from bigdl_lite._engine.buffers import add_up, reshaped, shaped_like
-from bigdl_lite._engine.copies import is_ours
+from bigdl_lite._engine.calls import current_pass
 from bigdl_lite._engine.state import walk
 from bigdl_lite._engine.tables import Activity, tensors_of
 from bigdl_lite.nn import _dimensions
@@ -199,4 +199,4 @@ class FusedSteps(Container):
 
 def gates_of(cell: Any) -> Gates | None:
     """The layers within one of our plain cells."""
-    return getattr(cell, "_gates", None) if is_ours(cell) else None
+    return getattr(cell, "_gates", None) if cell._is_its_step() else None

@@ -8,8 +8,9 @@ import math
 from typing import Any, ClassVar
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Op, Tensor, current_pass, writable
+from bigdl_lite._core import Op, Tensor, writable
 from bigdl_lite._engine.buffers import constant, shaped_like, sum_back
+from bigdl_lite._engine.calls import current_pass
 from bigdl_lite._engine.declarations import argument, declared, flag, integer
 from bigdl_lite._engine.tables import Activity, flat_table, joint_shape, unpack_table
 from bigdl_lite.nn import _dimensions
@@ -208,10 +209,10 @@ class TableOperation(Composite):
             raise ValueError("the entries must have as many dimensions")
         return [large, small.expand(small.size(0), *large.shape[1:])], int(sizes[0] > sizes[1])
 
-    def _compose(self, x: Activity) -> Activity:
+    def update_output(self, x: Activity) -> Activity:
         return self._forward_child(0, self.operation_layer, self._arranged(x)[0])
 
-    def _differentiate(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
+    def _backward(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
         operands, place = self._arranged(x)
         gradients = self._backward_child(0, self.operation_layer, operands, grad_output, to_input, to_weights)
         if not to_input:

@@ -32,9 +32,9 @@ def _wide(value: Any, copies: dict[object, tuple[Tensor, Tensor]]) -> Any:
     if not isinstance(value, Tensor) or value.dtype != _FLOAT:
         return value
     new = Tensor(value.numpy(), dtype=_DOUBLE) if value.n_element() else Tensor(dtype=_DOUBLE)
-    if not _core.is_weights(value):
+    if not _core.keeps_ties(value):
         return new
-    return copies.setdefault(weights.layout(value), (value, _core.mark_weights(new)))[1]
+    return copies.setdefault(weights.layout(value), (value, _core.keep_ties(new)))[1]
 
 
 def _widen_attributes(holder: Any, copies: dict[object, tuple[Tensor, Tensor]]) -> None:

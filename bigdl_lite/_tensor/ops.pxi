@@ -46,17 +46,24 @@ cdef void return_context(bdl_context *context) noexcept:
 
 
 def _set_recorder(recorder):
-    """Report this thread's work to `recorder`, or stop with None.
+    """Report this thread's work to `recorder`, or stop with None. Returns the recorder before it.
 
-    It gets `allocated(tensor)` for new storage, `called(name, outputs, inputs, scalars, generator)`
-    before each op, and `escaped(tensor, how)` when values or memory go to Python. `generator` is None unless
-    the op draws, which it then does from the generator that `called` returns. If that returns NotImplemented, the
-    call is only checked.
+    allocated(tensor)     for new storage, unless the attribute is None
+    called(name, outputs, inputs, scalars, generator)     before each op
+    escaped(tensor, how)  when values or memory go to Python
+    detached(tensor)      after a copy that is meant to take no gradient
+
+    `generator` is None unless the op draws, which it then does from the generator that `called` returns. If that
+    returns NotImplemented, the call is only checked.
     """
-    if recorder is None:
-        recorders.pop(get_ident(), None)
-    else:
+    earlier = recorders.pop(get_ident(), None)
+    if recorder is not None:
         recorders[get_ident()] = recorder
+    return earlier
+
+
+def _get_recorder():
+    return current_recorder()
 
 
 cdef inline object current_recorder():
@@ -70,27 +77,61 @@ cdef int note_escape(Tensor tensor, str how) except -1:
     return 0
 
 
+cdef str instead_of_writing(str op):
+    if op in ("exp", "log", "sqrt", "tanh"):
+        return f"x.{op}() works in place, whereas F.{op}(x) of bigdl_lite.functional gives a new Tensor"
+    return "A Tensor's methods work in place: use an operator or bigdl_lite.functional, or x.clone() first"
+
+
 @cython.final
 cdef class Op:
     """An operation of the C library. Call it with its outputs, inputs and scalars; it returns its first output."""
 
     cdef const bdl_op *op
+    cdef readonly str name
+    cdef dict defaults  # of its last scalars, by name
 
-    def __cinit__(self, str name not None):
-        self.op = bdl_find_op(name.encode())
+    def __cinit__(self, str name not None, tuple counts=None, dict defaults=None):
+        """`counts` are the numbers of outputs, inputs and scalars that the caller expects it to have."""
+        self.op, self.name, self.defaults = bdl_find_op(name.encode()), name, defaults or {}
         if self.op == NULL:
             raise LookupError(f"there is no op named {name!r}")
+        if counts not in (None, actual := (self.op.outputs, self.op.inputs, self.op.scalars)):
+            raise TypeError(f"{name} has {actual} outputs, inputs and scalars, not {counts}")
 
     @property
     def is_elementwise(self):
         return self.op.flags & BDL_ELEMENTWISE != 0
 
-    def __call__(self, *arguments, Generator generator=None):
+    def __call__(self, *arguments, Generator generator=None, **named):
+        if named or len(arguments) < self.op.outputs + self.op.inputs + self.op.scalars:
+            arguments = self.with_defaults(arguments, named)
+        return self.call(arguments, generator)
+
+    def new(self, *arguments):
+        """Call an op of one output with a new Tensor for that, in the shape that the inputs broadcast to."""
+        cdef bdl_view joint = require_tensor(arguments[0]).layout
+        cdef int64_t shape[8]
+        cdef int i
+        for i in range(1, self.op.inputs):
+            if not bdl_same_shape(&joint, &require_tensor(arguments[i]).layout):
+                joint.ndim = broadcast_shapes(&joint, &(<Tensor>arguments[i]).layout, shape)
+                memcpy(joint.shape, shape, sizeof(shape))
+        return self.call((new_result(joint.dtype, joint.ndim, joint.shape),) + arguments, None)
+
+    cdef tuple with_defaults(self, tuple arguments, dict named):
+        missing = self.op.outputs + self.op.inputs + self.op.scalars - len(arguments)
+        names = list(self.defaults)[max(len(self.defaults) - missing, 0):]
+        if not named.keys() <= set(names):
+            raise TypeError(f"{self.name} got {', '.join(named)}, but only {names} are left to give by name")
+        return arguments + tuple([named.get(name, self.defaults[name]) for name in names])
+
+    cdef call(self, tuple arguments, Generator generator):
         cdef int i, operands = self.op.outputs + self.op.inputs
         cdef PyObject *tensors[BDL_MAX_OPERANDS]
         cdef double scalars[BDL_MAX_SCALARS]
         if len(arguments) != operands + self.op.scalars:
-            raise TypeError(f"{self.op.name.decode()} takes {operands} tensors and {self.op.scalars} numbers")
+            raise TypeError(f"{self.name} takes {operands} tensors and {self.op.scalars} numbers")
         for i in range(operands):
             tensor = require_tensor(arguments[i])
             tensors[i] = <PyObject *>tensor
@@ -110,7 +151,7 @@ cdef class Op:
 
     cdef record(self, recorder, PyObject **tensors, const double *scalars, Generator generator):
         operands = [(<Tensor>tensors[i]).alias() for i in range(self.op.outputs + self.op.inputs)]
-        return recorder.called(self.op.name.decode(), operands[:self.op.outputs], operands[self.op.outputs:],
+        return recorder.called(self.name, operands[:self.op.outputs], operands[self.op.outputs:],
                                [scalars[i] for i in range(self.op.scalars)], generator)
 
     cdef int run(self, PyObject **tensors, const double *scalars, Generator generator) except -1:
@@ -144,7 +185,7 @@ cdef class Op:
         cdef int i
         for i in range(self.op.outputs + self.op.inputs):
             if i < self.op.outputs and (<Tensor>tensors[i]).read_only:
-                raise ValueError(f"{self.op.name.decode()}: cannot write to a read-only tensor")
+                raise ValueError(f"{self.name}: cannot write to a read-only tensor. {instead_of_writing(self.name)}")
             views[i] = &(<Tensor>tensors[i]).layout
             elements += bdl_count(views[i])
         return elements
