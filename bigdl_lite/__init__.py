@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from bigdl_lite import nn as nn
     from bigdl_lite import optim as optim
     from bigdl_lite import spark as spark
-    from bigdl_lite.formats._predictor import Predictor
+    from bigdl_lite._plan.predictor import Predictor
 
     _Names = Sequence[str] | str | None
 
@@ -81,7 +81,7 @@ def export_onnx(
     output_names: _Names = None,
 ) -> None:
     """Write the model's evaluation-mode forward pass as an ONNX file. It needs the `onnx` package."""
-    from bigdl_lite._plan.onnx.export import export
+    from bigdl_lite.formats._onnx.export import export
 
     if reason := export(model, example_input, os.fsdecode(path), input_names, output_names).why_fixed:
         warnings.warn(f"the file takes only the example's shape: {reason}", stacklevel=2)
@@ -96,14 +96,14 @@ def compile(
 
 def _predictor(model: nn.Module, example: Any, inputs: _Names, outputs: _Names, improves: bool) -> Predictor:
     from bigdl_lite._plan.build import build
-    from bigdl_lite.formats._predictor import Predictor
+    from bigdl_lite._plan.predictor import Predictor
 
     return Predictor(_Runner(build(model, example, inputs, outputs, improves)))
 
 
 def __getattr__(name: str) -> Any:
     if name == "Predictor":
-        return importlib.import_module(f"{__name__}.formats._predictor").Predictor
+        return importlib.import_module(f"{__name__}._plan.predictor").Predictor
     if name in ("datasets", "nn", "optim", "spark"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -10,7 +10,7 @@ import bigdl_lite
 
 if TYPE_CHECKING:
     from bigdl_lite import Predictor
-    from bigdl_lite._plan.onnx.export import Exported
+    from bigdl_lite.formats._onnx.export import Exported
 
 
 def open_if_plan(path: str, weights: str | None) -> Predictor | None:

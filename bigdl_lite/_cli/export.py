@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
             raise ValueError(
                 "--compile is for the C library's files: an ONNX runtime makes its own improvements"
             )
-        from bigdl_lite._plan.onnx.export import export
+        from bigdl_lite.formats._onnx.export import export
 
         lines = describe_ports(export(model, example, args.output, *names), with_names=True)
     else:

@@ -8,8 +8,8 @@ from onnx_runs import run, session
 import bigdl_lite as bl
 from bigdl_lite import nn
 from bigdl_lite._cli import main
-from bigdl_lite._plan.onnx import file as onnx_file
 from bigdl_lite.conformance import _cases
+from bigdl_lite.formats._onnx import file as onnx_file
 
 X = np.ones((2, 20), np.float32)
 

@@ -13,7 +13,7 @@ import bigdl_lite as bl
 from benchmarks import models
 from bigdl_lite import _ops, nn
 from bigdl_lite._cli import main
-from bigdl_lite._plan.onnx import file as onnx_file
+from bigdl_lite.formats._onnx import file as onnx_file
 from bigdl_lite.nn.containers.plain import chain
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from bigdl_lite._plan.onnx.values import Value, constant, node
 from bigdl_lite._plan.passes.centering import LARGEST_FOLDED
+from bigdl_lite.formats._onnx.values import Value, constant, node
 
 
 def is_large(shift: Value) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bigdl_lite._plan.onnx.values import Value, constant, node, where
+from bigdl_lite.formats._onnx.values import Value, constant, node, where
 
 _MOVES = {"Reshape", "Transpose", "Slice", "Expand"}  # only their first operand holds the elements
 _SHIFTS = {"Add", "Sub"}

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from bigdl_lite._plan.onnx import shifts
-from bigdl_lite._plan.onnx.integers import as_index, first_inexact, within_precision
-from bigdl_lite._plan.onnx.values import Run, Value, constant, filled, node, where
 from bigdl_lite._plan.trace import View
+from bigdl_lite.formats._onnx import shifts
+from bigdl_lite.formats._onnx.integers import as_index, first_inexact, within_precision
+from bigdl_lite.formats._onnx.values import Run, Value, constant, filled, node, where
 
 Rule = Callable[..., Any]
 RULES: dict[str, Rule] = {}

@@ -10,9 +10,9 @@ from bigdl_lite._core import Generator, Tensor
 from bigdl_lite._engine.tables import Activity, tensors_of, unpack_table
 from bigdl_lite._plan import record as plain
 from bigdl_lite._plan.feeding import Feeding
-from bigdl_lite._plan.onnx import recurrent
-from bigdl_lite._plan.onnx.translate import has_rule
 from bigdl_lite._plan.trace import Trace
+from bigdl_lite.formats._onnx import recurrent
+from bigdl_lite.formats._onnx.translate import has_rule
 from bigdl_lite.nn.containers.graph import wiring_of
 from bigdl_lite.nn.convolution.volumetric import windows_of
 

@@ -15,18 +15,18 @@ from bigdl_lite._paths import local_path
 from bigdl_lite._plan import ports
 from bigdl_lite._plan.build import Names, prepared
 from bigdl_lite._plan.feeding import Feeding
-from bigdl_lite._plan.onnx import file, rows
-from bigdl_lite._plan.onnx.record import Recorder, watch_whole_layers
-from bigdl_lite._plan.onnx.translate import translate
-from bigdl_lite._plan.onnx.values import Value
 from bigdl_lite._plan.passes.centering import subtract_means_first
 from bigdl_lite._plan.passes.constants import fold_constants
+from bigdl_lite._plan.predictor import Port
 from bigdl_lite._plan.record import forward, record, record_example, require_repeatable
 from bigdl_lite._plan.rows import is_close
 from bigdl_lite._plan.samples import Samples
 from bigdl_lite._plan.trace import Constants, Trace
 from bigdl_lite.formats._atomic import replaceable
-from bigdl_lite.formats._predictor import Port
+from bigdl_lite.formats._onnx import file, rows
+from bigdl_lite.formats._onnx.record import Recorder, watch_whole_layers
+from bigdl_lite.formats._onnx.translate import translate
+from bigdl_lite.formats._onnx.values import Value
 from bigdl_lite.nn.module import Module
 
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from bigdl_lite import nn
 from bigdl_lite._core import Tensor, from_numpy
 from bigdl_lite._engine.tables import tensors_of
-from bigdl_lite._plan.onnx.rules import rule
-from bigdl_lite._plan.onnx.values import Value, constant, node
 from bigdl_lite._plan.trace import View
+from bigdl_lite.formats._onnx.rules import rule
+from bigdl_lite.formats._onnx.values import Value, constant, node
 from bigdl_lite.nn.recurrent.containers import hidden_state_of
 from bigdl_lite.nn.recurrent.fused import gates_of
 

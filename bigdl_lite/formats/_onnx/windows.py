@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bigdl_lite._plan.onnx import shifts
-from bigdl_lite._plan.onnx.rules import RULES, rule
-from bigdl_lite._plan.onnx.values import Shape, Value, constant, node
 from bigdl_lite._plan.trace import View
+from bigdl_lite.formats._onnx import shifts
+from bigdl_lite.formats._onnx.rules import RULES, rule
+from bigdl_lite.formats._onnx.values import Shape, Value, constant, node
 
 
 class _Window(NamedTuple):

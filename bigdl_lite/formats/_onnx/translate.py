@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from bigdl_lite._plan.onnx import recurrent, windows  # noqa: F401  (they add rules)
-from bigdl_lite._plan.onnx.formulas import FORMULAS
-from bigdl_lite._plan.onnx.integers import converted
-from bigdl_lite._plan.onnx.memory import Memory
-from bigdl_lite._plan.onnx.rules import RULES
-from bigdl_lite._plan.onnx.values import Value
 from bigdl_lite._plan.trace import ACCUMULATING, Step, Trace, View
+from bigdl_lite.formats._onnx import recurrent, windows  # noqa: F401  (they add rules)
+from bigdl_lite.formats._onnx.formulas import FORMULAS
+from bigdl_lite.formats._onnx.integers import converted
+from bigdl_lite.formats._onnx.memory import Memory
+from bigdl_lite.formats._onnx.rules import RULES
+from bigdl_lite.formats._onnx.values import Value
 
 
 def has_rule(op: str) -> bool:

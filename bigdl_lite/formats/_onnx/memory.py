@@ -9,8 +9,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bigdl_lite._plan.onnx.values import Run, Value, constant, filled, integers, node
 from bigdl_lite._plan.trace import Buffer, View
+from bigdl_lite.formats._onnx.values import Run, Value, constant, filled, integers, node
 
 Box = Sequence[Run]
 

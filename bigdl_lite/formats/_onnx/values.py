@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bigdl_lite._plan.onnx.rows import split
+from bigdl_lite.formats._onnx.rows import split
 
 Shape = tuple[int, ...]
 

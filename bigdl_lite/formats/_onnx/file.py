@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import bigdl_lite
-from bigdl_lite._plan.onnx.rows import ROWS, split
-from bigdl_lite._plan.onnx.values import ROW_COUNT, Value
+from bigdl_lite._plan.predictor import Port
 from bigdl_lite.formats._atomic import atomic_write
-from bigdl_lite.formats._predictor import Port
+from bigdl_lite.formats._onnx.rows import ROWS, split
+from bigdl_lite.formats._onnx.values import ROW_COUNT, Value
 
 try:
     from onnx import TensorProto, helper

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bigdl_lite._plan.onnx import shifts
-from bigdl_lite._plan.onnx.values import Value, node, where
+from bigdl_lite.formats._onnx import shifts
+from bigdl_lite.formats._onnx.values import Value, node, where
 
 
 def _power(x: Value, power: float, scale: float, shift: float) -> Value:
