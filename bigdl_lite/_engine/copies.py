@@ -1,4 +1,4 @@
-"""The one rule for copying a layer to use it again: in a prediction, at a further place, or for a further call.
+"""The one rule for copying a layer, for a prediction, a further place or a further call.
 
 A *replica* shares its layer's parameters, persistent buffers and settings. We know where our layers keep a
 call's state, so theirs just gets new buffers. A user's layer may keep it anywhere, and is deep-copied.
@@ -193,7 +193,7 @@ def _size(layer: Any) -> int:
 
 
 def replica(module: Any, from_pool: bool = False) -> Any:
-    """Our containers replicate each child as they come to it. A user's code may reach any, so it gets them all."""
+    """Our containers replicate each child as they come to it. A user's layer gets all of them at once."""
     if has_our_formulas(module):
         twin = shallow(module)
         forget_call(twin, from_pool)

@@ -1,4 +1,4 @@
-"""Decides for each class of layer or criterion whether its gradients are written or derived, and derives them."""
+"""Decides whether a class of layer or criterion has written gradients, and otherwise derives them."""
 
 from __future__ import annotations
 
@@ -126,7 +126,7 @@ def derives_loss_gradient(kind: Any, base: Any) -> bool:
 
 
 class TapedLoss:
-    """One call of a criterion's formula. It runs on copies, so `backward` can tell whether it is about this call."""
+    """One call of a criterion's formula. It runs on copies, by which `backward` recognises the call."""
 
     def __init__(self, formula: Callable[[Activity, Any], Any], x: Activity, target: Any) -> None:
         self._x = map_tensors(Tensor.clone, x)
@@ -148,8 +148,8 @@ class TapedLoss:
     def gradient(self) -> Activity:
         if not self.is_tensor:
             raise RuntimeError(
-                "its gradient can't be derived, since its update_output gives a Python number. Give a Tensor, as "
-                "F.sum(x) of bigdl_lite.functional does, or another criterion's `forward` in place of `super()`. "
-                "Or else write its update_grad_input"
+                "its gradient can't be derived, since its update_output gives a Python number. "
+                "Give a Tensor, as F.sum(x) of bigdl_lite.functional does, or another criterion's `forward` "
+                "in place of `super()`. Or else write its update_grad_input"
             )
         return self._tape.backward(filled(1, self._loss.dtype).expand(self._loss.shape), True, None)

@@ -9,7 +9,7 @@ from bigdl_lite._core import Layout, Tensor, empty
 class Gradients:
     """Each storage's gradient lies as its values did, so views need no rule of their own.
 
-    Most storages are only ever seen through one view. Their gradient is then just the Tensor that a rule gave.
+    Most storages are only seen through one view. Their gradient is then just the Tensor that a rule gave.
     Only when a second view turns up does the storage get a block of its own, in which each view has a window.
     """
 

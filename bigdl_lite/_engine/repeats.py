@@ -86,7 +86,7 @@ class ChildCalls:
         return output
 
     def _make_room(self, layers: list[Any]) -> None:
-        """A written backward pass may now take a later output for an earlier one, so all calls are checked."""
+        """A written backward pass may now mistake one output for another, so all its calls are checked."""
         needed = set(layers)
         displaced = [
             call for call in self._in_place if call.input is not None or not needed.isdisjoint(call.within)

@@ -15,7 +15,7 @@ from bigdl_lite._ops.entry import Rule
 
 
 class Step:
-    """`saved` has the values that its backward needs. The tape replaces one by a copy before it is overwritten."""
+    """`saved` has the values that its backward needs. The tape copies one before it is overwritten."""
 
     __slots__ = "inputs", "outputs", "saved"
 
@@ -113,7 +113,7 @@ class CallStep(Step):
 
 
 class ChildStep(CallStep):
-    """`call.module` has the call's state. `held` is the memory of its output, if its backward may read that."""
+    """`call.module` has the call's state. `held` is its output's memory, if its backward may read that."""
 
     __slots__ = "call", "held", "is_parent_class"
 

@@ -29,16 +29,15 @@ _WRITES_WEIGHT = (
 class Tape:
     """One forward call of a layer or a criterion that writes no backward pass.
 
-    A storage is *live* if its values depend on the input or on a parameter. Only ops that touch one are noted.
+    A storage is *live* if its values depend on the input or on a parameter. The tape notes only
+    the ops that touch a live storage.
     """
 
     allocated = None  # it needn't hear of new storage
 
     def __init__(self, modules: Iterable[ModuleState] = (), takes_criteria: bool = False) -> None:
         self.takes_criteria = takes_criteria
-        self.reached: set[ModuleState] = (
-            set()
-        )  # the layers whose parameters got a gradient in the last backward
+        self.reached: set[ModuleState] = set()  # those whose parameters got a gradient in the last backward
         self._steps: list[Step] = []
         self._live: set[int] = set()
         self._weights: set[int] = set()
@@ -167,7 +166,7 @@ class Tape:
         self._steps[-1].is_parent_class = True  # type: ignore[attr-defined]
 
     def call_criterion(self, criterion: Any, x: Activity, target: Activity) -> Tensor | float:
-        """Its loss: a Tensor in another criterion's formula, and in a layer's the number that it is elsewhere."""
+        """The criterion's loss: a Tensor in another criterion's formula, and a number in a layer's."""
         if not self.takes_criteria or not _core.is_native(target):
             for tensor in tensors_of(x):
                 self.escaped(tensor, f"{type(criterion).__name__}.forward")
@@ -231,7 +230,7 @@ class Tape:
                 self._leak(_READS_INSIDE)
 
     def _depends_on_leak(self) -> bool:
-        """A value that is only logged or checked does no harm: nothing that the output needs comes after it."""
+        """A value that is only logged or checked does no harm: the output needs nothing that follows it."""
         assert self._first_leak is not None
         needed = {view.storage for view in self._outputs if _has_gradient(view)}
         if not needed <= self._live or not all(_core.same_values(*pair) for pair in self._lent):
@@ -248,7 +247,7 @@ class Tape:
     # ---- The way back ----
 
     def backward(self, grad_output: Activity, to_input: bool, trained: ModuleState | None) -> Any:
-        """Gives the input's gradient, if asked, and adds to the gradients of the parameters within `trained`."""
+        """Gives the input's gradient, if asked, and adds to those of the parameters within `trained`."""
         if self._fault is not None:
             raise RuntimeError(
                 f"its gradient can't be derived, since its update_output {self._fault}. "

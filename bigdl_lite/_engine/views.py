@@ -1,4 +1,4 @@
-"""A call may keep views of memory that is refilled before its backward. They then move to the right values."""
+"""Moves the views that a call has kept, when their memory is refilled before its backward."""
 
 from collections.abc import Callable, Iterator
 from typing import Any

@@ -26,7 +26,7 @@ _Item = TypeVar("_Item")
 
 
 class GradientsSetAside:
-    """Empties a layer's gradients, so that what its backward pass adds can be scaled apart from what was there."""
+    """Empties a layer's gradients, so that what its backward pass adds can be scaled on its own."""
 
     def __init__(self, module: ModuleState) -> None:
         scaled = {layout(each.gradient): each for each in parameters_of([module]) if each.scale != 1}

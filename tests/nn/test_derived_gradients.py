@@ -70,7 +70,9 @@ FORMULAS = {
 def test_formulas(formula):
     layer = Formula(formula)
     assert nn.check_gradients(layer, X) < 1e-6
-    assert nn.check_gradients(nn.ConcatTable([layer, chain(nn.Sqrt(**F64), layer)]), np.asfortranarray(X)) < 1e-6
+    assert (
+        nn.check_gradients(nn.ConcatTable([layer, chain(nn.Sqrt(**F64), layer)]), np.asfortranarray(X)) < 1e-6
+    )
 
 
 def test_inputs_that_share_memory_each_get_their_own_gradient():
@@ -81,7 +83,9 @@ def test_inputs_that_share_memory_each_get_their_own_gradient():
 
 
 def tower():
-    return chain(nn.Linear(3, 3, **F64), nn.BatchNormalization(3, **F64), nn.Dropout(0.3, **F64), nn.Tanh(**F64))
+    return chain(
+        nn.Linear(3, 3, **F64), nn.BatchNormalization(3, **F64), nn.Dropout(0.3, **F64), nn.Tanh(**F64)
+    )
 
 
 def unrolled(self, x):
@@ -236,7 +240,13 @@ class Logged:
 @pytest.mark.parametrize("override", [Doubled, Logged])
 @pytest.mark.parametrize(
     ("parent", "arguments"),
-    [(nn.Linear, (3, 3)), (nn.Sigmoid, ()), (nn.BatchNormalization, (3,)), (nn.Dropout, ()), (nn.Sequential, ())],
+    [
+        (nn.Linear, (3, 3)),
+        (nn.Sigmoid, ()),
+        (nn.BatchNormalization, (3,)),
+        (nn.Dropout, ()),
+        (nn.Sequential, ()),
+    ],
 )
 def test_a_subclass_that_writes_only_its_output_gets_the_right_gradient(override, parent, arguments):
     layer = type("Subclass", (override, parent), {})(*arguments, **F64)
@@ -285,7 +295,9 @@ def test_it_trains_as_the_built_in_layer_does():
         first.set_weights([np.eye(3), np.zeros(3)])
         bl.manual_seed(1)
         model = chain(first, nn.Tanh(**F64))
-        optimizer = optim.Optimizer.create(model, (X, OTHER), nn.MSECriterion(), optim.MaxEpoch(5), 3, optim.Adam(0.1))
+        optimizer = optim.Optimizer.create(
+            model, (X, OTHER), nn.MSECriterion(), optim.MaxEpoch(5), 3, optim.Adam(0.1)
+        )
         return optimizer.optimize().get_weights()[0]
 
     derived = Formula(lambda self, x: x @ self.weight.t() + self.bias)
@@ -320,7 +332,12 @@ def quartic(self, x, target):
 def test_criteria(formula):
     criterion = Loss(formula, mse=nn.MSECriterion(), features=chain(nn.Linear(3, 3, **F64), nn.Tanh(**F64)))
     assert nn.check_gradients(criterion, X, target=OTHER) < 1e-6
-    assert nn.check_gradients(nn.TimeDistributedCriterion(criterion, **F64), np.stack([X, X**2]), target=np.stack([OTHER] * 2)) < 1e-6
+    assert (
+        nn.check_gradients(
+            nn.TimeDistributedCriterion(criterion, **F64), np.stack([X, X**2]), target=np.stack([OTHER] * 2)
+        )
+        < 1e-6
+    )
     assert isinstance(criterion.forward(X, OTHER), float)
 
 

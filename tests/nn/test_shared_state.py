@@ -511,7 +511,7 @@ def test_backward_after_another_threads_forward_is_refused():
     with ThreadPoolExecutor(1) as other:
         other.submit(model.forward, Tensor(OTHER)).result()
         assert_allclose(mine, np.tanh(X))
-        with pytest.raises(RuntimeError, match="another thread has run it.*predict"):
+        with pytest.raises(RuntimeError, match=r"another thread has run it.*predict"):
             model.backward(X, X)
         model.forward(X)
         assert_allclose(other.submit(chain(model).predict, X).result(), np.tanh(X))

@@ -88,7 +88,7 @@ class Criterion(Typed):
         return grad_input
 
     def _has_parents_loss(self, x: Activity, target: Activity) -> bool:
-        """Whether a subclass only passes on its parent's number, so that the parent's gradient is right for it."""
+        """Whether a subclass only passes on its parent's number, so that the parent's gradient fits."""
         loss = self._taped(x, target)
         parent: Any = next(
             (each for each in type(self).__mro__ if not getattr(each, "_derives_gradient", True)), None

@@ -79,7 +79,7 @@ class Cell(Composite):
         ]
 
     def _is_its_step(self) -> bool:
-        """Whether it does nothing but run `projection` and `step`, so that a container may run those itself."""
+        """Whether it only runs `projection` and `step`, so that a container may run those itself."""
         methods = "forward", "update_output", "update_grad_input", "acc_grad_parameters", "_backward"
         return all(getattr(type(self), name) is getattr(Cell, name) for name in methods)
 
