@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
+# The tools share the tests' catalog. tools/bigdl has no __init__.py, so `import bigdl` finds the package instead.
+TOOL := PYTHONPATH=tests:tools/bigdl $(BIN)/python
 
 BUILD_REQUIREMENTS := "setuptools>=77" "Cython>=3.1" "numpy>=2"
 PACKAGE_SOURCES := pyproject.toml setup.py $(wildcard csrc/packaging/* include/*.h csrc/*/*.[ch] bigdl_lite/*.p[xy][dx] bigdl_lite/*/*.p[xy][ix])
@@ -45,26 +47,26 @@ accuracy: $(VENV)/.built ## measure the ULP errors, on every float32 (slow)
 	$(BIN)/python tools/sweep_accuracy.py
 
 record: record-cases ## after adding a layer: its cases, its model files and the docs' list (needs BIGDL_RUN)
-	$(BIN)/python tools/example_files.py record $(BIGDL_RUN)
+	$(TOOL) tools/bigdl/example_files.py record $(BIGDL_RUN)
 	$(BIN)/python tools/layer_table.py
 
 record-cases: $(VENV)/.built ## record the conformance cases from the real BigDL (needs BIGDL_RUN)
-	$(BIN)/python tools/record_cases.py $(BIGDL_RUN)
+	$(TOOL) tools/bigdl/record_cases.py $(BIGDL_RUN)
 
 ask-bigdl: $(VENV)/.built ## put random arguments and shapes for every class to the real BigDL and to us (needs BIGDL_RUN)
-	$(BIN)/python tools/ask_at_random.py $(BIGDL_RUN)
+	$(TOOL) tools/bigdl/ask_at_random.py $(BIGDL_RUN)
 
 plant-faults: $(VENV)/.built ## measure how many faults planted in the reference the conformance cases catch
-	$(BIN)/python tools/mutate_reference.py
+	$(TOOL) tools/mutate_reference.py
 
 check-bigdl: $(VENV)/.built ## have the real BigDL load the model files that we write (needs BIGDL_RUN)
-	$(BIN)/python tools/model_files.py check $(BIGDL_RUN)
-	$(BIN)/python tools/example_files.py check $(BIGDL_RUN)
-	$(BIN)/python tools/keras_files.py check $(BIGDL_RUN)
-	PYTHONPATH=compat $(BIN)/python tools/record_keras.py check $(BIGDL_RUN)
+	$(TOOL) tools/bigdl/model_files.py check $(BIGDL_RUN)
+	$(TOOL) tools/bigdl/example_files.py check $(BIGDL_RUN)
+	$(TOOL) tools/bigdl/keras_files.py check $(BIGDL_RUN)
+	PYTHONPATH=compat:tests $(BIN)/python tools/bigdl/record_keras.py check $(BIGDL_RUN)
 
 fuzz-files: $(VENV)/.built ## fuzz the loader of BigDL model files
-	$(BIN)/python tools/fuzz_model_files.py
+	$(TOOL) tools/fuzz_model_files.py
 
 clean: ## remove all that was built, and the virtual environment
 	rm -rf $(VENV) build dist *.egg-info bigdl_lite/_core.c bigdl_lite/_engine/calls.c bigdl_lite/*.so bigdl_lite/_engine/*.so bigdl_lite/*.pyd bigdl_lite/_engine/*.pyd bigdl_lite/*.dll bigdl_lite/include bigdl_lite/lib

@@ -1,4 +1,4 @@
-"""The Keras-style layers, against what BigDL 0.13.0 and 2.3.0 answered to tools/record_keras.py."""
+"""The Keras-style layers, against what BigDL 0.13.0 and 2.3.0 answered to tools/bigdl/record_keras.py."""
 
 import functools
 import importlib

@@ -287,6 +287,7 @@ def test_fuzzing():
         "--seed",
         "1",
     ]
-    done = subprocess.run(command, capture_output=True, text=True)
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
     assert done.returncode == 0, done.stderr
     assert " 0 " not in done.stdout  # some load, and some are refused

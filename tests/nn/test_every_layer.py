@@ -1,4 +1,4 @@
-"""The checks that every layer and container must pass, on each row of tools/catalog/examples.py."""
+"""The checks that every layer and container must pass, on each row of tests/catalog/examples.py."""
 
 import copy
 import math

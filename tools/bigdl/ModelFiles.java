@@ -2,7 +2,7 @@ import java.nio.file.*;
 import java.util.*;
 
 /**
- * The real BigDL's side of tools/model_files.py.
+ * The real BigDL's side of tools/bigdl/model_files.py.
  *
  *   write FOLDER                        save the fixture models, each with a .json of its input and output
  *   run (MODEL WEIGHTS TYPE SHAPES)...  write each model's output to MODEL.out; WEIGHTS may be "-"

@@ -1,4 +1,4 @@
-"""Cases of Keras-style layers, as source text that the real BigDL runs too. See tools/keras_port.py."""
+"""Cases of Keras-style layers, as source text that the real BigDL runs too. See tools/bigdl/keras_port.py."""
 
 # ruff: noqa: E501
 _STRINGS = ["hard_sigmoid", "relu", "sigmoid", "softmax", "softplus", "softsign", "tanh"]

@@ -1,7 +1,7 @@
 """Exchange a model file of each layer's example with the real BigDL.
 
-    python tools/example_files.py record BIGDL_RUN [VERSION ...]   BigDL writes those that the tests lack
-    python tools/example_files.py check BIGDL_RUN [VERSION ...]    BigDL loads ours, and runs them both ways
+    example_files.py record BIGDL_RUN [VERSION ...]   BigDL writes those that the tests lack
+    example_files.py check BIGDL_RUN [VERSION ...]    BigDL loads ours, and runs them both ways
 
 A fixture that is there stays as it is.
 """

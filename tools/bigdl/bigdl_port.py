@@ -1,6 +1,6 @@
 """The real BigDL as a port: conformance requests on stdin, its answers on stdout.
 
-    BIGDL_RUN VERSION python tools/bigdl_port.py
+    BIGDL_RUN VERSION python tools/bigdl/bigdl_port.py
 
 Runs on BigDL's Python 3.7. Layers are constructed through BigDL's Python API, so that the names and defaults
 are its own. Numbers go straight to the JVM objects, because that API rounds every array to float32.

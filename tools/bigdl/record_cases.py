@@ -1,8 +1,8 @@
 """Record the conformance cases from the real BigDL 0.13.0.
 
-    python tools/record_cases.py BIGDL_RUN [FILE ...]
+    python tools/bigdl/record_cases.py BIGDL_RUN [FILE ...]
 
-docs/architecture.md defines BIGDL_RUN, and the requests are in tools/catalog. A corrected case expects the
+docs/architecture.md defines BIGDL_RUN, and the requests are in tests/catalog. A corrected case expects the
 NumPy reference's answer and keeps BigDL's beside it. A case on which the two disagree without a stated
 reason, or agree despite one, is reported and nothing is written.
 """
@@ -29,10 +29,10 @@ from bigdl_lite.conformance._reference_port import ReferencePort
 
 
 def catalog() -> dict[str, Callable[[], Iterator[Plan]]]:
-    """Each case file's plans: of a module in tools/catalog, or of a random family."""
+    """Each case file's plans: of a module in tests/catalog, or of a random family."""
     names = [
         found.name
-        for found in pkgutil.iter_modules([str(Path(__file__).with_name("catalog"))])
+        for found in pkgutil.iter_modules([str(Path(at_random.__file__).parents[1])])
         if not found.ispkg
     ]
     modules = {name: importlib.import_module(f"catalog.{name}") for name in names}

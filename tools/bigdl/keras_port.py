@@ -1,6 +1,6 @@
 """Answers cases of Keras-style layers with the `bigdl` on the path: ours or, on Python 3.7, the real one.
 
-    python tools/keras_port.py VERSION REQUESTS.json ANSWERS.json
+    python tools/bigdl/keras_port.py VERSION REQUESTS.json ANSWERS.json
 
 A case is the source text of a layer with an `input_shape`, or `graph(function, shape, ...)`. To choose
 its input, wrap it in `on(function of a shape and a seed, case)`.

@@ -1,7 +1,7 @@
 """Exchange files of Keras-style models with the real BigDL and Analytics Zoo.
 
-    python tools/keras_files.py record BIGDL_RUN [VERSION ...]   they write the fixtures that the tests lack
-    python tools/keras_files.py check BIGDL_RUN [VERSION ...]    BigDL loads and runs our copies of its files
+    keras_files.py record BIGDL_RUN [VERSION ...]   they write the fixtures that the tests lack
+    keras_files.py check BIGDL_RUN [VERSION ...]    BigDL loads and runs our copies of its files
 
 keras_models.py has the models. A fixture that is there stays as it is. VERSION is by default 0.13.0
 and 2.3.0. For zoo-0.7.0, BIGDL_RUN needs the packages analytics-zoo 0.7.0 and bigdl 0.10.0, and their jars.

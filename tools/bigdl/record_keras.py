@@ -1,10 +1,10 @@
 """Put cases of Keras-style layers to the real BigDL.
 
-    python tools/record_keras.py record BIGDL_RUN       it answers those in the table that the fixtures lack
-    python tools/record_keras.py ask BIGDL_RUN FILE     it and we answer the cases in FILE, one a line
-    python tools/record_keras.py check BIGDL_RUN        it loads and runs our file of each case in the table
+    record_keras.py record BIGDL_RUN       it answers those in the table that the fixtures lack
+    record_keras.py ask BIGDL_RUN FILE     it and we answer the cases in FILE, one a line
+    record_keras.py check BIGDL_RUN        it loads and runs our file of each case in the table
 
-The table is tools/catalog/keras_layers.py. Both `bigdl_lite` and compat's `bigdl` must be importable.
+The table is tests/catalog/keras_layers.py. Both `bigdl_lite` and compat's `bigdl` must be importable.
 """
 
 import argparse
@@ -23,7 +23,7 @@ import numpy as np
 from catalog.keras_layers import BUGS, CASES
 from keras_port import SIGNATURES, Port, digest
 
-FIXTURES = Path(__file__).parents[1] / "tests" / "compat" / "fixtures"
+FIXTURES = Path(__file__).parents[2] / "tests" / "compat" / "fixtures"
 
 
 def fixture(version: str) -> Path:

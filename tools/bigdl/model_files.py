@@ -1,7 +1,7 @@
 """Exchange model files with the real BigDL.
 
-    python tools/model_files.py record BIGDL_RUN [VERSION ...]   BigDL writes the tests' fixtures
-    python tools/model_files.py check BIGDL_RUN [VERSION ...]    BigDL loads and runs what we write
+    model_files.py record BIGDL_RUN [VERSION ...]   BigDL writes the tests' fixtures
+    model_files.py check BIGDL_RUN [VERSION ...]    BigDL loads and runs what we write
 
 docs/architecture.md defines BIGDL_RUN.
 """
@@ -26,7 +26,7 @@ from bigdl_lite.formats._bigdl.description import MAX_DEPTH
 from bigdl_lite.formats._bigdl.schema import CHECKSUM, ModuleMessage
 
 TOOLS = Path(__file__).resolve().parent
-FIXTURES = TOOLS.parent / "tests" / "formats" / "fixtures"
+FIXTURES = TOOLS.parents[1] / "tests" / "formats" / "fixtures"
 WRITERS = ["0.4.0", "0.13.0", "2.3.0"]
 READERS = ["0.13.0", "2.3.0"]
 

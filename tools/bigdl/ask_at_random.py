@@ -1,9 +1,9 @@
 """Put random arguments and shapes to the real BigDL, to the reference and to the library.
 
-    python tools/ask_at_random.py BIGDL_RUN [--first SEED] [--count N] [--verbose] [CLASS ...]
+    python tools/bigdl/ask_at_random.py BIGDL_RUN [--first SEED] [--count N] [--verbose] [CLASS ...]
 
 It reports each request on which they differ without a stated reason, or that BigDL answers and we refuse.
-Mend the fault, and add the seed to `KEPT` in the maker's file of tools/catalog/at_random/.
+Mend the fault, and add the seed to `KEPT` in the maker's file of tests/catalog/at_random/.
 """
 
 import argparse
