@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet
 TOOL := PYTHONPATH=tests:tools/bigdl $(BIN)/python
 
 BUILD_REQUIREMENTS := "setuptools>=77" "Cython>=3.1" "numpy>=2"
-PACKAGE_SOURCES := pyproject.toml setup.py $(wildcard csrc/packaging/* include/*.h csrc/*/*.[ch] bigdl_lite/*.p[xy][dx] bigdl_lite/*/*.p[xy][ix])
+PACKAGE_SOURCES := pyproject.toml setup.py $(wildcard csrc/packaging/* include/*.h csrc/*/*.[ch] csrc/*/*/*.[ch] bigdl_lite/*.p[xy][dx] bigdl_lite/*/*.p[xy][ix])
 
 # The extras that this run's goals need. One pip installs them all, while the kernels compile.
 EXTRAS := $(if $(filter test test-python test-spark-3 lint format,$(MAKECMDGOALS)),test) \

@@ -57,7 +57,7 @@ CORE = Extension(
     ["bigdl_lite/_core.pyx"],
     include_dirs=["include", "csrc"],
     define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
-    depends=[header.as_posix() for header in (*Path("include").glob("*.h"), *Path("csrc").glob("*/*.h"))],
+    depends=[header.as_posix() for header in (*Path("include").glob("*.h"), *Path("csrc").rglob("*.h"))],
 )
 
 CALLS = Extension("bigdl_lite._engine.calls", ["bigdl_lite/_engine/calls.pyx"])

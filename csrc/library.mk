@@ -84,7 +84,7 @@ c_flags_baseline := $(if $(filter avx2,$(c_isas)),-O2) # few x86 CPUs run these,
 c_flags_avx2 := -mavx2 -mfma $(c_flags_avx)
 c_flags_avx512 := -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma $(c_flags_avx)
 
-c_kernels := $(wildcard csrc/kernels/*.c)
+c_kernels := $(wildcard csrc/kernels/*.c csrc/kernels/*/*.c)
 c_kernel_objects :=
 
 define c_kernel_variant
@@ -95,7 +95,8 @@ $(C_BUILD)/%_$(1)_$(2).o: %.c $(C_BUILD)/flags
 endef
 $(foreach isa,$(c_isas),$(foreach bits,32 64,$(eval $(call c_kernel_variant,$(isa),$(bits)))))
 
-c_objects := $(c_kernel_objects) $(patsubst %.c,$(C_BUILD)/%.o,$(filter-out $(c_kernels),$(wildcard csrc/*/*.c)))
+c_others := $(filter-out $(c_kernels),$(wildcard csrc/*/*.c csrc/*/*/*.c))
+c_objects := $(c_kernel_objects) $(c_others:%.c=$(C_BUILD)/%.o)
 
 $(C_BUILD)/%.o: %.c $(C_BUILD)/flags
 	@mkdir -p $(@D)
@@ -120,7 +121,7 @@ $(c_shared): $(c_objects) $(c_exports)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $(c_shared_flags) $^ $(c_libraries) $(c_runtime) -o $@
 	@$(if $(c_link),ln -sf $(c_file) $(@D)/$(c_soname) && ln -sf $(c_soname) $(@D)/$(c_link))
 
-c_all_headers := include/bigdl_lite.h $(wildcard csrc/*/*.h)
+c_all_headers := include/bigdl_lite.h $(wildcard csrc/*/*.h csrc/*/*/*.h)
 c_list_exports := sed -n 's/^BDL_API [^(]*[ *]\([a-z0-9_]*\)(.*/\1/p' $(c_all_headers)
 
 # A list, where dllexport would need a second set of objects for the static library.

@@ -5,7 +5,7 @@
 #include "kernels/lanes.h"
 #include "kernels/maths.h"
 #include "kernels/subnormals.h" /* gradients, and the states of idle units, vanish over the steps */
-#include "kernels/tile.h"
+#include "kernels/gemm/tile.h"
 
 INLINE real *panel_of(const bdl_recurrence *job, int gate, int64_t column) {
     return (real *)job->panels + (gate * job->stride + column) * job->size;

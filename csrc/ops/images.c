@@ -22,3 +22,7 @@ bdl_status bdl_make_channels_last(bdl_call *call, bdl_view *image, bool keeps) {
 bdl_status bdl_make_regular(bdl_call *call, bdl_view *image, bool keeps) {
     return bdl_is_contiguous(image) ? BDL_OK : bdl_make_channels_last(call, image, keeps);
 }
+
+void bdl_deliver(bdl_call *call, const bdl_view *output, const bdl_view *result) {
+    if (result->data != output->data) bdl_copy_view(call, output, result);
+}

@@ -11,3 +11,6 @@ bdl_status bdl_make_channels_last(bdl_call *call, bdl_view *image, bool keeps);
 
 /* The same, but it leaves a contiguous image too. */
 bdl_status bdl_make_regular(bdl_call *call, bdl_view *image, bool keeps);
+
+/* Copies a result to the output, if bdl_pack had put scratch in its place. */
+void bdl_deliver(bdl_call *call, const bdl_view *output, const bdl_view *result);

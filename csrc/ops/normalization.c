@@ -3,7 +3,6 @@
 
 #include "kernels/sizes.h"
 #include "ops/images.h"
-#include "ops/windows.h"
 
 static const bdl_op SCALE_SHIFT = BDL_MAP_OP(scale_shift, 1, 3, 0, 0);
 static const bdl_op BATCH_NORM_FACTORS = BDL_MAP_OP(batch_norm_factors, 2, 2, 1, 600);

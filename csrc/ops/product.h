@@ -1,7 +1,7 @@
 /* What the ops that multiply matrices share. */
 #pragma once
 
-#include "kernels/product.h"
+#include "kernels/gemm/product.h"
 #include "kernels/sizes.h"
 #include "ops/op.h"
 

@@ -281,7 +281,7 @@ def exported_by(*headers):
 
 
 def test_the_header_the_pxd_and_the_library_list_the_same_functions():
-    public, private = exported_by(PACKAGE / "include/bigdl_lite.h"), exported_by(*ROOT.glob("csrc/*/*.h"))
+    public, private = exported_by(PACKAGE / "include/bigdl_lite.h"), exported_by(*ROOT.glob("csrc/**/*.h"))
     exported = symbols("-D", "--defined-only", PACKAGE / "lib/libbigdl_lite.so.0")
     assert exported - {"_init", "_fini"} == public | private  # an old glibc adds those two
     assert not any(name.startswith(("bdl_", "bound_")) for name in symbols("-D", _core.__file__))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from bigdl_lite._plan.passes.centering import LARGEST_FOLDED
 from bigdl_lite._plan.trace import Buffer, Constant, Constants, Step, View
 
-_PANEL_BYTES = 64  # see csrc/kernels/panels.h
+_PANEL_BYTES = 64  # see csrc/kernels/gemm/panels.h
 _FEWEST_FILTERS = 13  # with fewer, vectors along the pixels are quicker
 _POINTWISE = [1.0, 1.0, 0.0, 0.0] * 2
 
