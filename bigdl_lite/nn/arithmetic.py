@@ -49,14 +49,14 @@ class Add(Module):
         return _ops.copy(self.grad_input.resize_as(x), grad_output)
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        _ops.add_bias_gradient(self.grad_bias, grad_output, self.scale_b)
+        _ops.add_bias_gradient(self.grad_bias, grad_output, 1)
 
     def _backward(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Any:
         if not to_weights:
             return self.update_grad_input(x, grad_output) if to_input else None
         if not to_input:
             return self.acc_grad_parameters(x, grad_output)
-        return _ops.add_bias_backward(self.grad_input.resize_as(x), self.grad_bias, grad_output, self.scale_b)
+        return _ops.add_bias_backward(self.grad_input.resize_as(x), self.grad_bias, grad_output, 1)
 
 
 @declared
