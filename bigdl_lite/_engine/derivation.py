@@ -13,6 +13,7 @@ from bigdl_lite._engine.repeats import ChildCalls
 from bigdl_lite._engine.state import walk
 from bigdl_lite._engine.tables import Activity, describe, map_tensors
 from bigdl_lite._engine.tape import Tape
+from bigdl_lite._engine.weights import regularize
 
 _HALVES = "update_grad_input", "acc_grad_parameters"
 _FORMULAS = "update_output", *_HALVES, "_backward"
@@ -80,7 +81,7 @@ def derived_backward(module: Any, grad_output: Activity, to_input: bool, to_weig
         return None  # its written `update_grad_input` is all of its backward pass
     grad_input = tape.backward(grad_output, to_input, module if to_weights else None)
     for layer in tape.reached - {module}:  # children whose parameters the formula reads itself
-        layer._regularize(current_pass().regularized)
+        regularize(layer, current_pass().regularized)
     return grad_input
 
 
@@ -90,12 +91,13 @@ def call_parent(module: Any, method: Method, x: Activity) -> Activity:
     A parent's written backward pass may be other than the derivative on purpose, as GradientReversal's is. So
     the parent runs as a child would, on a view of the layer that has the parent's methods.
     """
-    parent = next(each for each in type(module).__mro__ if getattr(each, "update_output", None) is method)
+    kind: Any = type(module)
+    parent = next(each for each in kind.__mro__ if getattr(each, "update_output", None) is method)
     if parent._derives_gradients:
         return method.function(module, x)
     child_calls = current_pass().child_calls
     if child_calls.parent_view is None:
-        child_calls.parent_view = object.__new__(_with_methods_of(parent, type(module)))
+        child_calls.parent_view = object.__new__(_with_methods_of(parent, kind))
         vars(child_calls.parent_view).update(output=module.output, _last_call=Call())
     view = child_calls.parent_view
     vars(view).update(vars(module), output=view.output, _last_call=view._last_call)

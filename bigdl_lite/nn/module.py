@@ -326,7 +326,7 @@ class Module(ModuleState):
     def __getstate__(self) -> dict[str, Any]:
         """The model, and nothing of its last call."""
         prepare_ties(self)
-        twin = shallow(self)
+        twin: Module = shallow(self)
         calls.forget_call(twin)
         if self._filled_buffers is not None:  # a user's layer that has run
             filled_by_calls = {

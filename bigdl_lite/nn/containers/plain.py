@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, cast
 
 from numpy.typing import DTypeLike
 
-import bigdl_lite
 from bigdl_lite._core import Tensor
 from bigdl_lite._engine.buffers import add_up
 from bigdl_lite._engine.calls import instances_among
@@ -86,7 +85,9 @@ class Sequential(Container):
 
     def to_graph(self) -> Any:
         """A `Model` with a node for each of its layers, which can be cut or have gradients stopped."""
-        return bigdl_lite.nn.containers.graph.as_graph(self)
+        from bigdl_lite.nn.containers.graph import as_graph  # a Model is itself a container
+
+        return as_graph(self)
 
     def update_output(self, x: Activity) -> Activity:
         for place, module in enumerate(self.modules):

@@ -23,7 +23,7 @@ __all__ = ["TransformerCriterion"]
 def _apart(transformer: Module | None) -> Module | None:
     if transformer is None:
         return None
-    replica = whole_replica(transformer)
+    replica: Module = whole_replica(transformer)
     for each in walk(replica):
         for name in buffer_names(each, persistent=True):
             setattr(each, name, getattr(each, name).clone())
