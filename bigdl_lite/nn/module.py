@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-import bigdl_lite
 from bigdl_lite import _core, _inference
 from bigdl_lite._core import Tensor
 from bigdl_lite._engine import calls, checks, derivation
@@ -387,7 +386,11 @@ def _replace_regularizer(module: ModuleState, attribute: str, regularizer: objec
 
 
 def _predictor(data: object) -> Any:
-    return bigdl_lite.spark if is_from_spark(data) else _inference
+    if is_from_spark(data):
+        from bigdl_lite import spark
+
+        return spark
+    return _inference
 
 
 class Node:

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-import bigdl_lite
 from bigdl_lite import _engine, _inference
 from bigdl_lite._engine import checks
 from bigdl_lite._inference.prediction import reserving_generators
@@ -116,7 +115,11 @@ class Optimizer:
         their own rule, and leaves the rest untrained. `cores` is the number of threads while it runs.
         For an RDD or a DataFrame, it gives a `bigdl_lite.spark.Optimizer`.
         """
-        kind = bigdl_lite.spark.Optimizer if is_from_spark(training_set) else Optimizer
+        kind = Optimizer
+        if is_from_spark(training_set):
+            from bigdl_lite import spark
+
+            kind = spark.Optimizer
         return kind(model, training_set, criterion, end_trigger, batch_size, optim_method, cores)
 
     # ---- Settings ----

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-import bigdl_lite
 from bigdl_lite._core import Tensor, writable
 from bigdl_lite._engine.buffers import add_up, zeros_like
 from bigdl_lite._engine.calls import current_pass
@@ -145,7 +144,9 @@ class Model(Container):
         modelPath: str | os.PathLike[str], weightPath: str | os.PathLike[str] | None = None
     ) -> Module:
         """Open a BigDL model file, as `bigdl_lite.load` does."""
-        return bigdl_lite.load(modelPath, weightPath)
+        from bigdl_lite.formats import _bigdl
+
+        return _bigdl.load(modelPath, weightPath)
 
     load_caffe, load_caffe_model, load_torch = map(refusal, ("load_caffe", "load_caffe_model", "load_torch"))
     load_keras, load_tensorflow = map(refusal, ("load_keras", "load_tensorflow"))
