@@ -117,6 +117,21 @@ def test_what_is_not_built_says_so(module, use, message):
         eval(use, star(module))
 
 
+def test_a_result_has_its_class_whichever_module_was_imported():
+    script = """
+from bigdl.util.common import JavaValue
+from bigdl_lite import _engine, nn
+from bigdl._lite.keras.base import mark
+for ours in nn.Linear(2, 2), mark(nn.Sequential(), _engine.OLD_KERAS_MODEL, None, (2,)):
+    kind = type(JavaValue.of(ours))
+    print(kind.__module__, kind.__name__)
+"""
+    assert python(WITHOUT_SPARK + script).stdout.splitlines() == [
+        "bigdl.nn.layer Linear",
+        "bigdl.nn.keras.topology Sequential",
+    ]
+
+
 def test_a_script_on_arrays_needs_no_spark_and_no_java():
     script = """
 from bigdl.models.lenet.lenet5 import *

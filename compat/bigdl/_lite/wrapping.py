@@ -6,7 +6,6 @@ It is no subclass, since bigdl_lite takes a layer's subclass for a user's layer,
 from __future__ import annotations
 
 import functools
-import importlib
 import inspect
 import types
 from collections.abc import Callable, Iterable
@@ -21,7 +20,9 @@ from bigdl_lite import Tensor, _engine, nn
 if TYPE_CHECKING:
     from typing_extensions import Self
 
+# A wrapper enters these tables when its class is defined. `import bigdl` defines all that `wrap` gives.
 _WRAPPERS: dict[type, type[JavaValue]] = {}
+KERAS_WRAPPERS: dict[str, type[JavaValue]] = {}  # by the kind in a model's Keras mark
 _SETTINGS = int, float, str, type(None), nn.L1L2Regularizer
 
 
@@ -36,20 +37,14 @@ def unwrap(given: Any) -> Any:
 
 def wrap(result: Any) -> Any:
     """A result as BigDL gives it."""
-    known = _all_wrappers()
-    origin = isinstance(result, nn.Sequential | nn.Model) and _engine.settings(result).keras
-    if origin and origin.kind == _engine.OLD_KERAS_MODEL:
-        return importlib.import_module("bigdl._lite.keras.models_0x").KerasModel.from_jvalue(result)
+    if isinstance(result, nn.Sequential | nn.Model):
+        mark = _engine.settings(result).keras
+        if mark and mark.kind in KERAS_WRAPPERS:
+            return KERAS_WRAPPERS[mark.kind].from_jvalue(result)
     for kind in type(result).__mro__:
-        if kind in known:
-            return known[kind]._around(result)
+        if kind in _WRAPPERS:
+            return _WRAPPERS[kind]._around(result)
     return _within(wrap, result)
-
-
-@functools.cache
-def _all_wrappers() -> dict[type, type[JavaValue]]:
-    importlib.import_module("bigdl._lite.generated")  # which stands on this file
-    return _WRAPPERS
 
 
 def _within(convert: Callable[[Any], Any], value: Any) -> Any:

@@ -9,6 +9,7 @@ from bigdl._lite.keras.base import listed
 from bigdl._lite.keras.data import labelled, predicted
 from bigdl._lite.keras.models import Graph, KerasNet, Stack
 from bigdl._lite.keras.training import Makers, Trainable, chosen
+from bigdl._lite.wrapping import KERAS_WRAPPERS
 from bigdl_lite import _engine, nn
 
 __all__ = ["KerasModel", "Model", "Sequential"]
@@ -80,3 +81,4 @@ class Model(Graph, KerasModel):
 
 
 KerasModel._kinds.update({nn.Sequential: Sequential, nn.Model: Model})
+KERAS_WRAPPERS[_engine.OLD_KERAS_MODEL] = KerasModel
