@@ -32,9 +32,10 @@ test-spark-3: $(VENV)/.built ## run the tests of Spark and of BigDL's scripts on
 	$(PIP) --upgrade --target build/pyspark-3 "pyspark==3.5.*"
 	PYTHONPATH="$(abspath build/pyspark-3)" $(BIN)/python -m pytest tests/spark tests/compat
 
-lint: $(INSTALLED) ## ruff on all Python, mypy on the source
+lint: $(INSTALLED) ## ruff on all Python; the allowed imports and mypy on the source
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	PYTHONPATH=compat $(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 format: $(INSTALLED) ## format all Python
