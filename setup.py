@@ -42,7 +42,7 @@ class BuildWithLibrary(build_ext):  # type: ignore[misc]
             self.install_library()
             extension.extra_compile_args += compile_flags
             extension.extra_link_args = link_flags
-        elif os.name == "nt":
+        elif self.get_ext_filename(extension.name).endswith(".pyd"):  # for Windows, also from another system
             extension.extra_compile_args += [flag for flag in compile_flags if flag.startswith("-D")]
             extension.extra_link_args = link_flags
         super().build_extension(extension)

@@ -4,7 +4,7 @@
 PYTHON_VERSION ?= $(shell $(PYTHON) -c 'import sys; print(*sys.version_info[:2], sep=".")')
 PYTHON_VERSIONS ?= 3.10 3.11 3.12 3.13 3.14
 TESTS ?= tests
-WHEEL_LIMIT := 5000000
+WHEEL_LIMIT := 6000000
 
 machine := $(shell uname -m)
 tools := $(abspath build/tools)
@@ -171,7 +171,7 @@ test-windows: test-c-windows sdist $(call foreign,windows)/setup.cfg ## also a W
 	$(windows_python) -m bigdl_lite conformance 2>&1 | cat
 	$(windows_python) -m pytest --quiet --numprocesses auto $(TESTS) 2>&1 | cat
 
-link-macos: sdist $(tools)/zig/fetched $(call foreign,macos)/setup.cfg ## cross-link the library, its tests and the extension for macOS on arm64
+link-macos: sdist $(tools)/zig/fetched $(call foreign,macos)/setup.cfg ## cross-link the library, its tests and the extensions for macOS on arm64
 	+$(call make_for,macos) lib $(abspath build/c-macos)/run_tests
 	$(call build_wheel,macos,$(cross_macos))
 
