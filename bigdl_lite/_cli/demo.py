@@ -43,7 +43,7 @@ def _build_halves() -> tuple[bl.nn.Module, bl.nn.Module]:
 
 
 def _train(encoder: bl.nn.Module, decoder: bl.nn.Module, pixels: NDArray[Any], epochs: int) -> None:
-    from bigdl_lite.optim._progress import new_bar
+    from bigdl_lite.optim._listeners import new_bar
 
     nn, optim = bl.nn, bl.optim
     images = nn.Input()

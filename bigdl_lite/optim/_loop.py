@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
+import signal
+import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from types import FrameType
 from typing import Protocol
 
+from bigdl_lite._core import get_num_threads, set_num_threads
+from bigdl_lite._inference.samples import LabelledSamples
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import triggers
-from bigdl_lite.optim._guards import HeldInterrupt
-from bigdl_lite.optim._health import Health
 from bigdl_lite.optim._run import Run
-from bigdl_lite.optim._steps import Outcome
+from bigdl_lite.optim._step import Health, Learner, Order, Outcome, scheduled_rates
 from bigdl_lite.optim.triggers import Trigger
 
 
@@ -98,3 +102,73 @@ class Loop:
         if interrupt.pending:
             self._tell("before_stopping_early", run)
             interrupt.release()
+
+
+class LocalTrainer:
+    """Each epoch takes the samples in a new order."""
+
+    def __init__(self, learner: Learner, samples: LabelledSamples, batch_size: int) -> None:
+        self.sample_count = samples.count
+        self._learner, self._samples, self._batch_size = learner, samples, min(batch_size, samples.count)
+        self._is_lent = False
+
+    def lend(self) -> None:
+        self._is_lent = True
+
+    def step(self, run: Run, keeps_gradients: bool) -> Outcome:
+        rates = scheduled_rates(self._learner.methods)
+        if self._is_lent:
+            self._learner, self._is_lent = self._learner.renewed(), False
+        rows = run.next_rows(self.sample_count, self._batch_size)
+        features, targets = self._samples.batch(rows)
+        order = Order(run.state, rates, keeps_gradients, self._batch_size == 1)
+        return Outcome(self._learner.step(features, targets, order), len(rows))
+
+
+@contextlib.contextmanager
+def thread_count(threads: int | None) -> Iterator[None]:
+    """Run the block on this many threads. None changes nothing."""
+    if threads is None:
+        yield
+        return
+    before = get_num_threads()
+    set_num_threads(threads)
+    try:
+        yield
+    finally:
+        set_num_threads(0)  # a count that was automatic stays so
+        if get_num_threads() != before:
+            set_num_threads(before)
+
+
+class HeldInterrupt:
+    """Holds the first Ctrl-C back until `release`, or the block's end. A second one acts at once."""
+
+    def __init__(self) -> None:
+        self.pending = False
+        handler = signal.getsignal(signal.SIGINT)
+        self._handler: Callable[[int, FrameType | None], object] | None = None
+        if callable(handler) and threading.current_thread() is threading.main_thread():
+            self._handler = handler
+
+    def _hold(self, number: int, frame: FrameType | None) -> None:
+        if self.pending:
+            self.release()
+        else:
+            self.pending = True
+
+    def release(self) -> None:
+        """Let the program's own handler have a pending Ctrl-C. Python's raises KeyboardInterrupt."""
+        if self.pending and self._handler is not None:
+            self.pending = False
+            self._handler(signal.SIGINT, None)
+
+    def __enter__(self) -> HeldInterrupt:
+        if self._handler is not None:
+            signal.signal(signal.SIGINT, self._hold)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._handler is not None:
+            signal.signal(signal.SIGINT, self._handler)
+        self.release()

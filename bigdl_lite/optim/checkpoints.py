@@ -25,10 +25,11 @@ from bigdl_lite._inference.batches import EvaluatedResult
 from bigdl_lite._paths import local_path
 from bigdl_lite.nn.containers.plain import near_children
 from bigdl_lite.nn.module import Module
-from bigdl_lite.optim import _archive, _changes, _plain, _structure
-from bigdl_lite.optim._events import RUN_NAME, UNNAMED
+from bigdl_lite.optim._checkpoint import archive, changes, plain, structure
+from bigdl_lite.optim._checkpoint.changes import Changes
 from bigdl_lite.optim._run import SHUFFLE_SEEDS, Run
 from bigdl_lite.optim.methods import OptimMethod
+from bigdl_lite.optim.summaries import RUN_NAME, UNNAMED
 from bigdl_lite.optim.triggers import TrainingState
 from bigdl_lite.optim.validation import Validation
 
@@ -51,7 +52,7 @@ def load_checkpoint(model: Module, path: str | os.PathLike[str]) -> Module:
         raise TypeError(f"load_checkpoint needs a model and then a path, but got {model!r} first")
     checkpoint = _Checkpoint(_find(path))
     _copy_in(checkpoint.values_for(model))
-    _changes.apply(checkpoint.changes, checkpoint.arrays, _changes.in_layers(model, with_settings=False), {})
+    changes.apply(checkpoint.changes, checkpoint.arrays, changes.in_layers(model, with_settings=False), {})
     return model
 
 
@@ -143,7 +144,7 @@ class _Circumstances(NamedTuple):
 
     sample_count: int
     fingerprint: dict[str, int]
-    changes: _changes.Changes
+    changes: Changes
     has_summaries: bool
 
 
@@ -151,14 +152,14 @@ def _save(path: Path, model: Module, methods: _Methods, run: Run, circumstances:
     header, arrays = _contents(model, methods, run, circumstances.sample_count)
     listed = list(_engine.walk(model))
     header |= {
-        "structure": _structure.facts_of(listed),
-        "ties": _structure.ties_in(listed),
+        "structure": structure.facts_of(listed),
+        "ties": structure.ties_in(listed),
         "fingerprint": {part: f"{number:016x}" for part, number in circumstances.fingerprint.items()},
         "changes": circumstances.changes.so_far(arrays),
         "run_name": run.name if circumstances.has_summaries else None,
         "owes_validation": run.owes_validation,
     }
-    _archive.write(path, header, arrays)
+    archive.write(path, header, arrays)
 
 
 def _contents(model: Module, methods: _Methods, run: Run, sample_count: int) -> _Contents:
@@ -247,8 +248,8 @@ class _Checkpoint:
     def __init__(self, path: Path, contents: _Contents | None = None) -> None:
         self.path = path
         self.changed_here: set[str] = set()  # the variables that this process's own run has changed
-        header, self.arrays = contents or _archive.read(path)
-        with _archive.reporting_damage(self.path):
+        header, self.arrays = contents or archive.read(path)
+        with archive.reporting_damage(self.path):
             self.sample_count = _count("sample_count", header["sample_count"])
             self.run = _parse_run(header, self.arrays)
             self.layers = [(layer["class"], dict(layer["arguments"])) for layer in header["layers"]]
@@ -267,9 +268,9 @@ class _Checkpoint:
             self.structure = [dict(facts) for facts in header.get("structure", [])]
             self.ties = header.get("ties")
             self.fingerprint = {part: int(text, 16) for part, text in header.get("fingerprint", {}).items()}
-            self.changes = {key: _changes.Change(*pair) for key, pair in header.get("changes", {}).items()}
+            self.changes = {key: changes.Change(*pair) for key, pair in header.get("changes", {}).items()}
             for change in self.changes.values():
-                _plain.decode(change.last, self.arrays)
+                plain.decode(change.last, self.arrays)
 
     def _require(self, subject: str, stored: object, present: object) -> None:
         if stored != present:
@@ -281,7 +282,7 @@ class _Checkpoint:
         """An argument that the run itself has changed will be set, so it need not fit."""
         for name, value in present.items():
             change = self.changes.get(key := f"layers/{index}:{name}")
-            if key not in self.changed_here and not (change and change.first == _plain.encode(value, {})):
+            if key not in self.changed_here and not (change and change.first == plain.encode(value, {})):
                 self._require(
                     f"{name} of layer {index}, a {self.layers[index][0]},", stored.get(name, value), value
                 )
@@ -324,7 +325,7 @@ class _Checkpoint:
             self._require(f"layer {index}", kind, type(module).__name__)
             self._require_of_layer(index, stored, _describe_layer(module)["arguments"])
         self._require("the number of layers", len(self.layers), len(listed))
-        present = _structure.facts_of(listed) if self.structure else []
+        present = structure.facts_of(listed) if self.structure else []
         for index, facts in enumerate(zip(self.structure, present, strict=False)):
             self._require_of_layer(index, *facts)
         values = {}
@@ -349,7 +350,7 @@ class _Checkpoint:
         self, place: int, method: OptimMethod, history: dict[Tensor, list[Tensor]]
     ) -> list[Tensor]:
         count = sum(key.startswith(f"methods/{place}/") for key in self.arrays)
-        with _archive.reporting_damage(self.path):
+        with archive.reporting_damage(self.path):
             vectors = [Tensor(self.arrays[f"methods/{place}/{i}"]) for i in range(count)]
             if not method._can_keep(self.method_numbers[place], vectors, sum(map(Tensor.n_element, history))):
                 raise ValueError(f"it holds a state that {type(method).__name__} cannot have")
@@ -359,7 +360,7 @@ class _Checkpoint:
         """Put the model, the update rules and the generators as they were, and return the run."""
         values, listed = self.values_for(model), self._listed(model)
         if self.ties is not None:
-            self._require("the list of tied parameters", self.ties, _structure.ties_in(listed))
+            self._require("the list of tied parameters", self.ties, structure.ties_in(listed))
         self._require(
             "the update rule", [kind for kind, _ in self.methods], _describe_methods(listed, methods)
         )

@@ -17,18 +17,24 @@ from bigdl_lite.nn.containers.plain import checked_module
 from bigdl_lite.nn.losses.criterion import Criterion
 from bigdl_lite.nn.losses.summed import checked_criterion
 from bigdl_lite.nn.module import Module
-from bigdl_lite.optim import _changes, _checks, _clipping, _fingerprints, _guards, checkpoints, triggers
-from bigdl_lite.optim._checkpointing import Checkpointing, CheckpointPlan
-from bigdl_lite.optim._health import Health
-from bigdl_lite.optim._local import LocalTrainer
-from bigdl_lite.optim._loop import Listener, Loop, Trainer
-from bigdl_lite.optim._progress import Progress
-from bigdl_lite.optim._run import Run, file_identity
-from bigdl_lite.optim._scheduling import Scheduling
-from bigdl_lite.optim._steps import Learner, Objective
-from bigdl_lite.optim._summarizing import TrainLogging, ValidationLogging
-from bigdl_lite.optim._tasks import Replaced, Task, Tasks, WatchingParts
-from bigdl_lite.optim._validating import MakingUp, Owing, Validating
+from bigdl_lite.optim import _checks, _step, checkpoints, triggers
+from bigdl_lite.optim._checkpoint import changes, fingerprints
+from bigdl_lite.optim._listeners import (
+    Checkpointing,
+    CheckpointPlan,
+    MakingUp,
+    Owing,
+    Progress,
+    Replaced,
+    Scheduling,
+    TrainLogging,
+    Validating,
+    ValidationLogging,
+    WatchingParts,
+)
+from bigdl_lite.optim._loop import Listener, LocalTrainer, Loop, Trainer, thread_count
+from bigdl_lite.optim._run import Run, Task, Tasks, file_identity
+from bigdl_lite.optim._step import Health, Learner, Objective
 from bigdl_lite.optim.methods import SGD, OptimMethod
 from bigdl_lite.optim.summaries import TrainSummary, ValidationSummary
 from bigdl_lite.optim.triggers import MaxEpoch, TrainingState, Trigger
@@ -91,7 +97,7 @@ class Optimizer:
         self._validation_log: ValidationLogging | None = None
         self._more_listeners: list[Listener] = []
         self._shows_progress = True
-        self._changes = _changes.Changes(self._changeable)
+        self._changes = changes.Changes(self._changeable)
         self._asked_at: int | None = None
         self._tasks = Tasks(self._task)
         self.set_model(model).set_traindata(training_set, batch_size)
@@ -188,15 +194,13 @@ class Optimizer:
         """Clip each element of the gradients to this range."""
         lowest = checks.number("min_value", min_value)
         highest = checks.number("max_value", max_value, minimum=lowest)
-        self._objective.clips["values"] = functools.partial(
-            _clipping.clip_values, lowest=lowest, highest=highest
-        )
+        self._objective.clips["values"] = functools.partial(_step.clip_values, lowest=lowest, highest=highest)
         return self
 
     def set_gradclip_l2norm(self, clip_norm: float) -> Optimizer:
         """Scale the gradients down whenever their joint L2 norm exceeds `clip_norm`."""
         largest = _checks.positive("clip_norm", clip_norm)
-        self._objective.clips["norm"] = functools.partial(_clipping.clip_norm, largest=largest)
+        self._objective.clips["norm"] = functools.partial(_step.clip_norm, largest=largest)
         return self
 
     def disable_gradclip(self) -> Optimizer:
@@ -318,23 +322,23 @@ class Optimizer:
         return Task.of(self._model, self._objective.criterion, self._data, values)
 
     def _fingerprint(self) -> dict[str, int]:
-        return _fingerprints.of_samples(self._data) if isinstance(self._data, LabelledSamples) else {}
+        return fingerprints.of_samples(self._data) if isinstance(self._data, LabelledSamples) else {}
 
-    def _changeable(self) -> Iterator[_changes.Owner]:
-        yield from _changes.in_layers(self._model)
-        yield from _changes.in_methods(self._methods)
-        yield from _changes.in_criterion(self._objective.criterion)
-        yield from _changes.in_trigger("end", self._end_trigger)
+    def _changeable(self) -> Iterator[changes.Owner]:
+        yield from changes.in_layers(self._model)
+        yield from changes.in_methods(self._methods)
+        yield from changes.in_criterion(self._objective.criterion)
+        yield from changes.in_trigger("end", self._end_trigger)
         for key, listener in ("validation", self._validation), ("checkpoint", self._checkpoint):
             if listener:
-                yield from _changes.in_trigger(key, listener.trigger)
+                yield from changes.in_trigger(key, listener.trigger)
 
     def _train(self) -> None:
         self._train_here(self._data, self._cores)
 
     def _train_here(self, samples: LabelledSamples, cores: int | None) -> None:
         learner = Learner(self._model, self._methods, self._objective)
-        with _guards.thread_count(cores):
+        with thread_count(cores):
             self._loop(LocalTrainer(learner, samples, self._batch_size)).run(self._run)
 
     def _loop(self, trainer: Trainer, *last: Listener) -> Loop:
@@ -355,12 +359,12 @@ class Optimizer:
             if (plan := self._checkpoint) and not (checkpointing and checkpointing.plan is plan):
                 fingerprint()  # now, before a trigger can replace the data
                 checkpointing = Checkpointing(plan, model, self._methods, circumstances, health)
-            changes = self._changes if plan or self._changes.waiting else None
+            following = self._changes if plan or self._changes.waiting else None
             scoring = [self._validation and Owing(self._validation), scheduling, self._validation_log]
             making_up = MakingUp(list(filter(None, scoring))) if self._run.owes_validation else None
             # The logs come before the checkpoint, so that a resumed run's have no gap.
             saving = self._train_log, checkpointing, *self._more_listeners
-            return filter(None, [watching, changes, *scoring, *saving, *last, making_up, progress])
+            return filter(None, [watching, following, *scoring, *saving, *last, making_up, progress])
 
         return Loop(model, self._ends, health, trainer, listeners)
 

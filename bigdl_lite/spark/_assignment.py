@@ -9,7 +9,7 @@ from bigdl_lite import _core, _engine
 from bigdl_lite._core import Generator, Tensor
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import checkpoints
-from bigdl_lite.optim._steps import Objective
+from bigdl_lite.optim._step import Objective
 from bigdl_lite.optim.methods import SGD, OptimMethod
 from bigdl_lite.optim.schedules import Default
 
@@ -64,7 +64,9 @@ def _own_generators(model: Module) -> list[Generator]:
 def plain_attributes(layer: Module) -> dict[str, Any]:
     """A user's layer's numbers and text, such as a count of its calls."""
     attributes = {} if layer._is_ours else vars(layer)
-    return {name: value for name, value in sorted(attributes.items()) if type(value) in (bool, int, float, str)}
+    return {
+        name: value for name, value in sorted(attributes.items()) if type(value) in (bool, int, float, str)
+    }
 
 
 def learned(model: Module, methods: Methods, with_gradients: bool) -> dict[str, Any]:

@@ -24,7 +24,7 @@ from bigdl_lite._inference.batches import EvaluatedResult
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim._loop import Listener
 from bigdl_lite.optim._run import Run
-from bigdl_lite.optim._steps import Order, Outcome, scheduled_rates
+from bigdl_lite.optim._step import Order, Outcome, scheduled_rates
 from bigdl_lite.spark import _context, _scoring
 from bigdl_lite.spark._assignment import Assignment, Methods, take_learned
 from bigdl_lite.spark._faults import Indivisible, Lost, rebuilt

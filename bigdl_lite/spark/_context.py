@@ -5,7 +5,7 @@ import re
 import time
 from typing import Any, NamedTuple
 
-from bigdl_lite.optim._guards import HeldInterrupt
+from bigdl_lite.optim._loop import HeldInterrupt
 
 try:
     import pyspark as pyspark

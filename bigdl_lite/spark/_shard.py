@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite._inference.samples import LabelledSamples, arrays_of
-from bigdl_lite.optim._fingerprints import of_rows
+from bigdl_lite.optim._checkpoint.fingerprints import of_rows
 from bigdl_lite.spark._packing import Chunk, Layout, arrays_in, as_table, field_of, width_of
 
 _FINGERPRINT_BYTES = 1 << 20

@@ -9,7 +9,7 @@ from typing import Any
 from bigdl_lite import _engine
 from bigdl_lite.nn.containers.plain import checked_module
 from bigdl_lite.nn.module import Module
-from bigdl_lite.optim._guards import HeldInterrupt
+from bigdl_lite.optim._loop import HeldInterrupt
 from bigdl_lite.spark import _context
 
 _BYTES_A_SWEEP = 1 << 24  # shipped between two garbage collections of the JVM, which take time

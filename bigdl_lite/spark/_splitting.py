@@ -19,7 +19,7 @@ from bigdl_lite._inference.prediction import as_input
 from bigdl_lite._inference.samples import LabelledSamples
 from bigdl_lite.nn._across_batch import AcrossBatch
 from bigdl_lite.nn.module import Module
-from bigdl_lite.optim._passes import accumulate_gradients, output_for
+from bigdl_lite.optim._step import accumulate_gradients, output_for
 from bigdl_lite.spark._assignment import plain_attributes
 
 _SAMPLES, _FIRST_PART = 7, 3

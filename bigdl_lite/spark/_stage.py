@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from bigdl_lite.optim._guards import HeldInterrupt
+from bigdl_lite.optim._loop import HeldInterrupt
 from bigdl_lite.spark import _context, _wire
 from bigdl_lite.spark._batches import holder
 from bigdl_lite.spark._faults import Lost, rebuilt, without_javas_trace

@@ -13,7 +13,7 @@ from bigdl_lite._core import Tensor
 from bigdl_lite._engine.tables import Activity, map_tensors
 from bigdl_lite.nn._across_batch import AcrossBatch, gathering
 from bigdl_lite.nn.module import Module
-from bigdl_lite.optim._steps import Learner, Order, require_finite
+from bigdl_lite.optim._step import Learner, Order, require_finite
 from bigdl_lite.spark._batches import Part
 from bigdl_lite.spark._faults import Indivisible, Lost
 from bigdl_lite.spark._ring import Ring

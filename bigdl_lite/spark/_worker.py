@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 
 from bigdl_lite._core import manual_seed
 from bigdl_lite._inference.samples import LabelledSamples
-from bigdl_lite.optim import _guards
+from bigdl_lite.optim._listeners import try_labels
+from bigdl_lite.optim._loop import thread_count
 from bigdl_lite.optim._run import SHUFFLE_SEEDS
-from bigdl_lite.optim._steps import Learner, Order
-from bigdl_lite.optim._validating import try_labels
+from bigdl_lite.optim._step import Learner, Order
 from bigdl_lite.optim.triggers import TrainingState
 from bigdl_lite.spark import _context, _scoring, _splitting, _wire
 from bigdl_lite.spark._assignment import Assignment, learned, take_learned
@@ -109,7 +109,7 @@ class _Worker:
         sets = zip(self._shards, team["sets"], strict=False)
         self._shares = [Share(shard, each["sizes"], each["example"], self._ring) for shard, each in sets]
         self._has_padding = [each["has_padding"] for each in team["sets"]]
-        with _guards.thread_count(team["threads"][self._ring.rank]):
+        with thread_count(team["threads"][self._ring.rank]):
             splits = self._take_up(self._invitation.assignment.value)
             self._try_validation()
             driver.send({"answer": splits})

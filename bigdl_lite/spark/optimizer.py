@@ -11,11 +11,11 @@ from bigdl_lite import _inference, optim
 from bigdl_lite._core import get_num_threads
 from bigdl_lite._inference.batches import EvaluatedResult
 from bigdl_lite.optim import triggers
-from bigdl_lite.optim._fingerprints import of_rows
+from bigdl_lite.optim._checkpoint.fingerprints import of_rows
+from bigdl_lite.optim._listeners import Validating
 from bigdl_lite.optim._loop import Listener
 from bigdl_lite.optim._run import Run, nothing_to_fetch
-from bigdl_lite.optim._steps import Learner
-from bigdl_lite.optim._validating import Validating
+from bigdl_lite.optim._step import Learner
 from bigdl_lite.spark import _context, _local
 from bigdl_lite.spark._assignment import Assignment
 from bigdl_lite.spark._cluster import ClusterTrainer, Job

@@ -16,7 +16,7 @@ import bigdl_lite as bl
 from bigdl_lite import _core, _engine, nn
 from bigdl_lite._inference.samples import map_arrays
 from bigdl_lite.conformance._library_port import LibraryPort
-from bigdl_lite.optim._passes import accumulate_gradients
+from bigdl_lite.optim._step import accumulate_gradients
 
 
 @dataclass

@@ -9,7 +9,7 @@ import bigdl_lite as bl
 from bigdl_lite import nn
 from bigdl_lite.conformance import reference
 from bigdl_lite.conformance.reference import containers as reference_containers
-from bigdl_lite.optim._passes import accumulate_gradients
+from bigdl_lite.optim._step import accumulate_gradients
 
 X = np.array([[1, 2], [3, 4]], np.float32)
 ONES = np.ones_like(X)

@@ -5,7 +5,7 @@ import pytest
 
 import bigdl_lite as bl
 from bigdl_lite import _ops, nn
-from bigdl_lite.optim._passes import accumulate_gradients
+from bigdl_lite.optim._step import accumulate_gradients
 
 WEIGHTED = {
     "Linear": (lambda **options: nn.Linear(4, 3, **options), (2, 4)),

@@ -9,7 +9,8 @@ from file_faults import assert_old_or_new
 import bigdl_lite as bl
 from bigdl_lite import nn, optim
 from bigdl_lite._inference.samples import LabelledSamples
-from bigdl_lite.optim import EveryEpoch, MaxEpoch, MaxIteration, SeveralIteration, _fingerprints
+from bigdl_lite.optim import EveryEpoch, MaxEpoch, MaxIteration, SeveralIteration
+from bigdl_lite.optim._checkpoint import fingerprints
 
 X = np.random.default_rng(0).normal(size=(8, 2))
 Y = X[:, ::-1] * 2
@@ -131,13 +132,13 @@ def test_a_script_may_say_that_its_data_is_augmented_or_new(tmp_path):
 def test_a_fingerprint_does_not_depend_on_cuts_or_sparseness():
     dense = np.where(X > 0, X, 0)
     sparse = LabelledSamples("", ((np.array(dense.nonzero()), dense[dense > 0], dense.shape), Y)).features
-    parts = [_fingerprints.of_rows([sparse[rows], Y[rows]]) for rows in (slice(3), slice(3, 8))]
-    assert sum(parts) % 2**64 == _fingerprints.of_rows([dense, Y])
+    parts = [fingerprints.of_rows([sparse[rows], Y[rows]]) for rows in (slice(3), slice(3, 8))]
+    assert sum(parts) % 2**64 == fingerprints.of_rows([dense, Y])
 
 
 def test_a_fingerprint_reads_little_of_a_huge_set():
     def fingerprint(value, labels):
-        return _fingerprints.of_samples(LabelledSamples("", (np.broadcast_to(value, (10**6, 10**5)), labels)))
+        return fingerprints.of_samples(LabelledSamples("", (np.broadcast_to(value, (10**6, 10**5)), labels)))
 
     labels = np.ones(10**6)
     assert fingerprint(1.0, labels) == fingerprint(1, labels) != fingerprint(2.0, labels)

@@ -15,7 +15,7 @@ from tensorboard.util.tensor_util import make_ndarray
 import bigdl_lite as bl
 from bigdl_lite import nn, optim
 from bigdl_lite.optim import SeveralIteration, TrainSummary, ValidationSummary
-from bigdl_lite.optim._events import EventFolder
+from bigdl_lite.optim.summaries import EventFolder
 
 KILLED_AT_STEP_11 = """
 import os, sys

@@ -46,7 +46,7 @@ class Cluster:
         monkeypatch.setattr(_cluster, "_NEWS_SECONDS", 0)
         monkeypatch.setattr(_context, "await_executors", lambda *_: [1] * self.workers)
         # These belong to the process, which the threads share with the driver.
-        monkeypatch.setattr(_worker._guards, "thread_count", contextlib.nullcontext)
+        monkeypatch.setattr(_worker, "thread_count", contextlib.nullcontext)
         for module in _worker, _splitting:
             monkeypatch.setattr(module, "manual_seed", lambda _: None)
 

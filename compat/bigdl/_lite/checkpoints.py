@@ -8,9 +8,9 @@ from pathlib import Path
 
 from bigdl._lite.rules import Rule
 from bigdl_lite import nn, optim
-from bigdl_lite.optim._health import Health
 from bigdl_lite.optim._loop import Listener
 from bigdl_lite.optim._run import Run
+from bigdl_lite.optim._step import Health
 
 
 @dataclass

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bigdl._lite import rules_2x
 from bigdl_lite import Tensor, optim
 from bigdl_lite._engine import checks
-from bigdl_lite.optim import _archive
+from bigdl_lite.optim._checkpoint import archive
 from bigdl_lite.optim._remaking import constructor_arguments
 from bigdl_lite.optim._run import Run
 
@@ -71,11 +71,11 @@ def write(path: Path, content: Content) -> None:
         "numbers": method._numbers,
         "trained": list(map(bool, history)),
     }
-    _archive.write(path, header, arrays)
+    archive.write(path, header, arrays)
 
 
 def read(path: Path) -> Content:
-    header, arrays = _archive.read(path, "an update rule's file")
+    header, arrays = archive.read(path, "an update rule's file")
     if "rule_version" not in header:
         raise ValueError(f"{path} holds a whole run, not one update rule: give it to an optimizer's resume")
     if (version := header["rule_version"]) != VERSION:
@@ -83,7 +83,7 @@ def read(path: Path) -> Content:
             f"{path} has rule format version {version!r}, but this release reads {VERSION}: "
             "a newer bigdl-lite-compat may open it"
         )
-    with _archive.reporting_damage(path), warnings.catch_warnings():
+    with archive.reporting_damage(path), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # its maker has had them
         method = _built(dict(header["rule"]), arrays, optim.OptimMethod)
         method.steps = checks.integer("steps", header["steps"], minimum=0)

@@ -7,19 +7,125 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from bigdl_lite import _engine, _inference
+from bigdl_lite import _engine, _inference, _ops
 from bigdl_lite._core import Tensor
+from bigdl_lite._engine.calls import Pass, backward_within, forward_within
+from bigdl_lite._engine.state import settings, walk
 from bigdl_lite._engine.tables import Activity
 from bigdl_lite._inference.prediction import as_input
+from bigdl_lite._inference.survey import as_batch_for
 from bigdl_lite.nn.losses.criterion import Criterion
 from bigdl_lite.nn.module import Module
 from bigdl_lite.nn.normalization.batch import require_several_values
 from bigdl_lite.nn.penalties import sum_scale
-from bigdl_lite.optim._guards import UndoOnError
-from bigdl_lite.optim._health import Health
-from bigdl_lite.optim._passes import accumulate_gradients, output_for
 from bigdl_lite.optim.methods import SGD, OptimMethod
 from bigdl_lite.optim.triggers import TrainingState
+
+# ---- A batch's forward and backward passes ----
+
+
+def output_for(module: Module, x: Activity) -> Activity:
+    """`forward` on a batch, as a container runs it, which is past any override of that method."""
+    with as_batch_for(module, x), Pass(x) as now:
+        return forward_within(module, x, now)
+
+
+def accumulate_gradients(module: Module, x: Activity, grad_output: Activity, penalizes: bool = True) -> None:
+    """`backward`, less the work that only the input's gradient needs. Layers keep no large `grad_input`."""
+    with as_batch_for(module, x), Pass((x, grad_output)) as now:
+        now.drops_gradients = True
+        now.regularized.update(() if penalizes else map(settings, walk(module)))
+        backward_within(module, x, grad_output, now, False, True)
+
+
+# ---- Gradient clipping ----
+
+
+def clip_values(gradients: Sequence[Tensor], lowest: float, highest: float) -> None:
+    for gradient in gradients:
+        _ops.clip(gradient, gradient, lowest, highest)
+
+
+def clip_norm(gradients: Sequence[Tensor], largest: float) -> None:
+    """Scale the gradients down until their joint L2 norm is at most `largest`."""
+    squares = sum(gradient.dot(gradient) for gradient in gradients)
+    if squares == math.inf:  # an exploding gradient's squares overflow float32 long before it does
+        widened = (Tensor(gradient, dtype="float64") for gradient in gradients)
+        squares = sum(gradient.dot(gradient) for gradient in widened)
+    if (norm := math.sqrt(squares)) > largest:
+        for gradient in gradients:
+            gradient.div(norm / largest)
+
+
+# ---- Keeping the model sound ----
+
+
+def _fault(tensor: Tensor) -> str | None:
+    if not tensor.n_element() or math.isfinite(tensor.sum()):
+        return None
+    if math.isnan(highest := tensor.max()):
+        return "NaN"
+    return "infinity" if math.isinf(highest) or math.isinf(tensor.min()) else None
+
+
+class Health:
+    """Watches a model from now on. A buffer that isn't finite now, such as a mask, is meant to be so."""
+
+    def __init__(self, model: Module) -> None:
+        modules = list(_engine.walk(model))
+        self._statistics = [
+            (module, name)
+            for module in modules
+            for name in _engine.buffer_names(module, persistent=True)
+            if not _fault(getattr(module, name))
+        ]
+        self._weights = [
+            (module, each.name)
+            for module in modules
+            for each in _engine.parameters_of([module])
+            if each.scale != 0 or _fault(each.value) != "infinity"
+        ]
+
+    @staticmethod
+    def _first_spoiled(places: list[tuple[Module, str]]) -> str | None:
+        for module, name in places:
+            if fault := _fault(getattr(module, name)):
+                return f"the {name} of {_engine.label(module)} holds {fault}"
+        return None
+
+    def spoiled_statistic(self) -> str | None:
+        """They are few, so each step can ask."""
+        return self._first_spoiled(self._statistics)
+
+    def require_finite(self, state: TrainingState) -> None:
+        if spoiled := self._first_spoiled(self._weights + self._statistics):
+            raise FloatingPointError(f"{spoiled} after step {state.steps}")
+
+
+class UndoOnError:
+    """If the block fails, takes back what it did to the gradients and to buffers such as running means."""
+
+    def __init__(self, model: Module) -> None:
+        self._model = model
+        self._copies: list[tuple[Module, str, Tensor]] = [
+            (module, name, getattr(module, name).empty_instance())
+            for module in _engine.walk(model)
+            for name in _engine.buffer_names(module, persistent=True)
+        ]
+
+    def __enter__(self) -> None:
+        for module, name, copy in self._copies:
+            buffer = getattr(module, name)
+            copy.resize_as(buffer).copy(buffer)
+
+    def __exit__(self, kind: type[BaseException] | None, *error: object) -> None:
+        if kind is not None:
+            for module, name, copy in self._copies:
+                getattr(module, name).resize_as(copy).copy(copy)
+            self._model.zero_grad_parameters()
+
+
+# ---- The step ----
 
 
 class Outcome(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 from bigdl_lite import _engine, nn
 from bigdl_lite.nn.containers.graph import wiring_of
 from bigdl_lite.nn.module import Module
-from bigdl_lite.optim._changes import argument_names
+from bigdl_lite.optim._checkpoint.changes import argument_names
 
 
 def _is_setting(value: object) -> bool:

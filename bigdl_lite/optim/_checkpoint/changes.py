@@ -16,7 +16,7 @@ import numpy as np
 from bigdl_lite import _engine
 from bigdl_lite._core import Tensor
 from bigdl_lite.nn.module import Module
-from bigdl_lite.optim import _plain
+from bigdl_lite.optim._checkpoint import plain
 from bigdl_lite.optim._loop import Listener
 from bigdl_lite.optim._run import Run
 
@@ -35,11 +35,11 @@ class Variable(NamedTuple):
     owner: Any
     name: str
 
-    def read(self, arrays: _plain.Arrays) -> Any:
+    def read(self, arrays: plain.Arrays) -> Any:
         value = getattr(self.owner, self.name, None)
         if isinstance(self.owner, CellType) and isinstance(value, np.ndarray) and value.size > 1024:
-            raise _plain.NotPlain  # a data set that the function uses
-        return _plain.encode(value, arrays)
+            raise plain.NotPlain  # a data set that the function uses
+        return plain.encode(value, arrays)
 
     def write(self, value: Any, originals: Originals | None) -> None:
         """In place, since others may hold it too. But an array that a run has set may be an input."""
@@ -121,11 +121,11 @@ def in_trigger(key: str, trigger: Any) -> Iterator[Owner]:
             yield from in_trigger(f"{key}/{place}", inner)
 
 
-def _read(owners: Iterable[Owner], arrays: _plain.Arrays) -> dict[str, Any]:
+def _read(owners: Iterable[Owner], arrays: plain.Arrays) -> dict[str, Any]:
     values = {}
     for key, owner, names in owners:
         for name in names:
-            with contextlib.suppress(_plain.NotPlain, ValueError):  # an empty cell raises the latter
+            with contextlib.suppress(plain.NotPlain, ValueError):  # an empty cell raises the latter
                 values[f"{key}:{name}"] = Variable(owner, name).read(arrays)
     return values
 
@@ -137,13 +137,13 @@ class Change(NamedTuple):
     last: Any
 
 
-def _named_by(changes: dict[str, Change], arrays: _plain.Arrays) -> _plain.Arrays:
+def _named_by(changes: dict[str, Change], arrays: plain.Arrays) -> plain.Arrays:
     text = repr([each.last for each in changes.values()])
     return {name: array for name, array in arrays.items() if name.startswith("changes/") and name in text}
 
 
 def apply(
-    changes: dict[str, Change], arrays: _plain.Arrays, owners: Iterable[Owner], originals: Originals
+    changes: dict[str, Change], arrays: plain.Arrays, owners: Iterable[Owner], originals: Originals
 ) -> dict[str, Change]:
     """Make those changes that have an owner here, and return them.
 
@@ -158,12 +158,12 @@ def apply(
         if name not in owner.names and not is_new:
             continue
         variable = Variable(owner.value, name)
-        with contextlib.suppress(_plain.NotPlain):
+        with contextlib.suppress(plain.NotPlain):
             if (present := variable.read({})) != change.last:
-                if present != change.first and _plain.could_be_a_setting(present):
+                if present != change.first and plain.could_be_a_setting(present):
                     continue
                 variable.write(
-                    _plain.decode(change.last, arrays), None if present == change.first else originals
+                    plain.decode(change.last, arrays), None if present == change.first else originals
                 )
             made[key] = change
     return made
@@ -175,7 +175,7 @@ class Changes(Listener):
 
     owners: Callable[[], Iterable[Owner]]
     _earlier: dict[str, Change] = field(default_factory=dict)  # by earlier calls, or by a resumed run
-    waiting: tuple[dict[str, Change], _plain.Arrays] | None = None  # for triggers that are set after `resume`
+    waiting: tuple[dict[str, Change], plain.Arrays] | None = None  # for triggers that are set after `resume`
     _originals: Originals = field(default_factory=dict)
     _at_start: dict[str, Any] | None = None
     _at_first_step: dict[str, Any] | None = None
@@ -183,10 +183,10 @@ class Changes(Listener):
     def own(self) -> dict[str, Change]:
         return self.so_far({}) if self._at_start else self._earlier
 
-    def resume(self, changes: dict[str, Change], arrays: _plain.Arrays) -> None:
+    def resume(self, changes: dict[str, Change], arrays: plain.Arrays) -> None:
         """Undo this process's own changes, which may be later ones, and make the checkpoint's."""
         own = self.own()
-        undoable = {key: each for key, each in own.items() if all(map(_plain.could_be_a_setting, each))}
+        undoable = {key: each for key, each in own.items() if all(map(plain.could_be_a_setting, each))}
         apply(
             {key: Change(last, first) for key, (first, last) in undoable.items()},
             {},
@@ -214,10 +214,10 @@ class Changes(Listener):
         if self._at_first_step is None:
             self._at_first_step = _read(self.owners(), {})
 
-    def so_far(self, arrays: _plain.Arrays) -> dict[str, Change]:
+    def so_far(self, arrays: plain.Arrays) -> dict[str, Change]:
         """The arrays that they name are put into `arrays`."""
         changes = {}
-        found: _plain.Arrays = {}
+        found: plain.Arrays = {}
         if self._at_start is None or self._at_first_step is None:
             self._at_start = self._at_first_step = _read(self.owners(), {})
         for key, last in _read(self.owners(), found).items():

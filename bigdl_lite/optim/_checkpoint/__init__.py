@@ -1,0 +1,1 @@
+"""The parts of a checkpoint file, which `optim/checkpoints.py` puts together."""
