@@ -70,7 +70,7 @@ fuzz-files: $(VENV)/.built ## fuzz the loader of BigDL model files
 	$(TOOL) tools/fuzz_model_files.py
 
 clean: ## remove all that was built, and the virtual environment
-	rm -rf $(VENV) build dist *.egg-info bigdl_lite/_core.c bigdl_lite/_engine/calls.c bigdl_lite/*.so bigdl_lite/_engine/*.so bigdl_lite/*.pyd bigdl_lite/_engine/*.pyd bigdl_lite/*.dll bigdl_lite/include bigdl_lite/lib
+	rm -rf $(VENV) build dist *.egg-info bigdl_lite/_core.c bigdl_lite/_engine/*.c bigdl_lite/*.so bigdl_lite/_engine/*.so bigdl_lite/*.pyd bigdl_lite/_engine/*.pyd bigdl_lite/*.dll bigdl_lite/include bigdl_lite/lib
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -60,11 +60,13 @@ CORE = Extension(
     depends=[header.as_posix() for header in (*Path("include").glob("*.h"), *Path("csrc").rglob("*.h"))],
 )
 
-CALLS = Extension("bigdl_lite._engine.calls", ["bigdl_lite/_engine/calls.pyx"])
+ENGINE = [
+    Extension(f"bigdl_lite._engine.{name}", [f"bigdl_lite/_engine/{name}.pyx"]) for name in ("calls", "tape")
+]
 
 setup(
     version=VERSION,
-    ext_modules=cythonize([CORE, CALLS]),
+    ext_modules=cythonize([CORE, *ENGINE]),
     cmdclass={"build_ext": BuildWithLibrary},
     # The kernels are written in GCC's vector extensions, which Microsoft's compiler lacks.
     options={"build_ext": {"compiler": "mingw32"}} if os.name == "nt" else {},

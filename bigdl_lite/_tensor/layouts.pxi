@@ -19,6 +19,14 @@ cdef class Layout:
         return DTYPES[self.view.dtype]
 
     @property
+    def is_float(self):
+        return self.view.dtype == BDL_FLOAT32 or self.view.dtype == BDL_FLOAT64
+
+    def fits(self, Tensor tensor not None):
+        """Whether the tensor has its shape and type."""
+        return tensor.layout.dtype == self.view.dtype and bdl_same_shape(&tensor.layout, &self.view)
+
+    @property
     def count(self):
         return bdl_count(&self.view)
 
