@@ -80,22 +80,23 @@ class Criterion(Typed):
     def _differentiate(self, x: Activity, target: Activity) -> Activity:
         self.grad_input = writable(self.grad_input, (x, target))
         x, target = _protected(x), _protected(target)
-        if self._derives_gradient and not self._has_parents_loss(x, target):
-            return Criterion.update_grad_input(self, x, target)
+        if self._derives_gradient:
+            loss = self._taped(x, target)
+            if loss.is_tensor or not self._is_parents_loss(loss.value, x, target):
+                return loss.gradient()
         grad_input = self.update_grad_input(x, target)
         if not is_native(grad_input):
             raise TypeError(f"update_grad_input must return a Tensor or a table, not {describe(grad_input)}")
         return grad_input
 
-    def _has_parents_loss(self, x: Activity, target: Activity) -> bool:
+    def _is_parents_loss(self, value: float, x: Activity, target: Activity) -> bool:
         """Whether a subclass only passes on its parent's number, so that the parent's gradient fits."""
-        loss = self._taped(x, target)
         parent: Any = next(
             (each for each in type(self).__mro__ if not getattr(each, "_derives_gradient", True)), None
         )
-        if parent is None or loss.is_tensor:
+        if parent is None:
             return False
-        return bool(np.array_equal(loss.value, float(parent.update_output(self, x, target)), equal_nan=True))
+        return bool(np.array_equal(value, float(parent.update_output(self, x, target)), equal_nan=True))
 
     def __getstate__(self) -> dict[str, Any]:
         """The criterion, and nothing of its last call."""
