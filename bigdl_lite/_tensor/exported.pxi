@@ -59,8 +59,8 @@ cdef class _Runner:
 
     def ports(self):
         """The inputs and the outputs: each one's name, type and shape in the first plan."""
-        cdef const bdl_operand *port = self.parts.plan.port
-        found = [(text_of(self.parts.name[i]), DTYPES[port[i].view.dtype], shape_of(&port[i].view))
+        cdef const bdl_operand *signature = self.parts.plan.signature
+        found = [(text_of(self.parts.name[i]), DTYPES[signature[i].view.dtype], shape_of(&signature[i].view))
                  for i in range(self.parts.inputs + self.parts.outputs)]
         return found[:self.parts.inputs], found[self.parts.inputs:]
 

@@ -33,7 +33,7 @@ cdef extern from "model/model.h" nogil:
 
     ctypedef struct bdl_plan:
         int64_t rows, workspace_bytes, steps
-        bdl_operand *port
+        bdl_operand *signature
         bdl_step *step
 
     ctypedef struct loaded_model "bdl_model":

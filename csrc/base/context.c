@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* A context keeps no more than this between calls. Each thread of a convolution takes a few MiB. */
+/* The most scratch that a context keeps between calls. Each thread of a convolution takes a few MiB. */
 static size_t largest_arena(const bdl_context *context) {
     return (size_t)(64 + 8 * bdl_get_num_threads(context)) << 20;
 }

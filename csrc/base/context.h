@@ -40,7 +40,7 @@ bdl_context *bdl_resolve(bdl_context *context);
 /* Sets the message and returns `status`. */
 bdl_status bdl_report(bdl_context *context, bdl_status status, const char *format, ...) BDL_PRINTS(3, 4);
 
-/* `bytes` is a multiple of BDL_ALIGNMENT. Uninitialised, and valid until bdl_release_scratch. NULL without
- * memory. */
+/* Uninitialised scratch, valid until bdl_release_scratch, or NULL if there is no memory. `bytes` is a
+ * multiple of BDL_ALIGNMENT. */
 void *bdl_take_scratch(bdl_context *context, size_t bytes);
 void bdl_release_scratch(bdl_context *context);

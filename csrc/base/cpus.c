@@ -19,7 +19,8 @@ static void read_numbers(const char *folder, const char *name, long long *first,
     char text[64] = "", *middle, *end; /* not fscanf, which would add 90 kB to a static program */
     if (!fgets(text, sizeof text, file)) text[0] = '\0';
     fclose(file);
-    const long long a = strtoll(text, &middle, 10), b = strtoll(middle, &end, 10);
+    const long long a = strtoll(text, &middle, 10);
+    const long long b = strtoll(middle, &end, 10);
     if (middle != text) *first = a;
     if (end != middle && second) *second = b;
 }
@@ -33,6 +34,7 @@ static int quota_of_group(const char *folder) {
     return (int)(quota / period + (quota % period != 0));
 }
 
+/* The smaller of two quotas, where 0 stands for none. */
 static int tighter(int a, int b) { return a == 0 || (b != 0 && b < a) ? b : a; }
 
 /* Every ancestor's quota binds too. In a container only the mount point itself may exist. */

@@ -12,5 +12,5 @@ BDL_API const char *bdl_supported_isa(int index);
 /* Explains why bdl_isa_index is -1. */
 BDL_API bdl_status bdl_report_bad_isa(bdl_context *context);
 
-/* For tests: nothing may be running. */
+/* Forces an instruction set, for tests. No op may be running. */
 BDL_API void bdl_select_isa(int index);

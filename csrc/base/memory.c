@@ -5,20 +5,20 @@
 
 #include "base/system.h"
 
-/* It lies just before the aligned memory. */
+/* How to free an allocation. It lies just before the aligned memory. */
 typedef struct {
     bdl_release release;
     void *heap, *start;
     size_t size;
-} receipt;
+} allocation_header;
 
 static void *take(const bdl_allocator *allocator, size_t size, size_t alignment) {
-    size += sizeof(receipt) + alignment - 1;
+    size += sizeof(allocation_header) + alignment - 1;
     char *start = allocator->allocate ? allocator->allocate(allocator->heap, size) : malloc(size);
     if (!start) return NULL;
-    char *memory = start + sizeof(receipt);
+    char *memory = start + sizeof(allocation_header);
     memory += -(uintptr_t)memory % alignment;
-    ((receipt *)memory)[-1] = (receipt){allocator->release, allocator->heap, start, size};
+    ((allocation_header *)memory)[-1] = (allocation_header){allocator->release, allocator->heap, start, size};
     return memory;
 }
 
@@ -31,7 +31,7 @@ void *bdl_take_zeros(const bdl_allocator *allocator, size_t size) {
     return memory ? memset(memory, 0, size) : NULL;
 }
 
-/* A run reads all the weights, and small pages would make it wait for their addresses. */
+/* Large weights go in huge pages: a run reads them all, and small pages would miss the TLB. */
 void *bdl_take_for_weights(const bdl_allocator *allocator, size_t size) {
     enum { HUGE_PAGE = 1 << 21 };
     if (allocator->allocate || size < 2 * HUGE_PAGE) return bdl_take_memory(allocator, size);
@@ -42,7 +42,7 @@ void *bdl_take_for_weights(const bdl_allocator *allocator, size_t size) {
 
 void bdl_give_back(const void *memory) {
     if (!memory) return;
-    const receipt taken = ((const receipt *)memory)[-1];
+    const allocation_header taken = ((const allocation_header *)memory)[-1];
     if (taken.release) taken.release(taken.heap, taken.start, taken.size);
     else free(taken.start);
 }

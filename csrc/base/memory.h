@@ -16,10 +16,11 @@ static inline size_t bdl_aligned_size(size_t bytes) {
     return (bytes + BDL_ALIGNMENT - 1) / BDL_ALIGNMENT * BDL_ALIGNMENT;
 }
 
-/* Each gives aligned memory, or NULL. That for weights is in huge pages, if it is large and not a host's. */
+/* Each gives aligned memory, or NULL. Large weights get huge pages, unless the allocator is a host's. */
 void *bdl_take_memory(const bdl_allocator *allocator, size_t size);
 void *bdl_take_zeros(const bdl_allocator *allocator, size_t size);
 void *bdl_take_for_weights(const bdl_allocator *allocator, size_t size);
 
-/* The memory knows its allocator, so a model may outlast its context. Takes NULL too. */
+/* Frees memory, or does nothing for NULL. An allocation records its allocator, so a model may outlast its
+ * context. */
 void bdl_give_back(const void *memory);

@@ -50,13 +50,15 @@ static bool work_alone(const bdl_context *context, int64_t blocks, double nanose
     return true;
 }
 
+/* A worker's task: its own share, and then, with work stealing, what is left of the others'. */
 static void work(void *argument, int worker) {
     const job *job = argument;
     int64_t start = bdl_nanoseconds(), done = 0;
     for (int i = 0; i < (job->stealing ? job->workers : 1); i++) {
         share *from = &job->shares[(worker + i) % job->workers];
-        for (int64_t begin; from->next < from->end && !is_cancelled(job->context) &&
-                            (begin = atomic_fetch_add(&from->next, job->chunk)) < from->end;) {
+        while (from->next < from->end && !is_cancelled(job->context)) {
+            const int64_t begin = atomic_fetch_add(&from->next, job->chunk);
+            if (begin >= from->end) break;
             int64_t end = from->end - begin < job->chunk ? from->end : begin + job->chunk;
             job->body(job->argument, begin, end, worker);
             done += end - begin;
@@ -89,7 +91,8 @@ bool bdl_split(bdl_context *context, int workers, int64_t blocks, double nanosec
     int64_t each = blocks / workers, extra = blocks % workers, begin = 0;
     for (int i = 0; i < workers; i++) {
         atomic_init(&shares[i].next, begin);
-        shares[i].end = begin += each + (i < extra);
+        begin += each + (i < extra);
+        shares[i].end = begin;
     }
     bool stealing = nanoseconds > 2.0 * CHUNK_NS * workers;
     int64_t chunk = stealing ? blocks_within(CHUNK_NS, blocks, nanoseconds) : each + 1;

@@ -9,8 +9,8 @@
  * depend on the worker, or on which blocks share its call. */
 typedef void bdl_body(void *argument, int64_t begin, int64_t end, int worker);
 
-/* For work that takes one thread about this long. It is one thread or the full team, never a part: libgomp
- * recreates its threads when the team's size varies. */
+/* Whether to use threads for work that takes one about this long. An op gets one thread or the full team,
+ * never a part, since libgomp recreates its threads when the team's size varies. */
 bool bdl_is_worth_threads(double nanoseconds);
 
 /* Runs every block once, with `worker` below `workers`. False if a cancellation left some undone. */

@@ -27,7 +27,7 @@ void bdl_on_fork(void (*before)(void), void (*in_child)(void));
 /* The shared library that holds this function stays loaded until the process ends. */
 void bdl_keep_loaded(void (*function)(void));
 
-/* Only a hint. The memory is at least a page long. */
+/* Asks for huge pages, which the system may ignore. The memory is at least a page long. */
 BDL_API void bdl_ask_for_huge_pages(void *start, size_t size);
 
 /* A regular file, open for reading. Its functions return NULL, or the cause of their failure. */
@@ -37,7 +37,7 @@ typedef struct {
     char cause[128];
 } bdl_file;
 
-/* On Windows, the path is in UTF-8. Close the file after a failure too. */
+/* Opens a file; on Windows, the path is in UTF-8. Close the file after a failure too. */
 const char *bdl_open_file(bdl_file *file, const char *path);
 void bdl_close_file(bdl_file *file);
 

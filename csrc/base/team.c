@@ -4,8 +4,8 @@
 
 #define MILLISECOND ((int64_t)1000000)
 #define MOST_CREDIT (40 * MILLISECOND) /* a team with a good record may be late now and then */
-/* Enough to wake sleeping threads. One may wake on its caller's core, and wait there for a time slice or two.
- */
+/* The credit after a rest, enough to wake sleeping threads. One may wake on its caller's core, and wait
+ * there for a time slice or two. */
 #define TRIAL_CREDIT (20 * MILLISECOND)
 #define SHORTEST_REST (200 * MILLISECOND)
 #define LONGEST_REST (2000 * MILLISECOND)

@@ -23,7 +23,7 @@ static bool lost_openmp_threads;
 #ifdef _OPENMP
 bool bdl_has_openmp(void) { return true; }
 static int openmp_threads(void) { return omp_get_max_threads(); }
-/* It remembers the mask from before OMP_PROC_BIND pinned this thread. */
+/* OpenMP remembers the affinity mask from before OMP_PROC_BIND pinned this thread. */
 static int available_cpus(void) { return omp_get_num_procs(); }
 /* OpenMP's threads outlive a plugin that starts them, so unloading the plugin must not unmap their code. */
 __attribute__((constructor)) static void keep_openmp_loaded(void) {

@@ -94,8 +94,14 @@ static bool steps_collide(const bdl_view *view, int64_t pair_step) {
     int64_t step[BDL_MAX_DIMS + 1], length[BDL_MAX_DIMS + 1];
     int n = 0;
     for (int d = 0; d < view->ndim; d++)
-        if (view->shape[d] > 1) step[n] = magnitude(view->strides[d]), length[n++] = view->shape[d];
-    if (pair_step) step[n] = magnitude(pair_step), length[n++] = 2;
+        if (view->shape[d] > 1) {
+            step[n] = magnitude(view->strides[d]);
+            length[n++] = view->shape[d];
+        }
+    if (pair_step) {
+        step[n] = magnitude(pair_step);
+        length[n++] = 2;
+    }
     for (int i = 0; i < n; i++) {
         int64_t reach = 0;
         for (int j = 0; j < n; j++)
@@ -119,7 +125,8 @@ static byte_range range_of(const bdl_view *view) {
     for (int d = 0; d < view->ndim; d++) {
         if (view->shape[d] == 0) return (byte_range){0, 0};
         int64_t reach = (view->shape[d] - 1) * view->strides[d] * size;
-        *(reach < 0 ? &range.begin : &range.end) += (uintptr_t)reach;
+        uintptr_t *bound = reach < 0 ? &range.begin : &range.end;
+        *bound += (uintptr_t)reach;
     }
     return range;
 }
@@ -144,8 +151,8 @@ static bool are_separate_fields(const bdl_view *a, const bdl_view *b) {
     return false;
 }
 
-/* Twins, such as two slices of one array, may interleave in several dimensions without meeting. */
-static bool are_separate_twins(const bdl_view *a, const bdl_view *b) {
+/* Whether views of one layout, such as two slices of an array, interleave without sharing an element. */
+static bool interleave_apart(const bdl_view *a, const bdl_view *b) {
     return same_layout(a, b) &&
            !steps_collide(a, (int64_t)((uintptr_t)a->data - (uintptr_t)b->data) / bdl_item_size(a->dtype));
 }
@@ -154,7 +161,7 @@ bool bdl_may_overlap(const bdl_view *a, const bdl_view *b) {
     byte_range first = range_of(a), second = range_of(b);
     if (first.end <= second.begin || second.end <= first.begin) return false;
     return a->data == b->data ||
-           !(are_separate_twins(a, b) || are_separate_fields(a, b) || are_separate_fields(b, a));
+           !(interleave_apart(a, b) || are_separate_fields(a, b) || are_separate_fields(b, a));
 }
 
 bool bdl_broadcast(bdl_view *result, const bdl_view *view, int ndim, const int64_t *shape) {

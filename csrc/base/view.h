@@ -42,7 +42,7 @@ BDL_API bool bdl_same_shape(const bdl_view *a, const bdl_view *b);
 bool bdl_same_elements(const bdl_view *a, const bdl_view *b); /* the same memory in the same order */
 BDL_API bool bdl_is_contiguous(const bdl_view *view);
 
-/* These err towards true. */
+/* Overlap tests. They may report an overlap that isn't there, but never miss one. */
 BDL_API bool bdl_overlaps_itself(const bdl_view *view);
 BDL_API bool bdl_may_overlap(const bdl_view *a, const bdl_view *b);
 

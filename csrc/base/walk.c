@@ -155,7 +155,10 @@ void bdl_run_walk(const bdl_walk *walk, int64_t begin, int64_t end, double *tota
 
         index[last - 1] += span.rows - 1;
         index[last] += span.count;
-        for (int d = last; d > 0 && index[d] == walk->shape[d]; d--) index[d] = 0, index[d - 1]++;
+        for (int d = last; d > 0 && index[d] == walk->shape[d]; d--) {
+            index[d] = 0;
+            index[d - 1]++;
+        }
     }
     if (walk->stream) bdl_finish_streaming();
 }

@@ -17,7 +17,7 @@ typedef struct {
     int64_t stride[BDL_MAX_DIMS]; /* bytes */
 } bdl_walk_operand;
 
-/* At least two dimensions, and as few as the strides allow. */
+/* A walk over views of one shape. It has at least two dimensions, and as few as the strides allow. */
 typedef struct {
     int outputs, operands, ndim;
     int64_t shape[BDL_MAX_DIMS];

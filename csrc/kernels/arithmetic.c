@@ -45,7 +45,7 @@ void KERNEL(addr)(const bdl_span *span) {
             vec result;
             addr_formula(&result, (vec[]){factor, load(other + i), load(out + i)}, k);
             store(out + i, result);
-            fetch_ahead(out + i);
+            prefetch_ahead(out + i);
         }
     }
 }

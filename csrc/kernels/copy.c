@@ -14,7 +14,10 @@ void KERNEL(copy_every_other)(const bdl_span *span) {
         for (; index + LANES < count; index += LANES) { /* not <=: the element after the last may not exist */
             const real *pair = from + 2 * index;
             vec even = SHUFFLE(load(pair), load(pair + LANES), EVEN_LANES);
-            if (row.prefetch) fetch_ahead(pair), fetch_ahead(pair + LANES);
+            if (row.prefetch) {
+                prefetch_ahead(pair);
+                prefetch_ahead(pair + LANES);
+            }
             write_outputs(&row, &even, index, LANES);
         }
         for (; index < count; index++) memcpy(row.to[0] + index, from + 2 * index, sizeof(real));

@@ -9,6 +9,6 @@ BDL_DECLARE_KERNEL(bdl_span_kernel, copy);
 BDL_DECLARE_KERNEL(bdl_span_kernel, copy_every_other);
 
 /* to[i * to_stride + j] = from[j * from_stride + i] for i < rows and j < columns. Strides count elements. */
-typedef void bdl_transpose_kernel(int64_t rows, int64_t columns, void *to, int64_t to_stride, const void *from,
-                                  int64_t from_stride, bool stream);
+typedef void bdl_transpose_kernel(int64_t rows, int64_t columns, void *to, int64_t to_stride,
+                                  const void *from, int64_t from_stride, bool stream);
 BDL_DECLARE_KERNEL(bdl_transpose_kernel, transpose);

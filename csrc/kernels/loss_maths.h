@@ -14,7 +14,7 @@ INLINE vec hinge(vec shortfall, mask squared) {
     return choose(squared, size * size, size);
 }
 
-/* It is 0 on the kink. */
+/* The hinge's derivative, taken as 0 on the kink. */
 INLINE vec hinge_slope(vec shortfall, mask squared) {
     return choose(less_equal(shortfall, splat(0)), splat(0), choose(squared, 2 * shortfall, splat(1)));
 }

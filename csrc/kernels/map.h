@@ -20,13 +20,13 @@ typedef struct {
     int64_t index_mask;
 } source;
 
-INLINE source open_row(const bdl_span *span, int operand, int64_t row, vec *room) {
+INLINE source open_row(const bdl_span *span, int operand, int64_t row, vec *broadcast) {
     const char *data = span->data[operand] + row * span->row_stride[operand];
     if (!(span->repeated >> operand & 1)) return (source){(const real *)data, -1};
     real value;
     memcpy(&value, data, sizeof value);
-    *room = splat(value);
-    return (source){(const real *)room, 0};
+    *broadcast = splat(value);
+    return (source){(const real *)broadcast, 0};
 }
 
 INLINE vec read_row(source from, int64_t index, int64_t lanes) {
@@ -46,7 +46,8 @@ typedef struct {
     bool prefetch, stream;
 } map_row;
 
-INLINE void open_map_row(map_row *opened, const bdl_span *span, int outputs, int inputs, int64_t row, vec *room) {
+INLINE void open_map_row(map_row *opened, const bdl_span *span, int outputs, int inputs, int64_t row,
+                         vec *broadcast) {
     opened->outputs = outputs;
     opened->inputs = inputs;
     opened->prefetch = span->prefetch;
@@ -55,23 +56,24 @@ INLINE void open_map_row(map_row *opened, const bdl_span *span, int outputs, int
         opened->to[i] = output_row(span, i, row);
         opened->stream &= is_aligned(opened->to[i]);
     }
-    UNROLL for (int i = 0; i < inputs; i++) opened->from[i] = open_row(span, outputs + i, row, &room[i]);
+    UNROLL for (int i = 0; i < inputs; i++) opened->from[i] = open_row(span, outputs + i, row, &broadcast[i]);
 }
 
 INLINE void read_inputs(vec *in, const map_row *row, int64_t index, int64_t lanes) {
     UNROLL for (int i = 0; i < row->inputs; i++) in[i] = read_row(row->from[i], index, lanes);
 }
 
-/* The hardware's own prefetcher stops at each page. */
-INLINE void fetch_ahead(const real *at) {
+/* Prefetches by hand, since the hardware's prefetcher stops at each page. */
+INLINE void prefetch_ahead(const real *at) {
     enum { DISTANCE = 1024 };
     __builtin_prefetch((const void *)((uintptr_t)at + DISTANCE));
 }
 
-INLINE void fetch_operands(const map_row *row, int64_t index) {
+INLINE void prefetch_operands(const map_row *row, int64_t index) {
     if (!row->prefetch) return;
-    UNROLL for (int i = 0; i < row->inputs; i++) fetch_ahead(row->from[i].data + (index & row->from[i].index_mask));
-    UNROLL for (int i = 0; i < row->outputs; i++) if (!row->stream) fetch_ahead(row->to[i] + index);
+    UNROLL for (int i = 0; i < row->inputs; i++)
+        prefetch_ahead(row->from[i].data + (index & row->from[i].index_mask));
+    UNROLL for (int i = 0; i < row->outputs; i++) if (!row->stream) prefetch_ahead(row->to[i] + index);
 }
 
 INLINE void write_outputs(const map_row *row, const vec *out, int64_t index, int64_t lanes) {
@@ -79,7 +81,7 @@ INLINE void write_outputs(const map_row *row, const vec *out, int64_t index, int
         if (row->stream && lanes == LANES) store_streaming(row->to[i] + index, out[i]);
         else store_lanes(row->to[i] + index, out[i], lanes);
     }
-    if (lanes == LANES) fetch_operands(row, index);
+    if (lanes == LANES) prefetch_operands(row, index);
 }
 
 INLINE void map_vector(const map_row *row, const vec *k, map_formula *formula, int64_t index, int64_t lanes) {
@@ -100,18 +102,23 @@ INLINE void map_pair(const map_row *row, const vec *k, map_formula *formula, int
     }
     UNROLL for (int i = 0; i < row->outputs; i++) {
         real *to = row->to[i] + index;
-        if (row->stream) store_streaming(to, out[0][i]), store_streaming(to + LANES, out[1][i]);
-        else store(to, out[0][i]), store(to + LANES, out[1][i]);
+        if (row->stream) {
+            store_streaming(to, out[0][i]);
+            store_streaming(to + LANES, out[1][i]);
+        } else {
+            store(to, out[0][i]);
+            store(to + LANES, out[1][i]);
+        }
     }
-    fetch_operands(row, index);
+    prefetch_operands(row, index);
 }
 
 INLINE void map_span(const bdl_span *span, int outputs, int inputs, const vec *k, map_formula *formula) {
     const int64_t count = span->count, rest = count & (LANES - 1);
     for (int64_t number = 0; number < span->rows; number++) {
         map_row row;
-        vec room[BDL_MAX_OPERANDS];
-        open_map_row(&row, span, outputs, inputs, number, room);
+        vec broadcast[BDL_MAX_OPERANDS];
+        open_map_row(&row, span, outputs, inputs, number, broadcast);
         int64_t index = 0;
         for (; PAIRS_STORES && outputs > 1 && index + 2 * LANES <= count; index += 2 * LANES)
             map_pair(&row, k, formula, index);
@@ -125,8 +132,8 @@ INLINE void map_span(const bdl_span *span, int outputs, int inputs, const vec *k
  * `first` makes CARRIED vectors of the inputs; `second` gets those, followed by the inputs. */
 enum { CARRIED = 3, STAGE_VECTORS = 8 };
 
-INLINE void map_stages(const map_row *row, const vec *k, map_formula *first, map_formula *second, int64_t index,
-                       int64_t vectors, int64_t lanes) {
+INLINE void map_stages(const map_row *row, const vec *k, map_formula *first, map_formula *second,
+                       int64_t index, int64_t vectors, int64_t lanes) {
     vec carried[STAGE_VECTORS][CARRIED], in[CARRIED + BDL_MAX_OPERANDS], out[BDL_MAX_OPERANDS];
     _Pragma("GCC unroll 1") for (int64_t v = 0; v < vectors; v++) {
         read_inputs(in, row, index + v * LANES, lanes);
@@ -140,13 +147,13 @@ INLINE void map_stages(const map_row *row, const vec *k, map_formula *first, map
     }
 }
 
-INLINE void map_span_in_stages(const bdl_span *span, int outputs, int inputs, const vec *k, map_formula *first,
-                               map_formula *second) {
+INLINE void map_span_in_stages(const bdl_span *span, int outputs, int inputs, const vec *k,
+                               map_formula *first, map_formula *second) {
     const int64_t count = span->count, rest = count & (LANES - 1);
     for (int64_t number = 0; number < span->rows; number++) {
         map_row row;
-        vec room[BDL_MAX_OPERANDS];
-        open_map_row(&row, span, outputs, inputs, number, room);
+        vec broadcast[BDL_MAX_OPERANDS];
+        open_map_row(&row, span, outputs, inputs, number, broadcast);
         for (int64_t index = 0; index < count - rest; index += STAGE_VECTORS * LANES) {
             int64_t left = (count - index) / LANES;
             map_stages(&row, k, first, second, index, left < STAGE_VECTORS ? left : STAGE_VECTORS, LANES);
@@ -168,8 +175,8 @@ INLINE void sum_span(const bdl_span *span, int inputs, const vec *k, term_formul
     wide_vec total = {0};
     for (int64_t row = 0; row < span->rows; row++) {
         source from[BDL_MAX_OPERANDS];
-        vec room[BDL_MAX_OPERANDS];
-        UNROLL for (int i = 0; i < inputs; i++) from[i] = open_row(span, i, row, &room[i]);
+        vec broadcast[BDL_MAX_OPERANDS];
+        UNROLL for (int i = 0; i < inputs; i++) from[i] = open_row(span, i, row, &broadcast[i]);
         /* Four far-apart runs keep more of memory's reads in flight than one. */
         const int64_t quarter = count / (4 * LANES) * LANES;
         for (int64_t index = 0; index < quarter; index += LANES) {

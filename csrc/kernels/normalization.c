@@ -18,8 +18,12 @@ MAP_KERNEL(batch_norm, 1, 4, 0) { out[0] = mul_add(in[0] - in[1], in[2], in[3]);
 /* (grad_x; grad_y, x, mean, 1 / deviation, factor, total, product), with 1 / the number of terms in a sum */
 static bdl_span_kernel KERNEL(batch_norm_backward);
 MAP_KERNEL(batch_norm_backward, 1, 7, 1) {
-    vec gradient = in[0], centered = in[1] - in[2], inverse = in[3], factor = in[4], sum = in[5],
-        product = in[6];
+    vec gradient = in[0];
+    vec centered = in[1] - in[2];
+    vec inverse = in[3];
+    vec factor = in[4];
+    vec sum = in[5];
+    vec product = in[6];
     out[0] = factor * (gradient - k[0] * mul_add(centered * inverse, product * inverse, sum));
 }
 
@@ -38,7 +42,7 @@ typedef struct {
     double first[BDL_CHANNEL_STRIP], second[BDL_CHANNEL_STRIP];
 } strip;
 
-/* Terms of a - a_center, and of that times b - b_center. */
+/* The operands of two sums: of a - a_center, and of that times b - b_center. */
 typedef struct {
     const real *a, *a_center, *b, *b_center; /* the centres start at the strip's first channel */
 } operands;
@@ -53,7 +57,9 @@ INLINE term_pair centered_terms(const operands *o, int64_t at, int64_t lanes, ve
 static void sum_along(strip *s, operands o) {
     const bdl_batch_norm *job = s->job;
     const vec a_center = splat(*o.a_center), b_center = splat(*o.b_center);
-    const int64_t rest = job->run % LANES, whole = job->run - rest, apart = job->channels * job->run;
+    const int64_t rest = job->run % LANES;
+    const int64_t whole = job->run - rest;
+    const int64_t apart = job->channels * job->run;
     wide_vec first = {0}, second = {0};
     for (int64_t row = 0, start = s->channel * job->run; row < job->rows; row++, start += apart) {
         for (int64_t i = 0; i < whole;) {
@@ -61,9 +67,11 @@ static void sum_along(strip *s, operands o) {
             for (const int64_t end = bdl_smaller(whole, i + VECTORS_BEFORE_WIDENING * LANES); i < end;
                  i += LANES) {
                 const term_pair terms = centered_terms(&o, start + i, LANES, a_center, b_center);
-                sum.first += terms.first, sum.second += terms.second;
+                sum.first += terms.first;
+                sum.second += terms.second;
             }
-            first = add_widened(first, sum.first), second = add_widened(second, sum.second);
+            first = add_widened(first, sum.first);
+            second = add_widened(second, sum.second);
         }
         if (rest) {
             const term_pair terms = centered_terms(&o, start + whole, rest, a_center, b_center);
@@ -71,12 +79,14 @@ static void sum_along(strip *s, operands o) {
             second = add_widened(second, choose(first_lanes(rest), terms.second, splat(0)));
         }
     }
-    *s->first = sum_wide_lanes(first), *s->second = sum_wide_lanes(second);
+    *s->first = sum_wide_lanes(first);
+    *s->second = sum_wide_lanes(second);
 }
 
 static void sum_across(strip *s, operands o) {
     const bdl_batch_norm *job = s->job;
-    memset(s->first, 0, sizeof s->first), memset(s->second, 0, sizeof s->second);
+    memset(s->first, 0, sizeof s->first);
+    memset(s->second, 0, sizeof s->second);
     for (int64_t top = 0; top < job->rows; top += VECTORS_BEFORE_WIDENING) {
         for (int64_t i = 0; i < s->count; i += LANES) {
             const int64_t lanes = bdl_smaller(s->count - i, LANES);
@@ -86,10 +96,13 @@ static void sum_across(strip *s, operands o) {
             for (int64_t row = top; row < bdl_smaller(job->rows, top + VECTORS_BEFORE_WIDENING); row++) {
                 const term_pair terms =
                     centered_terms(&o, row * job->channels + s->channel + i, lanes, a_center, b_center);
-                sum.first += terms.first, sum.second += terms.second;
+                sum.first += terms.first;
+                sum.second += terms.second;
             }
-            for (int lane = 0; lane < LANES; lane++)
-                s->first[i + lane] += sum.first[lane], s->second[i + lane] += sum.second[lane];
+            for (int lane = 0; lane < LANES; lane++) {
+                s->first[i + lane] += sum.first[lane];
+                s->second[i + lane] += sum.second[lane];
+            }
         }
     }
 }
@@ -98,10 +111,12 @@ static void sum_terms(strip *s, operands o) { (s->job->run == 1 ? sum_across : s
 
 static bool next_strip(strip *s, int64_t end) {
     s->channel += s->count;
-    return (s->count = bdl_smaller(end - s->channel, s->job->run == 1 ? BDL_CHANNEL_STRIP : 1)) > 0;
+    s->count = bdl_smaller(end - s->channel, s->job->run == 1 ? BDL_CHANNEL_STRIP : 1);
+    return s->count > 0;
 }
 
-/* The first `large` operands are like x. The rest start at the strip's first channel. */
+/* Runs a span kernel over a strip. The first `large` operands are like x; the rest start at the strip's
+ * first channel. */
 static void map_strip(const strip *s, bdl_span_kernel *kernel, int large, int count, const void *const *data,
                       double scalar) {
     const bdl_batch_norm *job = s->job;
@@ -119,7 +134,9 @@ static void map_strip(const strip *s, bdl_span_kernel *kernel, int large, int co
 void KERNEL(normalize_batch)(const bdl_batch_norm *job, int64_t begin, int64_t end) {
     const double share = 1 / ((double)job->rows * (double)job->run);
     for (strip s = {job, begin, 0, {0}, {0}}; next_strip(&s, end);) {
-        real *mean = OF_STRIP(mean), *variance = OF_STRIP(variance), factor[BDL_CHANNEL_STRIP];
+        real *mean = OF_STRIP(mean);
+        real *variance = OF_STRIP(variance);
+        real factor[BDL_CHANNEL_STRIP];
         sum_terms(&s, (operands){job->x, ZEROS, job->x, ZEROS});
         for (int64_t i = 0; i < s.count; i++) mean[i] = (real)(share * s.first[i]);
         /* Rounding leaves that mean a little off, which a channel that hardly varies would magnify. */
@@ -139,7 +156,10 @@ void KERNEL(normalize_batch_backward)(const bdl_batch_norm *job, int64_t begin, 
     for (strip s = {job, begin, 0, {0}, {0}}; next_strip(&s, end);) {
         real *total = OF_STRIP(total), *product = OF_STRIP(product);
         sum_terms(&s, (operands){job->grad_y, ZEROS, job->x, OF_STRIP(mean)});
-        for (int64_t i = 0; i < s.count; i++) total[i] = (real)s.first[i], product[i] = (real)s.second[i];
+        for (int64_t i = 0; i < s.count; i++) {
+            total[i] = (real)s.first[i];
+            product[i] = (real)s.second[i];
+        }
         const void *data[] = {job->grad_x,       job->grad_y,      job->x, OF_STRIP(mean),
                               OF_STRIP(inverse), OF_STRIP(factor), total,  product};
         if (job->grad_x)
@@ -153,7 +173,8 @@ static void sum_adjacent_neighbours(const bdl_neighbour_sums *job) {
     real *terms = job->scratch;
     memset(terms, 0, (size_t)(channels + 2 * reach + LANES) * sizeof(real));
     for (int64_t start = 0; start < job->count * channels; start += channels) {
-        const real *a = (const real *)job->a + start, *b = (const real *)job->b + start;
+        const real *a = (const real *)job->a + start;
+        const real *b = (const real *)job->b + start;
         for (int64_t c = 0, lanes; (lanes = bdl_smaller(channels - c, LANES)) > 0; c += LANES)
             store(terms + reach + c, load_lanes(a + c, lanes) * load_lanes(b + c, lanes));
         for (int64_t c = 0, lanes; (lanes = bdl_smaller(channels - c, LANES)) > 0; c += LANES) {

@@ -41,7 +41,8 @@ BDL_DECLARE_KERNEL(bdl_batch_norm_kernel, normalize_batch);
 BDL_DECLARE_KERNEL(bdl_batch_norm_kernel, normalize_batch_backward);
 
 /* out[c] = the sum of a[c + d] * b[c + d] over the d within `reach` of 0, for `channels` that are `apart`
- * elements apart. It does `count` adjacent such lines or, if `apart` is 1, `count` that follow one another. */
+ * elements apart. It does `count` adjacent such lines or, if `apart` is 1, `count` that follow one another.
+ */
 typedef struct {
     void *out, *scratch; /* of channels + 2 * reach elements, and a cache line more */
     const void *a, *b;

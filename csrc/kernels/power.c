@@ -1,5 +1,5 @@
-/* (shift + scale * x) ** p and its derivative, with shortcuts for the common exponents.
- * The derivative raises to p - 1 anew: dividing the output by the base fails where either is 0 or infinite. */
+/* (shift + scale * x) ** p and its derivative, with shortcuts for the common exponents. The derivative
+ * raises to p - 1 anew: dividing the output by the base fails where either is 0 or infinite. */
 #include "kernels/map.h"
 #include "kernels/maths.h"
 #include "kernels/modules.h"
@@ -15,7 +15,7 @@ INLINE vec half_power(vec x) { return choose(equal(x, splat(-INFINITY)), -x, squ
 INLINE vec base_of(vec x, const vec *k) { return x * k[SCALE] + k[SHIFT]; }
 INLINE vec gradient_of(vec power, vec grad_output, const vec *k) { return k[FACTOR] * power * grad_output; }
 
-/* A copy that no store can change stays in registers. */
+/* Copies the constants, so that no store can alias them and they stay in registers. */
 #define COPY_CONSTANTS(k, constants)                                                                         \
     vec k[CONSTANTS];                                                                                        \
     UNROLL for (int i = 0; i < CONSTANTS; i++) k[i] = (constants)[i]
@@ -85,7 +85,9 @@ MAP_KERNEL(cpow, 1, 2, 0) {
 }
 
 INLINE void raise_span(const bdl_span *span, bool backward) {
-    real power = (real)span->scalar[0], scale = (real)span->scalar[1], shift = (real)span->scalar[2];
+    real power = (real)span->scalar[0];
+    real scale = (real)span->scalar[1];
+    real shift = (real)span->scalar[2];
     real factor = power * scale;
     vec limited = limit_exponent(splat(power));
     split_vec exponent = exact_sum(limited, splat(backward ? -1 : 0));
@@ -98,7 +100,8 @@ INLINE void raise_span(const bdl_span *span, bool backward) {
         [MINUS_ONE_TO_EXPONENT] = backward ? -minus_one_to(limited) : minus_one_to(limited),
     };
     real p = exponent.high[0];
-    bool exact = exponent.low[0] == 0, constant = backward && (power == 0 || scale == 0);
+    bool exact = exponent.low[0] == 0;
+    bool constant = backward && (power == 0 || scale == 0);
 
     if (p == 0 || constant) to_zero(span, k, backward);
     else if (exact && p == 1) to_one(span, k, backward);

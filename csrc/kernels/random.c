@@ -22,7 +22,7 @@ static void philox(vec *bits, int vectors, uint64_t seed, uint64_t counter, uint
         keys[round][0] = zero + seed + round * 0x9E3779B9;
         keys[round][1] = zero + (seed >> 32) + round * 0xBB67AE85;
     }
-    /* Short of registers, GCC would make them again at each use. */
+    /* A compiler barrier: short of registers, GCC would compute the keys again at each use. */
     if (VECTOR_BYTES < 64) __asm__("" : "+r"(key) : : "memory");
     for (int first = 0; first < vectors / 2; first += INTERLEAVED) {
         word_vec x[INTERLEAVED][4];
@@ -107,7 +107,8 @@ void KERNEL(sample)(void *out, int batches, uint64_t seed, uint64_t counter, con
     } else {
         normals(x, vectors, seed, counter, 0);
         for (int i = 0; law->distribution == BDL_TRUNCATED_NORMAL && i < batches; i++)
-            redraw_outliers(x + i * BATCH, seed, counter + (uint64_t)i * BDL_BATCH_GROUPS * BDL_GROUP_COUNTERS);
+            redraw_outliers(x + i * BATCH, seed,
+                            counter + (uint64_t)i * BDL_BATCH_GROUPS * BDL_GROUP_COUNTERS);
         if (law->a != 0 || law->b != 1)
             for (int i = 0; i < vectors; i++) x[i] = mul_add(x[i], b, a);
     }

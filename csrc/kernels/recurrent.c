@@ -14,16 +14,16 @@ INLINE real *panel_of(const bdl_recurrence *job, int gate, int64_t column) {
 void KERNEL(pack_gate)(const bdl_recurrence *job, int gate, bool backward) {
     const int64_t size = job->size;
     const real *block = (const real *)job->weight + gate * size * size;
-    for (int64_t column = 0; column < size; column += PANEL_COLUMNS) {
-        const int64_t width = bdl_smaller(size - column, PANEL_COLUMNS);
+    for (int64_t column = 0; column < size; column += TILE_COLUMNS) {
+        const int64_t width = bdl_smaller(size - column, TILE_COLUMNS);
         real *panel = panel_of(job, gate, column);
-        if (width < PANEL_COLUMNS) memset(panel, 0, (size_t)size * PANEL_COLUMNS * sizeof(real));
+        if (width < TILE_COLUMNS) memset(panel, 0, (size_t)size * TILE_COLUMNS * sizeof(real));
         if (!backward)
-            KERNEL(transpose)(size, width, panel, PANEL_COLUMNS, block + column * size, size, false);
+            KERNEL(transpose)(size, width, panel, TILE_COLUMNS, block + column * size, size, false);
         for (int64_t k = 0; backward && k < size; k++)
-            memcpy(panel + k * PANEL_COLUMNS, block + k * size + column, (size_t)width * sizeof(real));
+            memcpy(panel + k * TILE_COLUMNS, block + k * size + column, (size_t)width * sizeof(real));
     }
-    for (int64_t k = 0; gate == 0 && k < size; k++) job->offsets[k] = k * PANEL_COLUMNS;
+    for (int64_t k = 0; gate == 0 && k < size; k++) job->offsets[k] = k * TILE_COLUMNS;
 }
 
 /* Some rows at one step. A plane is scratch with a padded row for each, so it takes whole vectors.
@@ -57,7 +57,8 @@ INLINE block open_block(const bdl_recurrence *job, int64_t first_row, int64_t ro
         for (int64_t unit = 0, at = start, lanes; (lanes = bdl_smaller((b).job.size - unit, LANES)) > 0;   \
              unit += LANES, at += LANES)
 
-/* It asks for the next step's too: a step takes a little of many rows, which the CPU can't foresee. */
+/* A row's place at this step. It prefetches the next step's too: a step reads a little of many rows, which
+ * the CPU can't foresee. */
 INLINE real *at_step(const block b, real *start, int64_t row, int64_t width) {
     real *at = start + (row * b.job.steps + b.step) * width;
     __builtin_prefetch((const void *)((uintptr_t)at + (uintptr_t)(b.direction * width) * sizeof(real)), 0, 2);
@@ -106,8 +107,8 @@ static void multiply_by_gate(const block b, real *out, const real *plane, int ga
     const bdl_recurrence *job = &b.job;
     bdl_product product = {.rows = b.rows, .depth = job->size, .alpha = 1, .beta = beta};
     product.a = (bdl_rows){(void *)plane, job->stride, NULL};
-    for (int64_t column = 0; column < job->size; column += PANEL_COLUMNS) {
-        product.columns = bdl_smaller(bdl_round_up(job->size - column, LANES), PANEL_COLUMNS);
+    for (int64_t column = 0; column < job->size; column += TILE_COLUMNS) {
+        product.columns = bdl_smaller(bdl_round_up(job->size - column, LANES), TILE_COLUMNS);
         product.out = (bdl_rows){out + column, job->stride, NULL};
         product.b = (bdl_rows){panel_of(job, gate, column), 0, job->offsets};
         KERNEL(multiply)(&product);
@@ -124,7 +125,7 @@ static void activate(const block b, int activation, real *out, const real *plane
 }
 
 /* The gradient times an activation's slope, given the activation's result. */
-INLINE vec through(int activation, vec y, vec gradient) {
+INLINE vec activation_backward(int activation, vec y, vec gradient) {
     if (activation == BDL_TANH) return gradient * ((1 - y) * (1 + y));
     if (activation == BDL_SIGMOID) return gradient * (y * (1 - y));
     if (activation == BDL_RELU) return choose(less_equal(y, splat(0)), splat(0), gradient);
@@ -133,7 +134,8 @@ INLINE vec through(int activation, vec y, vec gradient) {
 
 /* ---- Forward ---- */
 
-static void open_gate(const block b, int gate, int activation, const real *state) {
+/* Computes a gate: the activation of the input's share plus the state times the gate's weight. */
+static void gate_forward(const block b, int gate, int activation, const real *state) {
     real *value = b.gate[gate];
     if (b.job.noise) {
         EACH_VECTOR(b) store(b.masked + at, load(state + at) * NOISE(b, gate));
@@ -149,21 +151,21 @@ static void open_gate(const block b, int gate, int activation, const real *state
 #define GATE(number) load(b.gate[number] + at)
 
 static void rnn_step(const block b) {
-    open_gate(b, 0, b.job.activation, b.h);
+    gate_forward(b, 0, b.job.activation, b.h);
     EACH_VECTOR(b) store(b.h + at, GATE(0));
 }
 
 static void gru_step(const block b) {
-    open_gate(b, 0, b.job.inner_activation, b.h);
-    open_gate(b, 1, b.job.inner_activation, b.h);
+    gate_forward(b, 0, b.job.inner_activation, b.h);
+    gate_forward(b, 1, b.job.inner_activation, b.h);
     EACH_VECTOR(b) store(b.spare + at, GATE(0) * load(b.h + at));
-    open_gate(b, 2, b.job.activation, b.spare);
+    gate_forward(b, 2, b.job.activation, b.spare);
     EACH_VECTOR(b) store(b.h + at, mul_add(GATE(1), load(b.h + at), (1 - GATE(1)) * GATE(2)));
 }
 
 static void lstm_step(const block b) {
     for (int gate = 0; gate < BDL_LSTM; gate++)
-        open_gate(b, gate, gate == 1 ? b.job.activation : b.job.inner_activation, b.h);
+        gate_forward(b, gate, gate == 1 ? b.job.activation : b.job.inner_activation, b.h);
     EACH_VECTOR(b) {
         const vec c = mul_add(GATE(2), load(b.c + at), GATE(0) * GATE(1));
         store(b.c + at, c);
@@ -171,6 +173,12 @@ static void lstm_step(const block b) {
     }
     activate(b, b.job.activation, b.h, b.c);
     EACH_VECTOR(b) store(b.h + at, GATE(3) * load(b.h + at));
+}
+
+typedef void step_function(const block b);
+
+INLINE step_function *step_of_cell(int gates) {
+    return gates == BDL_LSTM ? lstm_step : gates == BDL_GRU ? gru_step : rnn_step;
 }
 
 void KERNEL(recur)(const bdl_recurrence *job, int64_t first_row, int64_t rows, void *scratch) {
@@ -185,7 +193,7 @@ void KERNEL(recur)(const bdl_recurrence *job, int64_t first_row, int64_t rows, v
             *job->stopped = true;
             break;
         }
-        (job->gates == BDL_LSTM ? lstm_step : job->gates == BDL_GRU ? gru_step : rnn_step)(b);
+        step_of_cell(job->gates)(b);
         EACH_VECTOR(b) store_lanes(OF_STEP(b, y), load(b.h + at), lanes);
     }
     restore_mode(own);
@@ -197,7 +205,7 @@ void KERNEL(recur)(const bdl_recurrence *job, int64_t first_row, int64_t rows, v
 #define GRAD_H (load(b.h + at) + load_lanes(OF_STEP(b, grad_y), lanes))
 
 /* Gives a gate's gradient to the input, and adds it to that of the state which the gate saw. */
-static void close_gate(const block b, int gate, real *grad_state) {
+static void gate_backward(const block b, int gate, real *grad_state) {
     /* The products that read these keep subnormals, and so must not meet any. */
     const vec negligible = splat(SMALLEST_NORMAL * TWO_TO(MANTISSA_BITS + 4));
     EACH_VECTOR(b) {
@@ -211,55 +219,63 @@ static void close_gate(const block b, int gate, real *grad_state) {
         store(grad_state + at, mul_add(load(b.masked + at), NOISE(b, gate), load(grad_state + at)));
 }
 
-static void rnn_step_back(const block b) {
+static void rnn_step_backward(const block b) {
     EACH_VECTOR(b) {
-        store(b.gate[0] + at, through(b.job.activation, VALUE(0), GRAD_H));
+        store(b.gate[0] + at, activation_backward(b.job.activation, VALUE(0), GRAD_H));
         store(b.h + at, splat(0));
     }
-    close_gate(b, 0, b.h);
+    gate_backward(b, 0, b.h);
 }
 
-static void gru_step_back(const block b) {
+static void gru_step_backward(const block b) {
     const int activation = b.job.activation, inner = b.job.inner_activation;
     EACH_VECTOR(b) {
         const vec grad_h = GRAD_H, update = VALUE(1), candidate = VALUE(2);
-        store(b.gate[1] + at, through(inner, update, grad_h * (EARLIER(b, y, first_h) - candidate)));
-        store(b.gate[2] + at, through(activation, candidate, grad_h * (1 - update)));
+        store(b.gate[1] + at,
+              activation_backward(inner, update, grad_h * (EARLIER(b, y, first_h) - candidate)));
+        store(b.gate[2] + at, activation_backward(activation, candidate, grad_h * (1 - update)));
         store(b.h + at, grad_h * update);
         store(b.spare + at, splat(0));
     }
-    close_gate(b, 2, b.spare);
+    gate_backward(b, 2, b.spare);
     EACH_VECTOR(b) {
         const vec grad_reset_h = load(b.spare + at), reset = VALUE(0);
-        store(b.gate[0] + at, through(inner, reset, grad_reset_h * EARLIER(b, y, first_h)));
+        store(b.gate[0] + at, activation_backward(inner, reset, grad_reset_h * EARLIER(b, y, first_h)));
         store(b.h + at, mul_add(grad_reset_h, reset, load(b.h + at)));
     }
-    close_gate(b, 0, b.h);
-    close_gate(b, 1, b.h);
+    gate_backward(b, 0, b.h);
+    gate_backward(b, 1, b.h);
 }
 
-static void lstm_step_back(const block b) {
+static void lstm_step_backward(const block b) {
     const int activation = b.job.activation, inner = b.job.inner_activation;
     EACH_VECTOR(b) store(b.spare + at, load_lanes(OF_STEP(b, cells), lanes));
     activate(b, activation, b.spare, b.spare);
     EACH_VECTOR(b) {
-        const vec input = VALUE(0), candidate = VALUE(1), forget = VALUE(2), output = VALUE(3);
+        const vec input = VALUE(0);
+        const vec candidate = VALUE(1);
+        const vec forget = VALUE(2);
+        const vec output = VALUE(3);
         const vec grad_h = GRAD_H, squashed = load(b.spare + at);
-        const vec grad_c = load(b.c + at) + through(activation, squashed, grad_h * output);
-        store(b.gate[0] + at, through(inner, input, grad_c * candidate));
-        store(b.gate[1] + at, through(activation, candidate, grad_c * input));
-        store(b.gate[2] + at, through(inner, forget, grad_c * EARLIER(b, cells, first_c)));
-        store(b.gate[3] + at, through(inner, output, grad_h * squashed));
+        const vec grad_c = load(b.c + at) + activation_backward(activation, squashed, grad_h * output);
+        store(b.gate[0] + at, activation_backward(inner, input, grad_c * candidate));
+        store(b.gate[1] + at, activation_backward(activation, candidate, grad_c * input));
+        store(b.gate[2] + at, activation_backward(inner, forget, grad_c * EARLIER(b, cells, first_c)));
+        store(b.gate[3] + at, activation_backward(inner, output, grad_h * squashed));
         store(b.c + at, grad_c * forget);
         store(b.h + at, splat(0));
     }
-    for (int gate = 0; gate < BDL_LSTM; gate++) close_gate(b, gate, b.h);
+    for (int gate = 0; gate < BDL_LSTM; gate++) gate_backward(b, gate, b.h);
+}
+
+INLINE step_function *backward_step_of_cell(int gates) {
+    return gates == BDL_LSTM ? lstm_step_backward : gates == BDL_GRU ? gru_step_backward : rnn_step_backward;
 }
 
 void KERNEL(recur_backward)(const bdl_recurrence *job, int64_t first_row, int64_t rows, void *scratch) {
     const float_mode own = flush_subnormals();
     block b = open_block(job, first_row, rows, scratch);
     for (b.step = job->steps, b.direction = -1; b.step--;)
-        (job->gates == BDL_LSTM ? lstm_step_back : job->gates == BDL_GRU ? gru_step_back : rnn_step_back)(b);
+        backward_step_of_cell(job->gates)(b);
     restore_mode(own);
 }

@@ -66,8 +66,8 @@ INLINE vec add_term(const row_group *group, int row, int64_t index, int64_t lane
     if (group->stream && lanes == LANES) store_streaming(group->copy[row] + index, x);
     else if (group->copies) store_lanes(group->copy[row] + index, x, lanes);
     if (group->prefetch) {
-        fetch_ahead(group->x[row].data + (index & group->x[row].index_mask));
-        if (!group->stream) fetch_ahead(group->copy[row] + index);
+        prefetch_ahead(group->x[row].data + (index & group->x[row].index_mask));
+        if (!group->stream) prefetch_ahead(group->copy[row] + index);
     }
     return mul_add(x, read_row(group->weight[row], index, lanes), sum);
 }

@@ -12,9 +12,9 @@ INLINE vec read_padded(const real *from, int64_t lanes, real padding) {
 }
 
 double KERNEL(rival_hinges)(const bdl_scored_row *row, const double *label, int64_t count, double margin,
-                            bool squared, void *room) {
+                            bool squared, void *scratch) {
     const real *x = row->x;
-    real *grad = row->grad, *rivals = room;
+    real *grad = row->grad, *rivals = scratch;
     const mask squares = less(splat(0), splat(squared));
     const vec factor = splat((real)row->factor);
     memcpy(rivals, x, (size_t)row->classes * sizeof(real));
@@ -38,7 +38,7 @@ double KERNEL(rival_hinges)(const bdl_scored_row *row, const double *label, int6
     return row->factor * loss;
 }
 
-/* -1 if there is a NaN. */
+/* The index of the first maximum, or -1 if there is a NaN. */
 INLINE int64_t first_maximum(const bdl_scored_row *row, const real *values) {
     vec peaks = splat(-INFINITY);
     EACH_VECTOR(row) peaks = larger(peaks, read_padded(values + at, lanes, -INFINITY));
@@ -57,7 +57,8 @@ double KERNEL(categorical_nll)(const bdl_scored_row *row, const void *target) {
     const int64_t label = first_maximum(row, target);
     wide_vec sums = {0};
     EACH_VECTOR(row) sums = add_widened(sums, load_lanes(x + at, lanes));
-    const double total = label < 0 ? (double)NAN : sum_wide_lanes(sums), own = x[label < 0 ? 0 : label];
+    const double total = label < 0 ? (double)NAN : sum_wide_lanes(sums);
+    const double own = x[label < 0 ? 0 : label];
     if (!grad) return row->factor * (log(total) - log(own));
     const vec slope = splat((real)(row->factor / total));
     EACH_VECTOR(row) store_lanes(grad + at, slope, lanes);

@@ -46,7 +46,9 @@ INLINE void descend(vec *out, const vec *in, vec rate, vec decay) {
 }
 
 INLINE void descend_with_momentum(vec *out, const vec *in, vec rate, vec decay, const vec *k) {
-    vec gradient = decayed_gradient(in, decay), momentum = k[0], nesterov = k[2];
+    vec gradient = decayed_gradient(in, decay);
+    vec momentum = k[0];
+    vec nesterov = k[2];
     vec velocity = out[HISTORY] = running_mean(in[HISTORY], gradient, k);
     vec direction = choose(is_set(nesterov), mul_add(momentum, velocity, gradient), velocity);
     out[WEIGHT] = mul_add(-rate, direction, in[WEIGHT]);
@@ -88,7 +90,10 @@ UPDATE_KERNEL(adam_update, 4, 4, 6) {
 }
 
 UPDATE_KERNEL(adamax_update, 4, 4, 5) {
-    vec rate = k[0], gradient = in[GRADIENT], beta2 = k[3], epsilon = above_zero(k[4]);
+    vec rate = k[0];
+    vec gradient = in[GRADIENT];
+    vec beta2 = k[3];
+    vec epsilon = above_zero(k[4]);
     vec mean = out[HISTORY] = running_mean(in[HISTORY], gradient, k + 1);
     vec peak = out[HISTORY + 1] = maximum(beta2 * in[HISTORY + 1], absolute(gradient) + epsilon);
     out[WEIGHT] = mul_add(-rate, mean / peak, in[WEIGHT]);
@@ -102,9 +107,14 @@ INLINE vec raised(vec x, vec p) {
 }
 
 UPDATE_KERNEL(ftrl_update, 4, 4, 5) {
-    vec inverse_rate = k[0], power = k[1], l1 = k[2], l2 = k[3], gradient = decayed_gradient(in, k[4]);
+    vec inverse_rate = k[0];
+    vec power = k[1];
+    vec l1 = k[2];
+    vec l2 = k[3];
+    vec gradient = decayed_gradient(in, k[4]);
     vec squares = out[HISTORY] = mul_add(gradient, gradient, in[HISTORY]);
-    vec scale = raised(squares, power), growth = (scale - raised(in[HISTORY], power)) * inverse_rate;
+    vec scale = raised(squares, power);
+    vec growth = (scale - raised(in[HISTORY], power)) * inverse_rate;
     vec linear = out[HISTORY + 1] = in[HISTORY + 1] + mul_add(-growth, in[WEIGHT], gradient);
     vec quadratic = mul_add(scale, inverse_rate, l2);
     mask vanishes = less_equal(absolute(linear), l1) | equal(quadratic, splat(0)); /* never for a NaN */

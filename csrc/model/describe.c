@@ -14,20 +14,20 @@ const char *bdl_model_output_name(const bdl_model *model, int index) {
     return index >= 0 && index < bdl_model_output_count(model) ? model->name[model->inputs + index] : NULL;
 }
 
-static bdl_view port_view(const bdl_model *model, int port, int64_t rows, void *data) {
-    bdl_view view = model->plan->port[port].view;
+static bdl_view signature_view(const bdl_model *model, int index, int64_t rows, void *data) {
+    bdl_view view = model->plan->signature[index].view;
     if (!bdl_model_has_fixed_shape(model)) view.shape[0] = rows;
     return bdl_contiguous(data, (bdl_dtype)view.dtype, view.ndim, view.shape);
 }
 
 bdl_view bdl_model_input(const bdl_model *model, int index, int64_t rows, void *data) {
     if (index < 0 || index >= bdl_model_input_count(model)) return (bdl_view){.ndim = BDL_NO_SUCH_INPUT};
-    return port_view(model, index, rows, data);
+    return signature_view(model, index, rows, data);
 }
 
 bdl_view bdl_model_output(const bdl_model *model, int index, int64_t rows, void *data) {
     if (index < 0 || index >= bdl_model_output_count(model)) return (bdl_view){.ndim = BDL_NO_SUCH_OUTPUT};
-    return port_view(model, model->inputs + index, rows, data);
+    return signature_view(model, model->inputs + index, rows, data);
 }
 
 size_t bdl_byte_count(const bdl_view *view) {

@@ -21,7 +21,7 @@ uint64_t bdl_file_checksum(const void *file, size_t size) {
 
 /* Judges a file of `size` bytes by its header, and only then takes memory for the model and any copy. */
 static bdl_status begin_model(bdl_context *context, bdl_model **model, const bdl_file_header *header,
-                              size_t size, bdl_keeping keeping) {
+                              size_t size, bdl_ownership ownership) {
     if (memcmp(header->magic, MAGIC, sizeof header->magic) != 0)
         return bdl_report(context, BDL_ERROR_FORMAT,
                           "not an exported model; `bigdl-lite export` makes one from a BigDL model file");
@@ -36,8 +36,8 @@ static bdl_status begin_model(bdl_context *context, bdl_model **model, const bdl
     const bdl_allocator *allocator = &bdl_resolve(context)->allocator;
     if (!(*model = bdl_take_zeros(allocator, sizeof **model)))
         return bdl_report(context, BDL_ERROR_MEMORY, "could not get memory for the model");
-    **model = (bdl_model){.size = size, .keeping = keeping};
-    if (keeping == BDL_COPIED && !((*model)->file = bdl_take_for_weights(allocator, size)))
+    **model = (bdl_model){.size = size, .ownership = ownership};
+    if (ownership == BDL_COPIED && !((*model)->file = bdl_take_for_weights(allocator, size)))
         return bdl_report(context, BDL_ERROR_MEMORY, "could not get %zu bytes for the model", size);
     return BDL_OK;
 }
@@ -57,24 +57,25 @@ static bdl_status require_success(bdl_context *context, const char *cause) {
     return cause ? bdl_report(context, BDL_ERROR_IO, "%s", cause) : BDL_OK;
 }
 
-static bdl_status load_file(bdl_context *context, bdl_model **model, bdl_file *file, bdl_keeping keeping) {
+static bdl_status load_file(bdl_context *context, bdl_model **model, bdl_file *file,
+                            bdl_ownership ownership) {
     const size_t size = file->size;
     bdl_file_header header = {0};
     const char *cause = bdl_read_file(file, &header, size < sizeof header ? size : sizeof header);
     BDL_TRY(require_success(context, cause));
-    BDL_TRY(begin_model(context, model, &header, size, keeping));
-    if (keeping == BDL_MAPPED) cause = bdl_map_file(file, &(*model)->file);
+    BDL_TRY(begin_model(context, model, &header, size, ownership));
+    if (ownership == BDL_MAPPED) cause = bdl_map_file(file, &(*model)->file);
     else cause = bdl_read_file(file, (char *)(*model)->file, size);
     BDL_TRY(require_success(context, cause));
     return finish_model(context, *model, &header);
 }
 
 static bdl_status load_bytes(bdl_context *context, bdl_model **model, const void *bytes, size_t size,
-                             bdl_keeping keeping) {
+                             bdl_ownership ownership) {
     bdl_file_header header = {0};
     memcpy(&header, bytes, size < sizeof header ? size : sizeof header);
-    BDL_TRY(begin_model(context, model, &header, size, keeping));
-    if (keeping == BDL_BORROWED) (*model)->file = bytes;
+    BDL_TRY(begin_model(context, model, &header, size, ownership));
+    if (ownership == BDL_BORROWED) (*model)->file = bytes;
     else memcpy((char *)(*model)->file, bytes, size);
     return finish_model(context, *model, &header);
 }
@@ -87,32 +88,33 @@ static bdl_status conclude(bdl_context *context, bdl_model **model, bdl_status s
     *model = NULL;
     char cause[BDL_MESSAGE_SIZE];
     snprintf(cause, sizeof cause, "%s", bdl_error_message(context));
-    size_t length = strlen(source), cut = length > LONGEST_NAME ? length - LONGEST_NAME : 0;
+    size_t length = strlen(source);
+    size_t cut = length > LONGEST_NAME ? length - LONGEST_NAME : 0;
     return bdl_report(context, status, "%s%s: %s", cut ? "..." : "", source + cut, cause);
 }
 
-static bdl_status from_path(bdl_context *context, bdl_model **model, const char *path, bdl_keeping keeping,
-                            const char *function) {
+static bdl_status from_path(bdl_context *context, bdl_model **model, const char *path,
+                            bdl_ownership ownership, const char *function) {
     if (model) *model = NULL;
     if (!model || !path)
         return bdl_report(context, BDL_ERROR_VALUE, "%s: %s is NULL", function, model ? "path" : "model");
     bdl_file file;
     bdl_status status = require_success(context, bdl_open_file(&file, path));
-    if (status == BDL_OK) status = load_file(context, model, &file, keeping);
+    if (status == BDL_OK) status = load_file(context, model, &file, ownership);
     bdl_close_file(&file);
     return conclude(context, model, status, path);
 }
 
 static bdl_status from_bytes(bdl_context *context, bdl_model **model, const void *bytes, size_t size,
-                             bdl_keeping keeping, const char *function) {
+                             bdl_ownership ownership, const char *function) {
     if (model) *model = NULL;
     if (!model || !bytes)
         return bdl_report(context, BDL_ERROR_VALUE, "%s: %s is NULL", function, model ? "bytes" : "model");
-    if (keeping == BDL_BORROWED && (uintptr_t)bytes % BDL_MODEL_ALIGNMENT)
+    if (ownership == BDL_BORROWED && (uintptr_t)bytes % BDL_MODEL_ALIGNMENT)
         return bdl_report(context, BDL_ERROR_VALUE,
                           "%s: bytes is not aligned to %d; bdl_model_load_memory copies from any address",
                           function, BDL_MODEL_ALIGNMENT);
-    return conclude(context, model, load_bytes(context, model, bytes, size, keeping), function);
+    return conclude(context, model, load_bytes(context, model, bytes, size, ownership), function);
 }
 
 bdl_status bdl_model_load(bdl_context *context, bdl_model **model, const char *path) {
@@ -136,11 +138,11 @@ void bdl_model_free(bdl_model *model) {
     for (bdl_plan *plan = model->plan; plan && plan < model->plan + model->plans; plan++) {
         for (int64_t i = 0; plan->step && i < plan->steps; i++) bdl_give_back(plan->step[i].operand);
         bdl_give_back(plan->step);
-        bdl_give_back(plan->port);
+        bdl_give_back(plan->signature);
     }
     bdl_give_back(model->plan);
     bdl_give_back(model->name);
-    if (model->keeping == BDL_COPIED) bdl_give_back(model->file);
-    if (model->keeping == BDL_MAPPED && model->file) bdl_unmap_file(model->file, model->size);
+    if (model->ownership == BDL_COPIED) bdl_give_back(model->file);
+    if (model->ownership == BDL_MAPPED && model->file) bdl_unmap_file(model->file, model->size);
     bdl_give_back(model);
 }

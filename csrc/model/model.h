@@ -32,16 +32,17 @@ typedef struct {
 typedef struct {
     int64_t rows; /* 0 for a fixed shape */
     int64_t workspace_bytes, steps;
-    bdl_operand *port; /* where the inputs go, then where the outputs are found */
+    bdl_operand *signature; /* where each input goes, then where each output is found */
     bdl_step *step;
 } bdl_plan;
 
-typedef enum { BDL_COPIED, BDL_MAPPED, BDL_BORROWED } bdl_keeping;
+/* Whose memory holds the file. */
+typedef enum { BDL_COPIED, BDL_MAPPED, BDL_BORROWED } bdl_ownership;
 
 struct bdl_model {
     const char *file; /* aligned; the constants stay in it */
     size_t size;
-    bdl_keeping keeping;
+    bdl_ownership ownership;
     int64_t constant_bytes, plans;
     int inputs, outputs;
     bool draws;
@@ -66,7 +67,7 @@ BDL_API uint64_t bdl_file_checksum(const void *file, size_t size);
 /* Fills in the plans from model->file, whose header has been checked. bdl_model_free cleans up a failure. */
 bdl_status bdl_parse_model(bdl_context *context, bdl_model *model);
 
-/* bdl_model_run, which adds each step's time to `nanoseconds`, unless NULL. That lists all plans' steps. */
+/* Like bdl_model_run, and adds each step's time to `nanoseconds`, which is NULL or lists all plans' steps. */
 BDL_API bdl_status bdl_model_run_timed(bdl_context *context, const bdl_model *model, const bdl_view *outputs,
                                        int output_count, const bdl_view *inputs, int input_count,
                                        void *workspace, size_t workspace_size, bdl_generator *generator,

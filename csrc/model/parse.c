@@ -10,7 +10,7 @@ enum {
     NAME_BYTES = 32,
     SHORTEST_VIEW = 4 * WORD,
     SHORTEST_STEP = NAME_BYTES + 2 * WORD + SHORTEST_VIEW,
-    MOST_PORTS = 4096,
+    MOST_INPUTS_OR_OUTPUTS = 4096,
     MOST_PLANS = 64,
     MOST_ELEMENTS_PER_BYTE = 4096, /* or a few bytes of broadcast views could ask for years of work */
 };
@@ -60,12 +60,13 @@ static bool lies_within(const bdl_operand *operand, int64_t area_bytes) {
     int64_t begin = operand->offset, end = begin + size;
     for (int d = 0; d < view->ndim; d++) {
         int64_t reach = (view->shape[d] - 1) * view->strides[d] * size;
-        *(reach < 0 ? &begin : &end) += reach;
+        int64_t *bound = reach < 0 ? &begin : &end;
+        *bound += reach;
     }
     return bdl_count(view) == 0 || (begin >= 0 && end <= area_bytes);
 }
 
-/* An empty view's other dimensions count too: an op may loop over them. */
+/* Counts elements as if sizes of 0 were 1, since an op may loop over an empty view's other dimensions. */
 static int64_t count_without_zeros(const bdl_view *view) {
     int64_t count = 1;
     for (int d = 0; d < view->ndim; d++) count *= view->shape[d] ? view->shape[d] : 1;
@@ -117,34 +118,34 @@ static bdl_status read_step(reader *from, const bdl_plan *plan, bdl_step *step) 
     return read_bytes(from, step->scalar, scalars * WORD);
 }
 
-/* Whether the port is the first plan's, but for its number of rows. */
-static bool has_rows(const bdl_view *port, const bdl_view *first, int64_t rows) {
+/* Whether an input or output is like the first plan's, but for its number of rows. */
+static bool has_rows(const bdl_view *view, const bdl_view *first, int64_t rows) {
     bdl_view expected = *first;
     expected.shape[0] = rows;
-    return port->ndim > 0 && port->dtype == first->dtype && bdl_same_shape(port, &expected);
+    return view->ndim > 0 && view->dtype == first->dtype && bdl_same_shape(view, &expected);
 }
 
 static bdl_status read_plan(reader *from, bdl_plan *plan) {
     const bdl_model *model = from->model;
-    const int ports = model->inputs + model->outputs;
+    const int signature_length = model->inputs + model->outputs;
     if (plan == model->plan)
         BDL_TRY(read_number(from, &plan->rows, "the first row count", model->plans > 1, 1));
     else BDL_TRY(read_number(from, &plan->rows, "a row count", plan[-1].rows + 1, BDL_MAX_SIZE));
     BDL_TRY(read_number(from, &plan->workspace_bytes, "a workspace's size", 0, LARGEST_WORKSPACE));
     BDL_TRY(read_number(from, &plan->steps, "a number of steps", 0, bytes_left(from) / SHORTEST_STEP));
-    if (!(plan->port = zeros(from, ports, sizeof *plan->port)) ||
+    if (!(plan->signature = zeros(from, signature_length, sizeof *plan->signature)) ||
         !(plan->step = zeros(from, plan->steps, sizeof *plan->step)))
         return out_of_memory(from);
-    for (int i = 0; i < ports; i++) {
-        BDL_TRY(read_operand(from, plan, &plan->port[i], i < model->inputs));
-        if (plan->rows && !has_rows(&plan->port[i].view, &model->plan->port[i].view, plan->rows))
+    for (int i = 0; i < signature_length; i++) {
+        BDL_TRY(read_operand(from, plan, &plan->signature[i], i < model->inputs));
+        if (plan->rows && !has_rows(&plan->signature[i].view, &model->plan->signature[i].view, plan->rows))
             return refuse(from, "an input or output", "does not have its plan's rows");
     }
     for (int64_t i = 0; i < plan->steps; i++) BDL_TRY(read_step(from, plan, &plan->step[i]));
     return BDL_OK;
 }
 
-/* Version 1 has no texts. */
+/* Reads a string, or gives `otherwise` for an empty one. Files of version 1 have no strings. */
 static bdl_status read_text(reader *from, const char **text, const char *otherwise) {
     const char *file = from->model->file, *start = file + from->position;
     *text = otherwise;
@@ -159,11 +160,12 @@ static bdl_status read_text(reader *from, const char **text, const char *otherwi
 static bdl_status read_texts(reader *from) {
     enum { PLAIN_NAME = 24 };
     bdl_model *model = from->model;
-    const int ports = model->inputs + model->outputs;
-    if (!(model->name = zeros(from, ports, sizeof *model->name + PLAIN_NAME))) return out_of_memory(from);
-    for (int i = 0; i < ports; i++) {
+    const int signature_length = model->inputs + model->outputs;
+    if (!(model->name = zeros(from, signature_length, sizeof *model->name + PLAIN_NAME)))
+        return out_of_memory(from);
+    for (int i = 0; i < signature_length; i++) {
         const bool is_input = i < model->inputs;
-        char *plain = (char *)(model->name + ports) + i * PLAIN_NAME;
+        char *plain = (char *)(model->name + signature_length) + i * PLAIN_NAME;
         snprintf(plain, PLAIN_NAME, (is_input ? model->inputs : model->outputs) > 1 ? "%s_%d" : "%s",
                  is_input ? "input" : "output", is_input ? i : i - model->inputs);
         BDL_TRY(read_text(from, &model->name[i], plain));
@@ -180,8 +182,8 @@ bdl_status bdl_parse_model(bdl_context *context, bdl_model *model) {
     const int64_t body = from.size - (int64_t)sizeof(bdl_file_header);
     int64_t inputs, outputs;
     BDL_TRY(read_number(&from, &model->constant_bytes, "the constants' size", 0, body));
-    BDL_TRY(read_number(&from, &inputs, "the number of inputs", 1, MOST_PORTS));
-    BDL_TRY(read_number(&from, &outputs, "the number of outputs", 1, MOST_PORTS));
+    BDL_TRY(read_number(&from, &inputs, "the number of inputs", 1, MOST_INPUTS_OR_OUTPUTS));
+    BDL_TRY(read_number(&from, &outputs, "the number of outputs", 1, MOST_INPUTS_OR_OUTPUTS));
     BDL_TRY(read_number(&from, &model->plans, "the number of plans", 1, MOST_PLANS));
     model->inputs = (int)inputs;
     model->outputs = (int)outputs;

@@ -48,12 +48,12 @@ typedef struct {
 #define REFUSE(run, status, ...) bdl_report((run)->context, status, "model_run: " __VA_ARGS__)
 
 static bool overlaps_model(const run *run, const bdl_view *view) {
-    if (run->model->keeping != BDL_BORROWED) return false;
+    if (run->model->ownership != BDL_BORROWED) return false;
     const bdl_view file = bdl_vector((char *)run->model->file, BDL_UINT8, (int64_t)run->model->size);
     return bdl_may_overlap(view, &file);
 }
 
-static bdl_status check_port(const run *run, bool is_input, int index) {
+static bdl_status check_argument(const run *run, bool is_input, int index) {
     const char *kind = is_input ? "input" : "output";
     const bdl_view *view = &(is_input ? run->inputs : run->outputs)[index];
     const bdl_view expected = is_input ? bdl_model_input(run->model, index, run->rows, NULL)
@@ -74,14 +74,14 @@ static bdl_status check_port(const run *run, bool is_input, int index) {
     return BDL_OK;
 }
 
-static bdl_status check_ports(const run *run) {
+static bdl_status check_arguments(const run *run) {
     const bdl_model *model = run->model;
     if (overlaps_model(run, &run->workspace))
         return REFUSE(run, BDL_ERROR_VALUE, "the workspace overlaps the model");
-    for (int i = 0; i < model->inputs; i++) BDL_TRY(check_port(run, true, i));
+    for (int i = 0; i < model->inputs; i++) BDL_TRY(check_argument(run, true, i));
     for (int i = 0; i < model->outputs; i++) {
         const bdl_view *output = &run->outputs[i];
-        BDL_TRY(check_port(run, false, i));
+        BDL_TRY(check_argument(run, false, i));
         bool overlaps = bdl_overlaps_itself(output);
         for (int j = 0; j < model->inputs; j++) overlaps |= bdl_may_overlap(output, &run->inputs[j]);
         for (int j = 0; j < i; j++) overlaps |= bdl_may_overlap(output, &run->outputs[j]);
@@ -109,7 +109,7 @@ static bdl_status run_plan(const run *run, const bdl_plan *plan, int64_t first_r
         .arena = workspace + tensor_bytes(plan), .capacity = size - tensor_bytes(plan), .borrowed = true};
 
     for (int i = 0; i < model->inputs; i++) {
-        bdl_view to = bdl_place(model, &plan->port[i], workspace);
+        bdl_view to = bdl_place(model, &plan->signature[i], workspace);
         bdl_view from = block_of(&run->inputs[i], plan, first_row);
         BDL_TRY(bdl_copy(run->context, &to, &from));
     }
@@ -125,13 +125,14 @@ static bdl_status run_plan(const run *run, const bdl_plan *plan, int64_t first_r
     }
     for (int i = 0; i < model->outputs; i++) {
         bdl_view to = block_of(&run->outputs[i], plan, first_row);
-        bdl_view from = bdl_place(model, &plan->port[model->inputs + i], workspace);
+        bdl_view from = bdl_place(model, &plan->signature[model->inputs + i], workspace);
         BDL_TRY(bdl_copy(run->context, &to, &from));
     }
     return BDL_OK;
 }
 
-/* Takes the largest block that fits, again and again. The first plan has one row. */
+/* Runs the rows in blocks, each by the largest plan that fits. The first plan has one row, so one always
+ * does. */
 static bdl_status run_blocks(const run *run) {
     const bdl_plan *plan = &run->model->plan[run->model->plans - 1];
     if (run->context->cancelled) return BDL_ERROR_CANCELLED;
@@ -177,7 +178,7 @@ bdl_status bdl_model_run_timed(bdl_context *context, const bdl_model *model, con
                       "the model draws random numbers, so it needs a generator that bdl_seed has set up");
     run.workspace = aligned_part(workspace, workspace_size);
     run.rows = inputs->ndim > 0 ? inputs->shape[0] : 1;
-    BDL_TRY(check_ports(&run));
+    BDL_TRY(check_arguments(&run));
 
     const bdl_scratch_memory own = run.context->scratch;
     run.context->cancellable = context != NULL;

@@ -105,15 +105,16 @@ static bdl_status copy_overlapping_inputs(bdl_call *call) {
     return BDL_OK;
 }
 
-/* A dimension of size 1 may have any stride, but kernels form addresses a few steps along it. */
-static void tame_unused_strides(bdl_view *view) {
+/* Bounds the strides of dimensions of size 1. They may be anything, but kernels form addresses a few steps
+ * along them. */
+static void clamp_unused_strides(bdl_view *view) {
     enum { FARTHEST = 1 << 20 };
     for (int d = 0; d < view->ndim; d++)
         if (view->shape[d] <= 1 && (view->strides[d] > FARTHEST || view->strides[d] < -FARTHEST))
             view->strides[d] = FARTHEST;
 }
 
-/* Apart, since its buffer would keep take_view from being inlined. */
+/* Not inlined, since its buffer would keep take_view from being inlined. */
 __attribute__((noinline)) static bdl_status refuse_operand(const bdl_call *call, int index, bdl_status status,
                                                            const char *fault) {
     return bdl_fail(call, status, "%s %s", operand_name(call, index).text, fault);
@@ -126,14 +127,15 @@ static inline bdl_status take_view(bdl_call *call, int i, const bdl_view *view) 
         return refuse_operand(call, i, BDL_ERROR_TYPE,
                               "is uint8, which only bdl_copy and bdl_model_run read");
     call->view[i] = *view;
-    tame_unused_strides(&call->view[i]);
+    clamp_unused_strides(&call->view[i]);
     return BDL_OK;
 }
 
 static bdl_status check_and_run(bdl_call *call, const bdl_view *const *view) {
     const bdl_op *op = call->op;
     const int operands = op->outputs + op->inputs;
-    if ((call->isa = bdl_isa_index()) < 0) return bdl_report_bad_isa(call->context);
+    call->isa = bdl_isa_index();
+    if (call->isa < 0) return bdl_report_bad_isa(call->context);
     for (int i = 0; i < operands; i++) {
         if (!view[i] && i < op->outputs && op->flags & BDL_OPTIONAL_OUTPUTS) call->unwanted |= 1u << i;
         else BDL_TRY(take_view(call, i, view[i]));
@@ -150,7 +152,7 @@ static bdl_status check_and_run(bdl_call *call, const bdl_view *const *view) {
     return op->run(call);
 }
 
-/* Field by field: zeroing the views would take a tenth of a tiny call's time. */
+/* Sets a call's fields one by one, since zeroing the views would take a tenth of a tiny call's time. */
 static void begin_call(bdl_call *call, bdl_context *context, const bdl_op *op, const double *scalar,
                        bdl_generator *generator, bool dry) {
     call->context = bdl_resolve(context);

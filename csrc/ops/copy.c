@@ -31,15 +31,22 @@ static void transpose_blocks(void *argument, int64_t begin, int64_t end, int wor
     const bdl_walk_operand *to = &walk->operand[0], *from = &walk->operand[1];
     const int last = walk->ndim - 1, across = job->across;
     for (int64_t block = begin; block < end; block++) {
-        int64_t index[BDL_MAX_DIMS], rest = block / job->bands / job->panels, to_offset = 0, from_offset = 0;
+        int64_t index[BDL_MAX_DIMS];
+        int64_t rest = block / job->bands / job->panels;
+        int64_t to_offset = 0;
+        int64_t from_offset = 0;
         index[last] = block % job->bands * job->band;
         index[across] = block / job->bands % job->panels * job->panel;
         for (int d = last; d >= 0; d--) {
-            if (d != last && d != across) index[d] = rest % walk->shape[d], rest /= walk->shape[d];
+            if (d != last && d != across) {
+                index[d] = rest % walk->shape[d];
+                rest /= walk->shape[d];
+            }
             to_offset += index[d] * to->stride[d];
             from_offset += index[d] * from->stride[d];
         }
-        int64_t rows = walk->shape[across] - index[across], columns = walk->shape[last] - index[last];
+        int64_t rows = walk->shape[across] - index[across];
+        int64_t columns = walk->shape[last] - index[last];
         job->kernel(rows < job->panel ? rows : job->panel, columns < job->band ? columns : job->band,
                     to->data + to_offset, to->stride[across] / to->size, from->data + from_offset,
                     from->stride[last] / to->size, walk->stream);
@@ -63,7 +70,8 @@ static bool try_transposing(bdl_call *call, const bdl_walk *walk) {
                              band,
                              (walk->shape[d] + panel - 1) / panel,
                              (walk->shape[last] + band - 1) / band};
-        int64_t count = bdl_walk_count(walk), planes = count / walk->shape[d] / walk->shape[last];
+        int64_t count = bdl_walk_count(walk);
+        int64_t planes = count / walk->shape[d] / walk->shape[last];
         bdl_parallel(call, planes * job.panels * job.bands, bdl_estimate(call, count, 2, TRANSPOSE_COST),
                      transpose_blocks, &job);
         return true;

@@ -8,21 +8,21 @@ int64_t bdl_pixel_stride(const bdl_view *image) {
     return pixels.shape[0] == 1 ? n[1] : pixels.strides[0] >= n[1] ? pixels.strides[0] : 0;
 }
 
-bdl_status bdl_make_channels_last(bdl_call *call, bdl_view *image, bool keeps) {
+bdl_status bdl_make_channels_last(bdl_call *call, bdl_view *image, bool copies) {
     if (bdl_pixel_stride(image)) return BDL_OK;
     const int64_t *n = image->shape;
     bdl_view last = {
         NULL, image->dtype, 4, {n[0], n[1], n[2], n[3]}, {n[1] * n[2] * n[3], 1, n[1] * n[3], n[1]}};
     BDL_TRY(bdl_scratch(call, bdl_count(image), bdl_item_size(image->dtype), &last.data));
-    if (keeps) bdl_copy_view(call, &last, image);
+    if (copies) bdl_copy_view(call, &last, image);
     *image = last;
     return BDL_OK;
 }
 
-bdl_status bdl_make_regular(bdl_call *call, bdl_view *image, bool keeps) {
-    return bdl_is_contiguous(image) ? BDL_OK : bdl_make_channels_last(call, image, keeps);
+bdl_status bdl_make_nchw_or_nhwc(bdl_call *call, bdl_view *image, bool copies) {
+    return bdl_is_contiguous(image) ? BDL_OK : bdl_make_channels_last(call, image, copies);
 }
 
-void bdl_deliver(bdl_call *call, const bdl_view *output, const bdl_view *result) {
+void bdl_write_back(bdl_call *call, const bdl_view *output, const bdl_view *result) {
     if (result->data != output->data) bdl_copy_view(call, output, result);
 }

@@ -3,14 +3,15 @@
 
 #include "ops/op.h"
 
-/* The distance between pixels, if it is constant and each pixel's planes are adjacent. Otherwise 0. */
+/* The distance between pixels, if it is constant and each pixel's channels are adjacent. Otherwise 0. */
 int64_t bdl_pixel_stride(const bdl_view *image);
 
-/* Points the view at channels-last scratch, unless it is so already. With `keeps`, that gets its elements. */
-bdl_status bdl_make_channels_last(bdl_call *call, bdl_view *image, bool keeps);
+/* Points the view at channels-last scratch, unless it is channels-last already. With `copies`, the scratch
+ * gets the image's elements. */
+bdl_status bdl_make_channels_last(bdl_call *call, bdl_view *image, bool copies);
 
-/* The same, but it leaves a contiguous image too. */
-bdl_status bdl_make_regular(bdl_call *call, bdl_view *image, bool keeps);
+/* Like bdl_make_channels_last, but leaves a contiguous image alone too. */
+bdl_status bdl_make_nchw_or_nhwc(bdl_call *call, bdl_view *image, bool copies);
 
-/* Copies a result to the output, if bdl_pack had put scratch in its place. */
-void bdl_deliver(bdl_call *call, const bdl_view *output, const bdl_view *result);
+/* Copies a result to the output, if scratch had taken the output's place. */
+void bdl_write_back(bdl_call *call, const bdl_view *output, const bdl_view *result);

@@ -32,12 +32,13 @@ static bdl_status refuse_label(const bdl_call *call, const bdl_labels *batch, in
 }
 
 bdl_status bdl_read_labels(bdl_call *call, bdl_labels *batch, double padding) {
-    const bdl_view *x = &call->view[BDL_SCORES], *labels = &call->view[BDL_LABELS];
+    const bdl_view *x = &call->view[BDL_SCORES];
+    const bdl_view *labels = &call->view[BDL_LABELS];
     const bdl_view *weights = &call->view[BDL_CLASS_WEIGHTS];
     BDL_TRY(bdl_require_floats(call, BDL_CLASS_WEIGHTS, 1));
-    *batch = (bdl_labels){.classes = x->shape[x->ndim > 1], .spots = 1, .padding = padding};
-    for (int d = 2; d < x->ndim; d++) batch->spots *= x->shape[d];
-    const int64_t count = (x->ndim > 1 ? x->shape[0] : 1) * batch->spots;
+    *batch = (bdl_labels){.classes = x->shape[x->ndim > 1], .positions = 1, .padding = padding};
+    for (int d = 2; d < x->ndim; d++) batch->positions *= x->shape[d];
+    const int64_t count = (x->ndim > 1 ? x->shape[0] : 1) * batch->positions;
     if (bdl_count(labels) != count)
         return bdl_fail(call, BDL_ERROR_VALUE,
                         "expected one label for each of %" PRId64 " %s, but got shape %s", count,
@@ -67,10 +68,10 @@ typedef struct {
     bool is_log;
 } nll_options;
 
-/* The offset of a label's score, in a view of x's shape that is contiguous if it has spots. */
-static int64_t labelled(const bdl_labels *batch, const bdl_view *view, int64_t sample, int64_t spot) {
-    const int64_t place = (int64_t)batch->label[sample * batch->spots + spot] - 1;
-    return sample * view->strides[0] + place * view->strides[view->ndim > 1] + spot;
+/* The offset of a label's score, in a view of x's shape that is contiguous if it has positions. */
+static int64_t score_offset(const bdl_labels *batch, const bdl_view *view, int64_t sample, int64_t position) {
+    const int64_t place = (int64_t)batch->label[sample * batch->positions + position] - 1;
+    return sample * view->strides[0] + place * view->strides[view->ndim > 1] + position;
 }
 
 static double clipped(double probability) {
@@ -83,7 +84,7 @@ static bdl_status run_nll(bdl_call *call, bool is_gradient, nll_options options)
     bdl_labels batch;
     BDL_TRY(bdl_check_scores(call, is_gradient, options.most_dims));
     BDL_TRY(bdl_read_labels(call, &batch, options.padding));
-    if (batch.spots > 1) BDL_TRY(bdl_pack(call, x));
+    if (batch.positions > 1) BDL_TRY(bdl_pack(call, x));
     if (call->dry || bdl_count(out) == 0) return BDL_OK;
     const double divisor = options.divisor != 0      ? options.divisor
                            : batch.total_weight != 0 ? batch.total_weight
@@ -91,12 +92,12 @@ static bdl_status run_nll(bdl_call *call, bool is_gradient, nll_options options)
     if (is_gradient) memset(out->data, 0, (size_t)(bdl_count(out) * bdl_item_size(out->dtype)));
     double loss = 0;
     for (int64_t sample = 0, i = 0; i < batch.count; sample++)
-        for (int64_t spot = 0; spot < batch.spots; spot++, i++) {
+        for (int64_t position = 0; position < batch.positions; position++, i++) {
             const double weight = batch.label[i] == batch.padding ? 0 : bdl_label_weight(&batch, i);
             if (weight == 0) continue;
-            const double score = bdl_read_float(x, labelled(&batch, x, sample, spot));
+            const double score = bdl_read_float(x, score_offset(&batch, x, sample, position));
             if (is_gradient)
-                bdl_write_result(call, labelled(&batch, out, sample, spot),
+                bdl_write_result(call, score_offset(&batch, out, sample, position),
                                  -weight / divisor / (options.is_log ? 1 : clipped(score)));
             else loss -= weight * (options.is_log ? score : log(clipped(score)));
         }
@@ -104,24 +105,26 @@ static bdl_status run_nll(bdl_call *call, bool is_gradient, nll_options options)
     return BDL_OK;
 }
 
-/* class_nll has the scalars (averages, x is a log). */
-static nll_options of_samples(const double *scalar) {
+/* The options of class_nll, from its scalars (averages, x is a log). */
+static nll_options class_options(const double *scalar) {
     return (nll_options){.most_dims = 2, .padding = -1, .divisor = scalar[0] == 0, .is_log = scalar[1] != 0};
 }
 
-/* spatial_nll has the scalars (padding, divisor). */
-static nll_options of_spots(const double *scalar) {
+/* The options of spatial_nll, from its scalars (padding, divisor). */
+static nll_options spatial_options(const double *scalar) {
     return (nll_options){
         .most_dims = BDL_MAX_DIMS, .padding = scalar[0], .divisor = scalar[1], .is_log = true};
 }
 
-static bdl_status run_class_nll(bdl_call *call) { return run_nll(call, false, of_samples(call->scalar)); }
+static bdl_status run_class_nll(bdl_call *call) { return run_nll(call, false, class_options(call->scalar)); }
 static bdl_status run_class_nll_backward(bdl_call *call) {
-    return run_nll(call, true, of_samples(call->scalar));
+    return run_nll(call, true, class_options(call->scalar));
 }
-static bdl_status run_spatial_nll(bdl_call *call) { return run_nll(call, false, of_spots(call->scalar)); }
+static bdl_status run_spatial_nll(bdl_call *call) {
+    return run_nll(call, false, spatial_options(call->scalar));
+}
 static bdl_status run_spatial_nll_backward(bdl_call *call) {
-    return run_nll(call, true, of_spots(call->scalar));
+    return run_nll(call, true, spatial_options(call->scalar));
 }
 
 static const bdl_op CLASS_NLL = BDL_LABEL_OP(class_nll, 3, 2);

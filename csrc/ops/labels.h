@@ -5,9 +5,10 @@
 
 enum { BDL_RESULT, BDL_SCORES, BDL_LABELS, BDL_CLASS_WEIGHTS };
 
-/* For scores of shape (C,), (N, C) or (N, C, ...), whose further dimensions have `spots` elements. */
+/* A batch's labels, for scores of shape (C,), (N, C) or (N, C, ...), whose further dimensions have
+ * `positions` elements. */
 typedef struct {
-    int64_t count, classes, spots; /* a dry run has the count 0 */
+    int64_t count, classes, positions; /* a dry run has the count 0 */
     const double *label;
     double padding; /* the label that leaves a sample out, or NaN */
     bdl_view weights;
@@ -18,10 +19,10 @@ typedef struct {
  */
 bdl_status bdl_check_scores(const bdl_call *call, bool is_gradient, int most_dims);
 
-/* Reads and checks the weights, and one label for each sample and spot. */
+/* Reads and checks the weights, and one label for each sample and position. */
 bdl_status bdl_read_labels(bdl_call *call, bdl_labels *batch, double padding);
 
-/* False for NaN. */
+/* Whether a label is a whole number from 1 to `classes`. NaN is not. */
 static inline bool bdl_is_label(double label, int64_t classes) {
     return label >= 1 && label <= (double)classes && label == (double)(int64_t)label;
 }

@@ -60,12 +60,15 @@ static void limit_norm(const lookup *job, char *row) {
         const double size = fabs(bdl_read_float(&(bdl_view){.data = row, .dtype = job->call->dtype}, i));
         sum += p == 2 ? size * size : pow(size, p);
     }
-    const double norm = pow(sum, 1 / p), factor_and_shift[] = {job->max_norm / (norm + 1e-7), -0.0};
-    if (norm > job->max_norm) BDL_KERNEL(job->call, affine)
-    (&(bdl_span){.rows = 1, .count = job->width, .data = {row, row}, .scalar = factor_and_shift});
+    const double norm = pow(sum, 1 / p);
+    const double factor_and_shift[] = {job->max_norm / (norm + 1e-7), -0.0};
+    if (norm > job->max_norm) {
+        bdl_span_kernel *rescale = BDL_KERNEL(job->call, affine);
+        rescale(&(bdl_span){.rows = 1, .count = job->width, .data = {row, row}, .scalar = factor_and_shift});
+    }
 }
 
-/* How often each index occurs. */
+/* Counts how often each index occurs. Only the counts of those that occur are set. */
 static bdl_status count_uses(bdl_call *call, const lookup *job, int64_t **uses) {
     BDL_TRY(bdl_scratch(call, job->size + 1, sizeof **uses, (void **)uses));
     if (call->dry) return BDL_OK;
@@ -88,7 +91,8 @@ static void gather_rows(void *argument, int64_t begin, int64_t end, int worker) 
 static bdl_status run_lookup(bdl_call *call) {
     lookup job;
     BDL_TRY(open_lookup(call, &job, &call->view[1], &call->view[2], &call->view[0]));
-    job.max_norm = call->scalar[1], job.norm_type = call->scalar[2];
+    job.max_norm = call->scalar[1];
+    job.norm_type = call->scalar[2];
     bdl_parallel(call, job.count, bdl_estimate(call, job.count * job.width, 2, 0), gather_rows, &job);
     return BDL_OK;
 }
@@ -99,7 +103,8 @@ static bdl_status run_lookup_limit(bdl_call *call) {
     int64_t *uses;
     BDL_TRY(open_lookup(call, &job, &call->view[0], &call->view[1], NULL));
     BDL_TRY(count_uses(call, &job, &uses));
-    job.max_norm = call->scalar[1], job.norm_type = call->scalar[2];
+    job.max_norm = call->scalar[1];
+    job.norm_type = call->scalar[2];
     if (call->dry) return BDL_OK;
     if (job.zero_index >= 1 && job.zero_index <= (double)job.size)
         memset(table_row(&job, job.zero_index), 0, (size_t)job.row_bytes);
@@ -120,11 +125,11 @@ static bdl_status run_lookup_backward(bdl_call *call) {
         if (job.index[i] == call->scalar[1] || job.index[i] == job.zero_index) continue;
         const double scale = call->scalar[2] / (uses ? (double)uses[(int64_t)job.index[i]] : 1);
         char *sum = table_row(&job, job.index[i]);
-        BDL_KERNEL(call, add_scaled)
-        (&(bdl_span){.rows = 1,
-                     .count = job.width,
-                     .data = {sum, sum, job.rows + i * job.row_bytes},
-                     .scalar = &scale});
+        bdl_span_kernel *add_scaled = BDL_KERNEL(call, add_scaled);
+        add_scaled(&(bdl_span){.rows = 1,
+                               .count = job.width,
+                               .data = {sum, sum, job.rows + i * job.row_bytes},
+                               .scalar = &scale});
     }
     return BDL_OK;
 }
@@ -137,8 +142,11 @@ static double number_at(const bdl_view *x, int64_t i) {
 static void mask_some_steps(void *argument, int64_t begin, int64_t end, int worker) {
     (void)worker;
     const bdl_call *call = argument;
-    const bdl_view *out = &call->view[0], *values = &call->view[1], *x = &call->view[2];
-    const int64_t steps = x->shape[0] * x->shape[1], width = bdl_count(x) / steps;
+    const bdl_view *out = &call->view[0];
+    const bdl_view *values = &call->view[1];
+    const bdl_view *x = &call->view[2];
+    const int64_t steps = x->shape[0] * x->shape[1];
+    const int64_t width = bdl_count(x) / steps;
     const int64_t bytes = bdl_count(out) / steps * bdl_item_size(call->dtype);
     const double masked = x->dtype == BDL_FLOAT32 ? (float)call->scalar[0] : call->scalar[0];
     for (int64_t step = begin; step < end; step++) {
@@ -153,7 +161,9 @@ static void mask_some_steps(void *argument, int64_t begin, int64_t end, int work
 
 /* (out; values, x; masked), all (N, T, ...): out = values, but 0 at each step where all of x is `masked` */
 static bdl_status run_mask_steps(bdl_call *call) {
-    bdl_view *out = &call->view[0], *values = &call->view[1], *x = &call->view[2];
+    bdl_view *out = &call->view[0];
+    bdl_view *values = &call->view[1];
+    bdl_view *x = &call->view[2];
     if (out->ndim < 2 || x->ndim < 2 || x->shape[0] != out->shape[0] || x->shape[1] != out->shape[1] ||
         !bdl_same_shape(out, values) || !bdl_is_contiguous(out))
         return bdl_fail(call, BDL_ERROR_VALUE,

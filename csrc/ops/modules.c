@@ -46,7 +46,8 @@ static bdl_status run_add_bias_gradient(bdl_call *call) {
 }
 
 static bdl_status run_add_bias_backward(bdl_call *call) {
-    const bdl_view *grad_input = call->unwanted & 1 ? NULL : &call->view[0], *gradient = &call->view[2];
+    const bdl_view *grad_input = call->unwanted & 1 ? NULL : &call->view[0];
+    const bdl_view *gradient = &call->view[2];
     if (grad_input && !bdl_same_shape(grad_input, gradient))
         return bdl_fail(call, BDL_ERROR_VALUE, "the gradients have the different shapes %s and %s",
                         bdl_shape_text(grad_input).text, bdl_shape_text(gradient).text);

@@ -136,7 +136,7 @@ void bdl_map(bdl_call *call, bdl_span_kernel *kernel, const bdl_view *view, int 
 /* Aligns the call's views and maps the op's kernel over them. */
 bdl_status bdl_run_map(bdl_call *call);
 
-/* Whether to ask for operands early, and to write past the cache, in a pass that moves this many bytes. */
+/* Whether to prefetch operands, and to use streaming stores, in a pass that moves this many bytes. */
 bool bdl_should_prefetch(double bytes);
 bool bdl_should_stream(double bytes);
 

@@ -1,4 +1,4 @@
-/* What the ops that multiply matrices share. */
+/* What matrix products, convolutions and recurrent cells share. */
 #pragma once
 
 #include "kernels/gemm/product.h"

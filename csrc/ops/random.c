@@ -23,7 +23,8 @@ typedef struct {
 
 static void *produce_fast(void *argument, int64_t position, int64_t count, void *tile) {
     const draw *job = argument;
-    int64_t group = position * job->size / BDL_GROUP_BYTES, skipped = position * job->size % BDL_GROUP_BYTES;
+    int64_t group = position * job->size / BDL_GROUP_BYTES;
+    int64_t skipped = position * job->size % BDL_GROUP_BYTES;
     job->sample(tile, (skipped + count * job->size + BATCH_BYTES - 1) / BATCH_BYTES, job->generator->seed,
                 job->first_counter + (uint64_t)group * BDL_GROUP_COUNTERS, &job->law);
     return (char *)tile + skipped;

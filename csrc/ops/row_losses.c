@@ -15,15 +15,15 @@
 enum { SCORE_COST = 150, SHORTEST_ROW = 64 };
 
 typedef struct rows_job rows_job;
-typedef double row_formula(const rows_job *job, int64_t sample, bdl_scored_row *row, void *room);
+typedef double row_formula(const rows_job *job, int64_t sample, bdl_scored_row *row, void *scratch);
 
 struct rows_job {
     const bdl_call *call;
     row_formula *formula;
     bool is_gradient;
     bdl_labels labels;
-    int64_t classes, row_bytes, room_bytes;
-    void *room, *losses; /* a row for each worker, and a double for each sample */
+    int64_t classes, row_bytes, scratch_bytes;
+    void *scratch, *losses; /* a row for each worker, and a double for each sample */
 };
 
 static void run_some_rows(void *argument, int64_t begin, int64_t end, int worker) {
@@ -35,7 +35,7 @@ static void run_some_rows(void *argument, int64_t begin, int64_t end, int worker
                               .factor = job->is_gradient ? call->scalar[call->op->scalars - 1] : 1};
         if (job->is_gradient) row.grad = (char *)call->view[BDL_RESULT].data + sample * job->row_bytes;
         ((double *)job->losses)[sample] =
-            job->formula(job, sample, &row, (char *)job->room + worker * job->room_bytes);
+            job->formula(job, sample, &row, (char *)job->scratch + worker * job->scratch_bytes);
     }
 }
 
@@ -44,11 +44,11 @@ static bdl_status run_rows(bdl_call *call, rows_job *job) {
     job->call = call;
     job->classes = x->shape[x->ndim - 1];
     job->row_bytes = job->classes * bdl_item_size(call->dtype);
-    job->room_bytes = (int64_t)bdl_aligned_size((size_t)job->row_bytes);
+    job->scratch_bytes = (int64_t)bdl_aligned_size((size_t)job->row_bytes);
     BDL_TRY(bdl_pack(call, x));
     const int64_t samples = job->classes ? bdl_count(x) / job->classes : 0;
     const double time = bdl_estimate(call, bdl_count(x) + samples * SHORTEST_ROW, 2, SCORE_COST);
-    BDL_TRY(bdl_scratch(call, samples ? bdl_workers(call, time) : 0, job->room_bytes, &job->room));
+    BDL_TRY(bdl_scratch(call, samples ? bdl_workers(call, time) : 0, job->scratch_bytes, &job->scratch));
     BDL_TRY(bdl_scratch(call, samples, sizeof(double), &job->losses));
     if (samples) bdl_parallel(call, samples, time, run_some_rows, job);
     if (call->dry || job->is_gradient) return BDL_OK;
@@ -59,18 +59,19 @@ static bdl_status run_rows(bdl_call *call, rows_job *job) {
 }
 
 static bdl_status check_rows_of_targets(const bdl_call *call, bool is_gradient) {
-    const bdl_view *x = &call->view[BDL_SCORES], *target = &call->view[BDL_LABELS];
+    const bdl_view *x = &call->view[BDL_SCORES];
+    const bdl_view *target = &call->view[BDL_LABELS];
     BDL_TRY(bdl_check_scores(call, is_gradient, 2));
     if (bdl_same_shape(x, target)) return BDL_OK;
     return bdl_fail(call, BDL_ERROR_VALUE, "the target must have the input's shape, %s, but has %s",
                     bdl_shape_text(x).text, bdl_shape_text(target).text);
 }
 
-static double one_label(const rows_job *job, int64_t sample, bdl_scored_row *row, void *room) {
+static double one_label(const rows_job *job, int64_t sample, bdl_scored_row *row, void *scratch) {
     const double *scalar = job->call->scalar;
     row->factor *= bdl_label_weight(&job->labels, sample);
     return BDL_KERNEL(job->call, rival_hinges)(row, job->labels.label + sample, 1, scalar[0], scalar[1] != 0,
-                                               room);
+                                               scratch);
 }
 
 static bdl_status multi_margin(bdl_call *call, bool is_gradient) {
@@ -80,11 +81,11 @@ static bdl_status multi_margin(bdl_call *call, bool is_gradient) {
     return run_rows(call, &job);
 }
 
-static double listed_labels(const rows_job *job, int64_t sample, bdl_scored_row *row, void *room) {
+static double listed_labels(const rows_job *job, int64_t sample, bdl_scored_row *row, void *scratch) {
     const double *label = job->labels.label + sample * job->classes;
     int64_t count = 0;
     while (count < job->classes && label[count] != 0) count++;
-    return BDL_KERNEL(job->call, rival_hinges)(row, label, count, 1, false, room);
+    return BDL_KERNEL(job->call, rival_hinges)(row, label, count, 1, false, scratch);
 }
 
 static bdl_status multi_label_margin(bdl_call *call, bool is_gradient) {
@@ -92,7 +93,8 @@ static bdl_status multi_label_margin(bdl_call *call, bool is_gradient) {
     BDL_TRY(check_rows_of_targets(call, is_gradient));
     BDL_TRY(bdl_widen(call, &call->view[BDL_LABELS], &job.labels.label));
     const bdl_view *x = &call->view[BDL_SCORES];
-    const int64_t classes = x->shape[x->ndim - 1], count = call->dry ? 0 : bdl_count(x);
+    const int64_t classes = x->shape[x->ndim - 1];
+    const int64_t count = call->dry ? 0 : bdl_count(x);
     for (int64_t i = 0; i < count; i++)
         if (job.labels.label[i] != 0 && !bdl_is_label(job.labels.label[i], classes))
             return bdl_fail(call, BDL_ERROR_VALUE,
@@ -102,8 +104,8 @@ static bdl_status multi_label_margin(bdl_call *call, bool is_gradient) {
     return run_rows(call, &job);
 }
 
-static double one_hot(const rows_job *job, int64_t sample, bdl_scored_row *row, void *room) {
-    (void)room;
+static double one_hot(const rows_job *job, int64_t sample, bdl_scored_row *row, void *scratch) {
+    (void)scratch;
     const char *target = job->call->view[BDL_LABELS].data;
     return BDL_KERNEL(job->call, categorical_nll)(row, target + sample * job->row_bytes);
 }

@@ -41,9 +41,12 @@ COUNT_ZEROS(count_zeros_32, int32_t)
 COUNT_ZEROS(count_zeros_64, int64_t)
 bdl_span_kernel *const bdl_integer_count_zeros[2] = {count_zeros_32, count_zeros_64};
 
-/* As on the JVM. In C, a value out of range would be undefined. */
+/* Converts to an integer as the JVM does. In C, a value out of range would be undefined. */
 static int64_t saturate(double x, int64_t largest) {
-    return x != x ? 0 : x >= (double)largest ? largest : x < -(double)largest - 1 ? -largest - 1 : (int64_t)x;
+    return x != x                     ? 0
+           : x >= (double)largest     ? largest
+           : x < -(double)largest - 1 ? -largest - 1
+                                      : (int64_t)x;
 }
 
 #define CONVERSION(name, to_type, from_type, formula)                                                        \

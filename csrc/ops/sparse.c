@@ -35,7 +35,8 @@ static bdl_status check_columns(const sparse *job, int dtype) {
     return BDL_OK;
 }
 
-/* The output must be contiguous, unless it is the table. */
+/* Checks the operands, whose indices it is given, and describes the job. The output must be contiguous,
+ * unless it is the table. */
 static bdl_status open_sparse(bdl_call *call, sparse *job, int table, int rows, int columns, int values) {
     bdl_view *view = call->view;
     call->dtype = view[table].dtype;
@@ -71,14 +72,15 @@ static double time_of(const sparse *job) {
     return bdl_estimate(job->call, job->width, 2, cost) * (double)bdl_count(job->values);
 }
 
-/* Adds the entries of rows [begin, end) whose columns are in [low, high): to the table, or from it to the rows.
- * It lists them without a branch, since the columns are random. */
+/* Adds the entries of rows [begin, end) whose columns are in [low, high): to the table, or from it to the
+ * rows. It lists them without a branch, since the columns are random. */
 static inline void add_entries(const sparse *job, int64_t begin, int64_t end, double low, double high,
                                bool to_table) {
     enum { LISTED = 256 };
     bdl_terms_kernel *add = BDL_KERNEL(job->call, add_terms);
     const bdl_view table = *job->table, values = *job->values;
-    const int64_t to_step = to_table ? table.strides[1] : 1, from_step = to_table ? 1 : table.strides[1];
+    const int64_t to_step = to_table ? table.strides[1] : 1;
+    const int64_t from_step = to_table ? 1 : table.strides[1];
     bdl_term terms[LISTED];
     int count = 0;
     for (int64_t row = begin; row < end; row++) {
@@ -86,18 +88,23 @@ static inline void add_entries(const sparse *job, int64_t begin, int64_t end, do
         for (int64_t i = row * job->entries; i < (row + 1) * job->entries; i++) {
             const double value = bdl_read_float(&values, i), column = job->column[i];
             char *chosen = row_of(&table, value != 0 ? (int64_t)column - job->first : 0);
-            terms[count] = (bdl_term){to_table ? chosen : dense, to_table ? dense : chosen, job->scale * value};
+            terms[count] =
+                (bdl_term){to_table ? chosen : dense, to_table ? dense : chosen, job->scale * value};
             count += (value != 0) & (column >= low) & (column < high);
-            if (count == LISTED) add(terms, count, to_step, from_step, job->width), count = 0;
+            if (count == LISTED) {
+                add(terms, count, to_step, from_step, job->width);
+                count = 0;
+            }
         }
     }
     add(terms, count, to_step, from_step, job->width);
 }
 
-static void combine_rows(void *argument, int64_t begin, int64_t end, int worker) {
+static void product_rows(void *argument, int64_t begin, int64_t end, int worker) {
     (void)worker;
     const sparse *job = argument;
-    memset(row_of(job->rows, begin), 0, (size_t)((end - begin) * job->width * bdl_item_size(job->call->dtype)));
+    memset(row_of(job->rows, begin), 0,
+           (size_t)((end - begin) * job->width * bdl_item_size(job->call->dtype)));
     add_entries(job, begin, end, -INFINITY, INFINITY, false);
 }
 
@@ -105,12 +112,13 @@ static void combine_rows(void *argument, int64_t begin, int64_t end, int worker)
 static bdl_status run_sparse_product(bdl_call *call) {
     sparse job;
     BDL_TRY(open_sparse(call, &job, 1, 0, 2, 3));
-    bdl_parallel(call, job.rows->shape[0], time_of(&job), combine_rows, &job);
+    bdl_parallel(call, job.rows->shape[0], time_of(&job), product_rows, &job);
     return BDL_OK;
 }
 
-/* A block owns a part of the table's rows, so each gets its terms in one order however many parts there are. */
-static void spread_rows(void *argument, int64_t begin, int64_t end, int worker) {
+/* A block owns a part of the table's rows, so each row gets its terms in one order, however many parts
+ * there are. */
+static void table_gradient_parts(void *argument, int64_t begin, int64_t end, int worker) {
     (void)worker;
     const sparse *job = argument;
     const int64_t size = job->table->shape[0];
@@ -124,14 +132,15 @@ static bdl_status run_sparse_table_gradient(bdl_call *call) {
     BDL_TRY(open_sparse(call, &job, 0, 1, 2, 3));
     job.scale = call->scalar[1];
     job.parts = bdl_workers(call, time_of(&job)); /* no more, since each reads all the entries */
-    bdl_parallel(call, job.parts, time_of(&job), spread_rows, &job);
+    bdl_parallel(call, job.parts, time_of(&job), table_gradient_parts, &job);
     return BDL_OK;
 }
 
-static void multiply_rows(void *argument, int64_t begin, int64_t end, int worker) {
+static void value_gradient_rows(void *argument, int64_t begin, int64_t end, int worker) {
     (void)worker;
     const sparse *job = argument;
-    const double *range = job->call->scalar + 1, end_of_table = (double)(job->table->shape[0] + job->first);
+    const double *range = job->call->scalar + 1;
+    const double end_of_table = (double)(job->table->shape[0] + job->first);
     bdl_dot_kernel *dot = BDL_KERNEL(job->call, dot_row);
     for (int64_t row = begin; row < end; row++)
         for (int64_t i = row * job->entries; i < (row + 1) * job->entries; i++) {
@@ -149,7 +158,7 @@ static void multiply_rows(void *argument, int64_t begin, int64_t end, int worker
 static bdl_status run_sparse_value_gradient(bdl_call *call) {
     sparse job;
     BDL_TRY(open_sparse(call, &job, 1, 2, 3, 0));
-    bdl_parallel(call, job.rows->shape[0], time_of(&job), multiply_rows, &job);
+    bdl_parallel(call, job.rows->shape[0], time_of(&job), value_gradient_rows, &job);
     return BDL_OK;
 }
 
@@ -165,7 +174,7 @@ static void match_rows(void *argument, int64_t begin, int64_t end, int worker) {
     for (int64_t row = begin; row < end; row++)
         for (int64_t i = row * asked, at = 0; i < (row + 1) * asked; i++) {
             double value = 0;
-            /* It looks on from the last match, since columns usually ascend. */
+            /* Search on from the last match, since columns usually ascend. */
             for (int64_t tried = 0; tried < entries && value == 0;
                  tried++, at = at + 1 < entries ? at + 1 : 0)
                 if (job->column[row * entries + at] == job->wanted[i])
@@ -176,8 +185,10 @@ static void match_rows(void *argument, int64_t begin, int64_t end, int worker) {
 
 /* (out; values, columns, wanted columns): the sparse matrix's values at other columns of each row */
 static bdl_status run_sparse_values_at(bdl_call *call) {
-    bdl_view *out = &call->view[0], *values = &call->view[1], *columns = &call->view[2],
-             *wanted = &call->view[3];
+    bdl_view *out = &call->view[0];
+    bdl_view *values = &call->view[1];
+    bdl_view *columns = &call->view[2];
+    bdl_view *wanted = &call->view[3];
     BDL_TRY(bdl_require_floats(call, 0, 2));
     if (out->ndim != 2 || values->ndim != 2 || out->shape[0] != values->shape[0] ||
         !bdl_same_shape(out, wanted) || !bdl_same_shape(values, columns) || !bdl_is_contiguous(out))

@@ -42,7 +42,8 @@ bdl_status bdl_plan_summation(bdl_call *call, bdl_summation *plan, const bdl_vie
     one.data = x->dtype == BDL_FLOAT32 ? (void *)&NARROW_ONE : (void *)&WIDE_ONE;
     bdl_broadcast(&view[WEIGHT], weight ? weight : &one, x->ndim, x->shape);
     view[X] = view[SUMS] = *x;
-    if ((plan->copies = copy != NULL)) view[COPY] = *copy;
+    plan->copies = copy != NULL;
+    if (plan->copies) view[COPY] = *copy;
 
     /* The sums lie in x's memory order, so that the kernel finds them adjacent. */
     int order[BDL_MAX_DIMS];
@@ -77,7 +78,8 @@ typedef struct {
 } summing;
 
 static int64_t cut_point(const bdl_summation *plan, int64_t block) {
-    int64_t length = plan->view[X].shape[plan->split], point = length * block / plan->blocks;
+    int64_t length = plan->view[X].shape[plan->split];
+    int64_t point = length * block / plan->blocks;
     return block == plan->blocks || length < WIDE_ENOUGH ? point : point - point % CUT_MULTIPLE;
 }
 

@@ -21,7 +21,7 @@ static void twist(uint32_t *word) {
     }
 }
 
-static double unit(bdl_generator *generator) {
+static double next_uniform(bdl_generator *generator) {
     uint64_t index = generator->counter;
     if (index >= WORDS) {
         twist(generator->twister);
@@ -38,15 +38,15 @@ static double unit(bdl_generator *generator) {
 static double standard_normal(bdl_generator *generator) {
     generator->has_spare_normal = !generator->has_spare_normal;
     if (!generator->has_spare_normal) return generator->spare_normal;
-    double angle = TWO_PI * unit(generator);
-    double radius = sqrt(-2 * log(1 - unit(generator)));
+    double angle = TWO_PI * next_uniform(generator);
+    double radius = sqrt(-2 * log(1 - next_uniform(generator)));
     generator->spare_normal = radius * sin(angle);
     return radius * cos(angle);
 }
 
 double bdl_twister_draw(bdl_generator *generator, const bdl_law *law) {
-    if (law->distribution == BDL_UNIFORM) return unit(generator) * (law->b - law->a) + law->a;
-    if (law->distribution == BDL_BERNOULLI) return unit(generator) <= law->a;
+    if (law->distribution == BDL_UNIFORM) return next_uniform(generator) * (law->b - law->a) + law->a;
+    if (law->distribution == BDL_BERNOULLI) return next_uniform(generator) <= law->a;
     double normal = standard_normal(generator);
     /* The bound is out of reach (0.046 ** 64) but for a state that was never seeded. */
     for (int tries = 0; law->distribution == BDL_TRUNCATED_NORMAL && fabs(normal) > 2 && tries < 64; tries++)

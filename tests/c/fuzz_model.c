@@ -11,7 +11,7 @@ static bool is_small(const bdl_model *model) {
     bool small = bdl_model_workspace_size(NULL, model, &size) == BDL_OK && size <= MOST_BYTES;
     for (const bdl_plan *plan = model->plan; plan < model->plan + model->plans; plan++) {
         for (int i = 0; i < model->inputs + model->outputs; i++)
-            small &= bdl_count(&plan->port[i].view) <= MOST_ELEMENTS && plan->rows <= MOST_ELEMENTS;
+            small &= bdl_count(&plan->signature[i].view) <= MOST_ELEMENTS && plan->rows <= MOST_ELEMENTS;
         for (const bdl_step *step = plan->step; step < plan->step + plan->steps; step++)
             for (int i = 0; i < step->op->outputs + step->op->inputs; i++)
                 small &= bdl_count(&step->operand[i].view) <= MOST_ELEMENTS;
@@ -51,9 +51,9 @@ static void run_alone(const bdl_model *model, const bdl_step *step, bdl_generato
 }
 
 static void run_whole(const bdl_model *model, int64_t rows, bdl_generator *generator) {
-    const int ports = model->inputs + model->outputs;
-    bdl_view *view = calloc((size_t)ports, sizeof *view);
-    for (int i = 0; i < ports; i++) {
+    const int view_count = model->inputs + model->outputs;
+    bdl_view *view = calloc((size_t)view_count, sizeof *view);
+    for (int i = 0; i < view_count; i++) {
         view[i] = i < model->inputs ? bdl_model_input(model, i, rows, NULL)
                                     : bdl_model_output(model, i - model->inputs, rows, NULL);
         isolate(&view[i], model);
@@ -66,7 +66,7 @@ static void run_whole(const bdl_model *model, int64_t rows, bdl_generator *gener
                       generator) == BDL_ERROR_MEMORY)
         abort();
     free(workspace);
-    for (int i = 0; i < ports; i++) free(view[i].data);
+    for (int i = 0; i < view_count; i++) free(view[i].data);
     free(view);
 }
 

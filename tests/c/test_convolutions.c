@@ -7,8 +7,8 @@ typedef struct {
 } geometry;
 
 static const geometry CASES[] = {
-    {2, 1, 17, 19, 9, 10, 3, 3, 1, 1}, /* squares of 6 */
-    {9, 1, 16, 65, 2, 2, 3, 3, 1, 1},  /* squares of 4, and two strips */
+    {2, 1, 17, 19, 9, 10, 3, 3, 1, 1}, /* Winograd tiles of 6 */
+    {9, 1, 16, 65, 2, 2, 3, 3, 1, 1},  /* Winograd tiles of 4, and two strips */
     {2, 1, 16, 17, 8, 7, 5, 5, 1, 2},  {1, 1, 70, 66, 3, 5, 1, 1, 1, 0}, {1, 2, 16, 64, 5, 4, 3, 2, 2, 1},
     {2, 1, 18, 16, 1, 21, 1, 4, 1, 0}, {2, 19, 1, 1, 6, 9, 3, 3, 1, 1},
 };

@@ -14,7 +14,8 @@ typedef struct {
     int64_t begin, end;
 } bdl_range;
 
-/* Whole strides in a distance that isn't negative. Spares the usual strides a slow division. */
+/* The whole strides in a distance that isn't negative. Strides of 1 and 2 take a shift, since division is
+ * slow. */
 static inline int64_t bdl_strides_in(const bdl_axis *axis, int64_t distance) {
     return axis->stride <= 2 ? distance >> (axis->stride - 1) : distance / axis->stride;
 }
@@ -32,9 +33,10 @@ static inline bdl_range bdl_extent(const bdl_axis *axis, int64_t window) {
     return (bdl_range){bdl_larger(start, 0), bdl_smaller(start + axis->kernel, axis->size)};
 }
 
-/* How many windows, from this one, lie wholly in the image. One that the image's edge cuts goes alone. */
-static inline int64_t bdl_windows_alike(const bdl_axis *axis, int64_t window) {
-    const int64_t start = window * axis->stride - axis->before, room = axis->size - axis->kernel - start;
+/* How many windows in a row, from this one, lie wholly in the image; 1 if the image's edge cuts this one. */
+static inline int64_t bdl_whole_windows(const bdl_axis *axis, int64_t window) {
+    const int64_t start = window * axis->stride - axis->before;
+    const int64_t room = axis->size - axis->kernel - start;
     return start < 0 || room < 0 ? 1 : bdl_smaller(bdl_strides_in(axis, room) + 1, axis->count - window);
 }
 
@@ -42,6 +44,7 @@ static inline int64_t bdl_windows_alike(const bdl_axis *axis, int64_t window) {
 static inline double bdl_divisor(const bdl_axis *axis, int64_t window, bool counts_padding, bool divides) {
     const bdl_range inside = bdl_extent(axis, window);
     const int64_t to_the_end = axis->before + axis->size + axis->after - window * axis->stride;
-    const int64_t counted = counts_padding ? bdl_smaller(to_the_end, axis->kernel) : inside.end - inside.begin;
+    const int64_t counted =
+        counts_padding ? bdl_smaller(to_the_end, axis->kernel) : inside.end - inside.begin;
     return divides ? (double)counted : (double)counted / (double)axis->kernel;
 }

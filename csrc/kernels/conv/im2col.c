@@ -2,14 +2,18 @@
 
 #include "kernels/lanes.h"
 
-/* One vector's width of `lines` lines, in every plane and sample. */
-INLINE void copy_strip(const bdl_lowering *l, real *to, const real *from, int64_t lines, int64_t step,
+/* Copies one vector's width of `lines` lines, in every channel and sample. */
+INLINE void copy_strip(const bdl_im2col *job, real *to, const real *from, int64_t lines, int64_t step,
                        int64_t lanes) {
-    const int64_t line = bdl_line_length(l), row = l->down.stride * l->across.size;
-    const int64_t to_plane = l->across.kernel * bdl_panel_length(l);
-    const int64_t from_plane = l->down.size * l->across.size, apart = l->sample_stride;
-    const int64_t planes = l->planes, samples = l->samples, across = l->across.count;
-    for (int64_t plane = 0; plane < planes; plane++, to += to_plane, from += from_plane)
+    const int64_t line = bdl_line_length(job);
+    const int64_t row = job->down.stride * job->across.size;
+    const int64_t to_channel = job->across.kernel * bdl_panel_length(job);
+    const int64_t from_channel = job->down.size * job->across.size;
+    const int64_t apart = job->sample_stride;
+    const int64_t channels = job->channels;
+    const int64_t samples = job->samples;
+    const int64_t across = job->across.count;
+    for (int64_t channel = 0; channel < channels; channel++, to += to_channel, from += from_channel)
         for (int64_t sample = 0; sample < samples; sample++)
             _Pragma("GCC unroll 4") for (int64_t i = 0; i < lines; i++) {
                 real *target = to + sample * across + i * line;
@@ -20,53 +24,56 @@ INLINE void copy_strip(const bdl_lowering *l, real *to, const real *from, int64_
 }
 
 /* Adjacent elements move in whole registers, the last overlapping if need be: masked stores are slower. */
-static void copy_adjacent(const bdl_lowering *l, real *to, const real *from, int64_t lines, int64_t count) {
+static void copy_adjacent(const bdl_im2col *job, real *to, const real *from, int64_t lines, int64_t count) {
     for (int64_t done = 0, width; done < count; done += width) {
         for (width = LANES; width > count || width >= 2 * (count - done);) width /= 2;
         done = bdl_smaller(done, count - width);
-        if (width == LANES) copy_strip(l, to + done, from + done, lines, 1, LANES);
-        else if (LANES > 8 && width == 8) copy_strip(l, to + done, from + done, lines, 1, 8);
-        else if (LANES > 4 && width == 4) copy_strip(l, to + done, from + done, lines, 1, 4);
-        else if (LANES > 2 && width == 2) copy_strip(l, to + done, from + done, lines, 1, 2);
-        else copy_strip(l, to + done, from + done, lines, 1, 1);
+        if (width == LANES) copy_strip(job, to + done, from + done, lines, 1, LANES);
+        else if (LANES > 8 && width == 8) copy_strip(job, to + done, from + done, lines, 1, 8);
+        else if (LANES > 4 && width == 4) copy_strip(job, to + done, from + done, lines, 1, 4);
+        else if (LANES > 2 && width == 2) copy_strip(job, to + done, from + done, lines, 1, 2);
+        else copy_strip(job, to + done, from + done, lines, 1, 1);
     }
 }
 
-static void copy_lines(const bdl_lowering *l, real *to, const real *from, int64_t lines, int64_t count) {
-    const int64_t step = l->across.stride;
+static void copy_lines(const bdl_im2col *job, real *to, const real *from, int64_t lines, int64_t count) {
+    const int64_t step = job->across.stride;
     if (step == 1) {
-        copy_adjacent(l, to, from, lines, count);
+        copy_adjacent(job, to, from, lines, count);
         return;
     }
     for (; count > 0; count -= LANES, to += LANES, from += LANES * step) {
-        if (step == 2 && count >= LANES) copy_strip(l, to, from, lines, 2, LANES);
-        else if (step == 2 && count > LANES / 2) copy_strip(l, to, from, lines, 2, count);
-        else if (step == 2) copy_strip(l, to, from, lines, 2, bdl_smaller(count, LANES / 2));
-        else copy_strip(l, to, from, lines, step, bdl_smaller(count, LANES));
+        if (step == 2 && count >= LANES) copy_strip(job, to, from, lines, 2, LANES);
+        else if (step == 2 && count > LANES / 2) copy_strip(job, to, from, lines, 2, count);
+        else if (step == 2) copy_strip(job, to, from, lines, 2, bdl_smaller(count, LANES / 2));
+        else copy_strip(job, to, from, lines, step, bdl_smaller(count, LANES));
     }
 }
 
-void KERNEL(lower)(const bdl_lowering *l) {
-    const bdl_axis *down = &l->down, *across = &l->across;
-    const int64_t lines = bdl_group_lines(l), line = bdl_line_length(l), panel = bdl_panel_length(l);
+void KERNEL(im2col)(const bdl_im2col *job) {
+    const bdl_axis *down = &job->down, *across = &job->across;
+    const int64_t lines = bdl_group_lines(job);
+    const int64_t line = bdl_line_length(job);
+    const int64_t panel = bdl_panel_length(job);
     if (down->before || down->after || across->before || across->after)
-        memset(l->panels, 0, (size_t)(l->planes * across->kernel * panel) * sizeof(real));
-    for (int64_t group = 0; group < bdl_line_groups(l); group++) {
-        const int64_t top = l->first_window * down->stride + group - down->before;
+        memset(job->panels, 0, (size_t)(job->channels * across->kernel * panel) * sizeof(real));
+    for (int64_t group = 0; group < bdl_line_groups(job); group++) {
+        const int64_t top = job->first_window * down->stride + group - down->before;
         const bdl_range rows = bdl_steps_inside(down, top, lines);
         for (int64_t column = 0; column < across->kernel && rows.begin < rows.end; column++) {
             const int64_t left = column - across->before;
             const bdl_range windows = bdl_steps_inside(across, left, across->count);
-            const int64_t y = top + rows.begin * down->stride, x = left + windows.begin * across->stride;
+            const int64_t y = top + rows.begin * down->stride;
+            const int64_t x = left + windows.begin * across->stride;
             if (windows.begin == windows.end) continue;
-            real *to = (real *)l->panels + column * panel + (group * lines + rows.begin) * line;
-            copy_lines(l, to + windows.begin, (real *)l->image + y * across->size + x, rows.end - rows.begin,
-                       windows.end - windows.begin);
+            real *to = (real *)job->panels + column * panel + (group * lines + rows.begin) * line;
+            copy_lines(job, to + windows.begin, (real *)job->image + y * across->size + x,
+                       rows.end - rows.begin, windows.end - windows.begin);
         }
     }
 }
 
-enum { FOLDED_ROWS = 32 };
+enum { ROWS_AT_ONCE = 32 };
 
 /* Image rows, a vertical stride apart, that are summed together. Only the first `lines` lie in any window. */
 typedef struct {
@@ -76,10 +83,10 @@ typedef struct {
     real bias;
 } row_set;
 
-/* sums[i] = elements x, x + stride, ... of row i. */
-INLINE void sum_columns(vec *restrict sums, const bdl_lowering *l, const row_set *set, int64_t x) {
-    const bdl_axis *across = &l->across;
-    const int64_t line = bdl_line_length(l), panel = bdl_panel_length(l);
+/* sums[i] gets the elements x, x + stride, ... of image row i: the bias plus each kernel column's share. */
+INLINE void sum_columns(vec *restrict sums, const bdl_im2col *job, const row_set *set, int64_t x) {
+    const bdl_axis *across = &job->across;
+    const int64_t line = bdl_line_length(job), panel = bdl_panel_length(job);
     for (int64_t i = 0; i < set->rows; i++) sums[i] = splat(set->bias);
     int64_t window = bdl_strides_in(across, x + across->before);
     int64_t column = x + across->before - window * across->stride;
@@ -92,22 +99,24 @@ INLINE void sum_columns(vec *restrict sums, const bdl_lowering *l, const row_set
     }
 }
 
-static void fold_rows(const bdl_lowering *l, const row_set *set) {
-    const int64_t width = l->across.size, step = l->across.stride, row = l->down.stride * width;
-    vec sums[FOLDED_ROWS], odd_sums[FOLDED_ROWS];
+static void col2im_rows(const bdl_im2col *job, const row_set *set) {
+    const int64_t width = job->across.size;
+    const int64_t step = job->across.stride;
+    const int64_t row = job->down.stride * width;
+    vec sums[ROWS_AT_ONCE], odd_sums[ROWS_AT_ONCE];
     for (int64_t x = 0; x < width; x += step * LANES) {
         const int64_t count = bdl_smaller(width - x, step * LANES);
         real *to = set->image + x;
         if (step == 1) {
-            sum_columns(sums, l, set, x);
+            sum_columns(sums, job, set, x);
             for (int64_t i = 0; i < set->rows; i++) store_lanes(to + i * row, sums[i], count);
         } else if (step == 2) {
-            sum_columns(sums, l, set, x);
-            sum_columns(odd_sums, l, set, x + 1);
+            sum_columns(sums, job, set, x);
+            sum_columns(odd_sums, job, set, x + 1);
             for (int64_t i = 0; i < set->rows; i++) store_pairs(to + i * row, sums[i], odd_sums[i], count);
         } else {
             for (int64_t first = 0; first < step && first < count; first++) {
-                sum_columns(sums, l, set, x + first);
+                sum_columns(sums, job, set, x + first);
                 for (int64_t i = 0; i < set->rows; i++)
                     for (int64_t lane = 0; first + lane * step < count; lane++)
                         to[i * row + first + lane * step] = sums[i][lane];
@@ -116,24 +125,26 @@ static void fold_rows(const bdl_lowering *l, const row_set *set) {
     }
 }
 
-void KERNEL(fold)(const bdl_lowering *l) {
-    const bdl_axis *down = &l->down, *across = &l->across;
-    const int64_t lines = bdl_group_lines(l), line = bdl_line_length(l), panel = bdl_panel_length(l);
+void KERNEL(col2im)(const bdl_im2col *job) {
+    const bdl_axis *down = &job->down, *across = &job->across;
+    const int64_t lines = bdl_group_lines(job);
+    const int64_t line = bdl_line_length(job);
+    const int64_t panel = bdl_panel_length(job);
     for (int64_t top = 0; top < down->stride && top < down->size; top++) {
-        for (int64_t y = top; y < down->size; y += FOLDED_ROWS * down->stride) {
+        for (int64_t y = top; y < down->size; y += ROWS_AT_ONCE * down->stride) {
             const int64_t first_line = bdl_strides_in(down, y + down->before);
             const int64_t group = y + down->before - first_line * down->stride;
-            row_set set = {.rows = bdl_steps_inside(down, y, FOLDED_ROWS).end};
+            row_set set = {.rows = bdl_steps_inside(down, y, ROWS_AT_ONCE).end};
             if (group < down->kernel) set.lines = bdl_smaller(set.rows, lines - first_line);
             const int64_t start = set.lines > 0 ? (group * lines + first_line) * line : 0;
-            for (int64_t plane = 0; plane < l->planes; plane++) {
-                if (l->bias) set.bias = ((const real *)l->bias)[plane];
-                real *image = (real *)l->image + (plane * down->size + y) * across->size;
-                const real *panels = (real *)l->panels + plane * across->kernel * panel + start;
-                for (int64_t sample = 0; sample < l->samples; sample++) {
-                    set.image = image + sample * l->sample_stride;
+            for (int64_t channel = 0; channel < job->channels; channel++) {
+                if (job->bias) set.bias = ((const real *)job->bias)[channel];
+                real *image = (real *)job->image + (channel * down->size + y) * across->size;
+                const real *panels = (real *)job->panels + channel * across->kernel * panel + start;
+                for (int64_t sample = 0; sample < job->samples; sample++) {
+                    set.image = image + sample * job->sample_stride;
                     set.panel = panels + sample * across->count;
-                    fold_rows(l, &set);
+                    col2im_rows(job, &set);
                 }
             }
         }

@@ -8,20 +8,23 @@
     for (int64_t x = 0, lanes; (lanes = bdl_smaller((size) - x, LANES)) > 0; x += LANES)
 #define EACH_RUN_OF_WINDOWS(window, lanes, axis)                                                             \
     for (int64_t window = 0, lanes;                                                                          \
-         window < (axis)->count && (lanes = bdl_smaller(bdl_windows_alike(axis, window), LANES));            \
+         window < (axis)->count && (lanes = bdl_smaller(bdl_whole_windows(axis, window), LANES));            \
          window += lanes)
 
 /* ---- Maximum ---- */
 
+/* Whether x replaces the best so far: it is larger, or it is the first NaN. */
 INLINE mask beats(vec x, vec best) { return ~less_equal(x, best) & equal(best, best); }
 
-INLINE bool halves(const bdl_axis *axis) {
+INLINE bool has_adjacent_pairs(const bdl_axis *axis) {
     return axis->kernel == 2 && axis->stride == 2 && axis->before == 0 && axis->count == axis->size / 2;
 }
 
-/* One vector's width of 2 x 2 windows, down every plane. */
-INLINE void max_of_squares(const bdl_pooling *p, int64_t window, int64_t lanes, const bool backward) {
-    const int64_t width = p->across.size, area = p->down.size * width, planes = p->planes;
+/* Pools one vector's width of 2 x 2 windows, down every plane. */
+INLINE void max_of_2x2_windows(const bdl_pooling *p, int64_t window, int64_t lanes, const bool backward) {
+    const int64_t width = p->across.size;
+    const int64_t area = p->down.size * width;
+    const int64_t planes = p->planes;
     const int64_t down = p->down.count, across = p->across.count;
     const real *image = (real *)p->image + 2 * window;
     real *pooled = (real *)p->pooled + window, *grad_image = p->grad_image;
@@ -29,7 +32,8 @@ INLINE void max_of_squares(const bdl_pooling *p, int64_t window, int64_t lanes, 
         for (int64_t i = 0, at = plane * area; i < down; i++, at += 2 * width, pooled += across) {
             const lane_pairs top = load_pairs(image + at, 2 * lanes);
             const lane_pairs bottom = load_pairs(image + at + width, 2 * lanes);
-            const vec upper = larger(top.even, top.odd), lower = larger(bottom.even, bottom.odd);
+            const vec upper = larger(top.even, top.odd);
+            const vec lower = larger(bottom.even, bottom.odd);
             if (!backward) {
                 store_lanes(pooled, larger(upper, lower), lanes);
                 continue;
@@ -37,7 +41,8 @@ INLINE void max_of_squares(const bdl_pooling *p, int64_t window, int64_t lanes, 
             const vec gradient = load_lanes(pooled, lanes), zero = splat(0);
             const mask below = beats(lower, upper);
             const mask right = (below & beats(bottom.odd, bottom.even)) | (~below & beats(top.odd, top.even));
-            const vec even = choose(right, zero, gradient), odd = choose(right, gradient, zero);
+            const vec even = choose(right, zero, gradient);
+            const vec odd = choose(right, gradient, zero);
             real *to = grad_image + at + 2 * window;
             store_pairs(to, choose(below, zero, even), choose(below, zero, odd), 2 * lanes);
             store_pairs(to + width, choose(below, even, zero), choose(below, odd, zero), 2 * lanes);
@@ -45,17 +50,18 @@ INLINE void max_of_squares(const bdl_pooling *p, int64_t window, int64_t lanes, 
     }
 }
 
-/* Each branch knows which of its loads are whole. */
-INLINE void max_pool_squares(const bdl_pooling *p, const bool backward) {
+/* The branches look alike, but each is compiled knowing which of its loads are whole. */
+INLINE void max_pool_2x2(const bdl_pooling *p, const bool backward) {
     EACH_VECTOR(window, lanes, p->across.count) {
-        if (lanes == LANES) max_of_squares(p, window, LANES, backward);
-        else if (lanes > LANES / 2) max_of_squares(p, window, lanes, backward);
-        else if (lanes == LANES / 2) max_of_squares(p, window, LANES / 2, backward);
-        else max_of_squares(p, window, lanes, backward);
+        if (lanes == LANES) max_of_2x2_windows(p, window, LANES, backward);
+        else if (lanes > LANES / 2) max_of_2x2_windows(p, window, lanes, backward);
+        else if (lanes == LANES / 2) max_of_2x2_windows(p, window, LANES / 2, backward);
+        else max_of_2x2_windows(p, window, lanes, backward);
     }
 }
 
-/* `first` is the offset of the windows' top row. Places in a window are small enough to be exact as reals. */
+/* Pools one row of windows, whose top row is at offset `first`. Places in a window are small enough to be
+ * exact as reals. */
 INLINE void max_of_windows(const bdl_pooling *p, int64_t first, int64_t height, real *pooled,
                            const bool backward) {
     const bdl_axis *across = &p->across;
@@ -93,7 +99,9 @@ INLINE void max_of_windows(const bdl_pooling *p, int64_t first, int64_t height, 
     }
 }
 
-INLINE bool spans(const bdl_axis *axis) { return axis->count == 1 && axis->kernel - axis->before >= axis->size; }
+INLINE bool is_global(const bdl_axis *axis) {
+    return axis->count == 1 && axis->kernel - axis->before >= axis->size;
+}
 
 INLINE real max_of_line(const real *line, int64_t size) {
     vec best = splat(line[0]);
@@ -113,7 +121,7 @@ INLINE int64_t first_winner(const real *line, int64_t size) {
     return x;
 }
 
-/* One window a plane, which is at least a vector long. */
+/* Global pooling: one window a plane, which must be at least a vector long. */
 INLINE void max_of_planes(const bdl_pooling *p, int64_t area, const bool backward) {
     real *pooled = p->pooled, *grad_image = p->grad_image;
     for (int64_t plane = 0; plane < p->planes; plane++) {
@@ -125,14 +133,14 @@ INLINE void max_of_planes(const bdl_pooling *p, int64_t area, const bool backwar
 
 INLINE void max_pool(const bdl_pooling *p, const bool backward) {
     const int64_t width = p->across.size, area = p->down.size * width;
-    const bool squares = halves(&p->down) && halves(&p->across);
-    if (backward && (!squares || p->down.size % 2 || width % 2))
+    const bool is_2x2 = has_adjacent_pairs(&p->down) && has_adjacent_pairs(&p->across);
+    if (backward && (!is_2x2 || p->down.size % 2 || width % 2))
         memset(p->grad_image, 0, (size_t)(p->planes * area) * sizeof(real));
-    if (squares) {
-        max_pool_squares(p, backward);
+    if (is_2x2) {
+        max_pool_2x2(p, backward);
         return;
     }
-    if (spans(&p->down) && spans(&p->across) && area >= LANES) {
+    if (is_global(&p->down) && is_global(&p->across) && area >= LANES) {
         max_of_planes(p, area, backward);
         return;
     }
@@ -209,10 +217,13 @@ void KERNEL(average_pool_backward)(const bdl_pooling *p) {
         for (int64_t x = columns.begin, at = (y * p->across.size + x) * p->channels + channel; \
              x < columns.end; x++, place++, at += p->channels)
 
-INLINE void spread_window(const bdl_pooling *p, const real *image, real *grad_image, const real *gradient,
-                          int64_t i, int64_t j, int64_t channel, int64_t lanes, const bool averages) {
-    const bdl_range rows = bdl_extent(&p->down, i), columns = bdl_extent(&p->across, j);
-    vec share = load_lanes(gradient + channel, lanes), best = splat(-INFINITY), winner = splat(0);
+INLINE void window_backward(const bdl_pooling *p, const real *image, real *grad_image, const real *gradient,
+                            int64_t i, int64_t j, int64_t channel, int64_t lanes, const bool averages) {
+    const bdl_range rows = bdl_extent(&p->down, i);
+    const bdl_range columns = bdl_extent(&p->across, j);
+    vec share = load_lanes(gradient + channel, lanes);
+    vec best = splat(-INFINITY);
+    vec winner = splat(0);
     if (averages) share = averaged(p, share, i, j);
     else EACH_PIXEL(at, place) {
         const vec candidate = load_lanes(image + at, lanes);
@@ -225,8 +236,8 @@ INLINE void spread_window(const bdl_pooling *p, const real *image, real *grad_im
     }
 }
 
-INLINE void spread_channels(const bdl_pooling *job, const bool averages) {
-    const bdl_pooling own = *job, *p = &own; /* which no store can change */
+INLINE void nhwc_backward(const bdl_pooling *job, const bool averages) {
+    const bdl_pooling own = *job, *p = &own; /* a copy stays in registers: no store can alias it */
     const int64_t size = p->down.size * p->across.size * p->channels;
     const real *gradient = p->pooled;
     for (int64_t sample = 0; sample < p->planes; sample++) {
@@ -235,11 +246,11 @@ INLINE void spread_channels(const bdl_pooling *job, const bool averages) {
         for (int64_t i = 0; i < p->down.count; i++)
             for (int64_t j = 0; j < p->across.count; j++, gradient += p->channels)
                 EACH_VECTOR(channel, lanes, p->channels)
-                spread_window(p, image, grad_image, gradient, i, j, channel, lanes, averages);
+                window_backward(p, image, grad_image, gradient, i, j, channel, lanes, averages);
     }
 }
 
 void KERNEL(pool_channels_backward)(const bdl_pooling *p) {
-    if (p->image) spread_channels(p, false);
-    else spread_channels(p, true);
+    if (p->image) nhwc_backward(p, false);
+    else nhwc_backward(p, true);
 }

@@ -1,19 +1,23 @@
-/* What the kernels on panels share: a line's length, and applying a bdl_finish to one vector. */
+/* Applies a bdl_epilogue to one vector of sums. */
 #pragma once
 
 #include "kernels/gemm/panels.h"
 #include "kernels/simd.h"
 
-enum { LINE = BDL_PANEL_BYTES / sizeof(real) };
+enum { PANEL_WIDTH = BDL_PANEL_BYTES / sizeof(real) }; /* filters in a panel */
 
-INLINE vec bias_of(const bdl_finish *f, int64_t column, int64_t lanes) {
-    return f->bias ? load_lanes((const real *)f->bias + column, lanes) : splat(0);
+INLINE vec bias_of(const bdl_epilogue *epilogue, int64_t column, int64_t lanes) {
+    return epilogue->bias ? load_lanes((const real *)epilogue->bias + column, lanes) : splat(0);
 }
 
-INLINE vec floor_of(const bdl_finish *f) { return splat(f->rectifies ? 0 : -INFINITY); }
+/* The least result: 0 with a ReLU. Taking a maximum either way spares the epilogue a branch. */
+INLINE vec floor_of(const bdl_epilogue *epilogue) { return splat(epilogue->rectifies ? 0 : -INFINITY); }
 
-/* `sum` has its bias. NaN passes the floor. */
-INLINE void finish_vector(const bdl_finish *f, vec floor, vec sum, int64_t row, int64_t column, int64_t lanes) {
-    if (f->addend) sum += load_lanes((const real *)f->addend + row * f->addend_stride + column, lanes);
-    store_lanes((real *)f->out + row * f->out_stride + column, maximum(floor, sum), lanes);
+/* Adds the addend to a sum that already has its bias, applies the floor and stores it. NaN passes the
+ * floor. */
+INLINE void apply_epilogue(const bdl_epilogue *epilogue, vec floor, vec sum, int64_t row, int64_t column,
+                           int64_t lanes) {
+    if (epilogue->addend)
+        sum += load_lanes((const real *)epilogue->addend + row * epilogue->addend_stride + column, lanes);
+    store_lanes((real *)epilogue->out + row * epilogue->out_stride + column, maximum(floor, sum), lanes);
 }

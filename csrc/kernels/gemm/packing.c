@@ -3,7 +3,7 @@
 #include "kernels/copy.h"
 #include "kernels/gemm/tile.h"
 
-enum { FEW_ROWS = 2 * BDL_TILE_ROWS }; /* so few read b that copying it doesn't pay */
+enum { FEW_ROWS = 2 * BDL_TILE_ROWS }; /* up to this many rows read b too seldom to repay packing it */
 
 /* to[i * to_stride + j] = from[i * stride + j * step] */
 static void pack(real *to, int64_t to_stride, const real *from, int64_t stride, int64_t step, int64_t rows,
@@ -22,16 +22,18 @@ static void pack(real *to, int64_t to_stride, const real *from, int64_t stride, 
     }
 }
 
-INLINE int64_t panel_width(int64_t left) {
+INLINE int64_t next_panel_columns(int64_t left) {
     return bdl_smaller(left, LANES * next_piece(bdl_divide_up(left, LANES), TILE_VECTORS));
 }
 
 void KERNEL(pack_and_multiply)(const bdl_product *p, int64_t a_step, int64_t b_step, void *scratch) {
-    real *const packed_a = scratch, *const packed_b = packed_a + BDL_BLOCK_ROWS * BDL_PACKED_A_STRIDE;
-    const bool packs_a = a_step != 1, packs_b = b_step != 1 || p->rows > FEW_ROWS;
+    real *const packed_a = scratch;
+    real *const packed_b = packed_a + BDL_BLOCK_ROWS * BDL_PACKED_A_STRIDE;
+    const bool packs_a = a_step != 1;
+    const bool packs_b = b_step != 1 || p->rows > FEW_ROWS;
     const int64_t most = bdl_even_part(p->depth, BDL_BLOCK_DEPTH);
     int64_t b_offsets[BDL_BLOCK_DEPTH];
-    for (int64_t k = 0; k < most; k++) b_offsets[k] = k * (packs_b ? PANEL_COLUMNS : p->b.stride);
+    for (int64_t k = 0; k < most; k++) b_offsets[k] = k * (packs_b ? TILE_COLUMNS : p->b.stride);
 
     bdl_product part = *p;
     part.b.offsets = b_offsets;
@@ -47,15 +49,15 @@ void KERNEL(pack_and_multiply)(const bdl_product *p, int64_t a_step, int64_t b_s
             real *panel = packed_b;
             for (int64_t column = 0; column < p->columns; column += part.columns) {
                 real *b = row_of(&p->b, k) + column * b_step;
-                part.columns = panel_width(p->columns - column);
+                part.columns = next_panel_columns(p->columns - column);
                 if (packs_b && row == 0)
-                    pack(panel, PANEL_COLUMNS, b, p->b.stride, b_step, part.depth, part.columns);
+                    pack(panel, TILE_COLUMNS, b, p->b.stride, b_step, part.depth, part.columns);
                 part.b.data = packs_b ? panel : b;
                 part.out.data = row_of(&p->out, row) + column;
                 part.bias = bias_at(p, row, column);
                 if (k > 0) keep_adding(&part);
                 KERNEL(multiply)(&part);
-                if (p->rows > BDL_BLOCK_ROWS) panel += most * PANEL_COLUMNS; /* later rows need it too */
+                if (p->rows > BDL_BLOCK_ROWS) panel += most * TILE_COLUMNS; /* later rows need it too */
             }
         }
     }

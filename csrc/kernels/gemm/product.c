@@ -8,16 +8,17 @@ INLINE void multiply_tile(const bdl_product *p, int64_t row, int64_t column, con
                           const int vectors, const int64_t last_lanes) {
     /* k counts up to 0, which saves the loop an instruction. */
     const int64_t depth = p->depth, *b_offsets = p->b.offsets + depth;
-    real *a[BDL_TILE_ROWS], *b_start = settled((real *)p->b.data + column);
+    real *a[BDL_TILE_ROWS];
+    real *b_start = compiler_barrier((real *)p->b.data + column);
     vec sum[BDL_TILE_ROWS][TILE_VECTORS];
-    EACH_ROW(i) a[i] = settled((real *)p->a.data + (row + i) * p->a.stride + depth);
+    EACH_ROW(i) a[i] = compiler_barrier((real *)p->a.data + (row + i) * p->a.stride + depth);
     EACH_SUM sum[i][v] = splat(0);
     if (!p->out.offsets) {
-        EACH_SUM __builtin_prefetch(settled(row_of(&p->out, row + i) + column) + v * LANES, 1, 2);
+        EACH_SUM __builtin_prefetch(compiler_barrier(row_of(&p->out, row + i) + column) + v * LANES, 1, 2);
     }
     int64_t k = -depth;
     do {
-        const real *b_row = settled(b_start + b_offsets[k]);
+        const real *b_row = compiler_barrier(b_start + b_offsets[k]);
         vec b_part[TILE_VECTORS];
         EACH(v, vectors, TILE_VECTORS) b_part[v] = load_lanes(b_row + v * LANES, LANES_OF(v));
         EACH_SUM sum[i][v] = mul_add(splat(a[i][k]), b_part[v], sum[i][v]);
@@ -26,15 +27,15 @@ INLINE void multiply_tile(const bdl_product *p, int64_t row, int64_t column, con
     const vec alpha = splat((real)p->alpha), beta = splat((real)p->beta);
     const real *bias = bias_at(p, row, column);
     real *out[BDL_TILE_ROWS];
-    EACH_ROW(i) out[i] = settled(row_of(&p->out, row + i) + column);
-#define FINISH(start) \
-    do { \
-        EACH_SUM store_lanes(out[i] + v * LANES, mul_add(alpha, sum[i][v], start), LANES_OF(v)); \
+    EACH_ROW(i) out[i] = compiler_barrier(row_of(&p->out, row + i) + column);
+#define EPILOGUE(start)                                                                                      \
+    do {                                                                                                     \
+        EACH_SUM store_lanes(out[i] + v * LANES, mul_add(alpha, sum[i][v], start), LANES_OF(v));             \
     } while (0)
-    if (bias && p->bias_by_row) FINISH(splat(bias[i]));
-    else if (bias) FINISH(load_lanes(bias + v * LANES, LANES_OF(v)));
-    else if (p->beta == 0) FINISH(splat(0));
-    else FINISH(beta * load_lanes(out[i] + v * LANES, LANES_OF(v)));
+    if (bias && p->bias_by_row) EPILOGUE(splat(bias[i]));
+    else if (bias) EPILOGUE(load_lanes(bias + v * LANES, LANES_OF(v)));
+    else if (p->beta == 0) EPILOGUE(splat(0));
+    else EPILOGUE(beta * load_lanes(out[i] + v * LANES, LANES_OF(v)));
 }
 
 /* One function for each shape of tile, so that its sums stay in registers. */

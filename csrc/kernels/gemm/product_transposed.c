@@ -1,6 +1,6 @@
 /* a times the transpose of b: a tile is dot products of a few rows of each, with vectors along the depth. */
-#include "kernels/lanes.h"
 #include "kernels/gemm/tile.h"
+#include "kernels/lanes.h"
 
 enum {
     MOST_COLUMNS = 4,
@@ -28,17 +28,18 @@ INLINE int halve(vec *sum, const int count) {
     return (count + 1) / 2;
 }
 
-INLINE void finish_tile(const bdl_product *p, const real *totals, int64_t row, int64_t column, int rows,
-                        int columns, int64_t kept) {
+INLINE void store_tile(const bdl_product *p, const real *totals, int64_t row, int64_t column, int rows,
+                       int columns, int64_t kept) {
     const real alpha = (real)p->alpha, beta = (real)p->beta;
     for (int i = 0; i < rows; i++, totals += columns) {
         real *restrict out = row_of(&p->out, row + i) + column;
         const real *bias = bias_at(p, row + i, column);
-#define FINISH(start) for (int j = 0; j < MOST_COLUMNS && j < kept; j++) out[j] = alpha * totals[j] + (start)
-        if (bias && p->bias_by_row) FINISH(*bias);
-        else if (bias) FINISH(bias[j]);
-        else if (beta == 0) FINISH(0);
-        else FINISH(beta * out[j]);
+#define EPILOGUE(start)                                                                                      \
+    for (int j = 0; j < MOST_COLUMNS && j < kept; j++) out[j] = alpha * totals[j] + (start)
+        if (bias && p->bias_by_row) EPILOGUE(*bias);
+        else if (bias) EPILOGUE(bias[j]);
+        else if (beta == 0) EPILOGUE(0);
+        else EPILOGUE(beta * out[j]);
     }
 }
 
@@ -46,12 +47,12 @@ INLINE void multiply_strip(const bdl_product *p, int64_t row, const int rows) {
     const int columns = rows <= 2 ? MOST_COLUMNS : TILE_VECTORS;
     const int64_t depth = p->depth, tail = depth & (LANES - 1);
     real *a[BDL_TILE_ROWS], *b[MOST_COLUMNS];
-    EACH_ROW(i) a[i] = settled(row_of(&p->a, row + i) + depth - tail);
+    EACH_ROW(i) a[i] = compiler_barrier(row_of(&p->a, row + i) + depth - tail);
     for (int64_t column = 0; column < p->columns; column += columns) {
         const int64_t kept = bdl_smaller(p->columns - column, columns);
         vec sum[MOST_SUMS];
         EACH(j, columns, MOST_COLUMNS)
-            b[j] = settled(row_of(&p->b, column + (j < kept ? j : 0)) + depth - tail);
+            b[j] = compiler_barrier(row_of(&p->b, column + (j < kept ? j : 0)) + depth - tail);
         EACH(i, rows * columns, MOST_SUMS) sum[i] = splat(0);
         for (int64_t k = tail - depth; k != 0; k += LANES) add_products(sum, a, rows, b, columns, k, LANES);
         if (tail) add_products(sum, a, rows, b, columns, 0, tail);
@@ -62,14 +63,15 @@ INLINE void multiply_strip(const bdl_product *p, int64_t row, const int rows) {
         if (LANES > 8) count = halve(sum, count);
         real totals[MOST_SUMS + LANES];
         EACH(i, count, MOST_SUMS / 2) store(totals + i * LANES, sum[i]);
-        if (kept == columns) finish_tile(p, totals, row, column, rows, columns, columns);
-        else finish_tile(p, totals, row, column, rows, columns, kept);
+        if (kept == columns) store_tile(p, totals, row, column, rows, columns, columns);
+        else store_tile(p, totals, row, column, rows, columns, kept);
     }
 }
 
 static void multiply_block(const bdl_product *p) {
     for (int64_t row = 0, rows; row < p->rows; row += rows) {
-        switch (rows = next_piece(p->rows - row, BDL_TILE_ROWS)) {
+        rows = next_piece(p->rows - row, BDL_TILE_ROWS);
+        switch (rows) {
         case 1: multiply_strip(p, row, 1); break;
         case 2: multiply_strip(p, row, 2); break;
         case 3: multiply_strip(p, row, 3); break;

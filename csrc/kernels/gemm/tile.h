@@ -11,9 +11,9 @@
 #define VECTOR_REGISTERS 16
 #endif
 
-/* A tile's sums fill three quarters of the registers. A panel is the columns that one tile covers. */
+/* A register tile's sums fill three quarters of the registers. */
 #define TILE_VECTORS (VECTOR_REGISTERS / 8)
-#define PANEL_COLUMNS (TILE_VECTORS * LANES)
+#define TILE_COLUMNS (TILE_VECTORS * LANES)
 
 /* An unrolled loop to `count`, which is a constant only after inlining. The outer bound is constant from the
  * start, so that every compiler unrolls it and keeps the tile in registers. */
@@ -30,7 +30,8 @@
 #define EACH_TILE(DO) EACH_HEIGHT(DO, 1) EACH_HEIGHT(DO, 2)
 #endif
 
-/* How much of what is `left` to take next. The last two pieces share evenly, since a thin tile is slow. */
+/* The size of the next piece of what is `left`. The last two pieces share evenly, since a thin tile is
+ * slow. */
 INLINE int64_t next_piece(int64_t left, int64_t most) {
     return left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
 }
@@ -39,8 +40,9 @@ INLINE real *row_of(const bdl_rows *rows, int64_t i) {
     return (real *)rows->data + (rows->offsets ? rows->offsets[i] : i * rows->stride);
 }
 
-/* Hides where a pointer came from. GCC otherwise takes it apart, and adds the parts again in inner loops. */
-INLINE real *settled(real *pointer) {
+/* A compiler barrier on a pointer. Without it GCC splits the pointer into its terms, and adds them again
+ * in inner loops. */
+INLINE real *compiler_barrier(real *pointer) {
     __asm__("" : "+r"(pointer));
     return pointer;
 }

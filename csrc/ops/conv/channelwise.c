@@ -20,13 +20,17 @@ bdl_status bdl_run_channelwise(bdl_call *call, bdl_channelwise_kernel *kernel, b
     if (addend) {
         bdl_view added = *addend;
         BDL_TRY(bdl_make_channels_last(call, &added, true));
-        job.finish.addend = added.data, job.finish.addend_stride = bdl_pixel_stride(&added);
+        job.epilogue.addend = added.data;
+        job.epilogue.addend_stride = bdl_pixel_stride(&added);
     }
-    job.planes = y->shape[1], job.image = image.data, job.pixel_stride = bdl_pixel_stride(&image);
-    job.finish.out = out.data, job.finish.out_stride = bdl_pixel_stride(&out);
+    job.channels = y->shape[1];
+    job.image = image.data;
+    job.pixel_stride = bdl_pixel_stride(&image);
+    job.epilogue.out = out.data;
+    job.epilogue.out_stride = bdl_pixel_stride(&out);
     const double taps = (double)job.down.kernel * (double)job.across.kernel;
     bdl_parallel(call, y->shape[0] * y->shape[2], bdl_estimate(call, bdl_count(y), 0, TAP_COST) * (taps + 4),
                  reduce_rows, &(rows_job){job, kernel});
-    bdl_deliver(call, y, &out);
+    bdl_write_back(call, y, &out);
     return BDL_OK;
 }

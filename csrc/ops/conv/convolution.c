@@ -1,10 +1,9 @@
-/* The ops of the convolution layers. Each checks its shapes, and chooses a way of ops/conv/convolution.h by them.
- */
+/* The ops of the convolution layers. Each checks its shapes, and chooses im2col or NHWC by them. */
 #include "ops/conv/convolution.h"
 
 #include "ops/conv/channelwise.h"
-#include "ops/product.h"
 #include "ops/conv/windows.h"
+#include "ops/product.h"
 
 static bdl_view as_batch(const bdl_view *image) {
     const int64_t *n = image->shape, *step = image->strides;
@@ -12,7 +11,7 @@ static bdl_view as_batch(const bdl_view *image) {
     return (bdl_view){image->data, image->dtype, 4, {1, n[0], n[1], n[2]}, {0, step[0], step[1], step[2]}};
 }
 
-/* The images may lack N. */
+/* Checks the operands and describes the convolution. An image without N becomes a batch of one. */
 static bdl_status read_task(bdl_call *call, bdl_convolution *task, const bdl_view *x, const bdl_view *y,
                             const bdl_view *weight) {
     *task = (bdl_convolution){.weight = *weight};
@@ -25,76 +24,86 @@ static bdl_status read_task(bdl_call *call, bdl_convolution *task, const bdl_vie
         shape[4] != task->across.kernel)
         return bdl_fail(call, BDL_ERROR_VALUE, "a weight of shape %s doesn't lead from shape %s to shape %s",
                         bdl_shape_text(weight).text, bdl_shape_text(x).text, bdl_shape_text(y).text);
-    task->x = as_batch(x), task->y = as_batch(y);
+    task->x = as_batch(x);
+    task->y = as_batch(y);
     return BDL_OK;
 }
 
-enum { FEWEST = 16, MANY_FILTERS = 64 }; /* to fill a vector, and a tile */
+enum {
+    FEW_CHANNELS = 16, /* fewer channels or filters leave a vector partly empty */
+    MANY_FILTERS = 64, /* so many fill the widest register tile */
+};
 
 /* Whether a map's rows are too short for vectors along the pixels. */
 static bool is_small(const bdl_convolution *task) { return task->down.count * task->across.count <= 400; }
 
-/* Staging would write out all those zeros. */
+/* Whether an axis is mostly padding, which the NHWC convolution would have to write out as zeros. */
 static bool is_overpadded(const bdl_axis *axis) {
     return axis->before + axis->after > 2 * axis->kernel + axis->size;
 }
 
-/* Whether vectors along the filters repay transposing the images. It looks at one sample. */
-static bool is_wide(const bdl_convolution *task) {
-    const int64_t filters = task->weight.shape[1], planes = task->weight.shape[2];
+/* Whether the NHWC convolution repays transposing the images, judged by one sample. */
+static bool suits_nhwc(const bdl_convolution *task) {
+    const int64_t filters = task->weight.shape[1];
+    const int64_t channels = task->weight.shape[2];
     const bool is_pointwise = task->down.kernel * task->across.kernel == 1;
-    const bool has_squares =
+    const bool may_use_winograd =
         task->reassociates && !is_pointwise && task->down.stride * task->across.stride == 1;
-    if (filters < FEWEST || planes < FEWEST || is_overpadded(&task->down) || is_overpadded(&task->across))
+    if (filters < FEW_CHANNELS || channels < FEW_CHANNELS || is_overpadded(&task->down) ||
+        is_overpadded(&task->across))
         return false;
-    if (has_squares || bdl_pixel_stride(&task->x)) return true;
+    if (may_use_winograd || bdl_pixel_stride(&task->x)) return true;
     return filters >= MANY_FILTERS && (!is_pointwise || is_small(task));
 }
 
 static bool is_small_depthwise(const bdl_convolution *task) {
     const int64_t *shape = task->weight.shape;
-    return shape[0] >= FEWEST && shape[1] == 1 && shape[2] == 1 && is_small(task);
+    return shape[0] >= FEW_CHANNELS && shape[1] == 1 && shape[2] == 1 && is_small(task);
 }
 
 static bdl_status convolve_depthwise(bdl_call *call, const bdl_convolution *task) {
     const int64_t *n = task->weight.shape, *step = task->weight.strides;
     bdl_view by_tap = {task->weight.data, call->dtype, 3, {n[3], n[4], n[0]}, {step[3], step[4], step[0]}};
     BDL_TRY(bdl_pack(call, &by_tap));
-    const bdl_channelwise job = {task->down, task->across, .weight = by_tap.data, .finish.bias = task->bias};
+    const bdl_channelwise job = {task->down, task->across, .weight = by_tap.data,
+                                 .epilogue.bias = task->bias};
     return bdl_run_channelwise(call, BDL_KERNEL(call, convolve_channels), job, &task->y, &task->x, NULL);
 }
 
 static bdl_status convolve(bdl_call *call, const bdl_convolution *task) {
     if (is_small_depthwise(task)) return convolve_depthwise(call, task);
-    return (is_wide(task) ? bdl_filter : bdl_convolve_lowered)(call, *task);
+    if (suits_nhwc(task)) return bdl_nhwc_forward(call, *task);
+    return bdl_im2col_forward(call, *task);
 }
 
-static bool turn_axis(bdl_axis *axis) {
+/* Turns an axis into that of the convolution from y back to x. False if no plain convolution does that. */
+static bool flip_axis(bdl_axis *axis) {
     const int64_t last = axis->kernel - 1;
     *axis = (bdl_axis){axis->count,  axis->size,          axis->kernel,
                        axis->stride, last - axis->before, last - axis->after};
     return axis->stride == 1 && axis->before >= 0 && axis->after >= 0;
 }
 
-/* Without strides, the transpose is a convolution too: with the kernel turned round, and filters
- * for planes. */
-static bdl_status spread(bdl_call *call, const bdl_convolution *task) {
-    bdl_convolution turned = *task;
+/* Computes x from y. With strides of 1 that is a convolution too: the kernel is flipped, and filters and
+ * channels change places. */
+static bdl_status input_gradient(bdl_call *call, const bdl_convolution *task) {
+    bdl_convolution flipped = *task;
     const bool fills_tiles = task->weight.shape[2] >= BDL_TILE_ROWS || is_small_depthwise(task);
     const bool is_mostly_padding =
         task->down.size * task->across.size > 2 * task->down.count * task->across.count;
-    if (!fills_tiles || is_mostly_padding || !turn_axis(&turned.down) || !turn_axis(&turned.across))
-        return bdl_spread_lowered(call, *task);
+    if (!fills_tiles || is_mostly_padding || !flip_axis(&flipped.down) || !flip_axis(&flipped.across))
+        return bdl_im2col_input_gradient(call, *task);
     const int64_t *n = task->weight.shape, *step = task->weight.strides;
     char *last_tap = (char *)task->weight.data +
                      ((n[3] - 1) * step[3] + (n[4] - 1) * step[4]) * bdl_item_size(call->dtype);
-    turned.x = task->y, turned.y = task->x;
-    turned.weight = (bdl_view){last_tap,
-                               call->dtype,
-                               5,
-                               {n[0], n[2], n[1], n[3], n[4]},
-                               {step[0], step[2], step[1], -step[3], -step[4]}};
-    return convolve(call, &turned);
+    flipped.x = task->y;
+    flipped.y = task->x;
+    flipped.weight = (bdl_view){last_tap,
+                                call->dtype,
+                                5,
+                                {n[0], n[2], n[1], n[3], n[4]},
+                                {step[0], step[2], step[1], -step[3], -step[4]}};
+    return convolve(call, &flipped);
 }
 
 /* (y; x, weight, bias; windows) */
@@ -110,7 +119,7 @@ static bdl_status run_convolve_transposed(bdl_call *call) {
     bdl_convolution task;
     BDL_TRY(read_task(call, &task, &call->view[0], &call->view[1], &call->view[2]));
     BDL_TRY(bdl_read_bias(call, &call->view[3], task.x.shape[1], (const void **)&task.bias));
-    return task.x.shape[0] ? spread(call, &task) : BDL_OK;
+    return task.x.shape[0] ? input_gradient(call, &task) : BDL_OK;
 }
 
 /* The gradients may use Winograd's algorithm, but not in float64, which is chosen for its digits. */
@@ -120,7 +129,7 @@ static bdl_status run_convolve_input_gradient(bdl_call *call) {
     bdl_convolution task;
     BDL_TRY(read_task(call, &task, &call->view[0], &call->view[1], &call->view[2]));
     task.reassociates = call->dtype == BDL_FLOAT32;
-    return task.x.shape[0] ? spread(call, &task) : BDL_OK;
+    return task.x.shape[0] ? input_gradient(call, &task) : BDL_OK;
 }
 
 /* (grad_weight; x, grad_y; windows, scale): adds the gradient, times the scale */
@@ -129,8 +138,9 @@ static bdl_status run_convolve_weight_gradient(bdl_call *call) {
     BDL_TRY(read_task(call, &task, &call->view[1], &call->view[2], &call->view[0]));
     task.reassociates = call->dtype == BDL_FLOAT32;
     if (task.x.shape[0] == 0) return BDL_OK;
-    return (is_wide(&task) ? bdl_correlate : bdl_correlate_lowered)(call, task,
-                                                                    call->scalar[BDL_WINDOW_SCALARS]);
+    const double scale = call->scalar[BDL_WINDOW_SCALARS];
+    if (suits_nhwc(&task)) return bdl_nhwc_weight_gradient(call, task, scale);
+    return bdl_im2col_weight_gradient(call, task, scale);
 }
 
 static const bdl_op CONVOLVE = BDL_WINDOW_OP(convolve, 3, 0);

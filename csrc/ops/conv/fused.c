@@ -4,8 +4,8 @@
  * An empty bias or addend stands for none, and the addend may be y itself. */
 #include "ops/conv/channelwise.h"
 #include "ops/conv/convolution.h"
-#include "ops/product.h"
 #include "ops/conv/windows.h"
+#include "ops/product.h"
 
 enum { Y, X, WEIGHT, BIAS, ADDEND };
 
@@ -22,34 +22,41 @@ static bdl_status read_task(bdl_call *call, bdl_convolution *task) {
         if (bdl_may_overlap(&view[i], &view[Y])) BDL_TRY(bdl_duplicate(call, &view[i]));
     BDL_TRY(bdl_read_bias(call, &view[BIAS], view[Y].shape[1], (const void **)&task->bias));
     BDL_TRY(bdl_pack(call, &view[WEIGHT]));
-    task->y = view[Y], task->x = view[X], task->weight = view[WEIGHT];
+    task->y = view[Y];
+    task->x = view[X];
+    task->weight = view[WEIGHT];
     if (bdl_count(&view[ADDEND])) task->addend = view[ADDEND];
     return BDL_OK;
 }
 
 static bdl_status require_weight(const bdl_call *call, int ndim, const int64_t *shape) {
-    const bdl_view expected = bdl_contiguous(NULL, (bdl_dtype)call->dtype, ndim, shape), *view = call->view;
+    const bdl_view expected = bdl_contiguous(NULL, (bdl_dtype)call->dtype, ndim, shape);
+    const bdl_view *view = call->view;
     if (bdl_same_shape(&view[WEIGHT], &expected)) return BDL_OK;
     return bdl_fail(call, BDL_ERROR_VALUE, "a weight of shape %s doesn't lead from shape %s to shape %s",
                     bdl_shape_text(&view[WEIGHT]).text, bdl_shape_text(&view[X]).text,
                     bdl_shape_text(&view[Y]).text);
 }
 
-/* The weight is in panels: (groups, panels, kernel height, kernel width, planes, a panel's line). */
+/* The weight is in panels: (groups, panels, kernel height, kernel width, channels, a panel's width). */
 static bdl_status run_convolve_panels(bdl_call *call) {
     bdl_convolution task;
     BDL_TRY(read_task(call, &task));
     const int64_t groups = task.weight.ndim ? bdl_larger(task.weight.shape[0], 1) : 1;
-    const int64_t planes = task.x.shape[1], filters = task.y.shape[1],
-                  line = BDL_PANEL_BYTES / bdl_item_size(call->dtype);
-    const int64_t shape[] = {groups,           bdl_divide_up(filters / groups, line),
-                             task.down.kernel, task.across.kernel,
-                             planes / groups,  line};
-    BDL_TRY(require_weight(call, planes % groups || filters % groups ? -1 : 6, shape));
-    return bdl_count(&task.y) ? bdl_filter(call, task) : BDL_OK;
+    const int64_t channels = task.x.shape[1];
+    const int64_t filters = task.y.shape[1];
+    const int64_t panel_width = BDL_PANEL_BYTES / bdl_item_size(call->dtype);
+    const int64_t shape[] = {groups,
+                             bdl_divide_up(filters / groups, panel_width),
+                             task.down.kernel,
+                             task.across.kernel,
+                             channels / groups,
+                             panel_width};
+    BDL_TRY(require_weight(call, channels % groups || filters % groups ? -1 : 6, shape));
+    return bdl_count(&task.y) ? bdl_nhwc_forward(call, task) : BDL_OK;
 }
 
-/* Each plane has one filter. The weight is (kernel height, kernel width, planes). */
+/* A depthwise convolution. The weight is (kernel height, kernel width, channels). */
 static bdl_status run_convolve_channels(bdl_call *call) {
     bdl_convolution task;
     BDL_TRY(read_task(call, &task));
@@ -57,7 +64,7 @@ static bdl_status run_convolve_channels(bdl_call *call) {
     BDL_TRY(require_weight(call, task.x.shape[1] == task.y.shape[1] ? 3 : -1, shape));
     if (bdl_count(&task.y) == 0) return BDL_OK;
     const bdl_channelwise job = {task.down, task.across, .weight = task.weight.data,
-                                 .finish = {.bias = task.bias, .rectifies = task.rectifies}};
+                                 .epilogue = {.bias = task.bias, .rectifies = task.rectifies}};
     return bdl_run_channelwise(call, BDL_KERNEL(call, convolve_channels), job, &task.y, &task.x,
                                task.addend.ndim ? &task.addend : NULL);
 }

@@ -1,31 +1,40 @@
 #include "ops/conv/nhwc.h"
 
-/* In multiply-adds. A transform costs a few for each value, and the filters' is done anew for more squares.
- */
-static double work_with(const bdl_squares *s, int side) {
-    enum { TRANSFORM_COST = 7, SQUARES_AT_ONCE = 100 };
-    const bdl_axis *down = &s->task.down, *across = &s->task.across;
-    const double planes = (double)s->planes, filters = (double)bdl_round_up(s->filters, s->line);
-    if (!side) return (double)(s->samples * down->count * across->count) * (double)s->taps * planes * filters;
-    const int64_t outputs = side - down->kernel + 1;
-    const int64_t squares =
-        s->samples * bdl_divide_up(down->count, outputs) * bdl_divide_up(across->count, outputs);
-    const double of_pixels = (double)squares * (planes + filters);
-    const double of_filters = (double)bdl_divide_up(squares, SQUARES_AT_ONCE) * planes * filters;
-    return side * side * ((double)squares * planes * filters + TRANSFORM_COST * (of_pixels + of_filters));
+/* The multiply-adds of one group, for a tile size of 0 (the direct algorithm), 4 or 6. A transform costs a
+ * few for each value, and the filters are transformed anew for each block of tiles. */
+static double multiply_adds(const bdl_nhwc *conv, int tile_size) {
+    enum { TRANSFORM_COST = 7, TILES_AT_ONCE = 100 };
+    const bdl_axis *down = &conv->task.down, *across = &conv->task.across;
+    const double channels = (double)conv->channels;
+    const double filters = (double)bdl_round_up(conv->filters, conv->panel_width);
+    if (!tile_size)
+        return (double)(conv->samples * down->count * across->count) * (double)conv->taps * channels *
+               filters;
+    const int64_t outputs = tile_size - down->kernel + 1;
+    const int64_t tiles =
+        conv->samples * bdl_divide_up(down->count, outputs) * bdl_divide_up(across->count, outputs);
+    const double of_pixels = (double)tiles * (channels + filters);
+    const double of_filters = (double)bdl_divide_up(tiles, TILES_AT_ONCE) * channels * filters;
+    return tile_size * tile_size *
+           ((double)tiles * channels * filters + TRANSFORM_COST * (of_pixels + of_filters));
 }
 
-static int best_side(const bdl_squares *s) {
-    enum { FEWEST_PLANES = 16, LONGEST_ROW = 1 << 18 }; /* a line is never cut, and takes many rows' memory */
-    const bdl_axis *down = &s->task.down, *across = &s->task.across;
+/* The Winograd tile size with the least work, or 0 for the direct algorithm. */
+static int best_tile_size(const bdl_nhwc *conv) {
+    enum {
+        FEWEST_CHANNELS = 16,
+        LONGEST_ROW = 1 << 18, /* a line is never cut, and takes many rows' memory */
+    };
+    const bdl_axis *down = &conv->task.down, *across = &conv->task.across;
     const int64_t kernel = down->kernel;
-    if (!s->task.reassociates || down->stride != 1 || across->stride != 1 || across->kernel != kernel ||
-        s->planes < FEWEST_PLANES || s->planes * across->count > LONGEST_ROW)
+    if (!conv->task.reassociates || down->stride != 1 || across->stride != 1 || across->kernel != kernel ||
+        conv->channels < FEWEST_CHANNELS || conv->channels * across->count > LONGEST_ROW)
         return 0;
     int best = 0;
-    for (int side = 4; side <= 6; side += 2)
-        if ((kernel == 3 || (kernel == 5 && side == 6)) && work_with(s, side) < work_with(s, best))
-            best = side;
+    for (int tile_size = 4; tile_size <= 6; tile_size += 2)
+        if ((kernel == 3 || (kernel == 5 && tile_size == 6)) &&
+            multiply_adds(conv, tile_size) < multiply_adds(conv, best))
+            best = tile_size;
     return best;
 }
 
@@ -37,26 +46,29 @@ static void swap_dimensions(bdl_view *view, int first) {
     }
 }
 
-/* An image of one row, as a sequence is, would be one line. As a column, it can be cut anywhere. */
-static void stand_upright(bdl_convolution *task) {
+/* Transposes an image of one row, such as a sequence. As a row it would be one line, which is never cut. */
+static void transpose_single_row(bdl_convolution *task) {
     const bdl_axis down = task->down;
     if (down.size > 1 || down.before || down.after) return;
-    task->down = task->across, task->across = down;
-    swap_dimensions(&task->x, 2), swap_dimensions(&task->y, 2), swap_dimensions(&task->addend, 2);
+    task->down = task->across;
+    task->across = down;
+    swap_dimensions(&task->x, 2);
+    swap_dimensions(&task->y, 2);
+    swap_dimensions(&task->addend, 2);
     swap_dimensions(&task->weight, task->weight.ndim == 6 ? 2 : 3);
 }
 
-static double reach_of(const bdl_axis *axis) {
-    return (double)(axis->before + axis->size + axis->after + BDL_LONGEST_SIDE);
+static double padded_size(const bdl_axis *axis) {
+    return (double)(axis->before + axis->size + axis->after + BDL_LARGEST_WINOGRAD_TILE);
 }
 
-bdl_status bdl_plan_squares(bdl_call *call, bdl_squares *s, const bdl_convolution *task, bool reads_y) {
-    *s = (bdl_squares){.task = *task,
-                       .size = bdl_item_size(call->dtype),
-                       .line = BDL_PANEL_BYTES / bdl_item_size(call->dtype),
+bdl_status bdl_plan_nhwc(bdl_call *call, bdl_nhwc *conv, const bdl_convolution *task, bool reads_y) {
+    *conv = (bdl_nhwc){.task = *task,
+                       .item_size = bdl_item_size(call->dtype),
+                       .panel_width = BDL_PANEL_BYTES / bdl_item_size(call->dtype),
                        .samples = task->x.shape[0],
                        .groups = task->weight.shape[0],
-                       .planes = task->x.shape[1] / task->weight.shape[0],
+                       .channels = task->x.shape[1] / task->weight.shape[0],
                        .filters = task->y.shape[1] / task->weight.shape[0],
                        .taps = task->down.kernel * task->across.kernel,
                        .stage = BDL_KERNEL(call, stage),
@@ -66,59 +78,62 @@ bdl_status bdl_plan_squares(bdl_call *call, bdl_squares *s, const bdl_convolutio
                        .transform_pixels = BDL_KERNEL(call, transform_pixels),
                        .transform_filters = BDL_KERNEL(call, transform_filters),
                        .transform_sums = BDL_KERNEL(call, transform_sums)};
-    /* Sizes that pass this can't overflow later. */
-    const double planes = (double)(task->x.shape[1] + task->y.shape[1]);
-    if ((double)s->samples * reach_of(&task->down) * reach_of(&task->across) * planes >
+    /* Refuse sizes that could overflow the integer arithmetic of the plans. */
+    const double channels = (double)(task->x.shape[1] + task->y.shape[1]);
+    if ((double)conv->samples * padded_size(&task->down) * padded_size(&task->across) * channels >
         (double)(BDL_MAX_SIZE >> 10))
         return bdl_fail(call, BDL_ERROR_MEMORY, "the scratch memory that it needs is too large");
-    stand_upright(&s->task);
-    if (s->task.down.count == 1) s->task.down.stride = 1; /* any other is within the reach */
-    if (s->task.across.count == 1) s->task.across.stride = 1;
-    s->given_y = s->task.y;
-    BDL_TRY(bdl_make_regular(call, &s->task.x, true));
-    BDL_TRY(bdl_make_regular(call, &s->task.y, reads_y));
-    s->x_stride = bdl_pixel_stride(&s->task.x), s->y_stride = bdl_pixel_stride(&s->task.y);
+    transpose_single_row(&conv->task);
+    /* The stride of a single window is unused, and is the only one that the check above doesn't bound. */
+    if (conv->task.down.count == 1) conv->task.down.stride = 1;
+    if (conv->task.across.count == 1) conv->task.across.stride = 1;
+    conv->given_y = conv->task.y;
+    BDL_TRY(bdl_make_nchw_or_nhwc(call, &conv->task.x, true));
+    BDL_TRY(bdl_make_nchw_or_nhwc(call, &conv->task.y, reads_y));
+    conv->x_stride = bdl_pixel_stride(&conv->task.x);
+    conv->y_stride = bdl_pixel_stride(&conv->task.y);
 
-    const bdl_axis *down = &s->task.down, *across = &s->task.across;
-    s->side = best_side(s);
-    s->outputs = s->side ? s->side - (int)down->kernel + 1 : 1;
-    s->lines = bdl_divide_up(down->count, s->outputs);
-    s->squares = bdl_divide_up(across->count, s->outputs);
-    s->staged_line = bdl_larger((s->squares * s->outputs - 1) * across->stride + across->kernel,
-                                across->before + across->size);
-    s->work = (double)s->groups * work_with(s, s->side);
+    const bdl_axis *down = &conv->task.down, *across = &conv->task.across;
+    conv->tile_size = best_tile_size(conv);
+    conv->tile_outputs = conv->tile_size ? conv->tile_size - (int)down->kernel + 1 : 1;
+    conv->lines = bdl_divide_up(down->count, conv->tile_outputs);
+    conv->tiles = bdl_divide_up(across->count, conv->tile_outputs);
+    conv->staged_width = bdl_larger((conv->tiles * conv->tile_outputs - 1) * across->stride + across->kernel,
+                                    across->before + across->size);
+    conv->work = (double)conv->groups * multiply_adds(conv, conv->tile_size);
     return BDL_OK;
 }
 
-bdl_pixels bdl_pixels_of(const bdl_view *image, int64_t pixel_stride, int64_t sample, int64_t plane) {
-    const int64_t first = sample * image->strides[0] + plane * image->strides[1];
+bdl_pixels bdl_pixels_of(const bdl_view *image, int64_t pixel_stride, int64_t sample, int64_t channel) {
+    const int64_t first = sample * image->strides[0] + channel * image->strides[1];
     char *data = (char *)image->data + first * bdl_item_size(image->dtype);
     return pixel_stride ? (bdl_pixels){data, pixel_stride, 1} : (bdl_pixels){data, 1, image->strides[1]};
 }
 
-void bdl_stage_segment(const bdl_squares *s, char *to, const bdl_segment *segment, int64_t pitch) {
-    const bdl_axis *down = &s->task.down, *across = &s->task.across;
-    s->stage(
-        &(bdl_staging){.to = to,
-                       .from = bdl_pixels_of(&s->task.x, s->x_stride, segment->sample, segment->first_plane),
-                       .planes = segment->planes,
-                       .height = down->size,
-                       .width = across->size,
-                       .top = segment->first * s->outputs * down->stride - down->before,
-                       .rows = bdl_staged_rows(s, segment->count),
-                       .left = across->before,
-                       .line = s->staged_line,
-                       .pitch = pitch});
+void bdl_stage_segment(const bdl_nhwc *conv, char *to, const bdl_segment *segment, int64_t pitch) {
+    const bdl_axis *down = &conv->task.down, *across = &conv->task.across;
+    conv->stage(&(bdl_staging){
+        .to = to,
+        .from = bdl_pixels_of(&conv->task.x, conv->x_stride, segment->sample, segment->first_channel),
+        .channels = segment->channels,
+        .height = down->size,
+        .width = across->size,
+        .top = segment->first * conv->tile_outputs * down->stride - down->before,
+        .rows = bdl_staged_rows(conv, segment->count),
+        .left = across->before,
+        .padded_width = conv->staged_width,
+        .pitch = pitch});
 }
 
-void bdl_transform_segment(const bdl_squares *s, bdl_points *points, char *staged,
+void bdl_transform_segment(const bdl_nhwc *conv, bdl_points *points, char *staged,
                            const bdl_segment *segment) {
-    const int64_t row = s->staged_line * segment->planes;
-    bdl_stage_segment(s, staged, segment, segment->planes);
-    for (int64_t line = 0; line < segment->count; line++, staged += s->outputs * row * s->size) {
-        s->transform_pixels(
-            &(bdl_transform){s->side, (int)s->task.down.kernel, *points, s->squares, segment->planes}, staged,
-            row);
-        points->data = (char *)points->data + s->squares * points->stride * s->size;
+    const int64_t row = conv->staged_width * segment->channels;
+    bdl_stage_segment(conv, staged, segment, segment->channels);
+    for (int64_t line = 0; line < segment->count;
+         line++, staged += conv->tile_outputs * row * conv->item_size) {
+        conv->transform_pixels(&(bdl_winograd_transform){conv->tile_size, (int)conv->task.down.kernel,
+                                                         *points, conv->tiles, segment->channels},
+                               staged, row);
+        points->data = (char *)points->data + conv->tiles * points->stride * conv->item_size;
     }
 }

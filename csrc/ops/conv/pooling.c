@@ -35,7 +35,8 @@ static bdl_view channels_last(const bdl_view *image) {
     return (bdl_view){image->data, image->dtype, 4, {n[0], n[2], n[3], n[1]}, {s[0], s[2], s[3], s[1]}};
 }
 
-/* The views are among the call's. `image` or `grad_image` may be NULL. */
+/* Runs either pooling, forward or backward. The views are among the call's; `image` or `grad_image` may be
+ * NULL. */
 static bdl_status pool(bdl_call *call, bdl_pooling_kernel *kernel, const bdl_view *pooled,
                        const bdl_view *image, const bdl_view *grad_image) {
     const bdl_view *large = image ? image : grad_image;
@@ -72,7 +73,8 @@ static bdl_status pool(bdl_call *call, bdl_pooling_kernel *kernel, const bdl_vie
     }
     if (grad_image && pooled->ndim == 4 && !bdl_is_contiguous(grad_image) && bdl_pixel_stride(grad_image)) {
         job.kernel = BDL_KERNEL(call, pool_channels_backward);
-        all->planes = pooled->shape[0], all->channels = pooled->shape[1];
+        all->planes = pooled->shape[0];
+        all->channels = pooled->shape[1];
         for (int i = 0; i <= call->op->inputs; i++) call->view[i] = channels_last(&call->view[i]);
     }
     const bdl_view output = call->view[0];
@@ -84,7 +86,7 @@ static bdl_status pool(bdl_call *call, bdl_pooling_kernel *kernel, const bdl_vie
     job.scratch_bytes = bdl_round_up(2 * all->across.size * job.item_size, BDL_ALIGNMENT) + BDL_ALIGNMENT;
     BDL_TRY(bdl_scratch(call, bdl_workers(call, nanoseconds), job.scratch_bytes, &all->scratch));
     bdl_parallel(call, all->planes, nanoseconds, pool_planes, &job);
-    bdl_deliver(call, &output, call->view);
+    bdl_write_back(call, &output, call->view);
     return BDL_OK;
 }
 

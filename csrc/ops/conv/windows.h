@@ -1,4 +1,4 @@
-/* What convolution and pooling share. */
+/* Reads the sliding windows of convolution and pooling from an op's scalars. */
 #pragma once
 
 #include "kernels/conv/axis.h"

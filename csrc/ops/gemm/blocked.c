@@ -11,8 +11,10 @@ enum {
 static void multiply_blocks(void *argument, int64_t begin, int64_t end, int worker) {
     const bdl_blocked_product *job = argument;
     for (int64_t block = begin; block < end; block++) {
-        const int64_t matrix = block / job->blocks_each, place = block % job->blocks_each;
-        const int64_t row = place % job->blocks_down * job->block_rows, size = job->item_size;
+        const int64_t matrix = block / job->blocks_each;
+        const int64_t place = block % job->blocks_each;
+        const int64_t row = place % job->blocks_down * job->block_rows;
+        const int64_t size = job->item_size;
         const int64_t column = place / job->blocks_down * job->block_columns;
         bdl_product part = job->whole;
         bdl_rows *const operands[] = {&part.out, &part.a, &part.b};
@@ -41,7 +43,8 @@ static void multiply_blocks(void *argument, int64_t begin, int64_t end, int work
 static int64_t plan_blocks(bdl_blocked_product *job, int workers, double nanoseconds) {
     const int64_t rows = job->whole.rows, columns = job->whole.columns;
     const int64_t wanted = workers == 1 ? 1 : workers * (nanoseconds > 2.0 * BLOCK_NS * workers ? 2 : 1);
-    int64_t down = 1, across = bdl_divide_up(columns * job->item_size, BDL_BLOCK_ROW_BYTES);
+    int64_t down = 1;
+    int64_t across = bdl_divide_up(columns * job->item_size, BDL_BLOCK_ROW_BYTES);
     while (down * across < wanted || (down * across % workers && down * across < 4 * workers)) {
         if (rows / down > columns / across) down++;
         else across++;
@@ -55,15 +58,18 @@ static int64_t plan_blocks(bdl_blocked_product *job, int workers, double nanosec
 bdl_status bdl_multiply_in_blocks(bdl_call *call, bdl_blocked_product job, int64_t matrices,
                                   const bdl_view *out, const bdl_view *a, const bdl_view *b) {
     bdl_product *product = &job.whole;
-    const int64_t m = product->rows = out->shape[0], n = product->columns = out->shape[1];
+    const int64_t m = product->rows = out->shape[0];
+    const int64_t n = product->columns = out->shape[1];
     product->depth = a->shape[1];
     product->out = (bdl_rows){out->data, out->strides[0], NULL};
     product->a = (bdl_rows){a->data, a->strides[0], NULL};
     product->b = (bdl_rows){b->data, b->strides[0], NULL};
-    job.a_step = bdl_column_step(a), job.b_step = bdl_column_step(b),
+    job.a_step = bdl_column_step(a);
+    job.b_step = bdl_column_step(b);
     job.item_size = bdl_item_size(call->dtype);
     const double terms = ((double)m * (double)n + STREAMING_TERMS * (double)(m + n)) * (double)product->depth;
-    const double each = bdl_product_time(call, terms), nanoseconds = each * (double)matrices;
+    const double each = bdl_product_time(call, terms);
+    const double nanoseconds = each * (double)matrices;
     const int workers = bdl_workers(call, nanoseconds);
     job.blocks_each = plan_blocks(&job, matrices >= 4 * workers ? 1 : workers, each);
     if (bdl_smaller(m, n) <= THIN && job.a_step == 1 && b->strides[0] == 1 && product->depth > THIN) {

@@ -20,8 +20,9 @@ static bdl_view as_image(const bdl_view *matrix) {
                       {0, matrix->strides[1], matrix->strides[0], 1}};
 }
 
-/* The usual large product is a convolution with a kernel of 1 x 1, whose tiles fetch ahead. */
-static bool suits_panels(const bdl_product *product, const bdl_view *out, const bdl_view *a) {
+/* Whether to run the product as a 1 x 1 NHWC convolution, which is quicker when large, since it
+ * prefetches. */
+static bool suits_nhwc(const bdl_product *product, const bdl_view *out, const bdl_view *a) {
     enum { FEWEST_ROWS = 16, FEWEST_COLUMNS = 96, LEAST_DEPTH = 16 };
     const bdl_view x = as_image(a), y = as_image(out);
     return out->shape[0] >= FEWEST_ROWS && out->shape[1] >= FEWEST_COLUMNS && a->shape[1] >= LEAST_DEPTH &&
@@ -29,8 +30,8 @@ static bool suits_panels(const bdl_product *product, const bdl_view *out, const 
            bdl_pixel_stride(&x) && bdl_pixel_stride(&y);
 }
 
-static bdl_status multiply_by_panels(bdl_call *call, const bdl_product *product, const bdl_view *out,
-                                     const bdl_view *a, const bdl_view *b) {
+static bdl_status multiply_as_convolution(bdl_call *call, const bdl_product *product, const bdl_view *out,
+                                          const bdl_view *a, const bdl_view *b) {
     bdl_convolution task = {.y = as_image(out),
                             .x = as_image(a),
                             .weight = {b->data,
@@ -42,10 +43,11 @@ static bdl_status multiply_by_panels(bdl_call *call, const bdl_product *product,
                             .down = {out->shape[0], out->shape[0], 1, 1, 0, 0},
                             .across = {1, 1, 1, 1, 0, 0}};
     if (product->beta == 1) task.addend = task.y;
-    return bdl_filter(call, task);
+    return bdl_nhwc_forward(call, task);
 }
 
-/* Finishes `product`, which has its factors and bias, for matrices that fit each other and have elements. */
+/* Computes a product of matrices that fit each other and have elements. `product` gives the factors and
+ * the bias. */
 static bdl_status multiply(bdl_call *call, bdl_product product, bdl_view out, bdl_view a, bdl_view b) {
     if (out.shape[0] > 1 && out.strides[0] == 1) { /* the kernels want long rows of adjacent elements */
         const bdl_view first = transposed(&b);
@@ -54,7 +56,7 @@ static bdl_status multiply(bdl_call *call, bdl_product product, bdl_view out, bd
         out = transposed(&out);
         product.bias_by_row = true;
     }
-    if (suits_panels(&product, &out, &a)) return multiply_by_panels(call, &product, &out, &a, &b);
+    if (suits_nhwc(&product, &out, &a)) return multiply_as_convolution(call, &product, &out, &a, &b);
     const bdl_view target = out;
     if (bdl_column_step(&target) != 1) BDL_TRY(bdl_duplicate(call, &out));
     BDL_TRY(bdl_multiply_in_blocks(call, (bdl_blocked_product){.whole = product}, 1, &out, &a, &b));
@@ -89,7 +91,9 @@ static bdl_status run_addmm(bdl_call *call) {
 
 /* (y; x, weight, bias): y = x times the transpose of weight, plus the bias in each row */
 static bdl_status run_linear(bdl_call *call) {
-    const bdl_view *y = &call->view[0], *x = &call->view[1], *weight = &call->view[2];
+    const bdl_view *y = &call->view[0];
+    const bdl_view *x = &call->view[1];
+    const bdl_view *weight = &call->view[2];
     const bdl_view b = weight->ndim == 2 ? transposed(weight) : *weight;
     if (!shapes_multiply(y, x, &b) || x->shape[1] == 0)
         return bdl_fail(call, BDL_ERROR_VALUE,
@@ -106,11 +110,14 @@ static bdl_status run_batch_product(bdl_call *call) {
     bdl_blocked_product job = {.whole.alpha = call->scalar[0], .inner_batch = view->shape[1]};
     bdl_view first[3];
     bool fits = true;
-    for (int i = 0; i < 3 && (fits &= view[i].ndim == 4); i++) {
+    for (int i = 0; i < 3; i++) {
+        fits &= view[i].ndim == 4;
+        if (!fits) break;
         const int64_t *n = view[i].shape, *step = view[i].strides;
         fits = n[0] == view->shape[0] && n[1] == view->shape[1];
         first[i] = (bdl_view){view[i].data, call->dtype, 2, {n[2], n[3]}, {step[2], step[3]}};
-        job.batch_stride[i][0] = step[0], job.batch_stride[i][1] = step[1];
+        job.batch_stride[i][0] = step[0];
+        job.batch_stride[i][1] = step[1];
     }
     if (!fits || !shapes_multiply(&first[0], &first[1], &first[2]))
         return bdl_fail(call, BDL_ERROR_VALUE,
