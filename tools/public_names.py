@@ -1,5 +1,7 @@
 """Print all that programs may rely on, a line each. A release keeps its list in tests/released/.
 
+A Python name is public only if the manual shows it, so no file's path is.
+
 python tools/public_names.py > tests/released/COMMIT/names.txt
 """
 
@@ -17,7 +19,7 @@ import bigdl_lite as bl
 from bigdl_lite import _cli, _core
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = ("", ".nn", ".optim", ".datasets", ".conformance")
+PACKAGES = ("", ".functional", ".nn", ".nn.ops", ".optim", ".datasets", ".conformance")
 
 
 def _parameters(path: str, function: Any) -> Iterator[str]:
@@ -35,7 +37,9 @@ def _parameters(path: str, function: Any) -> Iterator[str]:
 def _python() -> Iterator[str]:
     for suffix in PACKAGES:
         package = importlib.import_module(bl.__name__ + suffix)
-        for name in package.__all__:
+        # `compile` is not in __all__, where a star import would hide Python's own.
+        names = [*package.__all__, "compile"] if package is bl else package.__all__
+        for name in names:
             path, value = f"{package.__name__}.{name}", getattr(package, name)
             yield path
             yield from _parameters(path, value)
@@ -77,9 +81,18 @@ def _c() -> Iterator[str]:
                 yield f"op {name}"
 
 
-def public_names() -> list[str]:
+def all_names() -> list[str]:
     """Python names and signatures, commands and flags, the C API, and the ops of exported files."""
     return list(dict.fromkeys((*_python(), *_command_line(), *_c())))
+
+
+def public_names() -> list[str]:
+    """All names, less the Python names that the manual does not show."""
+    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+    words = {word for page in pages for word in re.findall(r"\w+", page.read_text(encoding="utf-8"))}
+
+    hidden = {line for line in _python() if not words.issuperset(line.split()[0].split("."))}
+    return [line for line in all_names() if line not in hidden]
 
 
 if __name__ == "__main__":

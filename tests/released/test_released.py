@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import stored_models
-from public_names import public_names
+from public_names import all_names, public_names
 from stored_models import IMAGES, STEPS, X, tied_run, with_our_attributes
 
 import bigdl_lite as bl
@@ -17,6 +17,17 @@ from bigdl_lite.conformance._compare import worst_mismatch
 from bigdl_lite.conformance._library_port import LibraryPort
 
 FIRST, SECOND = RELEASES = [Path(__file__).with_name(commit) for commit in ("004666e", "46ddd9a")]
+# These two releases' lists also have names that their manuals did not show.
+NEVER_SHOWN = re.compile(
+    r"""bigdl_lite\.(
+        (nn|optim)\.(?!ops\.)[a-z_]+\.\w+  # the file that held a class
+        | nn\.(InitializationMethod|Node|VariableFormat)(\.\w+)?
+        | nn\.Dropout\.set_p
+        | nn\.Module\.(is_with_weights|predict_class_local)
+        | optim\.Trigger
+    )""",
+    re.VERBOSE,
+)
 
 
 def assert_stored_output(actual, release, name):
@@ -26,11 +37,17 @@ def assert_stored_output(actual, release, name):
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_every_released_name_and_signature_is_still_there(release):
-    gone = set((release / "names.txt").read_text().splitlines()) - set(public_names())
-    # The lists also have the files that held each class, which the manual never showed.
-    gone = {line for line in gone if not re.fullmatch(r"bigdl_lite\.(nn|optim)\.[a-z_]+\.\w+", line)}
-    # An enum's signature is Python's own, and differs between its versions.
-    assert {line for line in gone if not line.startswith("bigdl_lite.nn.VariableFormat ")} == set()
+    lines = (release / "names.txt").read_text().splitlines()
+    shown = {line for line in lines if not NEVER_SHOWN.fullmatch(line.split()[0])}
+    assert shown - set(all_names()) == set()
+
+
+def test_the_next_release_pins_only_what_the_manual_shows(monkeypatch):
+    monkeypatch.setattr(nn.Linear, "not_in_the_manual", lambda self, size: None, raising=False)
+    unpinned = set(all_names()) - set(pinned := public_names())
+    assert "bigdl_lite.nn.Linear.not_in_the_manual takes 1: size" in unpinned
+    assert {"bigdl_lite.compile", "bigdl_lite.nn.Linear takes 0: input_size", "op add"} <= set(pinned)
+    assert all(line.startswith("bigdl_lite.") and ".h:" not in line for line in unpinned)
 
 
 @pytest.mark.parametrize("files", [["whole.model"], ["split.model", "split.bin"]])
