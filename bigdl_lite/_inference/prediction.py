@@ -62,16 +62,16 @@ class Prediction(Pass):
         return output
 
     def forward_ours(self, module: Module, x: Activity) -> Activity:
-        twin = replica(module, from_pool=True)
-        twin._training = False
-        return forward_within(twin, x, self)
+        copy = replica(module, from_pool=True)
+        copy._training = False
+        return forward_within(copy, x, self)
 
     def forward_users(self, module: Module, x: Activity, is_whole_model: bool) -> Activity:
         """The model's own `forward` runs, since a user may have overridden that."""
-        twin = replica(module)
-        for layer in twin._last_call.replica_of.replicas.values():
+        copy = replica(module)
+        for layer in copy._last_call.replica_of.replicas.values():
             layer._training = False
-        return twin.forward(x) if is_whole_model else forward_within(twin, x, self)
+        return copy.forward(x) if is_whole_model else forward_within(copy, x, self)
 
 
 def discarded(_: Generator) -> Generator:

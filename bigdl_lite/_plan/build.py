@@ -12,13 +12,13 @@ from bigdl_lite._core import Generator, Tensor, _Runner
 from bigdl_lite._engine.sparse import is_extent
 from bigdl_lite._engine.tables import Activity, describe, tensors_of
 from bigdl_lite._inference.prediction import as_input, forward_only
-from bigdl_lite._plan import passes, ports, rows
+from bigdl_lite._plan import passes, rows, signature
 from bigdl_lite._plan.feeding import AS_A_WHOLE, Feeding
-from bigdl_lite._plan.file import encode, require_port_count
+from bigdl_lite._plan.file import encode, require_signature_size
 from bigdl_lite._plan.record import forward, record, record_example, require_repeatable
-from bigdl_lite._plan.samples import Samples
-from bigdl_lite._plan.stand_in import expecting_steady_weights, stand_in
+from bigdl_lite._plan.replica import expecting_steady_weights, replica_to_record
 from bigdl_lite._plan.trace import Constants, Trace
+from bigdl_lite._plan.trial_inputs import TrialInputs
 from bigdl_lite.nn.module import Module
 
 Names = Sequence[str] | str | None
@@ -31,13 +31,13 @@ def prepared(model: Module, example_input: Any, task: str) -> Iterator[tuple[Mod
         hint = ": give its `.value`" if isinstance(getattr(model, "value", None), Module) else ""
         raise TypeError(f"{task} needs a module, not {type(model).__name__}{hint}")
     with expecting_steady_weights(model, task):
-        twin = stand_in(model)
-        example = as_input(twin, example_input)
+        replica = replica_to_record(model)
+        example = as_input(replica, example_input)
         if not all(tensor.n_element() or is_extent(tensor) for tensor in tensors_of(example)):
             raise ValueError(f"the example input needs elements, but is {describe(example)}")
         # A closure in a user's layer still holds the originals.
-        with forward_only(dict(zip(_engine.walk(model), _engine.walk(twin), strict=False))):
-            yield twin, example
+        with forward_only(dict(zip(_engine.walk(model), _engine.walk(replica), strict=False))):
+            yield replica, example
 
 
 def build(
@@ -45,15 +45,15 @@ def build(
 ) -> Tensor:
     """The file's words."""
     constants = Constants()
-    with prepared(model, example_input, "compile" if improves else "export") as (twin, example):
-        require_port_count("input", len(list(tensors_of(example))))
-        recorded, feeding = record_example(twin, example, constants)
-        require_port_count("output", len(recorded.outputs))
-        names = ports.names(twin, "input", len(recorded.inputs), input_names)
-        names += ports.names(twin, "output", len(recorded.outputs), output_names)
-        nesting = ports.nesting(example, twin.output)
-        plans = _plans_for_rows(twin, example, recorded, constants, feeding)
-        plans = plans or _fixed_plan(twin, example, constants)
+    with prepared(model, example_input, "compile" if improves else "export") as (replica, example):
+        require_signature_size("input", len(list(tensors_of(example))))
+        recorded, feeding = record_example(replica, example, constants)
+        require_signature_size("output", len(recorded.outputs))
+        names = signature.names(replica, "input", len(recorded.inputs), input_names)
+        names += signature.names(replica, "output", len(recorded.outputs), output_names)
+        nesting = signature.nesting(example, replica.output)
+        plans = _plans_for_rows(replica, example, recorded, constants, feeding)
+        plans = plans or _fixed_plan(replica, example, constants)
         if improves:
             plans = {count: passes.improve(trace, constants) for count, trace in plans.items()}
         return encode(plans, names, nesting)
@@ -63,7 +63,7 @@ def _plans_for_rows(
     model: Module, example: Activity, recorded: Trace, constants: Constants, feeding: Feeding
 ) -> dict[int, Trace]:
     """By row count. There are none unless the model treats each row by itself."""
-    samples = Samples(example)
+    samples = TrialInputs(example)
     blocks, traces = rows.record_blocks(
         recorded, lambda count: record(model, samples.zeros(count), constants, feeding=feeding)
     )
@@ -83,14 +83,14 @@ def _plans_for_rows(
 
 def _fixed_plan(model: Module, example: Activity, constants: Constants) -> dict[int, Trace]:
     """The one plan of a fixed shape, for 0 rows."""
-    plans, samples = {0: record(model, example, constants)}, Samples(example)
+    plans, samples = {0: record(model, example, constants)}, TrialInputs(example)
     runner = _Runner(encode(plans))
     samples.suit(functools.partial(forward, model, seed=0), 0)
     _check(model, runner, samples, 0, AS_A_WHOLE)
     return plans
 
 
-def _check(model: Module, runner: _Runner, samples: Samples, count: int, feeding: Feeding) -> None:
+def _check(model: Module, runner: _Runner, samples: TrialInputs, count: int, feeding: Feeding) -> None:
     """The C runner must give Python's bits, call after call."""
     for seed, signed in enumerate((False, True)):
         x = samples.draw(count, signed)

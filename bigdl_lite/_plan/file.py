@@ -7,13 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from bigdl_lite._core import Tensor, _file_checksum
-from bigdl_lite._plan.trace import Constant, Trace, View
+from bigdl_lite._plan.trace import BufferView, Constant, Trace
 from bigdl_lite._plan.workspace import aligned, lay_out
 
 _VERSION = 2
 _HEADER = struct.Struct("<8sqqQqqqq")
 _CHECKSUM_WORD = 3
-_MOST_PORTS, _LARGEST_WORKSPACE, _MOST_ELEMENTS_PER_BYTE = 4096, 2**40, 4096  # see csrc/model/parse.c
+_MOST_IN_SIGNATURE, _LARGEST_WORKSPACE, _MOST_ELEMENTS_PER_BYTE = 4096, 2**40, 4096  # see csrc/model/parse.c
 _CONSTANTS, _WORKSPACE = range(2)
 _DTYPES = {np.dtype(name): code for code, name in enumerate(["float32", "float64", "int32", "int64"])}
 
@@ -22,10 +22,10 @@ def _words(*numbers: int) -> bytes:
     return struct.pack(f"<{len(numbers)}q", *numbers)
 
 
-def require_port_count(kind: str, count: int) -> None:
-    if not 1 <= count <= _MOST_PORTS:
+def require_signature_size(kind: str, count: int) -> None:
+    if not 1 <= count <= _MOST_IN_SIGNATURE:
         raise ValueError(
-            f"the model has {count:,} {kind}s, and an exported one may have from 1 to {_MOST_PORTS:,}"
+            f"the model has {count:,} {kind}s, and an exported one may have from 1 to {_MOST_IN_SIGNATURE:,}"
             + ": join them into fewer tensors" * (count > 0)
         )
 
@@ -50,7 +50,7 @@ def _encode_plan(rows: int, trace: Trace, constants: dict[Constant, int], consta
     offsets, size = lay_out(trace)
     _require_loadable(trace, size, constant_bytes)
 
-    def encode_view(view: View) -> bytes:
+    def encode_view(view: BufferView) -> bytes:
         constant = view.buffer.constant
         area, start = (_CONSTANTS, constants[constant]) if constant else (_WORKSPACE, offsets[view.buffer])
         offset = start + view.first_byte()

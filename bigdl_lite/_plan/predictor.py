@@ -26,7 +26,7 @@ from bigdl_lite.formats._kinds import refuse_other_kinds
 _INDEXING_OPS = {"lookup", "take", "put", "sparse_product"}
 
 
-class Port(NamedTuple):
+class TensorSpec(NamedTuple):
     """An input or output. Its shape starts with None, for any number of rows, unless it is fixed."""
 
     name: str
@@ -61,10 +61,10 @@ class Predictor:
         self._runner, self._block = runner, runner.row_counts()[-1]
         self._inputs, self._outputs = (
             tuple(
-                Port(name, dtype, (None, *shape[1:]) if self._block else shape)
-                for name, dtype, shape in ports
+                TensorSpec(name, dtype, (None, *shape[1:]) if self._block else shape)
+                for name, dtype, shape in specs
             )
-            for ports in runner.ports()
+            for specs in runner.ports()
         )
         self._takes_indices = any(op in _INDEXING_OPS for _, _, op, _ in runner.steps())
         self._harmless_columns: set[object] = set()
@@ -90,12 +90,12 @@ class Predictor:
             file.write(self._runner.contents())
 
     @property
-    def inputs(self) -> tuple[Port, ...]:
+    def inputs(self) -> tuple[TensorSpec, ...]:
         """Each input's `name`, `dtype` and `shape`, with tables listed depth first."""
         return self._inputs
 
     @property
-    def outputs(self) -> tuple[Port, ...]:
+    def outputs(self) -> tuple[TensorSpec, ...]:
         """Each output's, likewise."""
         return self._outputs
 
@@ -106,7 +106,7 @@ class Predictor:
             return _nested(self._nesting, [each.numpy() for each in self._run(self._tensors(arrays))])
         # A block at a time, so that Ctrl-C is heard, and converting the type takes little memory.
         count = len(arrays[0])
-        results = [np.empty((count, *port.shape[1:]), port.dtype) for port in self._outputs]  # type: ignore[type-var]
+        results = [np.empty((count, *spec.shape[1:]), spec.dtype) for spec in self._outputs]  # type: ignore[type-var]
         for start in range(0, count, self._block):
             rows = slice(start, start + self._block)
             parts = self._run(self._tensors([array[rows] for array in arrays]))
@@ -144,7 +144,7 @@ class Predictor:
 
     def _checked(self, features: Any) -> list[NDArray[Any]]:
         if isinstance(features, Mapping) and not is_sparse(features):
-            if set(features) != set(names := [port.name for port in self._inputs]):
+            if set(features) != set(names := [spec.name for spec in self._inputs]):
                 raise ValueError(f"the inputs are named {names}, not {list(features)}")
             arrays = [np.asarray(as_arrays(name, features[name], least=0)) for name in names]
         else:
@@ -156,19 +156,19 @@ class Predictor:
             raise ValueError(
                 f"expected {len(self._inputs)} array(s), one for each input, but got {len(arrays)}"
             )
-        for port, array in zip(self._inputs, arrays, strict=True):
+        for spec, array in zip(self._inputs, arrays, strict=True):
             if array.shape != (
-                (*arrays[0].shape[:1], *port.shape[1:]) if self._block else port.shape
-            ) or array.ndim != len(port.shape):
+                (*arrays[0].shape[:1], *spec.shape[1:]) if self._block else spec.shape
+            ) or array.ndim != len(spec.shape):
                 raise ValueError(
-                    f"{port.name} must be {port}, with as many rows as any other input, "
+                    f"{spec.name} must be {spec}, with as many rows as any other input, "
                     f"but has shape {array.shape}"
                 )
-            if port.dtype.kind == "i" and not np.can_cast(array.dtype, port.dtype):
+            if spec.dtype.kind == "i" and not np.can_cast(array.dtype, spec.dtype):
                 with np.errstate(invalid="ignore"):
-                    if (wrong := array[array.astype(port.dtype) != array]).size:
+                    if (wrong := array[array.astype(spec.dtype) != array]).size:
                         raise ValueError(
-                            f"{port.name} must hold whole numbers of {port.dtype}, not {wrong[0]}"
+                            f"{spec.name} must hold whole numbers of {spec.dtype}, not {wrong[0]}"
                         )
         return arrays
 
@@ -189,21 +189,21 @@ class Predictor:
             )
 
     def _sparse_parts(self, matrix: SparseRows, place: int) -> list[NDArray[Any]]:
-        ports = self._inputs[place : place + 3]
-        if [len(port.shape) for port in ports] != [2, 2, 3] or ports[2].shape[2]:
+        specs = self._inputs[place : place + 3]
+        if [len(spec.shape) for spec in specs] != [2, 2, 3] or specs[2].shape[2]:
             raise ValueError(f"input {place + 1} must be dense, as it was in the example")
-        if (width := ports[2].shape[1]) != matrix.width:
+        if (width := specs[2].shape[1]) != matrix.width:
             raise ValueError(f"the sparse matrix must have {width} columns, not {matrix.width}")
-        room = ports[1].shape[1] or 0
+        room = specs[1].shape[1] or 0
         if (longest := int(np.diff(matrix.starts).max(initial=0))) > room:
             raise ValueError(
                 f"a row has {longest} entries, and the example's longest had {room}: give one with more"
             )
-        return [part.numpy() for part in matrix.table(ports[1].dtype, room)]
+        return [part.numpy() for part in matrix.table(specs[1].dtype, room)]
 
     def _tensors(self, arrays: list[NDArray[Any]]) -> list[Tensor]:
         pairs = zip(self._inputs, arrays, strict=True)
-        tensors = [_core.as_tensor(array, port.dtype) for port, array in pairs]
+        tensors = [_core.as_tensor(array, spec.dtype) for spec, array in pairs]
         if self._takes_indices:
             require_exact_ids(tensors, partial(self._run, choose=discarded), self._harmless_columns)
         return tensors
@@ -213,7 +213,7 @@ class Predictor:
 
     def __repr__(self) -> str:
         inputs, outputs = (
-            ", ".join(f"{port.name}: {port}" for port in ports) for ports in (self._inputs, self._outputs)
+            ", ".join(f"{spec.name}: {spec}" for spec in specs) for specs in (self._inputs, self._outputs)
         )
         return f"Predictor({inputs} -> {outputs})"
 

@@ -12,8 +12,8 @@ from bigdl_lite._core import Generator, Tensor
 from bigdl_lite._engine.tables import Activity, map_tensors, tensors_of
 from bigdl_lite._inference.prediction import predicted
 from bigdl_lite._plan.feeding import AS_A_WHOLE, Feeding
-from bigdl_lite._plan.memory import Memory
-from bigdl_lite._plan.trace import Constant, Constants, Step, Trace, View, reads_output
+from bigdl_lite._plan.storage_use import StorageUse
+from bigdl_lite._plan.trace import BufferView, Constant, Constants, Step, Trace, reads_output
 from bigdl_lite.nn.module import Module
 
 
@@ -91,7 +91,7 @@ class Recorder(_Listener):
         self.trusts_weights = _engine.is_ours(model)  # to stay as they are, so that it needn't copy them
         self.constants = constants
         self.expected = expected
-        self.memories: dict[object, Memory] = {}
+        self.storage_uses: dict[object, StorageUse] = {}
         self.steps: list[Step] = []
         self.signatures: list[Any] = []  # of each step, all that must be the same in every pass
         self.refusal: ValueError | None = None
@@ -106,9 +106,9 @@ class Recorder(_Listener):
         self.refusal = ValueError(f"cannot be exported: {reason}")
         raise self.refusal
 
-    def memory_of(self, tensor: Tensor) -> Memory:
+    def use_of(self, tensor: Tensor) -> StorageUse:
         storage = tensor._memory[0]
-        if storage not in self.memories:
+        if storage not in self.storage_uses:
             whole = _core._whole_storage(tensor)
             with listening(None, afterwards=self):
                 array = whole.numpy()
@@ -117,17 +117,17 @@ class Recorder(_Listener):
                 constant = self.constants.setdefault(storage, Constant(array.nbytes, lambda: array))
             else:
                 constant = self.constants.of_bytes(array.tobytes())
-            self.memories[storage] = Memory(whole, constant)
-        return self.memories[storage]
+            self.storage_uses[storage] = StorageUse(whole, constant)
+        return self.storage_uses[storage]
 
     def read(self, tensors: list[Tensor]) -> list[Constant | None]:
-        return [self.memory_of(tensor).read(tensor) for tensor in tensors]
+        return [self.use_of(tensor).read(tensor) for tensor in tensors]
 
     def allocated(self, tensor: Tensor) -> None:
-        self.memories[tensor._memory[0]] = Memory(_core._whole_storage(tensor), None)
+        self.storage_uses[tensor._memory[0]] = StorageUse(_core._whole_storage(tensor), None)
 
     def escaped(self, tensor: Tensor, how: str) -> None:
-        if self.memory_of(tensor).varies:
+        if self.use_of(tensor).varies:
             self.refuse(f"it reads values into Python by {how}, and the file would hold them as constants")
 
     def called(
@@ -140,7 +140,7 @@ class Recorder(_Listener):
     ) -> object:
         self.require_supported(name, generator)
         self.note(name, outputs, inputs, scalars, draws=generator is not None)
-        if not self.computes and any(self.memory_of(output).varies for output in outputs):
+        if not self.computes and any(self.use_of(output).varies for output in outputs):
             return NotImplemented
         return super().called(name, outputs, inputs, scalars, generator)
 
@@ -166,10 +166,10 @@ class Recorder(_Listener):
         sources = inputs + outputs if reads_output(name, scalars) else inputs
         self.compare((name, list(map(repr, scalars)), self.read(sources)))
 
-        varies = draws or any(self.memory_of(tensor).varies for tensor in sources)
+        varies = draws or any(self.use_of(tensor).varies for tensor in sources)
         for output in filter(Tensor.n_element, outputs):
-            self.memory_of(output).write(output)
-            self.memory_of(output).varies |= varies
+            self.use_of(output).write(output)
+            self.use_of(output).varies |= varies
         self.steps.append(
             Step(name, self.views(outputs), self.views(inputs), scalars, draws, _running_layer())
         )
@@ -179,15 +179,15 @@ class Recorder(_Listener):
             self.refuse("it keeps state between calls, or computes outside Tensor methods: its calls differ")
         self.signatures.append(signature)
 
-    def views(self, tensors: list[Tensor]) -> list[View]:
-        return [self.memory_of(tensor).view(tensor) for tensor in tensors]
+    def views(self, tensors: list[Tensor]) -> list[BufferView]:
+        return [self.use_of(tensor).view(tensor) for tensor in tensors]
 
     def run(self, model: Module, x: Activity, feeding: Feeding) -> Trace:
         x = map_tensors(Tensor.clone, x)
         for tensor in tensors_of(x):
             self.allocated(tensor)
-            self.memory_of(tensor).write(tensor)
-            self.memory_of(tensor).varies = True
+            self.use_of(tensor).write(tensor)
+            self.use_of(tensor).varies = True
         inputs = self.views(list(tensors_of(x)))
         with listening(self):
             outputs = [tensor.contiguous() for tensor in tensors_of(feeding.output(model.forward, x))]
@@ -195,7 +195,7 @@ class Recorder(_Listener):
         if self.refusal:  # the layer caught it
             raise self.refusal
 
-        waiting = {memory.buffer: memory.settle(self.constants) for memory in self.memories.values()}
+        waiting = {use.buffer: use.initialize(self.constants) for use in self.storage_uses.values()}
         steps: list[Step] = []
         for step in self.steps:
             steps += [first for view in step.operands for first in waiting.pop(view.buffer, [])]

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from bigdl_lite._core import Tensor, _Runner
 from bigdl_lite._engine.tables import tensors_of
-from bigdl_lite._plan.samples import Samples
-from bigdl_lite._plan.trace import Trace, View
+from bigdl_lite._plan.trace import BufferView, Trace
+from bigdl_lite._plan.trial_inputs import TrialInputs
 from bigdl_lite._plan.workspace import lay_out
 
 TRIAL_ROWS = 3
@@ -52,7 +52,9 @@ def _with_row_dimension(single: Trace, several: Trace) -> Trace:
     outputs = list(single.outputs)
     for index, (view, model) in enumerate(zip(single.outputs, several.outputs, strict=False)):
         if view.size == math.prod(model.shape[1:]):
-            outputs[index] = View.contiguous(view.buffer, view.dtype, (1, *model.shape[1:]), view.offset)
+            outputs[index] = BufferView.contiguous(
+                view.buffer, view.dtype, (1, *model.shape[1:]), view.offset
+            )
     return replace(single, outputs=outputs)
 
 
@@ -72,7 +74,7 @@ def unlike_the_trial(traces: dict[int, Trace]) -> list[int]:
     return [rows for rows in traces if rows > 1 and not is_alike(rows)]
 
 
-def keeps_rows_apart(runner: _Runner, samples: Samples, rows: int, signed: bool = True) -> bool:
+def keeps_rows_apart(runner: _Runner, samples: TrialInputs, rows: int, signed: bool = True) -> bool:
     def run(inputs: list[Tensor]) -> list[NDArray[Any]]:
         return [output.numpy() for output in runner.run(inputs)]
 

@@ -29,8 +29,10 @@ class Constants(dict[object, Constant]):
     def of_bytes(self, contents: bytes) -> Constant:
         return self.setdefault(contents, Constant(len(contents), lambda: np.frombuffer(contents, np.uint8)))
 
-    def view_of(self, array: NDArray[Any]) -> View:
-        return View.contiguous(Buffer(array.nbytes, self.of_bytes(array.tobytes())), array.dtype, array.shape)
+    def view_of(self, array: NDArray[Any]) -> BufferView:
+        return BufferView.contiguous(
+            Buffer(array.nbytes, self.of_bytes(array.tobytes())), array.dtype, array.shape
+        )
 
 
 @dataclass(eq=False)
@@ -42,7 +44,7 @@ class Buffer:
     skipped: int = 0  # bytes at the start that nothing reads, and that the constant lacks
 
 
-class View(NamedTuple):
+class BufferView(NamedTuple):
     buffer: Buffer
     offset: int  # in elements, as the strides are
     dtype: np.dtype[Any]
@@ -52,7 +54,7 @@ class View(NamedTuple):
     @classmethod
     def contiguous(
         cls, buffer: Buffer, dtype: np.dtype[Any], shape: tuple[int, ...], offset: int = 0
-    ) -> View:
+    ) -> BufferView:
         return cls(buffer, offset, dtype, shape, tuple(math.prod(shape[d + 1 :]) for d in range(len(shape))))
 
     @property
@@ -64,7 +66,7 @@ class View(NamedTuple):
         return all(size == 1 or a == b for size, a, b in zip(self.shape, self.strides, strides, strict=True))
 
     def is_contiguous(self) -> bool:
-        return self.has_strides(View.contiguous(self.buffer, self.dtype, self.shape).strides)
+        return self.has_strides(BufferView.contiguous(self.buffer, self.dtype, self.shape).strides)
 
     def fills_buffer(self) -> bool:
         """For a view that doesn't overlap itself."""
@@ -92,18 +94,18 @@ class View(NamedTuple):
 
 class Step(NamedTuple):
     op: str
-    outputs: list[View]
-    inputs: list[View]
+    outputs: list[BufferView]
+    inputs: list[BufferView]
     scalars: list[float]
     draws: bool = False
     layer: str = ""
 
     @property
-    def operands(self) -> list[View]:
+    def operands(self) -> list[BufferView]:
         return self.outputs + self.inputs
 
     @property
-    def sources(self) -> list[View]:
+    def sources(self) -> list[BufferView]:
         """All that it reads."""
         return self.operands if reads_output(self.op, self.scalars) else self.inputs
 
@@ -114,11 +116,11 @@ def reads_output(op: str, scalars: list[float]) -> bool:
 
 @dataclass
 class Trace:
-    inputs: list[View]
-    outputs: list[View]  # contiguous
+    inputs: list[BufferView]
+    outputs: list[BufferView]  # contiguous
     steps: list[Step]
 
-    def uses(self) -> Iterator[tuple[int, View]]:
+    def uses(self) -> Iterator[tuple[int, BufferView]]:
         """Each view, with its step's index. The inputs come before every step, and the outputs after."""
         for time, views in enumerate(
             [self.inputs, *(step.operands for step in self.steps), self.outputs], -1
@@ -145,8 +147,8 @@ class Trace:
             for _, view in self.uses()
         ]
 
-    def with_views(self, change: Callable[[View], View]) -> Trace:
-        def changed(views: list[View]) -> list[View]:
+    def with_views(self, change: Callable[[BufferView], BufferView]) -> Trace:
+        def changed(views: list[BufferView]) -> list[BufferView]:
             return list(map(change, views))
 
         steps = [

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bigdl_lite._plan.trace import Buffer, Step, Trace, View
+from bigdl_lite._plan.trace import Buffer, BufferView, Step, Trace
 
 # Folding rounds a shift apart from what it cancels, so the error grows with its size beside the result's.
 LARGEST_FOLDED = 64
@@ -21,13 +21,13 @@ def subtract_means_first(trace: Trace) -> Trace:
             steps.append(step)
             continue
         [y], (x, mean, factor, bias) = step.outputs, step.inputs
-        centered = View.contiguous(Buffer(y.size * y.dtype.itemsize), y.dtype, y.shape)
+        centered = BufferView.contiguous(Buffer(y.size * y.dtype.itemsize), y.dtype, y.shape)
         steps.append(step._replace(op="sub", outputs=[centered], inputs=[x, mean]))
         steps.append(step._replace(op="scale_shift", inputs=[centered, factor, bias]))
     return replace(trace, steps=steps)
 
 
-def _is_near_zero(mean: View, factors: Step | None) -> bool:
+def _is_near_zero(mean: BufferView, factors: Step | None) -> bool:
     """Whether each channel's mean is known to be within a few deviations of 0."""
     if not (factors and mean.is_known() and factors.inputs[0].is_known()):
         return False

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bigdl_lite._core import Op, _is_forward_op, from_numpy
-from bigdl_lite._plan.trace import Buffer, Constants, Step, Trace, View
+from bigdl_lite._plan.trace import Buffer, BufferView, Constants, Step, Trace
 
 _SMALL_BYTES = 1 << 16  # a larger result is stored only if it is no larger than what it is made from
 
@@ -15,7 +15,7 @@ def fold_constants(trace: Trace, constants: Constants) -> Trace:
     folded: dict[Buffer, Buffer] = {}
     done: set[int] = set()
 
-    def known(view: View) -> View:
+    def known(view: BufferView) -> BufferView:
         return view._replace(buffer=folded.get(view.buffer, view.buffer))
 
     for time, step in enumerate(trace.steps):
@@ -40,7 +40,7 @@ def fold_constants(trace: Trace, constants: Constants) -> Trace:
 def _can_run(steps: list[Step], targets: set[Buffer]) -> bool:
     sources = [view for step in steps for view in step.operands if view.buffer not in targets]
     are_plain = all(_is_forward_op(step.op) and not step.draws for step in steps)
-    if not are_plain or not all(map(View.is_known, sources)):
+    if not are_plain or not all(map(BufferView.is_known, sources)):
         return False
     given = sum(buffer.nbytes for buffer in {view.buffer for view in sources})
     return all(target.nbytes <= max(given, _SMALL_BYTES) for target in targets)

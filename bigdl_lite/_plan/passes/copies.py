@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bigdl_lite._plan.passes.layouts import takes_any_strides
-from bigdl_lite._plan.trace import Buffer, Step, Trace, View
+from bigdl_lite._plan.trace import Buffer, BufferView, Step, Trace
 
 
 def _is_copy(step: Step) -> bool:
@@ -19,9 +19,9 @@ def _is_copy(step: Step) -> bool:
 def drop_copies(trace: Trace) -> Trace:
     """Those of a contiguous tensor that neither it nor its copy ever changes after."""
     writes, _ = trace.accesses()
-    sources: dict[Buffer, View] = {}
+    sources: dict[Buffer, BufferView] = {}
 
-    def original(view: View) -> View:
+    def original(view: BufferView) -> BufferView:
         source = sources.get(view.buffer)
         return view._replace(buffer=source.buffer, offset=source.offset + view.offset) if source else view
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite._plan.passes.product import Product
-from bigdl_lite._plan.trace import Constants, Step, Trace, View
+from bigdl_lite._plan.trace import BufferView, Constants, Step, Trace
 
 
 def fuse_products(trace: Trace, constants: Constants) -> Trace:
@@ -45,9 +45,9 @@ def _absorb(product: Product, step: Step) -> bool:
     if not product.addend and (terms := _channel_terms(step, result, others, y)):
         if not product.scale_and_shift(*terms):
             return False
-    elif step.op == "relu" and product.can_finish():
+    elif step.op == "relu" and product.has_epilogue():
         product.rectifies = True
-    elif step.op == "add" and product.can_finish() and not product.addend and _is_like(others[0], output):
+    elif step.op == "add" and product.has_epilogue() and not product.addend and _is_like(others[0], output):
         product.addend = y._replace(buffer=others[0].buffer, offset=others[0].offset + y.offset)
     else:
         return False
@@ -56,15 +56,17 @@ def _absorb(product: Product, step: Step) -> bool:
     return True
 
 
-def _is_like(view: View, output: View) -> bool:
+def _is_like(view: BufferView, output: BufferView) -> bool:
     return view.shape == output.shape and view.is_contiguous()
 
 
-def _channel_terms(step: Step, result: View, others: list[View], y: View) -> tuple[Any, Any] | None:
+def _channel_terms(
+    step: Step, result: BufferView, others: list[BufferView], y: BufferView
+) -> tuple[Any, Any] | None:
     """The step as result * scale + shift, with a number for each channel or one for all."""
     if step.op == "add_bias" and result.shape == (y.shape[0], y.shape[1]):
         others = [
-            View.contiguous(view.buffer, view.dtype, (view.size,), view.offset)
+            BufferView.contiguous(view.buffer, view.dtype, (view.size,), view.offset)
             if view.is_contiguous()
             else view
             for view in others
@@ -90,7 +92,7 @@ def _channel_terms(step: Step, result: View, others: list[View], y: View) -> tup
     return scale, shift
 
 
-def _by_channel(view: View, result: View, y: View) -> NDArray[np.float64] | None:
+def _by_channel(view: BufferView, result: BufferView, y: BufferView) -> NDArray[np.float64] | None:
     """A constant's values, if it broadcasts to the result along all but the product's channels."""
     if not view.buffer.constant or len(view.shape) > len(result.shape):
         return None

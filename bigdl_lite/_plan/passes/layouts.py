@@ -1,7 +1,7 @@
 """Keeps images channels-last from one convolution to the next. Ops take any strides, so only those change."""
 
 from bigdl_lite._core import Op
-from bigdl_lite._plan.trace import Buffer, Step, Trace, View
+from bigdl_lite._plan.trace import Buffer, BufferView, Step, Trace
 
 FUSED = {"convolve_panels", "convolve_channels"}
 _OF_IMAGES = {"max_pool", "average_pool", "neighbour_sums"}
@@ -11,7 +11,7 @@ def takes_any_strides(step: Step) -> bool:
     return step.op in _OF_IMAGES or Op(step.op).is_elementwise
 
 
-def _planes_of_buffer(view: View) -> int:
+def _planes_of_buffer(view: BufferView) -> int:
     """How many planes its buffer has, if it is some of a contiguous image's. Otherwise 0."""
     if len(view.shape) != 4 or view.size == 0:
         return 0
@@ -36,7 +36,7 @@ def put_channels_last(trace: Trace) -> Trace:
         if step.op in FUSED or any(view.buffer in last for view in step.inputs):
             last.update(view.buffer for view in step.outputs if view.buffer in images)
 
-    def restrided(view: View) -> View:
+    def restrided(view: BufferView) -> BufferView:
         if view.buffer not in last:
             return view
         _, planes, height, width = images[view.buffer]

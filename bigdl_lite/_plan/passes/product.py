@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite._plan.passes.centering import LARGEST_FOLDED
-from bigdl_lite._plan.trace import Buffer, Constant, Constants, Step, View
+from bigdl_lite._plan.trace import Buffer, BufferView, Constant, Constants, Step
 
 _PANEL_BYTES = 64  # see csrc/kernels/gemm/panels.h
 _FEWEST_FILTERS = 13  # with fewer, vectors along the pixels are quicker
 _POINTWISE = [1.0, 1.0, 0.0, 0.0] * 2
 
 
-def _expanded(view: View, before: int, after: int = 0) -> View:
+def _expanded(view: BufferView, before: int, after: int = 0) -> BufferView:
     """With further dimensions of size 1."""
     return view._replace(
         shape=(*[1] * before, *view.shape, *[1] * after), strides=(*[0] * before, *view.strides, *[1] * after)
@@ -28,13 +28,13 @@ def _expanded(view: View, before: int, after: int = 0) -> View:
 @dataclass
 class Product:
     original: Step
-    y: View  # (N, C, H, W), as x and the addend are
-    x: View
-    weight: View  # (groups, filters, planes, kernel height, kernel width)
+    y: BufferView  # (N, C, H, W), as x and the addend are
+    x: BufferView
+    weight: BufferView  # (groups, filters, planes, kernel height, kernel width)
     scale: NDArray[np.float64]
     bias: NDArray[np.float64]
     layers: list[str]
-    addend: View | None = None
+    addend: BufferView | None = None
     rectifies: bool = False
 
     @staticmethod
@@ -50,7 +50,7 @@ class Product:
         start = bias.values().astype(np.float64) if bias.size else np.zeros(y.shape[1])
         return Product(step, y, x, weight, np.ones(y.shape[1]), start, [step.layer])
 
-    def sources(self) -> list[View]:
+    def sources(self) -> list[BufferView]:
         return [self.x, self.addend] if self.addend else [self.x]
 
     def scale_and_shift(self, scale: Any, shift: Any) -> bool:
@@ -68,7 +68,7 @@ class Product:
     def _is_depthwise(self) -> bool:
         return self.weight.shape[1:3] == (1, 1) and self.weight.shape[0] > 1
 
-    def can_finish(self) -> bool:
+    def has_epilogue(self) -> bool:
         """Whether its op takes an addend and a ReLU."""
         return self._is_depthwise() or self.weight.shape[1] >= _FEWEST_FILTERS
 
@@ -76,7 +76,7 @@ class Product:
         dtype, (groups, filters, planes, height, width) = self.y.dtype, self.weight.shape
         bias = constants.view_of(self.bias.astype(dtype))
         step = self.original._replace(layer=" + ".join(self.layers))
-        if not self.can_finish():
+        if not self.has_epilogue():
             y = step.outputs[0]._replace(buffer=self.y.buffer)
             weight = self._stored(constants, step.inputs[1].shape, lambda scaled: scaled)
             return step._replace(outputs=[y], inputs=[step.inputs[0], weight, bias])
@@ -89,16 +89,18 @@ class Product:
             op, line = "convolve_panels", _PANEL_BYTES // dtype.itemsize
             shape = groups, -(-filters // line), height, width, planes, line
             weight = self._stored(constants, shape, lambda scaled: _panels(scaled, line))
-        addend = self.addend or View.contiguous(Buffer(0), dtype, (0,))
+        addend = self.addend or BufferView.contiguous(Buffer(0), dtype, (0,))
         scalars = [*(step.scalars or _POINTWISE), float(self.rectifies), 1.0]
         return step._replace(op=op, outputs=[self.y], inputs=[self.x, weight, bias, addend], scalars=scalars)
 
-    def _stored(self, constants: Constants, shape: tuple[int, ...], arrange: Callable[[Any], Any]) -> View:
+    def _stored(
+        self, constants: Constants, shape: tuple[int, ...], arrange: Callable[[Any], Any]
+    ) -> BufferView:
         weight, scale = self.weight, self.scale.astype(self.y.dtype).reshape(*self.weight.shape[:2], 1, 1, 1)
         nbytes = math.prod(shape) * weight.dtype.itemsize
         made = Constant(nbytes, lambda: np.ascontiguousarray(arrange(weight.values() * scale)))
         constant = constants.setdefault((weight.buffer.constant, *weight[1:], scale.tobytes()), made)
-        return View.contiguous(Buffer(nbytes, constant), weight.dtype, shape)
+        return BufferView.contiguous(Buffer(nbytes, constant), weight.dtype, shape)
 
 
 def _panels(weight: NDArray[Any], line: int) -> NDArray[Any]:

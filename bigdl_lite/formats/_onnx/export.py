@@ -12,62 +12,62 @@ from bigdl_lite._engine.batch import MixesSamples
 from bigdl_lite._engine.sparse import is_sparse
 from bigdl_lite._engine.tables import Activity, is_table, map_tensors, tensors_of
 from bigdl_lite._paths import local_path
-from bigdl_lite._plan import ports
+from bigdl_lite._plan import signature
 from bigdl_lite._plan.build import Names, prepared
 from bigdl_lite._plan.feeding import Feeding
 from bigdl_lite._plan.passes.centering import subtract_means_first
 from bigdl_lite._plan.passes.constants import fold_constants
-from bigdl_lite._plan.predictor import Port
+from bigdl_lite._plan.predictor import TensorSpec
 from bigdl_lite._plan.record import forward, record, record_example, require_repeatable
 from bigdl_lite._plan.rows import is_close
-from bigdl_lite._plan.samples import Samples
 from bigdl_lite._plan.trace import Constants, Trace
+from bigdl_lite._plan.trial_inputs import TrialInputs
 from bigdl_lite.formats._atomic import replaceable
 from bigdl_lite.formats._onnx import file, rows
-from bigdl_lite.formats._onnx.record import Recorder, watch_whole_layers
+from bigdl_lite.formats._onnx.record import OnnxRecorder, watch_whole_layers
 from bigdl_lite.formats._onnx.translate import translate
 from bigdl_lite.formats._onnx.values import Value
 from bigdl_lite.nn.module import Module
 
 
 class Exported(NamedTuple):
-    inputs: tuple[Port, ...]
-    outputs: tuple[Port, ...]
+    inputs: tuple[TensorSpec, ...]
+    outputs: tuple[TensorSpec, ...]
     why_fixed: str
 
 
 def export(model: Module, example_input: Any, path: str, input_names: Names, output_names: Names) -> Exported:
     replaceable(path := local_path(path))
     constants, why_fixed = Constants(), ""
-    with prepared(model, _with_small_integers(example_input), "export_onnx") as (twin, example):
-        watch_whole_layers(twin)
-        recorded, feeding = record_example(twin, example, constants, Recorder)
+    with prepared(model, _with_small_integers(example_input), "export_onnx") as (replica, example):
+        watch_whole_layers(replica)
+        recorded, feeding = record_example(replica, example, constants, OnnxRecorder)
         names = (
-            ports.names(twin, "input", sum(view.size > 0 for view in recorded.inputs), input_names),
-            ports.names(twin, "output", len(recorded.outputs), output_names),
+            signature.names(replica, "input", sum(view.size > 0 for view in recorded.inputs), input_names),
+            signature.names(replica, "output", len(recorded.outputs), output_names),
         )
         if shared := set(names[0]) & set(names[1]):
             raise ValueError(
                 f"in ONNX, {shared.pop()!r} can't name both an input and an output: give other names"
             )
-        samples = Samples(example)
-        if not _engine.is_ours(twin):
-            samples.suit(functools.partial(forward, twin, seed=0, feeding=feeding), 0)
-            require_repeatable(twin, samples.draw(), samples.draw(), feeding, Recorder)
+        samples = TrialInputs(example)
+        if not _engine.is_ours(replica):
+            samples.suit(functools.partial(forward, replica, seed=0, feeding=feeding), 0)
+            require_repeatable(replica, samples.draw(), samples.draw(), feeding, OnnxRecorder)
         dtypes = list(_input_types(example_input, example))
 
         def translated(trace: Trace) -> tuple[list[Value], list[Value]]:
             return translate(fold_constants(subtract_means_first(trace), constants), dtypes)
 
         try:
-            values = translated(_for_any_rows(twin, samples, recorded, constants, feeding))
+            values = translated(_for_any_rows(replica, samples, recorded, constants, feeding))
         except Exception as error:  # the model takes the example, so whatever it raises is about the rows
-            fixed = record(twin, example, constants, Recorder)
+            fixed = record(replica, example, constants, OnnxRecorder)
             values, why_fixed = translated(fixed), f"with other numbers of rows, {error}"
     inputs, outputs = (dict(zip(*pair, strict=True)) for pair in zip(names, values, strict=True))
     file.write(path, _engine.label(model), inputs, outputs)
     return Exported(
-        tuple(starmap(file.port, inputs.items())), tuple(starmap(file.port, outputs.items())), why_fixed
+        tuple(starmap(file.spec_of, inputs.items())), tuple(starmap(file.spec_of, outputs.items())), why_fixed
     )
 
 
@@ -94,11 +94,11 @@ def _input_types(given: Any, example: Activity) -> Iterator[np.dtype[Any]]:
 
 
 def _for_any_rows(
-    model: Module, samples: Samples, example: Trace, constants: Constants, feeding: Feeding
+    model: Module, samples: TrialInputs, example: Trace, constants: Constants, feeding: Feeding
 ) -> Trace:
     count = example.inputs[0].shape[0]
     trace_for = rows.fit(
-        [record(model, samples.zeros(each), constants, Recorder, feeding) for each in rows.TRIED]
+        [record(model, samples.zeros(each), constants, OnnxRecorder, feeding) for each in rows.TRIED]
     )
     if not rows.are_alike(trace_for(count), example) and not (
         count == 1 and _is_a_batch_of_one(model, samples, feeding)
@@ -116,7 +116,7 @@ def _has_a_row_each(shape: tuple[int, ...]) -> bool:
     return shape[:1] == (rows.ROWS,) and rows.ROWS not in shape[1:]
 
 
-def _is_a_batch_of_one(model: Module, samples: Samples, feeding: Feeding) -> bool:
+def _is_a_batch_of_one(model: Module, samples: TrialInputs, feeding: Feeding) -> bool:
     """Layers such as Squeeze and View treat one row in another way, which mostly gives the same numbers."""
     run = functools.partial(forward, model, seed=None, feeding=feeding)
     samples.suit(run, 1)

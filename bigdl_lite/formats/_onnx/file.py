@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import bigdl_lite
-from bigdl_lite._plan.predictor import Port
+from bigdl_lite._plan.predictor import TensorSpec
 from bigdl_lite.formats._atomic import atomic_write
 from bigdl_lite.formats._onnx.rows import ROWS, split
 from bigdl_lite.formats._onnx.values import ROW_COUNT, Value
@@ -29,16 +29,17 @@ _SMALL_BYTES = 1024  # shapes stay in the file, where shape inference looks for 
 _ALIGNMENT = 1 << 16  # lets a runtime map the weights on any system
 
 
-def port(name: str, value: Value) -> Port:
+def spec_of(name: str, value: Value) -> TensorSpec:
     """None stands for any size that isn't fixed."""
-    return Port(
+    return TensorSpec(
         name, value.dtype, tuple(None if value.is_open_ended or split(n)[0] else n for n in value.shape)
     )
 
 
 def _declaration(name: str, value: Value) -> Any:
     shape = [
-        "batch" if n == ROWS else fixed for n, fixed in zip(value.shape, port(name, value).shape, strict=True)
+        "batch" if n == ROWS else fixed
+        for n, fixed in zip(value.shape, spec_of(name, value).shape, strict=True)
     ]
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(value.dtype), shape)
 
@@ -112,7 +113,7 @@ def _nodes(inputs: dict[str, Value], outputs: dict[str, Value]) -> tuple[list[An
     names |= {value: name for name, value in inputs.items()}
     nodes: list[Any] = []
     arrays: dict[str, NDArray[Any]] = {}
-    twins: dict[object, str] = {}
+    names_by_contents: dict[object, str] = {}
     serials = itertools.count()
 
     def new_name(stem: str) -> str:
@@ -122,7 +123,9 @@ def _nodes(inputs: dict[str, Value], outputs: dict[str, Value]) -> tuple[list[An
         if value.array is not None:
             array = np.asarray(value.array, order="C")
             contents = array.dtype, array.shape, hashlib.sha256(array.data).digest()
-            names[value] = twins[contents] = twins.get(contents) or new_name("constant")
+            names[value] = names_by_contents[contents] = names_by_contents.get(contents) or new_name(
+                "constant"
+            )
             arrays.setdefault(names[value], array)
         elif value.op:
             operands = [names[each] if each else "" for each in value.inputs]

@@ -9,29 +9,29 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bigdl_lite._plan.trace import Buffer, View
+from bigdl_lite._plan.trace import Buffer, BufferView
 from bigdl_lite.formats._onnx.values import Run, Value, constant, filled, integers, node
 
 Box = Sequence[Run]
 
 
 class _Piece(NamedTuple):
-    view: View
+    view: BufferView
     value: Value
 
 
 class Memory:
     def __init__(self) -> None:
         self._pieces: dict[Buffer, list[_Piece]] = {}  # in the order of writing
-        self._read: dict[Buffer, dict[View, Value]] = {}
+        self._read: dict[Buffer, dict[BufferView, Value]] = {}
 
-    def write(self, view: View, value: Value) -> None:
+    def write(self, view: BufferView, value: Value) -> None:
         piece, earlier = _Piece(view, value), self._pieces.get(view.buffer, [])
         kept = [each for each in earlier if each.view != view]
         self._pieces[view.buffer] = [_flattened(piece)] if view.fills_buffer() else [*kept, piece]
         self._read[view.buffer] = {view: value}
 
-    def read(self, view: View) -> Value:
+    def read(self, view: BufferView) -> Value:
         if not view.size:
             return filled(0, view.shape, view.dtype)
         known = self._read.setdefault(view.buffer, {})
@@ -43,7 +43,7 @@ class Memory:
             known[view] = self._elements(view._replace(shape=sizes)).expand(*view.shape)
         return known[view]
 
-    def _elements(self, view: View) -> Value:
+    def _elements(self, view: BufferView) -> Value:
         if view.is_known():
             return constant(view.values())
         pieces, (low, high) = self._pieces.get(view.buffer, []), _span(view)
@@ -53,12 +53,12 @@ class Memory:
                 return _selected(_flattened(piece).value, view._replace(offset=view.offset - first))
             if first < high and low < end:
                 break
-        whole = View.contiguous(view.buffer, view.dtype, (view.buffer.nbytes // view.dtype.itemsize,))
+        whole = BufferView.contiguous(view.buffer, view.dtype, (view.buffer.nbytes // view.dtype.itemsize,))
         self._pieces[view.buffer] = [_Piece(whole, _assembled(whole, pieces))]
         return self._elements(view)
 
 
-def _span(view: View) -> tuple[int, int]:
+def _span(view: BufferView) -> tuple[int, int]:
     reaches = [(size - 1) * stride for size, stride in zip(view.shape, view.strides, strict=True)]
     return (
         view.offset + sum(reach for reach in reaches if reach < 0),
@@ -66,7 +66,7 @@ def _span(view: View) -> tuple[int, int]:
     )
 
 
-def _memory_order(view: View) -> list[int]:
+def _memory_order(view: BufferView) -> list[int]:
     return sorted(range(len(view.shape)), key=lambda axis: -abs(view.strides[axis]))
 
 
@@ -79,20 +79,20 @@ def _flattened(piece: _Piece) -> _Piece:
             for n, stride in zip(view.shape, view.strides, strict=True)
         ]
     )
-    flat = View.contiguous(view.buffer, view.dtype, (view.size,), _span(view)[0])
+    flat = BufferView.contiguous(view.buffer, view.dtype, (view.size,), _span(view)[0])
     return _Piece(flat, value.transpose(*_memory_order(view)).reshape(view.size))
 
 
 class _Grid:
     """A shape for `length` elements, with an axis for each of these views' strides as far as they divide."""
 
-    def __init__(self, length: int, views: list[View]) -> None:
+    def __init__(self, length: int, views: list[BufferView]) -> None:
         strides = {abs(stride) for view in views for size, stride in _axes(view)}
         edges = itertools.accumulate([length, *sorted(strides, reverse=True), 1], math.gcd)
         self.strides = list(dict.fromkeys(edges))[1:]
         self.shape = [outer // inner for outer, inner in itertools.pairwise([length, *self.strides])]
 
-    def box(self, view: View) -> Box | None:
+    def box(self, view: BufferView) -> Box | None:
         """Its elements, in the order of its strides."""
         starts = [view.offset // stride % size for stride, size in zip(self.strides, self.shape, strict=True)]
         box = [Run(start, 1) for start in starts]
@@ -109,11 +109,11 @@ class _Grid:
         return box if all(0 <= end < size for end, size in zip(ends, self.shape, strict=True)) else None
 
 
-def _axes(view: View) -> list[tuple[int, int]]:
+def _axes(view: BufferView) -> list[tuple[int, int]]:
     return [(size, stride) for size, stride in zip(view.shape, view.strides, strict=True) if size > 1]
 
 
-def _positions(view: View) -> Value:
+def _positions(view: BufferView) -> Value:
     """Of its elements in the buffer."""
 
     def number(value: int) -> Value:
@@ -126,7 +126,7 @@ def _positions(view: View) -> Value:
     return positions.reshape(*view.shape)
 
 
-def _selected(flat: Value, view: View) -> Value:
+def _selected(flat: Value, view: BufferView) -> Value:
     grid, order = _Grid(flat.size, [view]), _memory_order(view)
     if (box := grid.box(view)) is None:
         return node("Gather", flat, _positions(view), shape=view.shape)
@@ -134,7 +134,7 @@ def _selected(flat: Value, view: View) -> Value:
     return elements.transpose(*map(order.index, range(len(order))))
 
 
-def _assembled(whole: View, pieces: list[_Piece]) -> Value:
+def _assembled(whole: BufferView, pieces: list[_Piece]) -> Value:
     """What nothing has written is 0."""
     flat = filled(0, whole.shape, whole.dtype)
     grid = _Grid(whole.size, [piece.view for piece in pieces])

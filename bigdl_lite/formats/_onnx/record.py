@@ -8,8 +8,8 @@ from typing import Any
 from bigdl_lite import _engine, nn
 from bigdl_lite._core import Generator, Tensor
 from bigdl_lite._engine.tables import Activity, tensors_of, unpack_table
-from bigdl_lite._plan import record as plain
 from bigdl_lite._plan.feeding import Feeding
+from bigdl_lite._plan.record import Recorder
 from bigdl_lite._plan.trace import Trace
 from bigdl_lite.formats._onnx import recurrent
 from bigdl_lite.formats._onnx.translate import has_rule
@@ -18,7 +18,7 @@ from bigdl_lite.nn.convolution.volumetric import windows_of
 
 Call = tuple[str, list[Tensor], list[float]]  # a rule's name, inputs and scalars
 
-_recorder: ContextVar["Recorder | None"] = ContextVar("recorder", default=None)
+_recorder: ContextVar["OnnxRecorder | None"] = ContextVar("recorder", default=None)
 
 
 def _bias(layer: Any) -> Tensor:
@@ -69,10 +69,10 @@ _OPEN_ENDED: dict[Any, Callable[..., Call]] = {
 }
 
 
-def watch_whole_layers(stand_in: nn.Module) -> None:
+def watch_whole_layers(replica: nn.Module) -> None:
     """By giving them subclasses, which replicas inherit. A made-up shape must reach no other layer."""
-    feeders = set(_feeders(stand_in) if _engine.is_ours(stand_in) else _engine.walk(stand_in))
-    for layer in _engine.walk(stand_in):
+    feeders = set(_feeders(replica) if _engine.is_ours(replica) else _engine.walk(replica))
+    for layer in _engine.walk(replica):
         kind: type = type(layer)
         for method in _WHOLE if layer in feeders else _WHOLE | _OPEN_ENDED:
             if getattr(kind, method.__name__) is method:
@@ -104,7 +104,7 @@ def _watched(kind: Any, method: Any) -> Any:
     return type(kind.__name__, (kind,), {method.__name__: watched, "__module__": kind.__module__})
 
 
-class Recorder(plain.Recorder):
+class OnnxRecorder(Recorder):
     copies_weights = True  # the file is written after the last check that they haven't changed
 
     def require_supported(self, name: str, generator: Generator | None) -> None:

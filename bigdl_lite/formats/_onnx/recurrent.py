@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bigdl_lite import nn
 from bigdl_lite._core import Tensor, from_numpy
 from bigdl_lite._engine.tables import tensors_of
-from bigdl_lite._plan.trace import View
+from bigdl_lite._plan.trace import BufferView
 from bigdl_lite.formats._onnx.rules import rule
 from bigdl_lite.formats._onnx.values import Value, constant, node
 from bigdl_lite.nn.recurrent.containers import hidden_state_of
@@ -67,7 +67,7 @@ def as_call(layer: Any, x: Tensor) -> tuple[str, list[Tensor], list[float]] | No
 
 @rule
 def recurrent(
-    out: View, x: Value, w: Value, r: Value, b: Value | None, peepholes: Value | None, *rest: Any
+    out: BufferView, x: Value, w: Value, r: Value, b: Value | None, peepholes: Value | None, *rest: Any
 ) -> Value:
     *state, inner, outer = rest
     rows, steps, size = out.shape
@@ -84,7 +84,9 @@ def recurrent(
 
 
 @rule
-def recur(out: View, sums: Value, weight: Value, h: Value, c: Value | None, _: None, *scalars: float) -> Any:
+def recur(
+    out: BufferView, sums: Value, weight: Value, h: Value, c: Value | None, _: None, *scalars: float
+) -> Any:
     """For a layer that isn't watched, such as one in a closure. W only puts the input's shares in order."""
     count, outer, inner = map(int, scalars)
     rows = np.arange(weight.shape[0]).reshape(count, -1)[_PLACES[count]].reshape(1, -1)

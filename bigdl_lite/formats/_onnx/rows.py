@@ -7,7 +7,7 @@ the translation computes with plain integers, and only `split` needs to know tha
 from collections.abc import Callable
 from dataclasses import replace
 
-from bigdl_lite._plan.trace import Buffer, Trace, View
+from bigdl_lite._plan.trace import Buffer, BufferView, Trace
 
 ROWS = 2**127 - 1  # a prime, so that it has no divisor in common with a true size
 LARGEST = 2**62
@@ -38,11 +38,11 @@ def fit(traces: list[Trace]) -> Callable[[int], Trace]:
         def number(a: int, b: int) -> int:
             return a + (b - a) // (TRIED[1] - TRIED[0]) * (rows - TRIED[0])
 
-        def view(a: View) -> View:
+        def view(a: BufferView) -> BufferView:
             b = partners[a]
             buffer = replace(a.buffer, nbytes=number(a.buffer.nbytes, b.buffer.nbytes))
             shape, strides = tuple(map(number, a.shape, b.shape)), tuple(map(number, a.strides, b.strides))
-            return View(
+            return BufferView(
                 buffers.setdefault(a.buffer, buffer), number(a.offset, b.offset), a.dtype, shape, strides
             )
 

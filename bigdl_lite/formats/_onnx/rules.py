@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bigdl_lite._plan.trace import View
+from bigdl_lite._plan.trace import BufferView
 from bigdl_lite.formats._onnx import shifts
 from bigdl_lite.formats._onnx.integers import as_index, first_inexact, within_precision
 from bigdl_lite.formats._onnx.values import Run, Value, constant, filled, node, where
@@ -24,12 +24,12 @@ def rule(function: Rule) -> Rule:
 
 
 @rule
-def fill(out: View, number: float) -> Value:
+def fill(out: BufferView, number: float) -> Value:
     return filled(number, out.shape, out.dtype)
 
 
 @rule
-def add_bias(out: View, x: Value, bias: Value) -> Value:
+def add_bias(out: BufferView, x: Value, bias: Value) -> Value:
     shape = next(shape for shape in ((), x.shape[1:], x.shape) if math.prod(shape) == bias.size)
     return shifts.add(x, bias.reshape(*shape))
 
@@ -38,39 +38,39 @@ def add_bias(out: View, x: Value, bias: Value) -> Value:
 
 
 @rule
-def linear(out: View, x: Value, weight: Value, bias: Value | None) -> Value:
+def linear(out: BufferView, x: Value, weight: Value, bias: Value | None) -> Value:
     return node("Gemm", x, weight, bias and bias.reshape(bias.size), shape=out.shape, transB=1)
 
 
 @rule
-def batch_product(out: View, a: Value, b: Value, alpha: float) -> Value:
+def batch_product(out: BufferView, a: Value, b: Value, alpha: float) -> Value:
     return node("MatMul", a, b, shape=out.shape) * alpha
 
 
 @rule
-def addmm(out: View, a: Value, b: Value) -> Value:
+def addmm(out: BufferView, a: Value, b: Value) -> Value:
     return node("Gemm", a, b, shape=out.shape)
 
 
 @rule
-def addmv(out: View, matrix: Value, vector: Value) -> Value:
+def addmv(out: BufferView, matrix: Value, vector: Value) -> Value:
     return node("MatMul", matrix, vector, shape=out.shape)
 
 
 @rule
-def addr(out: View, x: Value, y: Value) -> Value:
+def addr(out: BufferView, x: Value, y: Value) -> Value:
     return x.reshape(x.size, 1) * y
 
 
 @rule
-def sum_to(out: View, x: Value) -> Value:
+def sum_to(out: BufferView, x: Value) -> Value:
     shape = (1,) * (len(x.shape) - len(out.shape)) + out.shape
     axes = [axis for axis, size in enumerate(shape) if size != x.shape[axis]]
     return node("ReduceSum", x, axes, shape=shape) if axes else x
 
 
 @rule
-def sum_product_to(out: View, x: Value, y: Value) -> Value:
+def sum_product_to(out: BufferView, x: Value, y: Value) -> Value:
     return sum_to(out, x * (y.reshape(*x.shape) if y.size == x.size else y))  # type: ignore[no-any-return]
 
 
@@ -85,7 +85,7 @@ RULES |= {
 
 
 @rule
-def layer_norm(out: View, x: Value, axis: float) -> Value:
+def layer_norm(out: BufferView, x: Value, axis: float) -> Value:
     order = list(range(len(x.shape)))
     order[int(axis)], order[-1] = order[-1], int(axis)
     lines = x.transpose(*order)
@@ -114,7 +114,7 @@ def _slices(x: Value, axis: int, positions: Value, first: int) -> Value:
 
 
 @rule
-def take(out: View, x: Value, positions: Value, blends: float) -> Value:
+def take(out: BufferView, x: Value, positions: Value, blends: float) -> Value:
     if not blends:
         return _slices(x, 1, as_index(positions), 1)
     at: Any = positions.array
@@ -123,14 +123,16 @@ def take(out: View, x: Value, positions: Value, blends: float) -> Value:
 
 
 @rule
-def put(out: View, x: Value, positions: Value, blends: float) -> Value:
+def put(out: BufferView, x: Value, positions: Value, blends: float) -> Value:
     indices = _indices(positions, 1, out.shape[1]).reshape(positions.size, 1).expand(*x.shape)
     zeros = filled(0, out.shape, out.dtype)
     return node("ScatterElements", zeros, indices, x, shape=out.shape, axis=1, reduction="add")
 
 
 @rule
-def lookup(out: View, table: Value, indices: Value, zero_index: float, max_norm: float, p: float) -> Value:
+def lookup(
+    out: BufferView, table: Value, indices: Value, zero_index: float, max_norm: float, p: float
+) -> Value:
     indices = as_index(indices)
     is_zero = indices.equals(zero_index)
     rows = _slices(table, 0, indices if zero_index else where(is_zero, 1, indices), first=1)
@@ -142,7 +144,7 @@ def lookup(out: View, table: Value, indices: Value, zero_index: float, max_norm:
 
 
 @rule
-def mask_steps(out: View, values: Value, x: Value, masked: float) -> Value:
+def mask_steps(out: BufferView, values: Value, x: Value, masked: float) -> Value:
     steps = x.shape[:2]
     differs = node("Not", x.equals(masked)).cast(np.float32).reshape(*steps, x.size // math.prod(steps))
     is_masked = node("ReduceMax", differs, shape=(*steps, 1), axes=[2]) < 1
@@ -150,14 +152,14 @@ def mask_steps(out: View, values: Value, x: Value, masked: float) -> Value:
 
 
 @rule
-def sparse_product(out: View, table: Value, columns: Value, values: Value, first: float) -> Value:
+def sparse_product(out: BufferView, table: Value, columns: Value, values: Value, first: float) -> Value:
     rows = _slices(table, 0, where(values.equals(0), first, columns), int(first))
     count, entries = values.shape
     return node("MatMul", values.reshape(count, 1, entries), rows, shape=(count, 1, table.shape[1]))
 
 
 @rule
-def sparse_values_at(out: View, values: Value, columns: Value, wanted: Value) -> Value:
+def sparse_values_at(out: BufferView, values: Value, columns: Value, wanted: Value) -> Value:
     count, entries = values.shape
     columns = columns.cast(np.int64).reshape(count, 1, entries)
     matches = wanted.cast(np.int64).reshape(*wanted.shape, 1).equals(columns).cast(values.dtype)
@@ -165,7 +167,7 @@ def sparse_values_at(out: View, values: Value, columns: Value, wanted: Value) ->
 
 
 @rule
-def masked_take(out: View, x: Value, mask: Value) -> Value:
+def masked_take(out: BufferView, x: Value, mask: Value) -> Value:
     chosen = node("Compress", x, mask.reshape(mask.size).cast(bool), shape=out.shape)
     return replace(chosen, is_open_ended=True)
 
@@ -174,27 +176,27 @@ def masked_take(out: View, x: Value, mask: Value) -> Value:
 
 
 @rule
-def rand(out: View, low: float, high: float) -> Value:
+def rand(out: BufferView, low: float, high: float) -> Value:
     return node("RandomUniformLike", fill(out, 0), low=low, high=high)
 
 
 @rule
-def bernoulli(out: View, p: float) -> Value:
+def bernoulli(out: BufferView, p: float) -> Value:
     return rand(out, 0.0, 1.0) < p  # type: ignore[no-any-return]
 
 
 @rule
-def randn(out: View, mean: float, deviation: float) -> Value:
+def randn(out: BufferView, mean: float, deviation: float) -> Value:
     return normal_like(fill(out, 0), mean, deviation, truncates=False)
 
 
 @rule
-def truncated_normal(out: View, mean: float, deviation: float) -> Value:
+def truncated_normal(out: BufferView, mean: float, deviation: float) -> Value:
     return normal_like(fill(out, 0), mean, deviation, truncates=True)
 
 
 @rule
-def normal_in_shape(out: View, shape: Value, mean: float, deviation: float, truncates: float) -> Value:
+def normal_in_shape(out: BufferView, shape: Value, mean: float, deviation: float, truncates: float) -> Value:
     zeros = node("Expand", constant(0, out.dtype), shape.cast(np.int64), shape=out.shape)
     return replace(normal_like(zeros, mean, deviation, bool(truncates)), is_open_ended=True)
 
@@ -209,12 +211,12 @@ def normal_like(x: Value, mean: float, deviation: float, truncates: bool) -> Val
 
 
 @rule
-def gaussian_sampler(out: View, mean: Value, log_variance: Value) -> tuple[Value, Value]:
+def gaussian_sampler(out: BufferView, mean: Value, log_variance: Value) -> tuple[Value, Value]:
     noise = node("Exp", log_variance * 0.5) * node("RandomNormalLike", log_variance)
     return mean.reshape(*noise.shape) + noise, noise
 
 
 @rule
-def dropout(out: View, x: Value, kept: float, scale: float) -> tuple[Value, Value]:
+def dropout(out: BufferView, x: Value, kept: float, scale: float) -> tuple[Value, Value]:
     is_kept = bernoulli(out, kept)
     return where(is_kept, x.reshape(*out.shape) * scale, 0), is_kept.cast(out.dtype) * scale

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bigdl_lite._plan.trace import ACCUMULATING, Step, Trace, View
+from bigdl_lite._plan.trace import ACCUMULATING, BufferView, Step, Trace
 from bigdl_lite.formats._onnx import recurrent, windows  # noqa: F401  (they add rules)
 from bigdl_lite.formats._onnx.formulas import FORMULAS
 from bigdl_lite.formats._onnx.integers import converted
@@ -51,5 +51,5 @@ def _results(step: Step, memory: Memory) -> Value | tuple[Value, ...]:
     return RULES[step.op](out, *inputs, *step.scalars)  # type: ignore[no-any-return]
 
 
-def _fitted(value: Value, view: View) -> Value:
+def _fitted(value: Value, view: BufferView) -> Value:
     return value.reshape(*view.shape) if value.size == view.size else value.expand(*view.shape)

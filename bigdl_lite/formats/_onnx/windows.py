@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bigdl_lite._plan.trace import View
+from bigdl_lite._plan.trace import BufferView
 from bigdl_lite.formats._onnx import shifts
 from bigdl_lite.formats._onnx.rules import RULES, rule
 from bigdl_lite.formats._onnx.values import Shape, Value, constant, node
@@ -34,7 +34,7 @@ def _batched(shape: Shape, axes: int) -> Shape:
 
 
 def _slide(
-    op: str, out: View, windows: list[_Window], x: Value, *operands: Value | None, **attributes: Any
+    op: str, out: BufferView, windows: list[_Window], x: Value, *operands: Value | None, **attributes: Any
 ) -> Value:
     kernel, strides, before, after = zip(*windows, strict=True)
     x, shape = x.reshape(*_batched(x.shape, len(windows))), _batched(out.shape, len(windows))
@@ -49,7 +49,7 @@ def _filters(weight: Value, bias: Value | None) -> tuple[Value, Value | None]:
 
 
 @rule
-def conv(out: View, x: Value, weight: Value, bias: Value | None, *scalars: float) -> Value:
+def conv(out: BufferView, x: Value, weight: Value, bias: Value | None, *scalars: float) -> Value:
     """Unlike C's op, it takes any number of axes, and after their windows perhaps their dilations."""
     axes = len(weight.shape) - 3
     dilations = list(map(int, scalars[4 * axes :])) or [1] * axes
@@ -62,7 +62,7 @@ def conv(out: View, x: Value, weight: Value, bias: Value | None, *scalars: float
 
 
 @rule
-def conv_transposed(out: View, x: Value, weight: Value, bias: Value | None, *scalars: float) -> Value:
+def conv_transposed(out: BufferView, x: Value, weight: Value, bias: Value | None, *scalars: float) -> Value:
     windows = _windows(scalars, axes := len(weight.shape) - 3)
     overhangs = list(map(_Window.overhang, windows, x.shape[-axes:], out.shape[-axes:]))
     windows = [each._replace(after=max(over, 0)) for each, over in zip(windows, overhangs, strict=True)]
@@ -73,7 +73,7 @@ def conv_transposed(out: View, x: Value, weight: Value, bias: Value | None, *sca
 RULES |= {"convolve": conv, "convolve_transposed": conv_transposed}
 
 
-def _padded_enough(windows: list[_Window], out: View, x: Value) -> list[_Window]:
+def _padded_enough(windows: list[_Window], out: BufferView, x: Value) -> list[_Window]:
     """Runtimes disagree on `ceil_mode`, so padding holds the last window instead."""
     overhangs = map(_Window.overhang, windows, out.shape[-2:], x.shape[-2:])
     return [
@@ -83,12 +83,12 @@ def _padded_enough(windows: list[_Window], out: View, x: Value) -> list[_Window]
 
 
 @rule
-def max_pool(out: View, x: Value, *scalars: float) -> Value:
+def max_pool(out: BufferView, x: Value, *scalars: float) -> Value:
     return _slide("MaxPool", out, _padded_enough(_windows(scalars, 2), out, x), x)
 
 
 @rule
-def average_pool(out: View, x: Value, *scalars: float) -> Value:
+def average_pool(out: BufferView, x: Value, *scalars: float) -> Value:
     given, (counts_padding, divides) = _windows(scalars, 2), map(int, scalars[-2:])
     windows = _padded_enough(given, out, x)
     y = _slide("AveragePool", out, windows, x, count_include_pad=counts_padding)
@@ -101,7 +101,7 @@ def average_pool(out: View, x: Value, *scalars: float) -> Value:
 
 
 @rule
-def neighbour_sums(out: View, a: Value, b: Value, reach: float) -> Value:
+def neighbour_sums(out: BufferView, a: Value, b: Value, reach: float) -> Value:
     count, channels, height, width = out.shape
     out, size = out._replace(shape=(count, 1, channels, height * width)), 2 * int(reach) + 1
     return average_pool(out, (a * b).reshape(*out.shape), size, 1, reach, reach, 1, 1, 0, 0, 1, 0)  # type: ignore[no-any-return]

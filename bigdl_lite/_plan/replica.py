@@ -21,7 +21,7 @@ def _tensors_in(value: object) -> Iterator[Tensor]:
             yield from _tensors_in(item)
 
 
-def stand_in(model: Module) -> Module:
+def replica_to_record(model: Module) -> Module:
     """In evaluation mode. Our layers leave their weights alone there, and so can share them."""
     return (_engine.whole_replica(model) if _engine.is_ours(model) else _deep_copy(model)).evaluate()
 

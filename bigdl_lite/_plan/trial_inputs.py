@@ -12,7 +12,7 @@ from bigdl_lite._engine.sparse import is_extent
 from bigdl_lite._engine.tables import Activity, map_tensors, tensors_of
 
 
-class Samples:
+class TrialInputs:
     def __init__(self, example: Activity) -> None:
         self._example = example
         self._random = np.random.default_rng(0)

@@ -8,10 +8,10 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from bigdl_lite._core import Tensor
-from bigdl_lite._plan.trace import Buffer, Constant, Constants, Step, View
+from bigdl_lite._plan.trace import Buffer, BufferView, Constant, Constants, Step
 
 
-class _Marks:
+class _ElementSet:
     """A set of a storage's elements. Most views are the whole, and need no flag for each."""
 
     def __init__(self, count: int) -> None:
@@ -21,31 +21,31 @@ class _Marks:
     def flags(self) -> NDArray[np.bool_]:
         return np.zeros(self.count, np.bool_)
 
-    def _of(self, view: View) -> NDArray[Any]:
+    def _of(self, view: BufferView) -> NDArray[Any]:
         return as_strided(self.flags[view.offset :], view.shape, view.strides)
 
-    def holds(self, view: View) -> bool:
+    def holds(self, view: BufferView) -> bool:
         return self.is_full or not view.size or (not self.is_empty and bool(self._of(view).all()))
 
-    def add(self, view: View) -> None:
+    def add(self, view: BufferView) -> None:
         self.is_empty &= not view.size
         self.is_full |= view.size == self.count and view.is_contiguous()
         if not self.is_full:
             self._of(view)[...] = True
 
 
-class Memory:
+class StorageUse:
     def __init__(self, whole: Tensor, initial: Constant | None) -> None:
         self.whole = whole
         self.initial = initial  # None for zeros
         self.buffer = Buffer(whole.n_element() * whole.dtype.itemsize)
-        self._written = _Marks(whole.n_element())
-        self._needed = _Marks(whole.n_element())  # where the initial contents may be read
+        self._written = _ElementSet(whole.n_element())
+        self._needed = _ElementSet(whole.n_element())  # where the initial contents may be read
         self.varies = False  # from run to run
 
-    def view(self, tensor: Tensor) -> View:
+    def view(self, tensor: Tensor) -> BufferView:
         offset = (tensor._memory[1] - self.whole._memory[1]) // tensor.dtype.itemsize
-        return View(
+        return BufferView(
             self.buffer, offset if tensor.n_element() else 0, tensor.dtype, tensor.shape, tensor.stride()
         )
 
@@ -59,7 +59,7 @@ class Memory:
     def write(self, tensor: Tensor) -> None:
         self._written.add(self.view(tensor))
 
-    def settle(self, constants: Constants) -> list[Step]:
+    def initialize(self, constants: Constants) -> list[Step]:
         """Makes this a constant, or else gives the steps that must come before its first use."""
         if self._needed.is_empty:
             return []
