@@ -120,7 +120,7 @@ def several(count: int, least: int, **options: Any) -> Any:
     ),
 )
 def declared(cls: _Class) -> _Class:
-    """Gives the class a constructor for its base's arguments, its own, and `dtype`.
+    """Gives the class a constructor for its base's arguments, its own, and `dtype` if the base takes one.
 
     That checks and keeps each, and then calls the class's `_build`.
     """
@@ -135,7 +135,8 @@ def declared(cls: _Class) -> _Class:
             )
     base: Any = next(each for each in cls.__mro__[1:] if not hasattr(each, "_declared_arguments"))
     build = getattr(cls, "_build", None)
-    signature = _signature(list(arguments.values()), inspect.signature(base).parameters["dtype"].default)
+    dtype = inspect.signature(base).parameters.get("dtype")  # layers and criteria have one
+    signature = _signature(list(arguments.values()), dtype)
 
     def __init__(self: Any, /, *values: Any, **named: Any) -> None:
         try:
@@ -143,7 +144,8 @@ def declared(cls: _Class) -> _Class:
         except TypeError as error:
             raise TypeError(f"{cls.__name__}(): {error}") from None
         given.apply_defaults()
-        base.__init__(self, given.arguments["dtype"])
+        if dtype is not None:
+            base.__init__(self, given.arguments["dtype"])
         for name, each in arguments.items():
             setattr(self, each.attribute, each.check(name, given.arguments[name]))
         if build:
@@ -155,9 +157,11 @@ def declared(cls: _Class) -> _Class:
     return cls
 
 
-def _signature(arguments: list[Argument], dtype: object) -> inspect.Signature:
+def _signature(arguments: list[Argument], dtype: inspect.Parameter | None) -> inspect.Signature:
     ordered = [("self", REQUIRED)] + [(each.name, each.default) for each in arguments if not each.after_dtype]
-    ordered += [("dtype", dtype)] + [(each.name, each.default) for each in arguments if each.after_dtype]
+    if dtype is not None:
+        ordered.append(("dtype", dtype.default))
+    ordered += [(each.name, each.default) for each in arguments if each.after_dtype]
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
     return inspect.Signature([inspect.Parameter(name, kind, default=default) for name, default in ordered])
 
