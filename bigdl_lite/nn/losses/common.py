@@ -13,7 +13,7 @@ from bigdl_lite._engine.tables import Activity, unpack_table
 from bigdl_lite.nn.losses.summed import (
     Summed,
     Termwise,
-    Weighted,
+    WithWeights,
     first_size,
     optional_weights,
     require_paired,
@@ -48,7 +48,7 @@ class AbsCriterion(Termwise):
 
 
 @declared
-class BCECriterion(Termwise, Weighted):
+class BCECriterion(Termwise, WithWeights):
     """The mean or the sum of -weights * (target * log(x + 1e-12) + (1 - target) * log(1 - x + 1e-12)).
 
     x holds probabilities, and the target as many elements. `weights` has the shape of x or of one sample.
@@ -64,7 +64,7 @@ class BCECriterion(Termwise, Weighted):
 
 
 @declared
-class ClassNLLCriterion(Weighted):
+class ClassNLLCriterion(WithWeights):
     """The mean or the sum of -x[label], weighted by class, for x of shape (N, C) or (C,) and N labels.
 
     Labels count from 1, and -1 leaves a sample out. The mean divides by the sum of the labels' weights.
@@ -123,7 +123,7 @@ class KLDCriterion(Termwise):
         return require_paired(*unpack_table(x, "mean", "log_variance"))
 
     def _divisor(self, mean: Tensor, *others: Any) -> int:
-        return self._averaged(first_size(mean))
+        return self._mean_divisor(first_size(mean))
 
     def _convert_target(self, x: Activity, target: Any) -> Any:
         return target

@@ -9,7 +9,7 @@ from bigdl_lite._engine.declarations import argument, declared, flag, number
 from bigdl_lite._engine.tables import Activity, unpack_table
 from bigdl_lite.nn.losses.summed import (
     Termwise,
-    Weighted,
+    WithWeights,
     first_size,
     labels_of,
     optional_weights,
@@ -68,7 +68,7 @@ class MarginRankingCriterion(Termwise):
 
     def _divisor(self, a: Tensor, *others: Any) -> int:
         _, labels, _ = others
-        return self._averaged(first_size(labels))
+        return self._mean_divisor(first_size(labels))
 
 
 @declared
@@ -86,11 +86,11 @@ class HingeEmbeddingCriterion(Termwise):
 
 
 class _OverClasses(Termwise):
-    """Even the sum over the samples is a mean over the classes."""
+    """A criterion that divides by the number of classes, with or without `size_average`."""
 
     def _divisor(self, x: Tensor, *others: Any) -> int:
         classes = x.shape[-1] if x.dim() and x.n_element() else 1
-        return classes * self._averaged(sample_count(x))
+        return classes * self._mean_divisor(sample_count(x))
 
 
 def _one_or_two(name: str, value: object) -> int:
@@ -101,7 +101,7 @@ def _one_or_two(name: str, value: object) -> int:
 
 
 @declared
-class MultiMarginCriterion(_OverClasses, Weighted):
+class MultiMarginCriterion(_OverClasses, WithWeights):
     """The mean or the sum over samples of weights[y] * sum(max(0, margin - x[y] + x[i]) ** p) / C.
 
     x has the shape (N, C) or (C,). The N labels y count from 1, and i is each of the other classes.

@@ -11,7 +11,8 @@ from bigdl_lite._engine.declarations import argument, declared, flag
 from bigdl_lite.nn.losses.summed import (
     Summed,
     Termwise,
-    Weighted,
+    WithWeights,
+    class_axis,
     optional_weights,
     require_paired,
     require_tensors,
@@ -31,8 +32,10 @@ _NORMALIZE_MODES = ("FULL", "VALID", "BATCH_SIZE", "NONE")
 
 
 class _OverSamples(Termwise):
+    """A criterion whose mean is over the samples, and not over the elements."""
+
     def _divisor(self, x: Tensor, *others: Any) -> int:
-        return self._averaged(sample_count(x))
+        return self._mean_divisor(sample_count(x))
 
 
 @declared
@@ -77,7 +80,7 @@ class PGCriterion(_OverSamples):
 
 
 @declared
-class MultiLabelSoftMarginCriterion(Termwise, Weighted):
+class MultiLabelSoftMarginCriterion(Termwise, WithWeights):
     """`BCECriterion` of `Sigmoid`, computed from the scores x so that it never saturates."""
 
     weights: Any = optional_weights(default=None)
@@ -116,11 +119,11 @@ class SoftmaxWithCriterion(Summed):
     def update_grad_input(self, x: Tensor, target: Tensor) -> Tensor:
         logs, *others = self._operands(x, target)
         grad_logs = _ops.spatial_nll_backward(self._buffer("grad_logs", x), logs, *others)
-        return _ops.log_softmax_backward(shaped_like(self.grad_input, x), logs, grad_logs, x.dim() > 1)
+        return _ops.log_softmax_backward(shaped_like(self.grad_input, x), logs, grad_logs, class_axis(x))
 
     def _operands(self, x: Tensor, target: Tensor) -> tuple[Any, ...]:
         require_tensors(x, target)
-        logs = _ops.log_softmax(self._buffer("logs", x), x, x.dim() > 1)
+        logs = _ops.log_softmax(self._buffer("logs", x), x, class_axis(x))
         divisors = {"VALID": 0, "FULL": target.n_element(), "BATCH_SIZE": sample_count(x), "NONE": 1}
         ignored = math.nan if self.ignore_label is None else self.ignore_label
         return logs, target, self._one(x), ignored, divisors[self.normalize_mode]

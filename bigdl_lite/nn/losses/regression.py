@@ -40,7 +40,10 @@ class SmoothL1Criterion(Termwise):
     _loss, _gradient = _ops.smooth_l1, _ops.smooth_l1_backward
 
     def _operands(self, x: Tensor, target: Tensor) -> tuple[Any, ...]:
-        return *require_paired(x, target), self._one(x), self._one(x), 1
+        require_paired(x, target)
+        inside = outside = self._one(x)
+        sigma_squared = 1
+        return x, target, inside, outside, sigma_squared
 
 
 @declared
@@ -61,10 +64,11 @@ class SmoothL1CriterionWithWeights(Termwise):
         if len(entries) not in (1, 3):
             raise ValueError("expected as target the table [goal] or [goal, inside weights, outside weights]")
         x, goal, *weights = require_paired(x, *entries)
-        return x, goal, *(weights or [self._one(x)] * 2), self.sigma**2
+        inside, outside = weights or (self._one(x), self._one(x))
+        return x, goal, inside, outside, self.sigma**2
 
     def _divisor(self, x: Tensor, *others: Any) -> int:
-        return self.num if self.num > 0 else self._averaged(first_size(x))
+        return self.num if self.num > 0 else self._mean_divisor(first_size(x))
 
     def _is_mean(self) -> bool:
         return self.num <= 0
@@ -112,15 +116,16 @@ class DotProductCriterion(Summed):
     size_average: bool = flag(default=False)
 
     def update_output(self, x: Tensor, target: Tensor) -> float:
-        return _ops.dot(self._total, *require_paired(x, target)).item() / self._averaged(sample_count(x))
+        require_paired(x, target)
+        return _ops.dot(self._total, x, target).item() / self._mean_divisor(sample_count(x))
 
     def update_grad_input(self, x: Tensor, target: Tensor) -> Tensor:
         require_paired(x, target)
-        return _ops.scale(shaped_like(self.grad_input, x), target, 1 / self._averaged(sample_count(x)))
+        return _ops.scale(shaped_like(self.grad_input, x), target, 1 / self._mean_divisor(sample_count(x)))
 
 
 def _simplex(corners: int, dtype: np.dtype[Any]) -> Tensor:
-    """Each row is a corner. Corner k is the first to use axis k, and those after it balance it there."""
+    """A regular simplex, a corner a row. Corner k is the first to use axis k, and later ones balance it."""
     table = Tensor(corners, corners, dtype=dtype).zero()
     for k in range(corners - 1):
         later = corners - 1 - k
@@ -150,4 +155,5 @@ class ClassSimplexCriterion(Termwise):
         if self._corners.dtype != x.dtype:
             self._corners = _simplex(self.n_classes, x.dtype)
         no_padding, no_limit, norm_type = -1, math.inf, 2
-        return x, _ops.lookup(self._buffer("goal", x), self._corners, target, no_padding, no_limit, norm_type)
+        goal = _ops.lookup(self._buffer("goal", x), self._corners, target, no_padding, no_limit, norm_type)
+        return x, goal

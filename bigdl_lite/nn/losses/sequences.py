@@ -20,6 +20,7 @@ _Rows: TypeAlias = Any  # a NumPy index
 
 
 def _common_size(x: Activity, target: Activity, dimension: int, things: str) -> int:
+    """The size that every tensor of the input and of the target must have in this dimension."""
     shapes = [("another entry", tensor.shape) for tensor in tensors_of(x)]
     shapes += [("the target", tensor.shape) for tensor in tensors_of(target)]
     axis = _dimensions.from_zero("dimension", dimension, min(len(shape) for _, shape in shapes))
@@ -36,7 +37,8 @@ class _Stepwise(Criterion):
     dimension = 2
 
     def __init__(self, criterion: Criterion, dtype: DTypeLike | None) -> None:
-        self.criterion, self._scaled = checked_criterion(criterion), Tensor()
+        self.criterion = checked_criterion(criterion)
+        self._scaled = Tensor()
         super().__init__(criterion.dtype if dtype is None else dtype)
 
     def _terms(self, x: Activity, target: Activity, steps: int) -> list[tuple[_Rows, float]]:
@@ -44,9 +46,11 @@ class _Stepwise(Criterion):
         raise NotImplementedError
 
     def _steps(self, x: Activity, target: Activity) -> Iterator[tuple[int, tuple[_Rows, float]]]:
-        return enumerate(self._terms(x, target, _common_size(x, target, self.dimension, "steps")))
+        steps = _common_size(x, target, self.dimension, "steps")
+        return enumerate(self._terms(x, target, steps))
 
     def _slices(self, x: Activity, target: Activity, step: int, rows: _Rows) -> Any:
+        """[x, target], each cut down to these rows of one step."""
         axis = self.dimension - 1
         return map_tensors(lambda whole: from_numpy(whole.select(axis, step).numpy()[rows]), [x, target])
 
@@ -100,9 +104,11 @@ class TimeDistributedMaskCriterion(_Stepwise):
     def _terms(self, x: Activity, target: Activity, steps: int) -> list[tuple[_Rows, float]]:
         _common_size(x, target, 1, "rows")
         marks = next(tensors_of(target)).numpy()
-        kept = (marks != self.padding_value).any(axis=tuple(range(2, marks.ndim))).T
-        averages, total = self.criterion._is_mean(), max(int(kept.sum()), 1)
-        return [(rows, (int(rows.sum()) if averages else 1) / total) for rows in kept]
+        kept = (marks != self.padding_value).any(axis=tuple(range(2, marks.ndim)))  # (N, T)
+        total = max(int(kept.sum()), 1)
+        if self.criterion._is_mean():  # a step's mean then counts once for each of its rows
+            return [(rows, int(rows.sum()) / total) for rows in kept.T]
+        return [(rows, 1 / total) for rows in kept.T]
 
     def _is_mean(self) -> bool:
         return True

@@ -1,13 +1,13 @@
 """Criteria that measure how alike two vectors are."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite._engine.buffers import shaped_like
 from bigdl_lite._engine.declarations import declared, flag, number
 from bigdl_lite._engine.tables import Activity, unpack_table
-from bigdl_lite.nn.losses.summed import Summed, labels_of, require_tensors, sample_count
+from bigdl_lite.nn.losses.summed import Summed, class_axis, labels_of, require_tensors, sample_count
 
 __all__ = [
     "CosineDistanceCriterion",
@@ -17,7 +17,7 @@ __all__ = [
     "L1HingeEmbeddingCriterion",
 ]
 
-_LEAST_SQUARE = 1e-12
+_EPSILON = 1e-12  # keeps a squared norm above 0
 
 
 def _require_alike(a: Tensor, b: Tensor) -> None:
@@ -29,12 +29,13 @@ def _require_alike(a: Tensor, b: Tensor) -> None:
 
 
 class _AlongVectors(Summed):
-    """Its vectors lie along the dimension after the batch."""
+    """A criterion with a term for each vector along `_axis`."""
 
     def _axis(self, x: Tensor) -> int:
-        return min(1, x.dim() - 1)
+        return class_axis(x)
 
     def _per_vector(self, name: str, x: Tensor) -> Tensor:
+        """A scratch Tensor with an element for each of x's vectors."""
         shape = list(x.shape)
         shape[self._axis(x)] = 1
         return self._buffer(name, x, shape)
@@ -46,25 +47,41 @@ class _AlongVectors(Summed):
         return _ops.sum_product_to(self._per_vector(name, a), a, b)
 
 
+class _Dots(NamedTuple):
+    """The dot products of each pair of vectors a and b."""
+
+    ab: Tensor
+    aa: Tensor
+    bb: Tensor
+
+
 class _Cosines(_AlongVectors):
-    _guards: ClassVar[tuple[float, float]] = _LEAST_SQUARE, 0  # added to a squared norm, and its least value
+    """A criterion of cos(a, b) = ab / sqrt(aa * bb), with a guard on the squared norms aa and bb."""
 
-    def _sums(self, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    _added_to_square: ClassVar[float] = _EPSILON
+    _least_square: ClassVar[float] = 0
+
+    def _all_dots(self, a: Tensor, b: Tensor) -> _Dots:
         _require_alike(a, b)
-        return self._dots("ab", a, b), self._dots("aa", a, a), self._dots("bb", b, b)
+        return _Dots(self._dots("ab", a, b), self._dots("aa", a, a), self._dots("bb", b, b))
 
-    def _cosines(self, ab: Tensor, aa: Tensor, bb: Tensor) -> Tensor:
-        return _ops.cosine_of_sums(self._buffer("cosines", ab), ab, aa, bb, *self._guards)
+    def _cosines(self, dots: _Dots) -> Tensor:
+        cosines = self._buffer("cosines", dots.ab)
+        return _ops.cosine_of_sums(cosines, *dots, self._added_to_square, self._least_square)
 
-    def _distances(self, ab: Tensor, aa: Tensor, bb: Tensor) -> Tensor:
-        return _ops.affine(self._buffer("distances", ab), self._cosines(ab, aa, bb), -1, 1)
+    def _distances(self, dots: _Dots) -> Tensor:
+        """1 - cos(a, b)."""
+        cosines = self._cosines(dots)
+        return _ops.affine(cosines, cosines, -1, 1)
 
-    def _write_gradient(
-        self, grad_a: Tensor, a: Tensor, b: Tensor, sums: tuple[Tensor, ...], grad_cosines: Tensor
-    ) -> Tensor:
-        of_b, of_a = self._buffer("of_b", sums[0]), self._buffer("of_a", sums[0])
-        _ops.cosine_of_sums_backward(of_b, of_a, *sums, grad_cosines, *self._guards)
-        return _ops.addcmul(grad_a, _ops.cmul(grad_a, b, of_b), a, of_a, 1)
+    def _gradient(self, grad_a: Tensor, a: Tensor, b: Tensor, dots: _Dots, grad_cosines: Tensor) -> Tensor:
+        """grad_a = of_b * b + of_a * a, with two factors for each pair of vectors."""
+        of_b, of_a = self._buffer("of_b", dots.ab), self._buffer("of_a", dots.ab)
+        _ops.cosine_of_sums_backward(
+            of_b, of_a, *dots, grad_cosines, self._added_to_square, self._least_square
+        )
+        _ops.cmul(grad_a, b, of_b)
+        return _ops.addcmul(grad_a, grad_a, a, of_a, 1)
 
 
 @declared
@@ -74,27 +91,30 @@ class CosineDistanceCriterion(_Cosines):
     size_average: bool = flag(default=True)
 
     def update_output(self, x: Tensor, target: Tensor) -> float:
-        return self._sum(self._distances(*self._sums(x, target))) / self._averaged(sample_count(x))
+        distances = self._distances(self._all_dots(x, target))
+        return self._sum(distances) / self._mean_divisor(sample_count(x))
 
     def update_grad_input(self, x: Tensor, target: Tensor) -> Tensor:
-        sums = self._sums(x, target)
-        slope = self._buffer("slope", x, ()).fill(-1 / self._averaged(sample_count(x)))
-        return self._write_gradient(shaped_like(self.grad_input, x), x, target, sums, slope)
+        dots = self._all_dots(x, target)
+        grad_cosines = self._buffer("grad_cosines", x, ()).fill(-1 / self._mean_divisor(sample_count(x)))
+        return self._gradient(shaped_like(self.grad_input, x), x, target, dots, grad_cosines)
 
 
 @declared
 class CosineProximityCriterion(_Cosines):
     """-sum(cos(x, target)) along the last dimension, divided by the number of x's elements, as in Keras 1."""
 
-    _guards = 0, _LEAST_SQUARE
+    _added_to_square = 0
+    _least_square = _EPSILON
 
     def update_output(self, x: Tensor, target: Tensor) -> float:
-        return -self._sum(self._cosines(*self._sums(x, target))) / self._averaged(x.n_element())
+        cosines = self._cosines(self._all_dots(x, target))
+        return -self._sum(cosines) / self._mean_divisor(x.n_element())
 
     def update_grad_input(self, x: Tensor, target: Tensor) -> Tensor:
-        sums = self._sums(x, target)
-        slope = self._buffer("slope", x, ()).fill(-1 / self._averaged(x.n_element()))
-        return self._write_gradient(shaped_like(self.grad_input, x), x, target, sums, slope)
+        dots = self._all_dots(x, target)
+        grad_cosines = self._buffer("grad_cosines", x, ()).fill(-1 / self._mean_divisor(x.n_element()))
+        return self._gradient(shaped_like(self.grad_input, x), x, target, dots, grad_cosines)
 
     def _axis(self, x: Tensor) -> int:
         return x.dim() - 1
@@ -104,12 +124,15 @@ class _OfPairs(Summed):
     """`HingeEmbeddingCriterion` of a distance for each pair."""
 
     def _hinge(self, distances: Tensor, labels: Tensor, margin: float) -> float:
-        total = _ops.embedding_hinge(self._total, distances, self._require_signs(labels), margin)
-        return total.item() / self._averaged(labels.n_element())
+        self._require_signs(labels)
+        total = _ops.embedding_hinge(self._total, distances, labels, margin).item()
+        return total / self._mean_divisor(labels.n_element())
 
-    def _slopes(self, distances: Tensor, labels: Tensor, margin: float) -> Tensor:
-        slopes, factor = self._buffer("slopes", distances), 1 / self._averaged(labels.n_element())
-        return _ops.embedding_hinge_backward(slopes, distances, self._require_signs(labels), margin, factor)
+    def _hinge_gradient(self, distances: Tensor, labels: Tensor, margin: float) -> Tensor:
+        self._require_signs(labels)
+        grad_distances = self._buffer("grad_distances", distances)
+        factor = 1 / self._mean_divisor(labels.n_element())
+        return _ops.embedding_hinge_backward(grad_distances, distances, labels, margin, factor)
 
 
 @declared
@@ -124,20 +147,20 @@ class CosineEmbeddingCriterion(_Cosines, _OfPairs):
 
     def update_output(self, x: list[Tensor], target: Activity) -> float:
         a, b, labels = self._pairs(x, target)
-        return self._hinge(self._distances(*self._sums(a, b)), labels, 1 - self.margin)
+        return self._hinge(self._distances(self._all_dots(a, b)), labels, 1 - self.margin)
 
     def update_grad_input(self, x: list[Tensor], target: Activity) -> list[Tensor]:
         a, b, labels = self._pairs(x, target)
-        ab, aa, bb = self._sums(a, b)
-        slopes = self._slopes(self._distances(ab, aa, bb), labels, 1 - self.margin).mul(-1)
+        dots = self._all_dots(a, b)
+        grad_cosines = self._hinge_gradient(self._distances(dots), labels, 1 - self.margin).mul(-1)
         grad_a, grad_b = shaped_like(self.grad_input, x)
-        return [
-            self._write_gradient(grad_a, a, b, (ab, aa, bb), slopes),
-            self._write_gradient(grad_b, b, a, (ab, bb, aa), slopes),
-        ]
+        self._gradient(grad_a, a, b, dots, grad_cosines)
+        self._gradient(grad_b, b, a, dots._replace(aa=dots.bb, bb=dots.aa), grad_cosines)
+        return [grad_a, grad_b]
 
     def _pairs(self, x: list[Tensor], target: Activity) -> tuple[Tensor, Tensor, Tensor]:
-        (a, b), labels = unpack_table(x, "a", "b"), labels_of(target)
+        a, b = unpack_table(x, "a", "b")
+        labels = labels_of(target)
         if a.dim() > 2 or labels.n_element() != sample_count(a):
             raise ValueError("expected vectors of shape (N, D) or (D,), and one label for each pair")
         return a, b, labels
@@ -153,24 +176,27 @@ class L1HingeEmbeddingCriterion(_OfPairs):
     margin: float = number(default=1.0)
 
     def update_output(self, x: list[Tensor], target: Activity) -> float:
-        return self._hinge(self._measure(x, labels_of(target))[0], labels_of(target), self.margin)
+        labels = labels_of(target)
+        distances, _ = self._distances_and_signs(x, labels)
+        return self._hinge(distances, labels, self.margin)
 
     def update_grad_input(self, x: list[Tensor], target: Activity) -> list[Tensor]:
-        distances, signs = self._measure(x, labels_of(target))
+        labels = labels_of(target)
+        distances, signs = self._distances_and_signs(x, labels)
         grad_a, grad_b = shaped_like(self.grad_input, x)
-        _ops.cmul(grad_a, signs, self._slopes(distances, labels_of(target), self.margin))
+        _ops.cmul(grad_a, signs, self._hinge_gradient(distances, labels, self.margin))
         return [grad_a, _ops.scale(grad_b, grad_a, -1)]
 
-    def _measure(self, x: list[Tensor], labels: Tensor) -> tuple[Tensor, Tensor]:
+    def _distances_and_signs(self, x: list[Tensor], labels: Tensor) -> tuple[Tensor, Tensor]:
         """Each pair's distance, and the signs of a - b."""
         a, b = unpack_table(x, "a", "b")
         _require_alike(a, b)
         if labels.n_element() not in (1, a.size(0)):
             raise ValueError(f"expected one label, or one for each of {a.size(0)} rows")
-        gaps = _ops.sub(self._buffer("gaps", a), a, b)
-        signs = _ops.l1_cost_backward(self._buffer("signs", a), gaps, 1)
+        differences = _ops.sub(self._buffer("differences", a), a, b)
+        signs = _ops.l1_cost_backward(self._buffer("signs", a), differences, 1)
         distances = self._buffer("distances", a, (labels.n_element(), *[1] * (a.dim() - 1)))
-        return _ops.sum_product_to(distances, gaps, signs), signs
+        return _ops.sum_product_to(distances, differences, signs), signs
 
 
 @declared
@@ -184,18 +210,22 @@ class DiceCoefficientCriterion(_AlongVectors):
     epsilon: float = number(default=1.0)
 
     def update_output(self, x: Tensor, target: Tensor) -> float:
-        scores, _ = self._scores(x, target)
-        return self._sum(_ops.affine(scores, scores, -1, 1)) / self._averaged(sample_count(x))
+        coefficients, _ = self._coefficients_and_denominators(x, target)
+        losses = _ops.affine(coefficients, coefficients, -1, 1)
+        return self._sum(losses) / self._mean_divisor(sample_count(x))
 
     def update_grad_input(self, x: Tensor, target: Tensor) -> Tensor:
-        scores, sizes = self._scores(x, target)
-        grad_input = _ops.add_scaled(shaped_like(self.grad_input, x), scores, target, -2)
-        return _ops.cdiv(grad_input, grad_input, sizes.mul(self._averaged(sample_count(x))))
+        """A vector's gradient is (coefficient - 2 * target) / denominator."""
+        coefficients, denominators = self._coefficients_and_denominators(x, target)
+        grad_input = _ops.add_scaled(shaped_like(self.grad_input, x), coefficients, target, -2)
+        denominators.mul(self._mean_divisor(sample_count(x)))
+        return _ops.cdiv(grad_input, grad_input, denominators)
 
-    def _scores(self, x: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
-        """Each vector's coefficient, and its denominator."""
+    def _coefficients_and_denominators(self, x: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
         _require_alike(x, target)
-        scores, sizes = self._dots("scores", x, target), self._per_vector("sizes", x).fill(self.epsilon)
-        for each in x, target:
-            _ops.sum_to(sizes, each, beta=1)
-        return _ops.cdiv(scores, _ops.affine(scores, scores, 2, self.epsilon), sizes), sizes
+        overlaps = self._dots("overlaps", x, target)
+        numerators = _ops.affine(overlaps, overlaps, 2, self.epsilon)
+        denominators = self._per_vector("denominators", x).fill(self.epsilon)
+        _ops.sum_to(denominators, x, beta=1)
+        _ops.sum_to(denominators, target, beta=1)
+        return _ops.cdiv(numerators, numerators, denominators), denominators

@@ -21,7 +21,7 @@ def require_tensors(*tensors: Activity) -> None:
 
 
 def require_paired(*tensors: Activity) -> tuple[Tensor, ...]:
-    """Elements pair in row-major order. Broadcasting would hide a target of the wrong shape."""
+    """The tensors, which must have as many elements. Broadcasting would hide a target of the wrong shape."""
     require_tensors(*tensors)
     for tensor in tensors:
         if tensor.n_element() != tensors[0].n_element():
@@ -30,7 +30,7 @@ def require_paired(*tensors: Activity) -> tuple[Tensor, ...]:
 
 
 def labels_of(target: Activity) -> Tensor:
-    """BigDL wants some criteria's labels in a table of their own."""
+    """The target's labels, which for some criteria BigDL wants in a table of their own."""
     labels = target[0] if isinstance(target, list | tuple) and len(target) == 1 else target
     if not isinstance(labels, Tensor):
         raise TypeError("expected as target a tensor of labels, or a table of that alone")
@@ -42,8 +42,13 @@ def first_size(x: Tensor) -> int:
 
 
 def sample_count(x: Tensor) -> int:
-    """A vector is one sample."""
+    """The number of samples in x. A vector is one sample."""
     return x.size(0) if x.dim() > 1 else 1
+
+
+def class_axis(x: Tensor) -> int:
+    """The axis of a sample's scores or features: the one after the batch, or a vector's only one."""
+    return 1 if x.dim() > 1 else 0
 
 
 def checked_criterion(criterion: object) -> Criterion:
@@ -53,7 +58,11 @@ def checked_criterion(criterion: object) -> Criterion:
 
 
 class Summed(Criterion):
-    """A sum of terms, which `size_average` turns into their mean."""
+    """A sum of terms, which `size_average` turns into their mean.
+
+    These criteria write their gradients, since a derived one makes several times as many passes over x.
+    The tests hold each to the derivative of its formula in tests/catalog/criterion_formulas.py.
+    """
 
     size_average = True
 
@@ -65,12 +74,12 @@ class Summed(Criterion):
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_total": Tensor(1, dtype=np.float64), "_buffers": {}}
 
-    def _averaged(self, terms: int) -> int:
+    def _mean_divisor(self, terms: int) -> int:
         """What the sum of this many terms is divided by."""
         return terms if self.size_average and terms else 1
 
     def _buffer(self, name: str, like: Tensor, shape: Sequence[int] | None = None) -> Tensor:
-        """Room of that type, and shape unless another is given. Its contents never outlast a call."""
+        """A scratch Tensor with `like`'s type, and by default its shape. No call reads what another left."""
         if name not in self._buffers or self._buffers[name].dtype != like.dtype:
             self._buffers[name] = like.empty_instance()
         return self._buffers[name].resize(like.shape if shape is None else shape)
@@ -88,7 +97,7 @@ class Summed(Criterion):
 
 
 class Termwise(Summed):
-    """One op sums the terms. Another, which takes a factor after the same operands, gives the gradient."""
+    """A criterion of two ops. `_loss` sums the terms; `_gradient` takes the same operands and a factor."""
 
     _loss: ClassVar[Op]
     _gradient: ClassVar[Op]
@@ -98,7 +107,8 @@ class Termwise(Summed):
         return self._loss(self._total, *operands).item() / self._divisor(*operands)
 
     def update_grad_input(self, x: Activity, target: Activity) -> Activity:
-        operands, grad_input = self._operands(x, target), shaped_like(self.grad_input, x)
+        operands = self._operands(x, target)
+        grad_input = shaped_like(self.grad_input, x)
         self._gradient(*tensors_of(grad_input), *operands, 1 / self._divisor(*operands))
         return grad_input
 
@@ -107,7 +117,7 @@ class Termwise(Summed):
         return require_paired(x, target)
 
     def _divisor(self, x: Tensor, /, *other_operands: Any) -> int:
-        return self._averaged(x.n_element())
+        return self._mean_divisor(x.n_element())
 
 
 def _weights(name: str, value: Any) -> Any:
@@ -120,8 +130,8 @@ def optional_weights(**options: Any) -> Any:
     return argument(_weights, "tensor", **options)
 
 
-class Weighted(Summed):
-    """A subclass declares `weights` as `optional_weights`."""
+class WithWeights(Summed):
+    """A criterion with `weights`, which its subclass declares with `optional_weights`."""
 
     weights: Any
 
@@ -134,6 +144,6 @@ class Weighted(Summed):
         weights: Tensor | None = self.weights
         if weights is None:
             return self._one(x)
-        return (
-            weights if weights.dtype == x.dtype else self._buffer("weights", x, weights.shape).copy(weights)
-        )
+        if weights.dtype == x.dtype:
+            return weights
+        return self._buffer("weights", x, weights.shape).copy(weights)

@@ -20,7 +20,8 @@ from bigdl_lite.nn.module import Module
 __all__ = ["TransformerCriterion"]
 
 
-def _apart(transformer: Module | None) -> Module | None:
+def _private_replica(transformer: Module | None) -> Module | None:
+    """A replica with copies of the statistics, so that running it leaves the transformer as it was."""
     if transformer is None:
         return None
     replica: Module = whole_replica(transformer)
@@ -47,22 +48,22 @@ class TransformerCriterion(Criterion):
         self.criterion = checked_criterion(criterion)
         self.input_transformer = optional_module("input_transformer", input_transformer)
         self.target_transformer = optional_module("target_transformer", target_transformer)
-        self._streams: dict[Generator, Generator] = {}  # each as the last `forward` found it
+        self._streams: dict[Generator, Generator] = {}  # each generator, as the last `forward` found it
         super().__init__(criterion.dtype if dtype is None else dtype)
 
     def update_output(self, x: Activity, target: Any) -> float:
-        def noted(generator: Generator) -> Generator:
+        def note_start(generator: Generator) -> Generator:
             self._streams.setdefault(generator, copy.copy(generator))
             return generator
 
         self._streams = {}
-        _, seen, goal = self._transformed(x, target, noted)
-        return self.criterion.forward(seen, goal)
+        _, features, goal = self._transformed(x, target, note_start)
+        return self.criterion.forward(features, goal)
 
     def update_grad_input(self, x: Activity, target: Any) -> Activity:
-        again = {generator: copy.copy(start) for generator, start in self._streams.items()}
-        transformer, seen, goal = self._transformed(x, target, lambda each: again.get(each, each))
-        gradient = self.criterion.backward(seen, goal)
+        rewound = {generator: copy.copy(start) for generator, start in self._streams.items()}
+        transformer, features, goal = self._transformed(x, target, lambda each: rewound.get(each, each))
+        gradient = self.criterion.backward(features, goal)
         if transformer is not None:
             gradient = calls.backward(transformer, x, gradient, to_weights=False)
         return add_up(self.grad_input, [gradient])  # a copy, since it may be the inner criterion's buffer
@@ -71,11 +72,13 @@ class TransformerCriterion(Criterion):
         self, x: Activity, target: Any, choose: Callable[[Generator], Generator]
     ) -> tuple[Module | None, Activity, Any]:
         """The input's transformer, as it has just run, and the criterion's input and target."""
-        first, second = map(_apart, (self.input_transformer, self.target_transformer))
+        of_input = _private_replica(self.input_transformer)
+        of_target = _private_replica(self.target_transformer)
         token = _generator_choice.set(choose)
         try:
-            goal = target if second is None else second.forward(target)
-            return first, x if first is None else first.forward(x), goal
+            goal = target if of_target is None else of_target.forward(target)
+            features = x if of_input is None else of_input.forward(x)
+            return of_input, features, goal
         finally:
             _generator_choice.reset(token)
 
