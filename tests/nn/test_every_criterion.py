@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 from catalog.criteria import multiple
+from catalog.criterion_formulas import Derived
 from catalog.plan import holding, spec, weighted
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -180,6 +181,70 @@ def test_gradients_match_finite_differences(example):
     x, target = example.data(4, "float64")
     assert flat(example.make("float64").backward(x, target)).any()
     assert nn.check_gradients(example.make("float64"), x, target=target) < 1e-6
+
+
+def assert_gradient_is_derived(criterion, x, target):
+    derived = Derived(criterion)
+    assert criterion.forward(x, target) == pytest.approx(derived.forward(x, target), rel=1e-12)
+    expected = flat(derived.backward(x, target))
+    assert expected.any()
+    assert_allclose(flat(criterion.backward(x, target)), expected, rtol=1e-9, atol=1e-12, equal_nan=False)
+
+
+def test_the_written_gradient_is_the_derived_one(example):
+    assert_gradient_is_derived(example.make("float64"), *example.data(7, "float64"))
+
+
+class Departure(NamedTuple):
+    """A point at which a criterion's gradient is on purpose not the derived one."""
+
+    spec: dict
+    reason: str
+    x: float
+    target: float
+    written: float
+    derived: float
+
+    def covers(self, example):
+        return name_of(self) == name_of(example) and self.spec["args"].items() <= example.spec["args"].items()
+
+
+DEPARTURES = [
+    Departure(spec("AbsCriterion"), "BigDL's slope at 0 is 1", x=2, target=2, written=1, derived=0),
+    Departure(
+        spec("BCECriterion"),
+        "the gradient is (x - target) / (x * (1 - x) + 1e-12), so a certain and right answer gets none",
+        x=1,
+        target=1,
+        written=0,
+        derived=-1,
+    ),
+    Departure(
+        spec("ClassNLLCriterion", logProbAsInput=False),
+        "BigDL divides by the clipped probability, so a label with the probability 0 still gets a gradient",
+        x=0,
+        target=1,
+        written=-1e8,
+        derived=0,
+    ),
+]
+
+
+@pytest.mark.parametrize("departure", DEPARTURES, ids=name_of)
+def test_a_gradient_that_is_on_purpose_not_the_derived_one(departure):
+    criterion = Example(departure.spec).make("float64")
+    x, target = np.array([[departure.x]]), np.array([departure.target])
+    assert criterion.backward(x, target).item() == pytest.approx(departure.written), departure.reason
+    assert Derived(criterion).backward(x, target).item() == pytest.approx(departure.derived)
+
+
+@pytest.mark.parametrize(
+    "example", [e for e in EXAMPLES if not any(each.covers(e) for each in DEPARTURES)], ids=name_of
+)
+def test_any_other_gradient_is_the_derived_one_at_kinks_too(example):
+    """Multiples of 1/4 often tie, meet a margin, or are a probability of 1."""
+    x, target = map_arrays(lambda array: np.ceil(array * 4) / 4, example.data(40, "float64"))
+    assert_gradient_is_derived(example.make("float64"), x, target)
 
 
 def read_only(array):
