@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from bigdl_lite import _ops
+from bigdl_lite import functional as F
 from bigdl_lite._core import Tensor
-from bigdl_lite._engine.buffers import constant, reshaped, shaped_like, sum_back, zeros_like
+from bigdl_lite._engine.buffers import constant, reshaped, zeros_like
 from bigdl_lite._engine.declarations import (
     argument,
     declared,
@@ -26,23 +27,14 @@ from bigdl_lite.nn.containers.folding import Folding
 from bigdl_lite.nn.containers.plain import checked_module
 from bigdl_lite.nn.initialization import InitializationMethod, RandomUniform, VariableFormat
 from bigdl_lite.nn.module import Module
-from bigdl_lite.nn.products import MM
+from bigdl_lite.nn.products import matrix_product
 from bigdl_lite.nn.recurrent.convolutional import Convolutional, Window
 from bigdl_lite.nn.recurrent.gated import checked_activation
 from bigdl_lite.nn.reductions import Max
 
 
-class _Unaffected(Module):
-    """Its output doesn't depend on the input's values."""
-
-    _ignores_values = True
-
-    def update_grad_input(self, x: Activity, grad_output: Tensor) -> Activity:
-        return zeros_like(x)
-
-
 @declared
-class InternalParameter(_Unaffected, Weighted):
+class InternalParameter(Weighted):
     """y = weight, which starts uniform within 0.05 of 0. In a graph it needs no input."""
 
     shape: Sequence[int] = sizes()
@@ -50,7 +42,7 @@ class InternalParameter(_Unaffected, Weighted):
     init_weight: Any = initial(default=None)
     trainable: bool = flag(default=True)
 
-    _is_source = True
+    _is_source = _ignores_values = True
 
     def _build(self) -> None:
         method = vars(self).pop("init_method") or RandomUniform(-0.05, 0.05)
@@ -62,18 +54,25 @@ class InternalParameter(_Unaffected, Weighted):
 
     @property
     def scale_w(self) -> float:
+        """0 unless it is `trainable`, so that the engine and the update rules leave the weight alone."""
         return super().scale_w if self.trainable else 0.0
 
     def update_output(self, x: Activity) -> Tensor:
         return _ops.copy(self.output.resize_as(self.weight), self.weight)
 
-    def acc_grad_parameters(self, x: Activity, grad_output: Tensor) -> None:
-        if self.trainable:
-            _ops.sum_to(self.grad_weight, grad_output, beta=1)
+
+class _Unaffected(Module):
+    """A layer whose output doesn't depend on its input's values."""
+
+    _ignores_values = True
+
+    def update_grad_input(self, x: Activity, grad_output: Tensor) -> Activity:
+        return zeros_like(x)
 
 
 def _numbers(name: str, value: Any) -> Any:
-    if (array := np.atleast_1d(value)).dtype.kind not in "biuf" or not array.size:
+    array = np.atleast_1d(value)
+    if array.dtype.kind not in "biuf" or not array.size:
         raise ValueError(f"{name} must be an array of one number or more, not {value!r}")
     return array
 
@@ -107,10 +106,7 @@ class InternalERF(Module):
     """y = erf(x), for x of any shape."""
 
     def update_output(self, x: Tensor) -> Tensor:
-        return _ops.erf(self.output.resize_as(x), x)
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return _ops.erf_backward(self.grad_input.resize_as(x), x, grad_output)
+        return F.erf(x)
 
 
 @declared
@@ -136,25 +132,20 @@ class InternalMax(Max):
         return super().update_grad_input(x, grad_output) if self.return_value else zeros_like(x)
 
 
-class InternalMM(MM):
+@declared
+class InternalMM(Module):
     """`MM`, in which a batch of one matrix goes with every matrix of the other."""
 
-    def _spread(self, x: list[Tensor]) -> list[Tensor]:
-        a, b = unpack_table(x, "a", "b")
-        if a.dim() != b.dim():
-            return x
-        batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-        return [each.expand(*batch, *each.shape[-2:]) for each in x]
+    trans_a: bool = flag(default=False)
+    trans_b: bool = flag(default=False)
 
     def update_output(self, x: list[Tensor]) -> Tensor:
-        return super().update_output(self._spread(x))
-
-    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
-        gradients = super().update_grad_input(self._spread(x), grad_output)
-        return [
-            gradient if gradient.shape == each.shape else sum_back(shaped_like(None, each), gradient)
-            for each, gradient in zip(x, gradients, strict=True)
-        ]
+        a, b = unpack_table(x, "a", "b")
+        if a.dim() == b.dim():
+            batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+            a = a.expand(*batch, *a.shape[-2:])
+            b = b.expand(*batch, *b.shape[-2:])
+        return matrix_product(self.output, a, b, self.trans_a, self.trans_b)
 
 
 @declared
@@ -166,7 +157,8 @@ class InternalSplitTensor(Module):
 
     def update_output(self, x: Tensor) -> list[Tensor]:
         axis = _dimensions.axis_of(self.dimension, len(_dimensions.shape_of(x)))
-        if (size := x.size(axis)) < self.num:
+        size = x.size(axis)
+        if size < self.num:
             raise ValueError(f"cannot split a size of {size} into {self.num} parts")
         length = size // self.num
         return [x.narrow(axis, start, min(length, size - start)) for start in range(0, size, length)]
@@ -191,9 +183,11 @@ class InternalTimeDistributed(Folding):
 
     def update_output(self, x: Activity) -> Tensor:
         y = self._forward_child(0, self.model, self._folded(x))
-        for entry in x if isinstance(y, Tensor) else ():
-            if y.shape[:1] == (entry.size(0) * entry.size(1),):
-                return reshaped(self.output, y, (*entry.shape[:2], *y.shape[1:]))
+        if isinstance(y, Tensor):
+            for entry in x:
+                batch, steps = entry.shape[:2]
+                if y.shape[:1] == (batch * steps,):
+                    return reshaped(self.output, y, (batch, steps, *y.shape[1:]))
         raise ValueError(f"its module must give a row for each step, but gave {describe(y)}")
 
     def _backward(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
@@ -218,7 +212,8 @@ class _Shrinking(Convolutional):
         return (self.kernel, self.stride, self.padding), (self.kernel, 1, _windows.SAME)
 
     def initial_state(self, x: Tensor) -> Activity:
-        sizes = [_windows.slide(size, *self._windows()[0])[0] for size in x.shape[2:]]
+        input_window, _ = self._windows()
+        sizes = [_windows.slide(size, *input_window)[0] for size in x.shape[2:]]
         return [self._zero.expand(x.size(0), planes, *sizes) for planes in self.hidden_sizes]
 
 

@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Tensor
+from bigdl_lite import functional as F
+from bigdl_lite._core import Tensor, empty
 from bigdl_lite._engine.buffers import constant, shaped_like, zeroed_like
 from bigdl_lite._engine.declarations import declared, flag, initial, integer, regularizer
-from bigdl_lite._engine.tables import Activity, flat_table, unpack_table
+from bigdl_lite._engine.tables import flat_table, unpack_table
 from bigdl_lite.nn._dimensions import as_batch
 from bigdl_lite.nn._weighted import Weighted
 from bigdl_lite.nn.activations import AddConstant, MulConstant, Negative, Sigmoid
@@ -24,7 +25,6 @@ from bigdl_lite.nn.containers.plain import chain
 from bigdl_lite.nn.initialization import VariableFormat
 from bigdl_lite.nn.linear import Linear
 from bigdl_lite.nn.module import Module
-from bigdl_lite.nn.normalization.features import power_slopes, power_sums
 from bigdl_lite.nn.recurrent.gated import activation_layer
 from bigdl_lite.nn.reductions import Max
 from bigdl_lite.nn.shapes.views import View
@@ -56,8 +56,25 @@ def multiply(out: Tensor, a: Tensor, b: Tensor) -> Tensor:
     return out
 
 
-def _turned(matrices: Tensor, turns: bool = True) -> Tensor:
-    return matrices.transpose(-1, -2) if turns else matrices
+def _dots(a: Tensor, b: Tensor) -> Tensor:
+    """F.sum(a * b, axis=-1), without storing the products. b broadcasts to a."""
+    dots = empty(a.shape[:-1], a.dtype)
+    _ops.sum_product_to(dots[..., None], a, b)
+    return dots
+
+
+def _transposed(matrices: Tensor, when: bool = True) -> Tensor:
+    return matrices.transpose(-1, -2) if when else matrices
+
+
+def matrix_product(out: Tensor, a: Tensor, b: Tensor, trans_a: bool, trans_b: bool) -> Tensor:
+    """`multiply`, which first checks the factors, transposes them as asked, and resizes `out`."""
+    if not 2 <= a.dim() == b.dim() <= 4 or a.shape[:-2] != b.shape[:-2]:
+        raise ValueError("expected two matrices, or two batches of as many")
+    a, b = _transposed(a, trans_a), _transposed(b, trans_b)
+    if a.size(-1) != b.size(-2):
+        raise ValueError(f"cannot multiply {a.size(-1)} columns by {b.size(-2)} rows")
+    return multiply(out.resize(*a.shape[:-1], b.size(-1)), a, b)
 
 
 @declared
@@ -67,22 +84,21 @@ class MM(Module):
     trans_a: bool = flag(default=False)
     trans_b: bool = flag(default=False)
 
-    def _factors(self, x: list[Tensor]) -> tuple[Tensor, Tensor]:
-        return _turned(x[0], self.trans_a), _turned(x[1], self.trans_b)
-
     def update_output(self, x: list[Tensor]) -> Tensor:
         a, b = unpack_table(x, "a", "b")
-        if not 2 <= a.dim() == b.dim() <= 4 or a.shape[:-2] != b.shape[:-2]:
-            raise ValueError("expected two matrices, or two batches of as many")
-        a, b = self._factors(x)
-        if a.size(-1) != b.size(-2):
-            raise ValueError(f"cannot multiply {a.size(-1)} columns by {b.size(-2)} rows")
-        return multiply(self.output.resize(*a.shape[:-1], b.size(-1)), a, b)
+        return matrix_product(self.output, a, b, self.trans_a, self.trans_b)
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
-        (a, b), (grad_a, grad_b) = self._factors(x), shaped_like(self.grad_input, x)
-        multiply(grad_a, *((b, _turned(grad_output)) if self.trans_a else (grad_output, _turned(b))))
-        multiply(grad_b, *((_turned(grad_output), a) if self.trans_b else (_turned(a), grad_output)))
+        a, b = _transposed(x[0], self.trans_a), _transposed(x[1], self.trans_b)
+        grad_a, grad_b = shaped_like(self.grad_input, x)
+        if self.trans_a:
+            multiply(grad_a, b, _transposed(grad_output))
+        else:
+            multiply(grad_a, grad_output, _transposed(b))
+        if self.trans_b:
+            multiply(grad_b, _transposed(grad_output), a)
+        else:
+            multiply(grad_b, _transposed(a), grad_output)
         return [grad_a, grad_b]
 
 
@@ -94,16 +110,18 @@ class MV(Module):
 
     def update_output(self, x: list[Tensor]) -> Tensor:
         m, v = unpack_table(x, "m", "v")
-        if m.dim() not in (2, 3) or v.shape != (*m.shape[:-2], _turned(m, self.trans).size(-1)):
+        if m.dim() not in (2, 3) or v.shape != (*m.shape[:-2], _transposed(m, self.trans).size(-1)):
             raise ValueError("expected a matrix and a vector that fits it, or a batch of each")
-        y: Tensor = self.output.resize(_turned(m, self.trans).shape[:-1])
-        _ops.sum_product_to(y[..., None], _turned(m, self.trans), v[..., None, :])
+        m = _transposed(m, self.trans)
+        y: Tensor = self.output.resize(m.shape[:-1])
+        _ops.sum_product_to(y[..., None], m, v[..., None, :])
         return y
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
-        (m, v), (grad_m, grad_v) = x, shaped_like(self.grad_input, x)
-        _ops.cmul(_turned(grad_m, self.trans), grad_output[..., None], v[..., None, :])
-        _ops.sum_product_to(grad_v[..., None, :], _turned(m, self.trans), grad_output[..., None])
+        m, v = x
+        grad_m, grad_v = shaped_like(self.grad_input, x)
+        _ops.cmul(_transposed(grad_m, self.trans), grad_output[..., None], v[..., None, :])
+        _ops.sum_product_to(grad_v[..., None, :], _transposed(m, self.trans), grad_output[..., None])
         return [grad_m, grad_v]
 
 
@@ -124,7 +142,7 @@ class Gemm(Model):
 
 
 def as_rows(entries: list[Tensor]) -> list[Tensor]:
-    """Vectors, or batches of them, of one shape: as batches."""
+    """The entries as matrices of one shape. A vector becomes a matrix of one row."""
     if entries[0].dim() not in (1, 2) or any(entry.shape != entries[0].shape for entry in entries):
         raise ValueError("expected vectors (C,), or batches (N, C), of one shape")
     return [as_batch(entry, 2) for entry in entries]
@@ -141,8 +159,10 @@ class DotProduct(Module):
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
         grad_input: list[Tensor] = shaped_like(self.grad_input, x)
-        for gradient, other in zip(as_rows(grad_input), as_rows(x)[::-1], strict=True):
-            _ops.cmul(gradient, other, grad_output[:, None])
+        a, b = as_rows(x)
+        grad_a, grad_b = as_rows(grad_input)
+        _ops.cmul(grad_a, b, grad_output[:, None])
+        _ops.cmul(grad_b, a, grad_output[:, None])
         return grad_input
 
 
@@ -170,11 +190,10 @@ class CrossProduct(Module):
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
         grad_input: list[Tensor] = zeroed_like(self.grad_input, x)
         entries, gradients = as_rows(x), as_rows(grad_input)
-        for column, pair in enumerate(itertools.combinations(range(len(x)), 2)):
-            for own, other in pair, pair[::-1]:
-                _ops.addcmul(
-                    gradients[own], gradients[own], entries[other], grad_output.narrow(1, column, 1), 1
-                )
+        for column, (i, j) in enumerate(itertools.combinations(range(len(x)), 2)):
+            grad_column = grad_output.narrow(1, column, 1)
+            _ops.addcmul(gradients[i], gradients[i], entries[j], grad_column, 1)
+            _ops.addcmul(gradients[j], gradients[j], entries[i], grad_column, 1)
         return grad_input
 
 
@@ -197,43 +216,22 @@ class Bilinear(Weighted):
         shape = [self.output_size, self.input_size1, self.input_size2]
         bias_size = self.output_size if self.bias_res else None
         self._declare(shape, VariableFormat.DEFAULT, bias_size, fan_in=self.input_size1)
-        self._with_b, self._outer = self._declare_buffers("_with_b _outer")
-
-    def _as_matrix(self, tensor: Tensor, rows: int) -> Tensor:
-        return tensor.view(rows, self.output_size * self.input_size1)
 
     def update_output(self, x: list[Tensor]) -> Tensor:
         a, b = unpack_table(x, "a", "b")
         if a.dim() != 2 or (a.size(1), *b.shape) != (self.input_size1, a.size(0), self.input_size2):
             raise ValueError(f"expected shapes (N, {self.input_size1}) and (N, {self.input_size2})")
-        with_b = self._with_b.resize(len(a), self.output_size, self.input_size1)
-        _ops.linear(self._as_matrix(with_b, len(a)), b, self.weight.view(-1, self.input_size2), self._no_bias)
-        y: Tensor = self.output.resize(len(a), self.output_size)
-        _ops.sum_product_to(y[..., None], with_b, a[:, None])
-        return y if self.bias is None else _ops.add(y, y, self.bias)
-
-    def _outer_products(self, a: Tensor, grad_output: Tensor) -> Tensor:
-        return self._as_matrix(
-            _ops.cmul(self._outer.resize_as(self._with_b), grad_output[..., None], a[:, None]), len(a)
-        )
-
-    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
-        grad_a, grad_b = shaped_like(self.grad_input, x)
-        _ops.sum_product_to(grad_a[:, None], self._with_b, grad_output[..., None])
-        _ops.addmm(grad_b, self._outer_products(x[0], grad_output), self.weight.view(-1, self.input_size2))
-        return [grad_a, grad_b]
-
-    def acc_grad_parameters(self, x: list[Tensor], grad_output: Tensor) -> None:
-        outer = self._outer_products(x[0], grad_output)
-        _ops.addmm(self.grad_weight.view(-1, self.input_size2), outer.t(), x[1], beta=1)
-        self._accumulate_bias(grad_output, -1)
+        weight = F.reshape(self.weight, (-1, self.input_size2))
+        with_b = _ops.linear(empty((len(b), len(weight)), b.dtype), b, weight, self._no_bias)
+        y = _dots(with_b.view(len(b), self.output_size, self.input_size1), a[:, None])
+        return y if self.bias is None else y.add(self.bias)
 
 
 @declared
 class Maxout(Composed):
     """The largest, element by element, of `maxout_number` Linear layers on (input_size,) or (N, input_size).
 
-    They are one Linear, whose rows are each one's in turn.
+    The layers are stored as one Linear, which has the rows of each in turn.
     """
 
     input_size: int = integer(least=1)
@@ -247,13 +245,11 @@ class Maxout(Composed):
 
     def _build(self) -> None:
         dtype, pieces = self.dtype, [self.maxout_number, self.output_size]
-        options = (
-            self.with_bias,
-            self.w_regularizer,
-            self.b_regularizer,
-            *map(vars(self).pop, ("init_weight", "init_bias")),
+        given = vars(self).pop("init_weight"), vars(self).pop("init_bias")
+        regularizers = self.w_regularizer, self.b_regularizer
+        linear = Linear(
+            self.input_size, math.prod(pieces), self.with_bias, *regularizers, *given, dtype=dtype
         )
-        linear = Linear(self.input_size, math.prod(pieces), *options, dtype=dtype)
         self.body = chain(linear, View(pieces, 1, dtype=dtype), Max(-2, dtype=dtype))
 
 
@@ -270,9 +266,8 @@ class Highway(Model):
         dtype: DTypeLike = np.float32,
     ) -> Model:
         x = Input(dtype)
-        gate, changed = (
-            Linear(size, size, with_bias, wRegularizer, bRegularizer, dtype=dtype)(x) for _ in range(2)
-        )
+        gate = Linear(size, size, with_bias, wRegularizer, bRegularizer, dtype=dtype)(x)
+        changed = Linear(size, size, with_bias, wRegularizer, bRegularizer, dtype=dtype)(x)
         if activation is not None:
             changed = activation_layer(activation, changed.module.dtype)(changed)
         gate = Sigmoid(dtype)(gate)
@@ -281,10 +276,10 @@ class Highway(Model):
         return Model(x, CAddTable(dtype=dtype)(terms))
 
 
-def _inverse_norms(out: Tensor, rows: Tensor, eps: float) -> Tensor:
-    """A column of 1 / sqrt(sum(row ** 2) + eps)."""
+def _inverse_norms(out: Tensor, rows: Tensor) -> Tensor:
+    """A column of 1 / sqrt(sum(row ** 2) + 1e-12)."""
     sums = _ops.sum_product_to(out.resize(len(rows), 1), rows, rows)
-    return _ops.power(sums, sums, -0.5, 1, eps)
+    return _ops.power(sums, sums, -0.5, 1, 1e-12)
 
 
 @declared
@@ -297,32 +292,29 @@ class CosineDistance(Module):
     _keeps_output = True
 
     def _build(self) -> None:
-        self._inverse_a, self._inverse_b, self._along, self._against = self._declare_buffers(
-            "_inverse_a _inverse_b _along _against"
-        )
+        self._inverse_a, self._inverse_b = self._declare_buffers("_inverse_a _inverse_b")
+        self._of_own, self._of_other = self._declare_buffers("_of_own _of_other")
 
     def update_output(self, x: list[Tensor]) -> Tensor:
         a, b = as_rows(unpack_table(x, "a", "b"))
         y: Tensor = self.output.resize(len(a))
         cosines = _ops.sum_product_to(y[:, None], a, b)
-        cosines.cmul(_inverse_norms(self._inverse_a, a, 1e-12)).cmul(
-            _inverse_norms(self._inverse_b, b, 1e-12)
-        )
+        cosines.cmul(_inverse_norms(self._inverse_a, a))
+        cosines.cmul(_inverse_norms(self._inverse_b, b))
         return y
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
+        """grad_a = g * b / (|a| |b|) - g * y * a / |a| ** 2, and the same with a and b exchanged."""
         grad_input: list[Tensor] = shaped_like(self.grad_input, x)
-        rows, inverses, column = as_rows(x), (self._inverse_a, self._inverse_b), grad_output[:, None]
-        along = _ops.cmul(self._along.resize_as(column), *inverses).cmul(column)
-        for gradient, own, other, inverse in zip(
-            as_rows(grad_input), rows, rows[::-1], inverses, strict=True
-        ):
-            against = (
-                _ops.cmul(self._against.resize_as(column), column, self.output[:, None])
-                .cmul(inverse)
-                .cmul(inverse)
-            )
-            _ops.addcmul(gradient, _ops.cmul(gradient, other, along), own, against, -1)
+        a, b = as_rows(x)
+        grad_a, grad_b = as_rows(grad_input)
+        g, y = grad_output[:, None], self.output[:, None]
+        of_other = _ops.cmul(self._of_other.resize_as(g), self._inverse_a, self._inverse_b).cmul(g)
+        sides = (grad_a, a, b, self._inverse_a), (grad_b, b, a, self._inverse_b)
+        for gradient, own, other, inverse in sides:
+            of_own = _ops.cmul(self._of_own.resize_as(g), g, y).cmul(inverse).cmul(inverse)
+            _ops.cmul(gradient, other, of_other)
+            _ops.addcmul(gradient, gradient, own, of_own, -1)
         return grad_input
 
 
@@ -342,34 +334,48 @@ class PairwiseDistance(Module):
     def update_output(self, x: list[Tensor]) -> Tensor:
         a, b = as_rows(unpack_table(x, "a", "b"))
         y: Tensor = self.output.resize(len(a))
-        power_sums(y[:, None], _ops.sub(self._difference.resize_as(a), a, b), self.norm, self._sizes)
+        difference = _ops.sub(self._difference.resize_as(a), a, b)
+        if self.norm == 2:
+            _ops.sum_product_to(y[:, None], difference, difference)
+        else:
+            _ops.sum_to(y[:, None], _ops.abs(self._sizes.resize_as(a), difference).pow(self.norm))
         return y.pow(1 / self.norm)
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
+        """grad_a = g * sign(d) * (|d| / (y + 1e-6)) ** (norm - 1), for d = a - b."""
         grad_input: list[Tensor] = shaped_like(self.grad_input, x)
         grad_a, grad_b = as_rows(grad_input)
-        factors = _ops.power(self._factors.resize_as(grad_output), self.output, 1 - self.norm, 1, 1e-6).cmul(
-            grad_output
-        )
+        factors = _ops.power(self._factors.resize_as(grad_output), self.output, 1 - self.norm, 1, 1e-6)
+        factors = factors.cmul(grad_output)[:, None]
         if self.norm == 1:
-            _ops.bend(grad_a, self._difference, factors[:, None], constant(self.dtype, -1))
+            _ops.bend(grad_a, self._difference, factors, constant(self.dtype, -1))
+        elif self.norm == 2:
+            _ops.cmul(grad_a, self._difference, factors)
         else:
-            _ops.cmul(grad_a, power_slopes(self._difference, self.norm, 0, self._sizes), factors[:, None])
+            _ops.abs(grad_a, self._difference).pow(self.norm - 2).cmul(self._difference).cmul(factors)
         _ops.scale(grad_b, grad_a, -1)
         return grad_input
 
 
 @declared
 class _ToWeights(Weighted):
+    """Compares each row of x with each of `output_size` weight vectors."""
+
     input_size: int = integer(least=1)
     output_size: int = integer(least=1)
+
     _keeps_output = True
 
-    def _rows(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """x and the output, as batches."""
+    def _rows(self, x: Tensor) -> Tensor:
+        """x as a batch."""
         if not isinstance(x, Tensor) or x.dim() not in (1, 2) or x.size(-1) != self.input_size:
             raise ValueError(f"expected shape ({self.input_size},) or (N, {self.input_size})")
-        return *as_rows([x]), *as_rows([self.output.resize(*x.shape[:-1], self.output_size)])  # type: ignore[return-value]
+        return as_batch(x, 2)
+
+
+def _norms(rows: Tensor) -> Tensor:
+    """Each row's length, which is at least 1e-12."""
+    return F.sqrt(_dots(rows, rows) + 1e-24)
 
 
 @declared
@@ -381,44 +387,18 @@ class Cosine(_ToWeights):
     """
 
     def _build(self) -> None:
-        self._declare(
-            [self.output_size, self.input_size], VariableFormat.OUT_IN, None, fan_in=self.output_size
-        )
-        self._inverse_x, self._inverse_w, self._along, self._against = self._declare_buffers(
-            "_inverse_x _inverse_w _along _against"
-        )
+        shape = [self.output_size, self.input_size]
+        self._declare(shape, VariableFormat.OUT_IN, None, fan_in=self.output_size)
 
-    def update_output(self, x: Tensor) -> Activity:
-        rows, y = self._rows(x)
-        _ops.linear(y, rows, self.weight, self._no_bias).cmul(_inverse_norms(self._inverse_x, rows, 1e-24))
-        y.cmul(_inverse_norms(self._inverse_w, self.weight, 1e-24).t())
-        return self.output
-
-    def _add_gradient(
-        self, out: Tensor, x: Tensor, grad_output: Tensor, of_weight: bool, scale: float
-    ) -> None:
-        """The two sides are alike, but for a transposition."""
-        (rows, y), (gradient,) = self._rows(x), as_rows([grad_output])
-        along = _ops.cmul(self._along.resize_as(y), gradient, self._inverse_x).cmul(self._inverse_w.t())
-        own, other, inverse = rows, self.weight, self._inverse_x
-        if of_weight:
-            own, other, inverse = other, own, self._inverse_w
-            along, gradient, y = along.t(), gradient.t(), y.t()
-        against = (
-            _ops.sum_product_to(self._against.resize_as(inverse), gradient, y).cmul(inverse).cmul(inverse)
-        )
-        _ops.addcmul(out, _ops.addmm(out, along, other, beta=of_weight, alpha=scale), own, against, -scale)
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        grad_input: Tensor = self.grad_input.resize_as(x)
-        self._add_gradient(as_rows([grad_input])[0], x, grad_output, of_weight=False, scale=1)
-        return grad_input
-
-    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        self._add_gradient(self.grad_weight, x, grad_output, of_weight=True, scale=1)
+    def update_output(self, x: Tensor) -> Tensor:
+        rows = self._rows(x)
+        dots = _ops.linear(empty((len(rows), self.output_size), x.dtype), rows, self.weight, self._no_bias)
+        cosines = dots / _norms(rows)[:, None] / _norms(self.weight)
+        return cosines.view(*x.shape[:-1], self.output_size)
 
 
-_MOST_DIFFERENCES = 1 << 19  # at a time: enough to share among threads, and few enough for their caches
+# Euclidean's block of differences: enough elements to share among threads, and few enough for their caches.
+_MOST_DIFFERENCES = 1 << 19
 
 
 @declared
@@ -432,13 +412,12 @@ class Euclidean(_ToWeights):
     fast_backward: bool = flag(default=True)
 
     def _build(self) -> None:
-        self._declare(
-            [self.input_size, self.output_size], VariableFormat.IN_OUT, None, fan_in=self.input_size
-        )
+        shape = [self.input_size, self.output_size]
+        self._declare(shape, VariableFormat.IN_OUT, None, fan_in=self.input_size)
         self._block, self._factors = self._declare_buffers("_block _factors")
 
     def _differences(self, rows: Tensor) -> Iterator[tuple[slice, Tensor]]:
-        """Some rows at a time, less each weight. Expanding the square would cancel at short distances."""
+        """row - weight, a block of rows at a time. Expanding the square would cancel at short distances."""
         step = max(_MOST_DIFFERENCES // self.weight.n_element(), 1)
         for start in range(0, len(rows), step):
             some = rows[start : start + step]
@@ -446,18 +425,20 @@ class Euclidean(_ToWeights):
             yield slice(start, start + step), _ops.sub(block, some[..., None], self.weight)
 
     def update_output(self, x: Tensor) -> Tensor:
-        rows, y = self._rows(x)
+        rows = self._rows(x)
+        y = as_batch(self.output.resize(*x.shape[:-1], self.output_size), 2)
         for some, differences in self._differences(rows):
             _ops.sum_product_to(y[some, None], differences, differences)
         return _ops.sqrt(self.output, self.output)
 
     def _backward(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Tensor:
-        rows, y = self._rows(x)
+        y = as_batch(self.output, 2)
         grad_input: Tensor = self.grad_input.resize_as(x) if to_input else self.grad_input
-        factors = _ops.cdiv(self._factors.resize_as(y), grad_output, _ops.affine(self._factors, y, 1, 1e-7))
-        for some, differences in self._differences(rows):
+        divisors = _ops.affine(self._factors.resize_as(y), y, 1, 1e-7)
+        factors = _ops.cdiv(divisors, grad_output, divisors)
+        for some, differences in self._differences(self._rows(x)):
             if to_input:
-                _ops.sum_product_to(as_rows([grad_input])[0][some, :, None], differences, factors[some, None])
+                _ops.sum_product_to(as_batch(grad_input, 2)[some, :, None], differences, factors[some, None])
             if to_weights:
                 _ops.sum_product_to(self.grad_weight, differences, factors[some, None], beta=1, alpha=-1)
         return grad_input

@@ -3,6 +3,7 @@
 import math
 
 from bigdl_lite import _ops
+from bigdl_lite import functional as F
 from bigdl_lite._core import Tensor
 from bigdl_lite._engine.buffers import reshaped, shaped_like
 from bigdl_lite._engine.declarations import declared, position
@@ -42,23 +43,16 @@ class Index(Module):
         return [grad_values, grad_indices.zero()]
 
 
-@declared
 class MaskedSelect(Module):
     """For the table [x, mask], the vector of x's elements at which a mask of 0 and 1 has a 1.
 
     Its output's length depends on values, so it can't be exported or compiled.
     """
 
-    def _build(self) -> None:
-        self._count = self.declare_buffer("_count", Tensor(dtype="float64"))
-
     def update_output(self, x: list[Tensor]) -> Tensor:
         values, mask = unpack_table(x, "x", "mask")
-        total = _ops.sum(self._count.resize(1), mask).item()
-        # The op checks the mask.
-        count = min(max(int(total), 0), mask.n_element()) if math.isfinite(total) else 0
+        mask = F.stop_gradient(mask)
+        ones = mask.sum()
+        # A mask with other values may have any sum. The op refuses it, whatever the output's length.
+        count = min(max(int(ones), 0), mask.n_element()) if math.isfinite(ones) else 0
         return _ops.masked_take(self.output.resize(count), values, mask)
-
-    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
-        grad_values, grad_mask = shaped_like(self.grad_input, x)
-        return [_ops.masked_put(grad_values, grad_output, x[1]), grad_mask.zero()]

@@ -13,13 +13,30 @@ __all__ = ["Cropping2D", "Cropping3D", "Padding", "SpatialZeroPadding"]
 
 
 def _cropped(tensor: Tensor, first_axis: int, margins: Sequence[Sequence[int]]) -> Tensor:
-    """Less the margins, before and after, of the dimensions from `first_axis` on. A negative one is 0."""
+    """A view without the margins, [before, after], of the axes from `first_axis` on. A negative one is 0."""
     for axis, (before, after) in enumerate(margins, first_axis):
-        before, after, size = max(before, 0), max(after, 0), tensor.size(axis)
+        before, after = max(before, 0), max(after, 0)
+        size = tensor.size(axis)
         if before + after >= size:
             raise ValueError(f"cutting off {before} and {after} leaves nothing of a size of {size}")
         tensor = tensor.narrow(axis, before, size - before - after)
     return tensor
+
+
+def _negated(margins: Sequence[Sequence[int]]) -> list[list[int]]:
+    return [[-before, -after] for before, after in margins]
+
+
+def _zero_pad(out: Tensor, images: Tensor, margins: Sequence[Sequence[int]]) -> Tensor:
+    """out = the images with [[top, bottom], [left, right]] margins of zeros. A negative margin cuts off."""
+    kept = _cropped(images, -2, _negated(margins))
+    (top, bottom), (left, right) = margins
+    *planes, height, width = images.shape
+    out.resize(*planes, top + height + bottom, left + width + right)
+    if kept.shape != out.shape:
+        out.zero()
+    _ops.scale(_cropped(out, -2, margins), kept, 1)  # unlike `copy`, it refuses another type
+    return out
 
 
 @declared
@@ -38,32 +55,40 @@ class Padding(Module):
     def _geometry(self, x: Tensor) -> tuple[int, int]:
         """The axis, and how many slices come before the padding."""
         rank = len(_dimensions.shape_of(x))
-        if (dimension := self.dim + (rank != self.n_input_dim)) == 0:
+        dimension = self.dim if rank == self.n_input_dim else self.dim + 1
+        if dimension == 0:
             raise ValueError("dim counts from 1")
-        size = x.size(axis := _dimensions.axis_of(dimension, rank))
+        axis = _dimensions.axis_of(dimension, rank)
+        size = x.size(axis)
         if self.n_index > size + 1:
             raise ValueError(f"n_index {self.n_index} is out of range: there are {size} slices")
         return axis, size + 1 - self.n_index if self.pad > 0 else self.n_index - 1
 
     def _parts(self, plain: Tensor, padded: Tensor) -> list[tuple[Tensor, Tensor]]:
+        """The slices before the padding and those after it, each as a view of `plain` and one of `padded`."""
         axis, before = self._geometry(plain)
-        runs = (0, 0, before), (before, before + abs(self.pad), plain.size(axis) - before)
-        return [
-            (plain.narrow(axis, a, count), padded.narrow(axis, b, count)) for a, b, count in runs if count
-        ]
+        after = plain.size(axis) - before
+        parts = []
+        if before:
+            parts.append((plain.narrow(axis, 0, before), padded.narrow(axis, 0, before)))
+        if after:
+            parts.append(
+                (plain.narrow(axis, before, after), padded.narrow(axis, before + abs(self.pad), after))
+            )
+        return parts
 
     def update_output(self, x: Tensor) -> Tensor:
         axis, before = self._geometry(x)
         y: Tensor = self.output.resize(_dimensions.resized(x.shape, axis, x.size(axis) + abs(self.pad)))
         y.narrow(axis, before, abs(self.pad)).fill(self.value)
         for source, target in self._parts(x, y):
-            _ops.scale(target, source, 1)
+            _ops.scale(target, source, 1)  # unlike `copy`, it refuses another type
         return y
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         grad_input: Tensor = self.grad_input.resize_as(x)
-        for part in self._parts(grad_input, grad_output):
-            _ops.copy(*part)
+        for target, source in self._parts(grad_input, grad_output):
+            _ops.copy(target, source)
         return grad_input
 
 
@@ -76,25 +101,15 @@ class SpatialZeroPadding(Module):
     pad_top: int = integer()
     pad_bottom: int = integer()
 
-    def _copy(self, target: Tensor, source: Tensor, sign: int) -> Tensor:
-        pairs = (self.pad_top, self.pad_bottom), (self.pad_left, self.pad_right)
-        added, removed = ([[way * each for each in pair] for pair in pairs] for way in (sign, -sign))
-        common = _cropped(source, -2, removed)
-        target.resize(
-            *source.shape[:-2],
-            *(size + sum(pair) for size, pair in zip(source.shape[-2:], added, strict=True)),
-        )
-        if common.shape != target.shape:
-            target.zero()
-        _ops.scale(_cropped(target, -2, added), common, 1)
-        return target
+    def _margins(self) -> list[list[int]]:
+        return [[self.pad_top, self.pad_bottom], [self.pad_left, self.pad_right]]
 
     def update_output(self, x: Tensor) -> Tensor:
         _windows.image_shape(x)
-        return self._copy(self.output, x, 1)
+        return _zero_pad(self.output, x, self._margins())
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return self._copy(self.grad_input, grad_output, -1)
+        return _zero_pad(self.grad_input, grad_output, _negated(self._margins()))
 
 
 @declared

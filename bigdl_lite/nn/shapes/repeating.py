@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 
-from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite._engine import checks
-from bigdl_lite._engine.buffers import reshaped, shaped_like
 from bigdl_lite._engine.declarations import argument, declared, integer, position
-from bigdl_lite._engine.tables import Activity
 from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn.module import Module
 
 __all__ = ["ExpandSize", "Replicate", "Tile"]
+
+
+def _copies(x: Tensor, axis: int, count: int) -> Tensor:
+    """A view that has x `count` times along a new axis."""
+    return _dimensions.with_new_axis(x, axis).expand(*x.shape[:axis], count, *x.shape[axis:])
 
 
 @declared
@@ -22,22 +24,15 @@ class Replicate(Module):
     dim: int = integer(least=1, default=1)
     n_dim: int = integer(default=2**31 - 1)
 
-    def _axis(self, x: Tensor) -> int:
-        rank = len(_dimensions.shape_of(x))
-        return _dimensions.axis_of(self.dim + (rank > self.n_dim), rank + 1)
-
     def update_output(self, x: Tensor) -> Tensor:
-        view = _dimensions.with_new_axis(x, axis := self._axis(x))
-        return view.expand(_dimensions.resized(view.shape, axis, self.n_features))
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        grad_input: Tensor = self.grad_input.resize_as(x)
-        _ops.sum_to(_dimensions.with_new_axis(grad_input, self._axis(x)), grad_output)
-        return grad_input
+        rank = len(_dimensions.shape_of(x))
+        dimension = self.dim + 1 if rank > self.n_dim else self.dim
+        return _copies(x, _dimensions.axis_of(dimension, rank + 1), self.n_features)
 
 
 def _target_sizes(name: str, value: object) -> list[int]:
-    if 0 in (sizes := checks.integers(name, value, minimum=-1)):
+    sizes = checks.integers(name, value, minimum=-1)
+    if 0 in sizes:
         raise ValueError(f"each of {name} must be positive or -1, but got {sizes}")
     return sizes
 
@@ -49,12 +44,10 @@ class ExpandSize(Module):
     sizes: Sequence[int] = argument(_target_sizes, "list", scala="targetSizes")
 
     def update_output(self, x: Tensor) -> Tensor:
-        if len(shape := _dimensions.shape_of(x)) != len(self.sizes):
+        shape = _dimensions.shape_of(x)
+        if len(shape) != len(self.sizes):
             raise ValueError(f"expected {len(self.sizes)} dimensions")
         return x.expand([own if size == -1 else size for own, size in zip(shape, self.sizes, strict=True)])
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return _ops.sum_to(self.grad_input.resize_as(x), grad_output)
 
 
 @declared
@@ -64,22 +57,8 @@ class Tile(Module):
     dim: int = position(default=1)
     copies: int = integer(least=1, default=2)
 
-    def _build(self) -> None:
-        self._gradient = self.declare_buffer("_gradient")
-
     def update_output(self, x: Tensor) -> Tensor:
-        axis = _dimensions.axis_of(self.dim, len(shape := _dimensions.shape_of(x)))
-        _dimensions.joining_axis(shape, axis)
-        y: Tensor = self.output if self.output.dtype == x.dtype else x.empty_instance()
-        y.resize(_dimensions.resized(shape, axis, self.copies * shape[axis]))
-        tiles = y.view(_dimensions.resized(shape, axis, self.copies, shape[axis]))
-        _ops.copy(tiles, _dimensions.with_new_axis(x, axis))
-        return y
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Activity:
-        axis, grad_input = _dimensions.axis_of(self.dim, x.dim()), shaped_like(self.grad_input, x)
-        self._gradient = reshaped(
-            self._gradient, grad_output, _dimensions.resized(x.shape, axis, self.copies, x.size(axis))
-        )
-        _ops.sum_to(_dimensions.with_new_axis(grad_input, axis), self._gradient)
-        return grad_input
+        shape = _dimensions.shape_of(x)
+        axis = _dimensions.joining_axis(shape, _dimensions.axis_of(self.dim, len(shape)))
+        tiles = _copies(x, axis, self.copies).clone()
+        return tiles.view(_dimensions.resized(shape, axis, self.copies * shape[axis]))

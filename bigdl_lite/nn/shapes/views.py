@@ -57,7 +57,8 @@ class _Reshaping(Module):
         shape = self._shape_for(_dimensions.shape_of(x))
         if math.prod(shape) != x.n_element():
             raise ValueError(f"cannot give shape {x.shape} the shape {tuple(shape)}")
-        if (count := leading_samples(self)) is not None:
+        count = leading_samples(self)
+        if count is not None:
             _require_whole_samples(x.shape, shape, count)
         return reshaped(self.output, x, shape)
 
@@ -85,6 +86,14 @@ def _inferred(sizes: Sequence[int], count: int) -> list[int]:
     return [count // known if size == -1 else size for size in sizes]
 
 
+def _optional_flag(name: str, value: object) -> bool | None:
+    return None if value is None else bool(value)
+
+
+def _optional_position(name: str, value: object) -> int | None:
+    return None if value is None else checks.position(name, value)
+
+
 @declared
 class Reshape(_Reshaping):
     """Gives the input the shape `size`, or with `batch_mode` the shape (N, *size).
@@ -93,9 +102,7 @@ class Reshape(_Reshaping):
     """
 
     size: Sequence[int] = sizes()
-    batch_mode: bool | None = argument(
-        lambda _, value: None if value is None else bool(value), "int", default=None
-    )
+    batch_mode: bool | None = argument(_optional_flag, "int", default=None)
 
     def _shape_for(self, shape: tuple[int, ...]) -> Sequence[int]:
         batched = self.batch_mode
@@ -121,7 +128,7 @@ class View(_Reshaping):
             raise ValueError(f"each of sizes must be positive or -1, but got {self.sizes}")
 
     def _shape_for(self, shape: tuple[int, ...]) -> Sequence[int]:
-        leading = shape[: -self.num_input_dims]
+        leading = shape[: -self.num_input_dims] if self.num_input_dims else ()
         count = math.prod(shape[len(leading) :])
         sizes = _inferred(self.sizes, count)
         repeats, left_over = (1, 0) if -1 in self.sizes else divmod(count, math.prod(sizes))
@@ -145,13 +152,15 @@ class InferReshape(_Reshaping):
     def _shape_for(self, shape: tuple[int, ...]) -> Sequence[int]:
         if 0 in self.size[len(shape) :]:
             raise ValueError("a size of 0 has no dimension of the input to copy")
-        # What a 0 copies cancels out, so an empty batch infers what any other does.
+        # A copied size cancels out, so 1 stands in for a copied 0: an empty batch infers what others do.
         copied = {place for place, size in enumerate(self.size) if size == 0}
-        solid = [size or int(place in copied) for place, size in enumerate(shape)]
+        counted = [max(size, 1) if place in copied else size for place, size in enumerate(shape)]
         batch = shape[:1] if self.batch_mode else ()
-        sizes = [size or solid[place] for place, size in enumerate(self.size)]
-        inferred = _inferred(sizes, math.prod(solid[len(batch) :]))
-        return (*batch, *(shape[place] if place in copied else size for place, size in enumerate(inferred)))
+        sizes = [counted[place] if place in copied else size for place, size in enumerate(self.size)]
+        sizes = _inferred(sizes, math.prod(counted[len(batch) :]))
+        for place in copied:
+            sizes[place] = shape[place]
+        return (*batch, *sizes)
 
 
 @declared
@@ -162,9 +171,7 @@ class Squeeze(_Reshaping):
     not counted.
     """
 
-    dim: int | None = argument(
-        lambda name, value: None if value is None else checks.position(name, value), "int"
-    )
+    dim: int | None = argument(_optional_position, "int")
     num_input_dims: int = integer(default=UNSET, scala="")
 
     def _shape_for(self, shape: tuple[int, ...]) -> Sequence[int]:
@@ -198,8 +205,9 @@ class Unsqueeze(_Reshaping):
             raise ValueError(f"pos {self.pos} is out of range among the last {counted} dimensions")
         axes = [len(shape) + (each - counted - 1 if each > 0 else each) for each in positions]
         while axes:
-            sizes.insert(axis := axes.pop(0), 1)
-            axes = [later + (later > axis) for later in axes]
+            axis = axes.pop(0)
+            sizes.insert(axis, 1)
+            axes = [later + 1 if later > axis else later for later in axes]
         return sizes
 
 
@@ -297,4 +305,6 @@ class Reverse(Module):
 
     def _reverse(self, buffer: Tensor, tensor: Tensor) -> Tensor:
         axis = _dimensions.working_axis(self.dimension, _dimensions.shape_of(tensor))
-        return _ops.copy(shaped_like(buffer, tensor), tensor[(*[slice(None)] * axis, slice(None, None, -1))])
+        earlier_axes = [slice(None)] * axis
+        backwards = tensor[(*earlier_axes, slice(None, None, -1))]
+        return _ops.copy(shaped_like(buffer, tensor), backwards)

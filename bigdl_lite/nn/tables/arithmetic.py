@@ -5,11 +5,11 @@ broadcast, and each gradient is summed back to its entry's shape. `inplace` is o
 """
 
 import math
-from typing import Any, ClassVar
+from typing import Any
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Op, Tensor, writable
-from bigdl_lite._engine.buffers import constant, shaped_like, sum_back
+from bigdl_lite._engine.buffers import shaped_like, sum_back
 from bigdl_lite._engine.calls import current_pass
 from bigdl_lite._engine.declarations import argument, declared, flag, integer
 from bigdl_lite._engine.tables import Activity, flat_table, joint_shape, unpack_table
@@ -38,6 +38,12 @@ def _fold(op: Op, output: Tensor, entries: list[Tensor]) -> Tensor:
     return output if partial is output else _ops.copy(output, partial)
 
 
+def _combine(op: Op, output: Tensor, x: Activity) -> Tensor:
+    """`_fold` over a layer's input, into an output of the shape that the entries pair or broadcast to."""
+    entries = flat_table(x)
+    return _fold(op, output.resize(joint_shape(entries)), entries)
+
+
 @declared
 class CAddTable(Module):
     """y = a + b + ... for the table [a, b, ...], whose entries pair or broadcast."""
@@ -45,8 +51,7 @@ class CAddTable(Module):
     inplace: bool = flag(default=False)
 
     def update_output(self, x: list[Tensor]) -> Tensor:
-        entries = flat_table(x)
-        return _fold(_ops.add, self.output.resize(joint_shape(entries)), entries)
+        return _combine(_ops.add, self.output, x)
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
         return [sum_back(grad_entry, grad_output) for grad_entry in shaped_like(self.grad_input, x)]
@@ -56,12 +61,7 @@ class CSubTable(Module):
     """y = a - b for the table [a, b], whose entries pair or broadcast."""
 
     def update_output(self, x: list[Tensor]) -> Tensor:
-        entries = unpack_table(x, "minuend", "subtrahend")
-        return _ops.sub(self.output.resize(joint_shape(entries)), *entries)
-
-    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
-        grad_a, grad_b = shaped_like(self.grad_input, x)
-        return [sum_back(grad_a, grad_output), sum_back(grad_b, grad_output, -1)]
+        return _combine(_ops.sub, self.output, unpack_table(x, "minuend", "subtrahend"))
 
 
 @declared
@@ -72,8 +72,7 @@ class CMulTable(Module):
         self._product = self.declare_buffer("_product")
 
     def update_output(self, x: list[Tensor]) -> Tensor:
-        entries = flat_table(x)
-        return _fold(_ops.cmul, self.output.resize(joint_shape(entries)), entries)
+        return _combine(_ops.cmul, self.output, x)
 
     def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
         grad_input: list[Tensor] = shaped_like(self.grad_input, x)
@@ -86,55 +85,34 @@ class CMulTable(Module):
         return grad_input
 
 
-class CAveTable(CAddTable):
+@declared
+class CAveTable(Module):
     """y = (a + b + ...) / n for a table of n entries, which pair or broadcast."""
 
-    def update_output(self, x: list[Tensor]) -> Tensor:
-        y = super().update_output(x)
-        return _ops.cdiv(y, y, constant(y.dtype, len(x)))
-
-    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
-        return [
-            sum_back(grad_entry, grad_output, 1 / len(x)) for grad_entry in shaped_like(self.grad_input, x)
-        ]
-
-
-@declared
-class _Extreme(Module):
-    """The first of equals gets the gradient, and a NaN wins."""
-
-    _keeps_output = True
-    _op: ClassVar[Op]
-
-    def _build(self) -> None:
-        self._won, self._unclaimed = self._declare_buffers("_won _unclaimed")
+    inplace: bool = flag(default=False)
 
     def update_output(self, x: list[Tensor]) -> Tensor:
-        entries = flat_table(x)
-        return _fold(self._op, self.output.resize(joint_shape(entries)), entries)
-
-    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
-        grad_input: list[Tensor] = shaped_like(self.grad_input, x)
-        left, unclaimed = grad_output, self._unclaimed.resize_as(grad_output)
-        for entry, grad_entry in zip(x, grad_input, strict=True):
-            won = grad_entry if entry.shape == left.shape else self._won.resize_as(left)
-            _ops.claim(won, unclaimed, entry, self.output, left)
-            left = unclaimed
-            if won is not grad_entry:
-                sum_back(grad_entry, won)
-        return grad_input
+        return _combine(_ops.add, self.output, x).div(len(x))
 
 
-class CMaxTable(_Extreme):
-    """y = max(a, b, ...) for the table [a, b, ...], whose entries pair or broadcast."""
+class CMaxTable(Module):
+    """y = max(a, b, ...) for the table [a, b, ...], whose entries pair or broadcast.
 
-    _op = _ops.larger
+    The first of equals gets the gradient, and a NaN wins.
+    """
+
+    def update_output(self, x: list[Tensor]) -> Tensor:
+        return _combine(_ops.larger, self.output, x)
 
 
-class CMinTable(_Extreme):
-    """y = min(a, b, ...) for the table [a, b, ...], whose entries pair or broadcast."""
+class CMinTable(Module):
+    """y = min(a, b, ...) for the table [a, b, ...], whose entries pair or broadcast.
 
-    _op = _ops.smaller
+    The first of equals gets the gradient, and a NaN wins.
+    """
+
+    def update_output(self, x: list[Tensor]) -> Tensor:
+        return _combine(_ops.smaller, self.output, x)
 
 
 _AFTER_THE_BATCH = 2**31 - 1  # BigDL's INTMAX
@@ -157,33 +135,39 @@ class MixtureTable(Module):
         gater, experts = x
         *batch, count = gater.shape
         if isinstance(experts, Tensor):
-            axis = _dimensions.axis_of(
-                gater.dim() if self.dim == _AFTER_THE_BATCH else self.dim, experts.dim()
-            )
+            dimension = gater.dim() if self.dim == _AFTER_THE_BATCH else self.dim
+            axis = _dimensions.axis_of(dimension, experts.dim())
             experts = [experts.select(axis, i) for i in range(experts.size(axis))]
         shapes = {expert.shape for expert in flat_table(experts)}
         if len(experts) != count or len(shapes) != 1 or list(experts[0].shape[: len(batch)]) != batch:
             raise ValueError(
                 f"a gater of shape {gater.shape} needs {count} experts of one shape, with its rows"
             )
-        spread = [None] * (experts[0].dim() - len(batch))
-        return [(expert, gater.select(-1, i)[(..., *spread)]) for i, expert in enumerate(experts)]
+        new_axes = [None] * (experts[0].dim() - len(batch))
+        gates = [gater.select(-1, i)[(..., *new_axes)] for i in range(count)]
+        return list(zip(experts, gates, strict=True))
 
     def update_output(self, x: Activity) -> Tensor:
-        first, *others = self._terms(x)
-        y = _ops.cmul(self.output.resize_as(first[0]), *first)
-        for term in others:
-            _ops.addcmul(y, y, *term, 1)
+        (expert, gate), *others = self._terms(x)
+        y = _ops.cmul(self.output.resize_as(expert), expert, gate)
+        for expert, gate in others:
+            _ops.addcmul(y, y, expert, gate, 1)
         return y
 
     def update_grad_input(self, x: Activity, grad_output: Tensor) -> Activity:
         grad_input = shaped_like(self.grad_input, x)
-        for (expert, gate), (grad_expert, grad_gate) in zip(
-            self._terms(x), self._terms(grad_input), strict=True
-        ):
+        terms, grad_terms = self._terms(x), self._terms(grad_input)
+        for (expert, gate), (grad_expert, grad_gate) in zip(terms, grad_terms, strict=True):
             _ops.cmul(grad_expert, grad_output, gate)
             _ops.sum_product_to(grad_gate, grad_output, expert)
         return grad_input
+
+
+def _extent(entry: Tensor) -> tuple[int, int]:
+    """Orders entries by their number of elements, and empty batches by the size of a row."""
+    if entry.n_element():
+        return entry.n_element(), 0
+    return 0, math.prod(entry.shape[1:])
 
 
 @declared
@@ -199,23 +183,27 @@ class TableOperation(Composite):
         self._adopt_dtype(self.operation_layer)
         self._summed = self.declare_buffer("_summed")
 
-    def _arranged(self, x: list[Tensor]) -> tuple[list[Tensor], int]:
-        """The operands, and the smaller one's place in x."""
+    def _operands(self, x: list[Tensor]) -> list[Tensor]:
         first, second = unpack_table(x, "a", "b")
-        # Empty batches go by the size of a row.
-        sizes = [(each.n_element(), math.prod(each.shape[1:]) * (not each.n_element())) for each in x]
-        large, small = (first, second) if sizes[0] > sizes[1] else (second, first)
+        large, small = (first, second) if _extent(first) > _extent(second) else (second, first)
         if small.dim() != large.dim() or small.dim() == 0:
             raise ValueError("the entries must have as many dimensions")
-        return [large, small.expand(small.size(0), *large.shape[1:])], int(sizes[0] > sizes[1])
+        return [large, small.expand(small.size(0), *large.shape[1:])]
 
     def update_output(self, x: Activity) -> Activity:
-        return self._forward_child(0, self.operation_layer, self._arranged(x)[0])
+        return self._forward_child(0, self.operation_layer, self._operands(x))
 
     def _backward(self, x: Activity, grad_output: Activity, to_input: bool, to_weights: bool) -> Any:
-        operands, place = self._arranged(x)
+        operands = self._operands(x)
         gradients = self._backward_child(0, self.operation_layer, operands, grad_output, to_input, to_weights)
         if not to_input:
             return None
-        self._summed = shaped_like(writable(self._summed, current_pass().given), x[place])
-        return [sum_back(self._summed, gradients[1]), gradients[0]][:: -1 if place else 1]
+        grad_large, grad_expanded = gradients
+        first, second = x
+        if _extent(first) > _extent(second):
+            return [grad_large, self._summed_back(second, grad_expanded)]
+        return [self._summed_back(first, grad_expanded), grad_large]
+
+    def _summed_back(self, small: Tensor, grad_expanded: Tensor) -> Tensor:
+        self._summed = shaped_like(writable(self._summed, current_pass().given), small)
+        return sum_back(self._summed, grad_expanded)

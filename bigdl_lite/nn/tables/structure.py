@@ -19,16 +19,16 @@ __all__ = [
 ]
 
 
-def _length(x: Activity) -> int:
+def _table(x: Activity) -> list[Activity]:
     if isinstance(x, Tensor):
         raise ValueError("expected a table: a list of arrays or Tensors")
-    return len(x)
+    return list(x)
 
 
 def _among_zeros(
     buffer: Activity, x: list[Activity], start: int, gradients: list[Activity]
 ) -> list[Activity]:
-    """The gradient of a table, of which only the entries from `start` on had any use."""
+    """The gradient of the table x: `gradients` from entry `start` on, and zeros for the other entries."""
     grad_input: list[Activity] = shaped_like(buffer, x)
     end = start + len(gradients)
     for tensor in tensors_of(grad_input[:start] + grad_input[end:]):
@@ -66,12 +66,11 @@ class SelectTable(Module):
     index: int = position()
 
     def update_output(self, x: list[Activity]) -> Activity:
-        return x[_dimensions.from_zero("index", self.index, _length(x))]
+        return x[_dimensions.from_zero("index", self.index, len(_table(x)))]
 
     def update_grad_input(self, x: list[Activity], grad_output: Activity) -> list[Activity]:
-        return _among_zeros(
-            self.grad_input, x, _dimensions.from_zero("index", self.index, len(x)), [grad_output]
-        )
+        place = _dimensions.from_zero("index", self.index, len(x))
+        return _among_zeros(self.grad_input, x, place, [grad_output])
 
 
 @declared
@@ -82,7 +81,7 @@ class NarrowTable(Module):
     length: int = position(default=1)
 
     def update_output(self, x: list[Activity]) -> list[Activity]:
-        start, length = _dimensions.run(self.offset, self.length, _length(x))
+        start, length = _dimensions.run(self.offset, self.length, len(_table(x)))
         return list(x[start : start + length])
 
     def update_grad_input(self, x: list[Activity], grad_output: list[Activity]) -> list[Activity]:
@@ -93,8 +92,7 @@ class FlattenTable(Module):
     """One table of all the tensors in a table of tables."""
 
     def update_output(self, x: list[Activity]) -> list[Tensor]:
-        _length(x)
-        return list(tensors_of(x))
+        return list(tensors_of(_table(x)))
 
     def update_grad_input(self, x: list[Activity], grad_output: list[Tensor]) -> Activity:
         gradients = iter(grad_output)
@@ -161,4 +159,5 @@ class Pack(Module):
         return slices[0] if isinstance(x, Tensor) else slices
 
     def _axis(self, rank: int) -> int:
-        return _dimensions.axis_of(self.dimension, rank + (self.dimension > 0))
+        """The new axis, for entries of this rank. As in BigDL, a negative dimension counts their axes."""
+        return _dimensions.axis_of(self.dimension, rank + 1 if self.dimension > 0 else rank)
