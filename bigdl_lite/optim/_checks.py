@@ -1,6 +1,7 @@
 """Checks of arguments that only training has."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from bigdl_lite._engine import checks
@@ -18,6 +19,23 @@ def positive(name: str, value: object) -> float:
     if (checked := checks.number(name, value)) <= 0:
         raise ValueError(f"{name} must be above 0, not {value}")
     return checked
+
+
+def non_positive(name: str, value: object) -> float:
+    if (checked := checks.number(name, value)) > 0:
+        raise ValueError(f"{name} must be at most 0, not {value}")
+    return checked
+
+
+def one_of(*choices: str) -> Callable[[str, object], object]:
+    """Unlike a layer's choices, these must match in case."""
+
+    def check(name: str, value: object) -> object:
+        if value not in choices:
+            raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
+        return value
+
+    return check
 
 
 def local_folder(path: str | os.PathLike[str]) -> Path:

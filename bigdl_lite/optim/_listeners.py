@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import inspect
 import itertools
 import operator
@@ -21,13 +22,14 @@ from numpy.typing import NDArray
 
 from bigdl_lite import _engine, _inference
 from bigdl_lite._engine.tables import Activity, map_tensors
+from bigdl_lite._inference.prediction import as_input
 from bigdl_lite._inference.samples import LabelledSamples, map_arrays
 from bigdl_lite.formats._atomic import atomic_write
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import _checks, checkpoints
-from bigdl_lite.optim._loop import Listener
+from bigdl_lite.optim._loop import Listener, seeded
 from bigdl_lite.optim._run import Run, file_identity
-from bigdl_lite.optim._step import Health
+from bigdl_lite.optim._step import FiniteCheck, output_for
 from bigdl_lite.optim.methods import SGD, OptimMethod
 from bigdl_lite.optim.summaries import EventFolder, RunFolders, TrainSummary, ValidationSummary
 from bigdl_lite.optim.triggers import Trigger
@@ -44,7 +46,7 @@ class Replaced(Exception):
     """A trigger has replaced a part that the loop was built for."""
 
 
-class WatchingParts(Listener):
+class ReplacementWatch(Listener):
     def __init__(self, parts: Callable[[], tuple[object, ...]]) -> None:
         self._parts, self._first = parts, parts()
 
@@ -56,25 +58,36 @@ class WatchingParts(Listener):
 # ---- Validation ----
 
 
+def trial_prediction(model: Module, features: Any, count: int) -> Activity:
+    """A prediction before training, which leaves the model and the random stream as they are.
+
+    A layer may learn in training what it needs to predict. So a model that fails gets a second try, in a copy
+    that has seen these samples in training mode. An error of that try reaches the caller.
+    """
+    try:
+        return _inference.predict_batch(model, features, count, trial=True)
+    except Exception:
+        warmed_up = copy.deepcopy(model).training()  # a replica would share the running statistics
+    with seeded(0):
+        output_for(warmed_up, as_input(warmed_up, features))
+    return _inference.predict_batch(warmed_up, features, count, trial=True)
+
+
 def try_labels(
     model: Module, samples: LabelledSamples, batch_size: int, methods: list[ValidationMethod]
 ) -> None:
-    """Try all the labels on one batch's output. A user's method may keep count, so it sits this out."""
-    ours = [method for method in methods if type(method).total.__module__ == ValidationMethod.__module__]
+    """Try all the labels on one batch's output. A user's method is left out, since it may keep count."""
+    built_in = [method for method in methods if type(method).total.__module__ == ValidationMethod.__module__]
     parts = _inference.batches(model, samples.features, samples.count, batch_size)
     features, _ = samples.batch(parts[0])
-    try:
-        output = _inference.predict_batch(model, features, parts[0].stop, trial=True)
-    except Exception:
-        if _engine.is_ours(model):
-            raise
-        return  # a user's layer may need a step of training before it can predict
+    output = trial_prediction(model, features, parts[0].stop)
 
     def scored(rows: slice) -> tuple[Activity, Activity]:
         shortened = map_tensors(itemgetter(slice(rows.stop - rows.start)), output)
         return shortened, _inference.as_target(map_arrays(itemgetter(rows), samples.targets), output)
 
-    _inference.results_of(ours, map(scored, parts if ours else ()), samples.count)
+    if built_in:
+        _inference.results_of(built_in, map(scored, parts), samples.count)
 
 
 @dataclass
@@ -94,7 +107,7 @@ class Validating(Listener):
 
 
 @dataclass
-class Owing(Listener):
+class RecordingFailure(Listener):
     """Notes that a validation has raised, and with it kept the later listeners from hearing of the step."""
 
     validation: Listener
@@ -111,8 +124,8 @@ class Owing(Listener):
 
 
 @dataclass
-class MakingUp(Listener):
-    """Before the run goes on, tells the validation of that step again, and those that wait for its score."""
+class RetryingValidation(Listener):
+    """Before the run goes on, repeats a failed validation, and tells the listeners that need its score."""
 
     listeners: list[Listener]
 
@@ -131,7 +144,8 @@ class Scheduling(Listener):
         self._rules = [method for method in methods if isinstance(method, SGD)]
 
     def needs_score(self) -> bool:
-        return any(list(map(_needs_score, self._rules)))
+        needs = [_needs_score(rule) for rule in self._rules]  # ask all, so that any empty schedule raises
+        return any(needs)
 
     def after_step(self, run: Run) -> None:
         if run.state.samples or run.is_cut_short:
@@ -224,7 +238,7 @@ class ValidationLogging(_Logging):
 
 
 def _callers_level() -> int:
-    """For a warning: that of the nearest frame outside the package."""
+    """The `stacklevel` that points a warning at the nearest frame outside the package."""
     modules = (
         frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe())
     )
@@ -242,16 +256,16 @@ class Checkpointing(Listener):
     plan: CheckpointPlan
     model: Module
     methods: dict[OptimMethod, list[Module]]
-    circumstances: Callable[[], checkpoints._Circumstances]
-    health: Health
+    metadata: Callable[[], checkpoints._Metadata]
+    finite_check: FiniteCheck
     _tried_at: int | None = None
 
     def before_run(self, run: Run) -> None:
         folder = self.plan.folder
-        if self._is_anothers(latest := checkpoints._path_in(folder, run.state.steps, True), run):
+        if self._is_from_another_run(latest := checkpoints._path_in(folder, run.state.steps, True), run):
             warnings.warn(
                 f"{latest} is from another run, and this one starts at step {run.state.steps} without it: "
-                f"call resume() to go on from there. It will be kept as {self._name_to_keep().name}",
+                f"call resume() to go on from there. It will be kept as {self._backup_path().name}",
                 stacklevel=_callers_level(),
             )
         last = max(checkpoints._numbered(folder), default=0)
@@ -269,22 +283,22 @@ class Checkpointing(Listener):
         if self._tried_at != run.state.steps:
             self._write(run)
 
-    def _is_anothers(self, path: Path, run: Run) -> bool:
+    def _is_from_another_run(self, path: Path, run: Run) -> bool:
         return self.plan.overwrite and path.is_file() and file_identity(path) not in run.own_files
 
-    def _name_to_keep(self) -> Path:
+    def _backup_path(self) -> Path:
         names = (self.plan.folder / f"earlier-run-{number}.npz" for number in itertools.count(1))
         return next(name for name in names if not name.exists())
 
     def _write(self, run: Run) -> None:
         self._tried_at = run.state.steps
         run.fetch()
-        self.health.require_finite(run.state)
+        self.finite_check.require_finite(run.state)
         path = checkpoints._path_in(self.plan.folder, run.state.steps, self.plan.overwrite)
-        if self._is_anothers(path, run):
-            with atomic_write(self._name_to_keep()) as kept, path.open("rb") as old:
+        if self._is_from_another_run(path, run):
+            with atomic_write(self._backup_path()) as kept, path.open("rb") as old:
                 shutil.copyfileobj(old, kept)  # a copy, so that a failed write still leaves one to resume
-        checkpoints._save(path, self.model, self.methods, run, self.circumstances())
+        checkpoints._save(path, self.model, self.methods, run, self.metadata())
         run.own_files.add(file_identity(path))
 
 

@@ -11,18 +11,19 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import Protocol
 
+from bigdl_lite import _core
 from bigdl_lite._core import get_num_threads, set_num_threads
 from bigdl_lite._inference.samples import LabelledSamples
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import triggers
 from bigdl_lite.optim._run import Run
-from bigdl_lite.optim._step import Health, Learner, Order, Outcome, scheduled_rates
+from bigdl_lite.optim._step import FiniteCheck, Learner, Outcome, StepSettings, scheduled_rates
 from bigdl_lite.optim.triggers import Trigger
 
 
 class Trainer(Protocol):
     sample_count: int
-    """Of an epoch."""
+    """The number of samples in an epoch."""
 
     def step(self, run: Run, keeps_gradients: bool) -> Outcome:
         """Train on the batch at the run's position."""
@@ -32,7 +33,7 @@ class Trainer(Protocol):
 
 
 class Listener:
-    """Each hears of an event in the order in which they are listed."""
+    """Listeners hear of each event in the order in which they are listed."""
 
     @property
     def reads_gradients(self) -> bool:
@@ -52,27 +53,27 @@ class Listener:
         """Ctrl-C, or another listener's error, ends the run between two steps."""
 
     def after_run(self, run: Run) -> None:
-        """However it ended."""
+        """Called however the run ended."""
 
 
 @dataclass
 class Loop:
     model: Module
     ends: Trigger
-    health: Health
+    finite_check: FiniteCheck
     trainer: Trainer
     listeners: Callable[[], Iterable[Listener]]
     """Asked at each event, since a trigger may set validation or checkpoints."""
 
     def run(self, run: Run) -> None:
         """Take steps until the end trigger is true."""
-        self._tell("before_run", run)
+        self._notify("before_run", run)
         self.model.zero_grad_parameters()  # from here on, each update zeroes those that it has used
         with HeldInterrupt() as interrupt:
             token = triggers._on_users_code.set(self.trainer.lend)
             try:
                 while not self.ends(run.state):
-                    self._tell("before_step", run)
+                    self._notify("before_step", run)
                     start = time.perf_counter()
                     keeps_gradients = any(listener.reads_gradients for listener in self.listeners())
                     outcome = self.trainer.step(run, keeps_gradients)
@@ -84,23 +85,23 @@ class Loop:
                         if keeps_gradients:
                             self.model.zero_grad_parameters()
                 run.fetch()
-                self.health.require_finite(run.state)
+                self.finite_check.require_finite(run.state)
             finally:
                 triggers._on_users_code.reset(token)
-                self._tell("after_run", run)
+                self._notify("after_run", run)
 
-    def _tell(self, event: str, run: Run) -> None:
+    def _notify(self, event: str, run: Run) -> None:
         for listener in self.listeners():
             getattr(listener, event)(run)
 
     def _finish_step(self, run: Run, interrupt: HeldInterrupt) -> None:
         try:
-            self._tell("after_step", run)
+            self._notify("after_step", run)
         except Exception:
-            self._tell("before_stopping_early", run)
+            self._notify("before_stopping_early", run)
             raise
         if interrupt.pending:
-            self._tell("before_stopping_early", run)
+            self._notify("before_stopping_early", run)
             interrupt.release()
 
 
@@ -118,10 +119,10 @@ class LocalTrainer:
     def step(self, run: Run, keeps_gradients: bool) -> Outcome:
         rates = scheduled_rates(self._learner.methods)
         if self._is_lent:
-            self._learner, self._is_lent = self._learner.renewed(), False
+            self._learner, self._is_lent = self._learner.refreshed(), False
         rows = run.next_rows(self.sample_count, self._batch_size)
         features, targets = self._samples.batch(rows)
-        order = Order(run.state, rates, keeps_gradients, self._batch_size == 1)
+        order = StepSettings(run.state, rates, keeps_gradients, self._batch_size == 1)
         return Outcome(self._learner.step(features, targets, order), len(rows))
 
 
@@ -139,6 +140,20 @@ def thread_count(threads: int | None) -> Iterator[None]:
         set_num_threads(0)  # a count that was automatic stays so
         if get_num_threads() != before:
             set_num_threads(before)
+
+
+@contextlib.contextmanager
+def seeded(seed: int | None) -> Iterator[None]:
+    """The block draws from a stream of its own, or with None from the default one."""
+    if seed is None:
+        yield
+        return
+    before = _core._default_generator.__getstate__()
+    _core.manual_seed(seed)
+    try:
+        yield
+    finally:
+        _core._default_generator.__setstate__(before)
 
 
 class HeldInterrupt:

@@ -49,18 +49,18 @@ class Run:
     throughput: float = 0.0  # of the last step, in samples a second
     fetch: Callable[[], None] = nothing_to_fetch  # brings the model and rules up to date, from a cluster
     name: str = field(default_factory=lambda: secrets.token_hex(6), compare=False)  # in its summaries
-    owes_validation: bool = False  # the last step's validation raised, and is made up before the next step
+    owes_validation: bool = False  # the last step's validation raised, and is repeated before the next step
     is_cut_short: bool = False  # new data came since the last step, which did not end its epoch
     _order: tuple[tuple[int, int], NDArray[np.int64]] | None = field(default=None, compare=False, repr=False)
 
     def epoch_seed(self) -> int:
-        """That of the epoch under way, or of a new one."""
+        """The shuffle seed of the epoch under way, or of a new one."""
         if self.state.samples == 0:
             self.shuffle_seed = int(Tensor(1, dtype=np.float64).rand().item() * SHUFFLE_SEEDS)
         return self.shuffle_seed
 
     def next_rows(self, sample_count: int, batch_size: int) -> NDArray[np.int64]:
-        """Those of the next batch. They ascend, so that a memory map is read front to back."""
+        """The rows of the next batch. They ascend, so that a memory map is read front to back."""
         key = self.epoch_seed(), sample_count
         if self._order is None or self._order[0] != key:
             self._order = key, shuffled(*key)
@@ -114,34 +114,34 @@ class Task:
 @dataclass
 class Tasks:
     present: Callable[[], Task]
-    _served: Task | None = None  # by the run's last step
+    _trained: Task | None = None  # by the run's last step
     _is_catching_up: bool = False  # after `resume`, a restarted script passes through its finished phases
 
     def note_resume(self, has_new_data: bool) -> None:
-        self._served = replace(self.present(), data=None) if has_new_data else self.present()
+        self._trained = replace(self.present(), data=None) if has_new_data else self.present()
         self._is_catching_up = not has_new_data
 
     def note_new_end(self) -> None:
         if self._is_catching_up:
-            self._served = None
+            self._trained = None
 
     @contextlib.contextmanager
     def requiring_a_step(self, state: Callable[[], TrainingState]) -> Iterator[None]:
-        """It judges afterwards, since asking the end trigger once more could change that."""
+        """Raise if the block takes no step on a new task. Asking the end trigger first could change it."""
         before = state()
         try:
             yield
         finally:
             if state().steps != before.steps:
-                self._served, self._is_catching_up = self.present(), False
+                self._trained, self._is_catching_up = self.present(), False
         if state().steps != before.steps or not before.steps:
             return
-        task, served = self.present(), self._served
-        if served and task != (replace(served, frozen=task.frozen) if self._is_catching_up else served):
+        task, trained = self.present(), self._trained
+        if trained and task != (replace(trained, frozen=task.frozen) if self._is_catching_up else trained):
             raise ValueError(
                 "the data, the model, its frozen layers or the criterion are new, but nothing was trained: "
                 f"the end trigger counts the earlier {before.epochs} epochs ({before.steps} steps) too, and "
                 f"is true already. Call set_end_when first, as with MaxEpoch({before.epochs + 1}) for one "
                 "more epoch, or make a new optimizer"
             )
-        self._served = task
+        self._trained = task

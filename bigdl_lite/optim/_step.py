@@ -34,7 +34,8 @@ def accumulate_gradients(module: Module, x: Activity, grad_output: Activity, pen
     """`backward`, less the work that only the input's gradient needs. Layers keep no large `grad_input`."""
     with as_batch_for(module, x), Pass((x, grad_output)) as now:
         now.drops_gradients = True
-        now.regularized.update(() if penalizes else map(settings, walk(module)))
+        if not penalizes:
+            now.regularized.update(map(settings, walk(module)))
         backward_within(module, x, grad_output, now, False, True)
 
 
@@ -60,7 +61,7 @@ def clip_norm(gradients: Sequence[Tensor], largest: float) -> None:
 # ---- Keeping the model sound ----
 
 
-def _fault(tensor: Tensor) -> str | None:
+def _non_finite(tensor: Tensor) -> str | None:
     if not tensor.n_element() or math.isfinite(tensor.sum()):
         return None
     if math.isnan(highest := tensor.max()):
@@ -68,7 +69,7 @@ def _fault(tensor: Tensor) -> str | None:
     return "infinity" if math.isinf(highest) or math.isinf(tensor.min()) else None
 
 
-class Health:
+class FiniteCheck:
     """Watches a model from now on. A buffer that isn't finite now, such as a mask, is meant to be so."""
 
     def __init__(self, model: Module) -> None:
@@ -77,29 +78,29 @@ class Health:
             (module, name)
             for module in modules
             for name in _engine.buffer_names(module, persistent=True)
-            if not _fault(getattr(module, name))
+            if not _non_finite(getattr(module, name))
         ]
         self._weights = [
             (module, each.name)
             for module in modules
             for each in _engine.parameters_of([module])
-            if each.scale != 0 or _fault(each.value) != "infinity"
+            if each.scale != 0 or _non_finite(each.value) != "infinity"
         ]
 
     @staticmethod
-    def _first_spoiled(places: list[tuple[Module, str]]) -> str | None:
+    def _first_non_finite(places: list[tuple[Module, str]]) -> str | None:
         for module, name in places:
-            if fault := _fault(getattr(module, name)):
+            if fault := _non_finite(getattr(module, name)):
                 return f"the {name} of {_engine.label(module)} holds {fault}"
         return None
 
-    def spoiled_statistic(self) -> str | None:
-        """They are few, so each step can ask."""
-        return self._first_spoiled(self._statistics)
+    def non_finite_statistic(self) -> str | None:
+        """Running statistics are small, so each step can check them."""
+        return self._first_non_finite(self._statistics)
 
     def require_finite(self, state: TrainingState) -> None:
-        if spoiled := self._first_spoiled(self._weights + self._statistics):
-            raise FloatingPointError(f"{spoiled} after step {state.steps}")
+        if problem := self._first_non_finite(self._weights + self._statistics):
+            raise FloatingPointError(f"{problem} after step {state.steps}")
 
 
 class UndoOnError:
@@ -154,7 +155,7 @@ def require_finite(loss: float, state: TrainingState) -> None:
         raise not_taken(f"the loss is {'NaN' if math.isnan(loss) else 'infinite'}", state)
 
 
-class Order(NamedTuple):
+class StepSettings(NamedTuple):
     """What a step needs besides its batch."""
 
     state: TrainingState
@@ -168,7 +169,7 @@ def scheduled_rates(methods: Iterable[OptimMethod]) -> list[float | None]:
     return [float(SGD.get_learning_rate(each)) if isinstance(each, SGD) else None for each in methods]
 
 
-def _outline(model: Module) -> list[object]:
+def _layout_key(model: Module) -> list[object]:
     """All that decides what a Learner updates."""
     modules = list(_engine.walk(model))
     parameters = _engine.parameters_of(modules)
@@ -180,7 +181,7 @@ class Learner:
 
     def __init__(self, model: Module, methods: dict[OptimMethod, list[Module]], objective: Objective) -> None:
         self.model, self.methods, self.objective = model, methods, objective
-        self._outline = _outline(model)
+        self._layout_key = _layout_key(model)
         places = {id(module): place for place, module in enumerate(_engine.walk(model))}
         self._groups = {
             method: method._trained_in(*sorted(modules, key=lambda module: places.get(id(module), -1)))
@@ -188,11 +189,11 @@ class Learner:
         }
         self.trained = [each for group in self._groups.values() for each in group]
         self.gradients = [each.gradient for each in self.trained]
-        self.undo_on_error, self._health = UndoOnError(model), Health(model)
+        self.undo_on_error, self._finite_check = UndoOnError(model), FiniteCheck(model)
 
-    def renewed(self) -> Learner:
-        """Itself, unless layers have been frozen, unfrozen, tied or added since it was made."""
-        if _outline(self.model) == self._outline:
+    def refreshed(self) -> Learner:
+        """This Learner, or a new one if layers have since been frozen, unfrozen, tied or added."""
+        if _layout_key(self.model) == self._layout_key:
             return self
         zeroed = set(self.gradients)  # by each update
         for each in _engine.parameters_of(_engine.walk(self.model)):
@@ -200,8 +201,8 @@ class Learner:
                 each.gradient.zero()
         return Learner(self.model, self.methods, self.objective)
 
-    def step(self, features: Any, targets: Any, order: Order) -> float:
-        """Gives the loss."""
+    def step(self, features: Any, targets: Any, order: StepSettings) -> float:
+        """Train on one batch, and return its loss."""
         with self.undo_on_error:
             x, output, target = self.forward(features, targets, order.state)
             if order.is_always_single:
@@ -217,8 +218,8 @@ class Learner:
         """The input, the output and the target."""
         x = as_input(self.model, features)
         output = output_for(self.model, x)
-        if spoiled := self._health.spoiled_statistic():
-            raise not_taken(spoiled, state)
+        if problem := self._finite_check.non_finite_statistic():
+            raise not_taken(problem, state)
         return x, output, _inference.as_target(targets, output)
 
     def backward(self, x: Activity, grad_output: Activity, penalizes: bool = True) -> None:
@@ -230,7 +231,7 @@ class Learner:
         for each in self.trained:
             each.take_sharers_gradients()
 
-    def update(self, order: Order) -> None:
+    def update(self, order: StepSettings) -> None:
         for clip in self.objective.clips.values():
             clip(self.gradients)
         for (method, group), rate in zip(self._groups.items(), order.rates, strict=True):

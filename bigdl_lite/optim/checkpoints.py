@@ -23,9 +23,10 @@ from bigdl_lite._core import Generator, Tensor
 from bigdl_lite._engine import checks
 from bigdl_lite._inference.batches import EvaluatedResult
 from bigdl_lite._paths import local_path
+from bigdl_lite.formats import _plain
 from bigdl_lite.nn.containers.plain import near_children
 from bigdl_lite.nn.module import Module
-from bigdl_lite.optim._checkpoint import archive, changes, plain, structure
+from bigdl_lite.optim._checkpoint import archive, changes, structure
 from bigdl_lite.optim._checkpoint.changes import Changes
 from bigdl_lite.optim._run import SHUFFLE_SEEDS, Run
 from bigdl_lite.optim.methods import OptimMethod
@@ -139,7 +140,7 @@ def _history_keys(listed: list[Module], methods: _Methods) -> Iterator[tuple[Opt
 # ---- Writing ----
 
 
-class _Circumstances(NamedTuple):
+class _Metadata(NamedTuple):
     """What a checkpoint records beside the model, the update rules and the run."""
 
     sample_count: int
@@ -148,15 +149,15 @@ class _Circumstances(NamedTuple):
     has_summaries: bool
 
 
-def _save(path: Path, model: Module, methods: _Methods, run: Run, circumstances: _Circumstances) -> None:
-    header, arrays = _contents(model, methods, run, circumstances.sample_count)
+def _save(path: Path, model: Module, methods: _Methods, run: Run, metadata: _Metadata) -> None:
+    header, arrays = _contents(model, methods, run, metadata.sample_count)
     listed = list(_engine.walk(model))
     header |= {
         "structure": structure.facts_of(listed),
         "ties": structure.ties_in(listed),
-        "fingerprint": {part: f"{number:016x}" for part, number in circumstances.fingerprint.items()},
-        "changes": circumstances.changes.so_far(arrays),
-        "run_name": run.name if circumstances.has_summaries else None,
+        "fingerprint": {part: f"{number:016x}" for part, number in metadata.fingerprint.items()},
+        "changes": metadata.changes.so_far(arrays),
+        "run_name": run.name if metadata.has_summaries else None,
         "owes_validation": run.owes_validation,
     }
     archive.write(path, header, arrays)
@@ -270,7 +271,7 @@ class _Checkpoint:
             self.fingerprint = {part: int(text, 16) for part, text in header.get("fingerprint", {}).items()}
             self.changes = {key: changes.Change(*pair) for key, pair in header.get("changes", {}).items()}
             for change in self.changes.values():
-                plain.decode(change.last, self.arrays)
+                _plain.decode(change.last, self.arrays)
 
     def _require(self, subject: str, stored: object, present: object) -> None:
         if stored != present:
@@ -282,7 +283,7 @@ class _Checkpoint:
         """An argument that the run itself has changed will be set, so it need not fit."""
         for name, value in present.items():
             change = self.changes.get(key := f"layers/{index}:{name}")
-            if key not in self.changed_here and not (change and change.first == plain.encode(value, {})):
+            if key not in self.changed_here and not (change and change.first == _plain.encode(value, {})):
                 self._require(
                     f"{name} of layer {index}, a {self.layers[index][0]},", stored.get(name, value), value
                 )

@@ -6,14 +6,16 @@ import itertools
 import math
 import numbers
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Tensor
 from bigdl_lite._engine import checks
+from bigdl_lite._engine.declarations import argument, declared, flag, integer, number
 from bigdl_lite.nn.module import Module
-from bigdl_lite.optim.methods import _UNSET, OptimMethod, _checked_model
+from bigdl_lite.optim.methods import OptimMethod, _checked_model, _optional_number
 
 __all__ = ["LBFGS"]
 
@@ -58,6 +60,12 @@ def _direction(gradient: Tensor, moves: list[Tensor], changes: list[Tensor], pro
     return direction
 
 
+def _no_line_search(_: str, value: object) -> None:
+    if value:
+        raise ValueError("linesearch and linesearch_options must be None, as in BigDL's Python API")
+
+
+@declared
 class LBFGS(OptimMethod):
     """Limited-memory BFGS with no line search: w -= learningrate * H * g.
 
@@ -68,27 +76,21 @@ class LBFGS(OptimMethod):
     to 1.25 * `max_iter`. `verbose` prints why such a step ended.
     """
 
-    def __init__(
-        self,
-        max_iter: int = 20,
-        max_eval: float | None = None,
-        tolfun: float = 1e-5,
-        tolx: float = 1e-9,
-        ncorrection: int = 100,
-        learningrate: float = 1.0,
-        verbose: bool = False,
-        linesearch: None = None,
-        linesearch_options: None = None,
-    ) -> None:
-        super().__init__(learningrate, 0.0)
-        self.max_iter = checks.integer("max_iter", max_iter, minimum=1)
-        self.max_eval = checks.number("max_eval", 1.25 * max_iter if max_eval in _UNSET else max_eval, 0)
-        self.tolfun = checks.number("tolfun", tolfun, minimum=0)
-        self.tolx = checks.number("tolx", tolx, minimum=0)
-        self.ncorrection = checks.integer("ncorrection", ncorrection, minimum=1)
-        self.verbose = bool(verbose)
-        if linesearch or linesearch_options:
-            raise ValueError("linesearch and linesearch_options must be None, as in BigDL's Python API")
+    max_iter: int = integer(1, default=20)
+    max_eval: Any = argument(_optional_number, "float", default=None)
+    tolfun: float = number(0, default=1e-5)
+    tolx: float = number(0, default=1e-9)
+    ncorrection: int = integer(1, default=100)
+    learningrate: float = number(0, default=1.0)
+    verbose: bool = flag(default=False)
+    linesearch: None = argument(_no_line_search, "text", default=None)
+    linesearch_options: None = argument(_no_line_search, "text", default=None)
+
+    def _build(self) -> None:
+        super()._build()
+        if self.max_eval is None:
+            self.max_eval = 1.25 * self.max_iter
+        checks.number("max_eval", self.max_eval, minimum=0)
 
     def step(self, model: Module, feval: Callable[[], float] | None = None) -> None:
         """One iteration on the gradients at hand or, with `feval`, up to `max_iter` of them.

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,11 +14,23 @@ from numpy.typing import ArrayLike, NDArray
 from bigdl_lite import _engine, _ops
 from bigdl_lite._core import Op, Tensor, require_unmasked
 from bigdl_lite._engine import checks
+from bigdl_lite._engine.declarations import argument, declared, flag, integer, number
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import _checks, schedules
 from bigdl_lite.optim.schedules import Default, LearningRateSchedule, SequentialSchedule
 
-__all__ = ["SGD", "Adadelta", "Adagrad", "Adam", "Adamax", "Ftrl", "OptimMethod", "ParallelAdam", "RMSprop"]
+__all__ = [
+    "SGD",
+    "Adadelta",
+    "Adagrad",
+    "Adam",
+    "AdamWeightDecay",
+    "Adamax",
+    "Ftrl",
+    "OptimMethod",
+    "ParallelAdam",
+    "RMSprop",
+]
 
 _ADAGRAD_EPSILON = 1e-10
 _UNSET = (None, sys.float_info.max)  # BigDL's DOUBLEMAX
@@ -30,9 +43,17 @@ class OptimMethod:
     parameter, and the number of steps taken in `steps`.
     """
 
+    _step_rate: float | None = None  # during an optimizer's update: what a schedule said before the step
+
     def __init__(self, learningrate: float, learningrate_decay: float) -> None:
         self.learningrate = checks.number("learningrate", learningrate, minimum=0)
         self.learningrate_decay = checks.number("learningrate_decay", learningrate_decay, minimum=0)
+        self.clear_history()
+
+    def _build(self) -> None:
+        """Ends a declared rule's constructor. Not every rule takes a rate, or its decay."""
+        vars(self).setdefault("learningrate", 1.0)
+        vars(self).setdefault("learningrate_decay", 0.0)
         self.clear_history()
 
     def step(self, model: Module) -> None:
@@ -44,7 +65,7 @@ class OptimMethod:
         """Forget all steps taken."""
         self.steps = 0
         self._history: dict[Tensor, list[Tensor]] = {}  # by parameter
-        # What belongs to no one parameter. Checkpoints hold these too.
+        # State that belongs to no single parameter. Checkpoints hold it too.
         self._numbers: dict[str, list[float]] = {}
         self._vectors: list[Tensor] = []
 
@@ -53,7 +74,7 @@ class OptimMethod:
         return self.learningrate / (1 + self.steps * self.learningrate_decay)
 
     def _history_names(self) -> tuple[str, ...]:
-        """What it keeps for each parameter. Checkpoints hold these names."""
+        """The tensors that the rule keeps for each parameter. Checkpoints hold these names."""
         raise NotImplementedError
 
     def _next_update(self) -> tuple[Op, tuple[float, ...]]:
@@ -61,11 +82,11 @@ class OptimMethod:
         raise NotImplementedError
 
     def _trained_in(self, *modules: Module) -> list[_engine.Trained]:
-        """What it will update. It refuses now any modules that it could not."""
+        """The parameters to update. Modules that the rule cannot train are refused here."""
         return _engine.trainable(*modules)
 
     def _can_keep(self, numbers: dict[str, list[float]], vectors: list[Tensor], weight_count: int) -> bool:
-        """Whether these could be its own, beside a history of this many weights."""
+        """Whether a file's state is valid for this rule, beside a history of this many weights."""
         return not numbers and not vectors
 
     def _new_history(self, parameter: Tensor, place: int) -> Tensor:
@@ -92,7 +113,7 @@ def _checked_model(model: object) -> Module:
     return model
 
 
-def _one_a_weight(name: str, values: ArrayLike | None) -> NDArray[np.float64] | None:
+def _per_weight(name: str, values: ArrayLike | None) -> NDArray[np.float64] | None:
     if values is None:
         return None
     require_unmasked(values)
@@ -105,7 +126,7 @@ def _one_a_weight(name: str, values: ArrayLike | None) -> NDArray[np.float64] | 
     return flat
 
 
-def _shared_out(name: str, flat: NDArray[np.float64] | None, weights: list[Tensor]) -> list[Tensor]:
+def _split_by_parameter(name: str, flat: NDArray[np.float64] | None, weights: list[Tensor]) -> list[Tensor]:
     """Each parameter's part of the array, or a 1 if there is none."""
     if flat is None:
         return [Tensor(1, dtype=each.dtype).fill(1) for each in weights]
@@ -116,6 +137,15 @@ def _shared_out(name: str, flat: NDArray[np.float64] | None, weights: list[Tenso
     return [Tensor(part.reshape(each.shape), dtype=each.dtype) for part, each in parts]
 
 
+def _optional_number(name: str, value: object) -> float | None:
+    return None if value in _UNSET else checks.number(name, value)
+
+
+def _schedule_or_default(_: str, value: object) -> LearningRateSchedule:
+    return Default() if value is None else schedules._checked(value)
+
+
+@declared
 class SGD(OptimMethod):
     """Gradient descent: w -= rate * d, where d = g + weightdecay * w.
 
@@ -127,47 +157,36 @@ class SGD(OptimMethod):
     with a number for each weight, frozen or not, in the order of `get_weights`.
     """
 
-    _step_rate: float | None = None  # during an optimizer's update: what the schedule said before the step
+    learningrate: float = number(0, default=1e-3)
+    learningrate_decay: float = number(0, default=0.0)
+    weightdecay: float = number(0, default=0.0)
+    momentum: float = number(0, default=0.0)
+    dampening: Any = argument(_optional_number, "float", default=None)
+    nesterov: bool = flag(default=False)
+    leaningrate_schedule: Any = argument(_schedule_or_default, "schedule", default=None)
+    learningrates: ArrayLike | None = argument(_per_weight, "list", default=None, attribute="_rates")
+    weightdecays: ArrayLike | None = argument(_per_weight, "list", default=None, attribute="_decays")
 
-    def __init__(
-        self,
-        learningrate: float = 1e-3,
-        learningrate_decay: float = 0.0,
-        weightdecay: float = 0.0,
-        momentum: float = 0.0,
-        dampening: float | None = None,
-        nesterov: bool = False,
-        leaningrate_schedule: LearningRateSchedule | None = None,
-        learningrates: ArrayLike | None = None,
-        weightdecays: ArrayLike | None = None,
-    ) -> None:
-        super().__init__(learningrate, learningrate_decay)
-        self.weightdecay = checks.number("weightdecay", weightdecay, minimum=0)
-        self.momentum = checks.number("momentum", momentum, minimum=0)
-        if dampening in _UNSET:
-            dampening = momentum
-        self.dampening = checks.number("dampening", dampening)
-        self.nesterov = bool(nesterov)
-        self.leaningrate_schedule = schedules._checked(
-            Default() if leaningrate_schedule is None else leaningrate_schedule
-        )
+    def _build(self) -> None:
+        super()._build()
+        self._rates: NDArray[np.float64] | None
+        self._decays: NDArray[np.float64] | None
+        self._scales: dict[Tensor, tuple[Tensor, Tensor]] = {}  # each parameter's part of those two
+        if self.dampening is None:
+            self.dampening = self.momentum
         if self.nesterov and (self.momentum == 0 or self.dampening != 0):
             raise ValueError("nesterov needs a momentum, and dampening=0.0: it defaults to the momentum")
-        self._rates = _one_a_weight("learningrates", learningrates)
-        self._decays = _one_a_weight("weightdecays", weightdecays)
-        self._scales: dict[Tensor, tuple[Tensor, Tensor]] = {}  # each parameter's part of those two
-        if self.learningrate_decay and not isinstance(
-            self.leaningrate_schedule, Default | SequentialSchedule
-        ):
-            warnings.warn("learningrate_decay has no effect beside this schedule", stacklevel=2)
+        uses_decay = isinstance(self.leaningrate_schedule, Default | SequentialSchedule)
+        if self.learningrate_decay and not uses_decay:
+            warnings.warn("learningrate_decay has no effect beside this schedule", stacklevel=3)
         if self.weightdecay and self._decays is not None:
-            warnings.warn("weightdecays has no effect beside a weightdecay", stacklevel=2)
+            warnings.warn("weightdecays has no effect beside a weightdecay", stacklevel=3)
             self._decays = None
 
     def get_learning_rate(self) -> float:
         if self._step_rate is not None:
             return self._step_rate
-        return self.leaningrate_schedule._scheduled_rate(self._position())
+        return float(self.leaningrate_schedule._scheduled_rate(self._position()))
 
     def end_epoch(self, loss: float | None = None, score: float | None = None) -> None:
         """In a loop of your own, tell a Plateau schedule that an epoch has ended, with what it monitors."""
@@ -183,14 +202,14 @@ class SGD(OptimMethod):
         if self._is_scaled():
             weights = list(dict.fromkeys(each for module in modules for each in _engine.weights_of(module)))
             if self._scales.keys() != set(weights):
-                rates = _shared_out("learningrates", self._rates, weights)
-                decays = _shared_out("weightdecays", self._decays, weights)
+                rates = _split_by_parameter("learningrates", self._rates, weights)
+                decays = _split_by_parameter("weightdecays", self._decays, weights)
                 self._scales = dict(zip(weights, zip(rates, decays, strict=True), strict=True))
         return super()._trained_in(*modules)
 
     def _can_keep(self, numbers: dict[str, list[float]], vectors: list[Tensor], weight_count: int) -> bool:
-        watches = numbers.values()
-        return not vectors and all(len(each) == 4 and min(each[1:]) >= 0 for each in watches)
+        plateau_states = numbers.values()
+        return not vectors and all(len(each) == 4 and min(each[1:]) >= 0 for each in plateau_states)
 
     def _further_inputs(self, parameter: Tensor) -> Sequence[Tensor]:
         return self._scales.get(parameter, ())
@@ -206,14 +225,13 @@ class SGD(OptimMethod):
         return op, (*scalars, self.momentum, 1 - self.dampening if self.steps else 1, self.nesterov)
 
 
+@declared
 class Adagrad(OptimMethod):
     """w -= rate * d / (sqrt(s) + 1e-10), where d = g + weightdecay * w, and s sums d ** 2 over all steps."""
 
-    def __init__(
-        self, learningrate: float = 1e-3, learningrate_decay: float = 0.0, weightdecay: float = 0.0
-    ) -> None:
-        super().__init__(learningrate, learningrate_decay)
-        self.weightdecay = checks.number("weightdecay", weightdecay, minimum=0)
+    learningrate: float = number(0, default=1e-3)
+    learningrate_decay: float = number(0, default=0.0)
+    weightdecay: float = number(0, default=0.0)
 
     def _history_names(self) -> tuple[str, ...]:
         return ("sum_of_squares",)
@@ -230,23 +248,18 @@ def _adam_update(
     return _ops.adam_update, (rate, beta1, 1 - beta1, beta2, 1 - beta2, epsilon)
 
 
+@declared
 class Adam(OptimMethod):
     """w -= rate * sqrt(1 - beta2 ** t) / (1 - beta1 ** t) * m / (sqrt(v) + epsilon), where t = n + 1.
 
     m and v are running means of g and g ** 2, which keep the shares `beta1` and `beta2` of their past.
     """
 
-    def __init__(
-        self,
-        learningrate: float = 1e-3,
-        learningrate_decay: float = 0.0,
-        beta1: float = 0.9,
-        beta2: float = 0.999,
-        epsilon: float = 1e-8,
-    ) -> None:
-        super().__init__(learningrate, learningrate_decay)
-        self.beta1, self.beta2 = _checks.fraction("beta1", beta1), _checks.fraction("beta2", beta2)
-        self.epsilon = checks.number("epsilon", epsilon, minimum=0)
+    learningrate: float = number(0, default=1e-3)
+    learningrate_decay: float = number(0, default=0.0)
+    beta1: float = argument(_checks.fraction, "float", default=0.9)
+    beta2: float = argument(_checks.fraction, "float", default=0.999)
+    epsilon: float = number(0, default=1e-8)
 
     def _history_names(self) -> tuple[str, ...]:
         return ("mean", "mean_square")
@@ -255,35 +268,83 @@ class Adam(OptimMethod):
         return _adam_update(self, self.beta1, self.beta2, self.epsilon)
 
 
+@declared
 class ParallelAdam(Adam):
     """Adam. `parallel_num` has no effect, since every rule uses all the threads."""
 
-    def __init__(
-        self,
-        learningrate: float = 1e-3,
-        learningrate_decay: float = 0.0,
-        beta1: float = 0.9,
-        beta2: float = 0.999,
-        epsilon: float = 1e-8,
-        parallel_num: int = -1,
-    ) -> None:
-        super().__init__(learningrate, learningrate_decay, beta1, beta2, epsilon)
-        self.parallel_num = checks.integer("parallel_num", parallel_num, minimum=-1)
+    parallel_num: int = integer(-1, default=-1)
 
 
+# The factor on AdamWeightDecay's rate after the warm-up, by the share of all steps that has been taken.
+_DECAY_CURVES: dict[str, Callable[[float], float]] = {
+    "constant": lambda share: 1.0,
+    "cosine": lambda share: (1 + math.cos(math.pi * share)) / 2,
+    "linear": lambda share: 1 - share,
+}
+_NO_TOTAL = -1
+
+
+def _decay_curve(name: str, value: object) -> str:
+    if (curve := str(value).lower()) not in _DECAY_CURVES:
+        raise ValueError(f"{name} must be one of {', '.join(_DECAY_CURVES)}, not {value!r}")
+    return curve
+
+
+def _total_steps(name: str, value: object) -> int:
+    return _NO_TOTAL if value == _NO_TOTAL else checks.integer(name, value, minimum=1)
+
+
+@declared
+class AdamWeightDecay(OptimMethod):
+    """w -= rate * (m / (sqrt(v) + epsilon) + weight_decay * w), with Adam's m and v.
+
+    Over a `total` of steps, a factor rises to 1 in the first `warmup_portion`, and then follows `schedule`:
+    "linear", "cosine" or "constant". As in BigDL, the rate is `lr` times the square of that factor. Without a
+    `total`, it is `lr`.
+    """
+
+    lr: float = number(0, default=1e-3, attribute="learningrate")
+    warmup_portion: float = number(most=1, default=-1.0)
+    total: int = argument(_total_steps, "int", default=_NO_TOTAL)
+    schedule: str = argument(_decay_curve, "text", default="linear")
+    beta1: float = argument(_checks.fraction, "float", default=0.9)
+    beta2: float = argument(_checks.fraction, "float", default=0.999)
+    epsilon: float = number(0, default=1e-6)
+    weight_decay: float = number(0, default=0.01)
+
+    def get_learning_rate(self) -> float:
+        if self.total == _NO_TOTAL:
+            return self.learningrate
+        share = min(self.steps / self.total, 1)
+        if share < self.warmup_portion:
+            return self.learningrate * (share / self.warmup_portion) ** 2
+        return self.learningrate * _DECAY_CURVES[self.schedule](share) ** 2
+
+    def _history_names(self) -> tuple[str, ...]:
+        return ("mean", "mean_square")
+
+    def _next_update(self) -> tuple[Op, tuple[float, ...]]:
+        shares = self.beta1, 1 - self.beta1, self.beta2, 1 - self.beta2
+        return _ops.adam_update, (self.get_learning_rate(), *shares, self.epsilon)
+
+    def _update(self, pairs: Sequence[tuple[Tensor, Tensor]], zero_gradients: bool) -> None:
+        if self.weight_decay:
+            for weight, _ in pairs:
+                weight.mul(1 - self.get_learning_rate() * self.weight_decay)
+        super()._update(pairs, zero_gradients)
+
+
+@declared
 class Adamax(OptimMethod):
     """w -= rate / (1 - beta1 ** (n + 1)) * m / u, where u = max(beta2 * u, abs(g) + epsilon).
 
     m is a running mean of g, which keeps the share `beta1` of its past.
     """
 
-    def __init__(
-        self, learningrate: float = 0.002, beta1: float = 0.9, beta2: float = 0.999, epsilon: float = 1e-38
-    ) -> None:
-        super().__init__(learningrate, 0.0)
-        self.beta1 = _checks.fraction("beta1", beta1)
-        self.beta2 = checks.number("beta2", beta2, minimum=0, maximum=1)
-        self.epsilon = checks.number("epsilon", epsilon, minimum=0)
+    learningrate: float = number(0, default=0.002)
+    beta1: float = argument(_checks.fraction, "float", default=0.9)
+    beta2: float = number(0, 1, default=0.999)
+    epsilon: float = number(0, default=1e-38)
 
     def _history_names(self) -> tuple[str, ...]:
         return ("mean", "peak")
@@ -293,19 +354,14 @@ class Adamax(OptimMethod):
         return _ops.adamax_update, (rate, self.beta1, 1 - self.beta1, self.beta2, self.epsilon)
 
 
+@declared
 class RMSprop(OptimMethod):
     """w -= rate * g / (sqrt(v) + epsilon), where v = decayrate * v + (1 - decayrate) * g ** 2."""
 
-    def __init__(
-        self,
-        learningrate: float = 1e-2,
-        learningrate_decay: float = 0.0,
-        decayrate: float = 0.99,
-        epsilon: float = 1e-8,
-    ) -> None:
-        super().__init__(learningrate, learningrate_decay)
-        self.decayrate = checks.number("decayrate", decayrate, minimum=0, maximum=1)
-        self.epsilon = checks.number("epsilon", epsilon, minimum=0)
+    learningrate: float = number(0, default=1e-2)
+    learningrate_decay: float = number(0, default=0.0)
+    decayrate: float = number(0, 1, default=0.99)
+    epsilon: float = number(0, default=1e-8)
 
     def _history_names(self) -> tuple[str, ...]:
         return ("mean_square",)
@@ -315,6 +371,7 @@ class RMSprop(OptimMethod):
         return _ops.rmsprop_update, scalars
 
 
+@declared
 class Adadelta(OptimMethod):
     """w -= d, where d = g * sqrt((u + epsilon) / (v + epsilon)).
 
@@ -322,10 +379,8 @@ class Adadelta(OptimMethod):
     past.
     """
 
-    def __init__(self, decayrate: float = 0.9, epsilon: float = 1e-10) -> None:
-        super().__init__(1.0, 0.0)
-        self.decayrate = checks.number("decayrate", decayrate, minimum=0, maximum=1)
-        self.epsilon = _checks.positive("epsilon", epsilon)  # the first moves come from it alone
+    decayrate: float = number(0, 1, default=0.9)
+    epsilon: float = argument(_checks.positive, "float", default=1e-10)  # the first moves come from it alone
 
     def _history_names(self) -> tuple[str, ...]:
         return ("mean_square", "mean_square_move")
@@ -335,6 +390,7 @@ class Adadelta(OptimMethod):
         return _ops.adadelta_update, scalars
 
 
+@declared
 class Ftrl(OptimMethod):
     """Follow the regularised leader: w = (sign(z) * l1 - z) / (q + 2 * l2), or 0 where abs(z) <= l1.
 
@@ -343,31 +399,12 @@ class Ftrl(OptimMethod):
     z, and a weight that has had no gradient becomes 0.
     """
 
-    def __init__(
-        self,
-        learningrate: float = 1e-3,
-        learningrate_power: float = -0.5,
-        initial_accumulator_value: float = 0.1,
-        l1_regularization_strength: float = 0.0,
-        l2_regularization_strength: float = 0.0,
-        l2_shrinkage_regularization_strength: float = 0.0,
-    ) -> None:
-        super().__init__(_checks.positive("learningrate", learningrate), 0.0)
-        self.learningrate_power = checks.number("learningrate_power", learningrate_power)
-        if self.learningrate_power > 0:
-            raise ValueError(f"learningrate_power must be at most 0, not {learningrate_power}")
-        self.initial_accumulator_value = checks.number(
-            "initial_accumulator_value", initial_accumulator_value, minimum=0
-        )
-        self.l1_regularization_strength = checks.number(
-            "l1_regularization_strength", l1_regularization_strength, minimum=0
-        )
-        self.l2_regularization_strength = checks.number(
-            "l2_regularization_strength", l2_regularization_strength, minimum=0
-        )
-        self.l2_shrinkage_regularization_strength = checks.number(
-            "l2_shrinkage_regularization_strength", l2_shrinkage_regularization_strength, minimum=0
-        )
+    learningrate: float = argument(_checks.positive, "float", default=1e-3)
+    learningrate_power: float = argument(_checks.non_positive, "float", default=-0.5)
+    initial_accumulator_value: float = number(0, default=0.1)
+    l1_regularization_strength: float = number(0, default=0.0)
+    l2_regularization_strength: float = number(0, default=0.0)
+    l2_shrinkage_regularization_strength: float = number(0, default=0.0)
 
     def _history_names(self) -> tuple[str, ...]:
         return ("sum_of_squares", "linear")

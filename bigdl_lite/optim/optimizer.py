@@ -22,19 +22,19 @@ from bigdl_lite.optim._checkpoint import changes, fingerprints
 from bigdl_lite.optim._listeners import (
     Checkpointing,
     CheckpointPlan,
-    MakingUp,
-    Owing,
     Progress,
+    RecordingFailure,
     Replaced,
+    ReplacementWatch,
+    RetryingValidation,
     Scheduling,
     TrainLogging,
     Validating,
     ValidationLogging,
-    WatchingParts,
 )
 from bigdl_lite.optim._loop import Listener, LocalTrainer, Loop, Trainer, thread_count
 from bigdl_lite.optim._run import Run, Task, Tasks, file_identity
-from bigdl_lite.optim._step import Health, Learner, Objective
+from bigdl_lite.optim._step import FiniteCheck, Learner, Objective
 from bigdl_lite.optim.methods import SGD, OptimMethod
 from bigdl_lite.optim.summaries import TrainSummary, ValidationSummary
 from bigdl_lite.optim.triggers import MaxEpoch, TrainingState, Trigger
@@ -268,10 +268,10 @@ class Optimizer:
         else:
             raise ValueError("resume needs a path, or set_checkpoint before it")
         if found is not None:
-            self._take_up(checkpoints._Checkpoint(found), data)
+            self._restore(checkpoints._Checkpoint(found), data)
         return found is not None
 
-    def _take_up(self, checkpoint: checkpoints._Checkpoint, data: str) -> None:
+    def _restore(self, checkpoint: checkpoints._Checkpoint, data: str) -> None:
         is_other = checkpoint.is_of_other_data(
             self._data.count, {} if data == "augmented" else self._fingerprint()
         )
@@ -342,31 +342,33 @@ class Optimizer:
             self._loop(LocalTrainer(learner, samples, self._batch_size)).run(self._run)
 
     def _loop(self, trainer: Trainer, *last: Listener) -> Loop:
-        model, health, scheduling = self._model, Health(self._model), Scheduling(self._methods)
+        model, finite_check, scheduling = self._model, FiniteCheck(self._model), Scheduling(self._methods)
         progress = Progress(trainer.sample_count) if self._shows_progress else None
         checkpointing: Checkpointing | None = None
-        watching = WatchingParts(lambda: (self._model, self._data, self._run))
+        watching = ReplacementWatch(lambda: (self._model, self._data, self._run))
         fingerprint = functools.cache(self._fingerprint)
 
-        def circumstances() -> checkpoints._Circumstances:
+        def metadata() -> checkpoints._Metadata:
             has_summaries = bool(self._train_log or self._validation_log)
-            return checkpoints._Circumstances(
-                trainer.sample_count, fingerprint(), self._changes, has_summaries
-            )
+            return checkpoints._Metadata(trainer.sample_count, fingerprint(), self._changes, has_summaries)
 
         def listeners() -> Iterable[Listener]:
             nonlocal checkpointing
             if (plan := self._checkpoint) and not (checkpointing and checkpointing.plan is plan):
                 fingerprint()  # now, before a trigger can replace the data
-                checkpointing = Checkpointing(plan, model, self._methods, circumstances, health)
+                checkpointing = Checkpointing(plan, model, self._methods, metadata, finite_check)
             following = self._changes if plan or self._changes.waiting else None
-            scoring = [self._validation and Owing(self._validation), scheduling, self._validation_log]
-            making_up = MakingUp(list(filter(None, scoring))) if self._run.owes_validation else None
+            scoring = [
+                self._validation and RecordingFailure(self._validation),
+                scheduling,
+                self._validation_log,
+            ]
+            retrying = RetryingValidation(list(filter(None, scoring))) if self._run.owes_validation else None
             # The logs come before the checkpoint, so that a resumed run's have no gap.
             saving = self._train_log, checkpointing, *self._more_listeners
-            return filter(None, [watching, following, *scoring, *saving, *last, making_up, progress])
+            return filter(None, [watching, following, *scoring, *saving, *last, retrying, progress])
 
-        return Loop(model, self._ends, health, trainer, listeners)
+        return Loop(model, self._ends, finite_check, trainer, listeners)
 
 
 class LocalOptimizer(Optimizer):

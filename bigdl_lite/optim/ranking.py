@@ -8,18 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite._core import Tensor
-from bigdl_lite._engine import checks
+from bigdl_lite._engine.declarations import declared, integer
 from bigdl_lite._engine.tables import Activity, describe
 from bigdl_lite._inference.batches import EvaluatedResult
+from bigdl_lite.nn.losses.summed import require_paired
 from bigdl_lite.optim.validation import ValidationMethod, _scores_and_labels
 
-__all__ = ["NDCG", "HitRatio", "MeanAveragePrecision"]
+__all__ = ["AUC", "NDCG", "HitRatio", "MeanAveragePrecision"]
 
 
 class _Groups:
     """Ranks each group's positive item. A group may span batches."""
 
-    def __init__(self, method: _OfRanks) -> None:
+    def __init__(self, method: _RankMetric) -> None:
         self._method, self._size = method, method.neg_num + 1
         self._unfinished = np.empty((2, 0))  # scores and labels
         self._total, self._count = 0.0, 0
@@ -54,12 +55,12 @@ class _Groups:
         return EvaluatedResult(self._total / self._count, self._count, self._method._tag())
 
 
-class _OfRanks(ValidationMethod):
+@declared
+class _RankMetric(ValidationMethod):
     _measure_type = _Groups
 
-    def __init__(self, k: int = 10, neg_num: int = 100) -> None:
-        self.k = checks.integer("k", k, minimum=1)
-        self.neg_num = checks.integer("neg_num", neg_num, minimum=0)
+    k: int = integer(1, default=10)
+    neg_num: int = integer(0, default=100)
 
     def _gains(self, ranks: NDArray[Any]) -> NDArray[Any]:
         raise NotImplementedError
@@ -68,7 +69,7 @@ class _OfRanks(ValidationMethod):
         return type(self).__name__
 
 
-class HitRatio(_OfRanks):
+class HitRatio(_RankMetric):
     """The share of groups whose positive item is among the `k` with the highest scores.
 
     A group is `neg_num` + 1 scores in a row, of which one has the label 1. A tie counts as the mean over all
@@ -82,14 +83,14 @@ class HitRatio(_OfRanks):
         return f"HitRate@{self.k}"
 
 
-class NDCG(_OfRanks):
+class NDCG(_RankMetric):
     """As HitRatio, but a hit counts 1 / log2(1 + its rank)."""
 
     def _gains(self, ranks: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(1 / np.log2(1.0 + ranks))
 
 
-class _Leaders:
+class _TopScores:
     """Keeps each class's k highest scores so far. In a tie the earlier sample ranks higher."""
 
     def __init__(self, method: MeanAveragePrecision) -> None:
@@ -116,15 +117,15 @@ class _Leaders:
         self._members += is_member.sum(axis=1)
         self._unsorted += len(labels)
         if self._unsorted >= self._k:  # no sooner, or a large k would be sorted for each batch
-            self._keep_leaders()
+            self._keep_top()
 
-    def _keep_leaders(self) -> None:
+    def _keep_top(self) -> None:
         scores, hits = np.hstack(self._scores), np.hstack(self._hits)
-        leaders = self._classes[:, None], np.argsort(-scores, kind="stable")[:, : self._k]
-        self._scores, self._hits, self._unsorted = [scores[leaders]], [hits[leaders]], 0
+        top = self._classes[:, None], np.argsort(-scores, kind="stable")[:, : self._k]
+        self._scores, self._hits, self._unsorted = [scores[top]], [hits[top]], 0
 
     def result(self, sample_count: int) -> EvaluatedResult:
-        self._keep_leaders()
+        self._keep_top()
         hits = self._hits[0]
         precisions = hits.cumsum(axis=1) / np.arange(1, hits.shape[1] + 1)
         best_onwards = np.maximum.accumulate(precisions[:, ::-1], axis=1)[:, ::-1]
@@ -135,6 +136,7 @@ class _Leaders:
         return EvaluatedResult(float(averages.mean()), sample_count, f"MAP@{self._k}")
 
 
+@declared
 class MeanAveragePrecision(ValidationMethod):
     """The mean over the classes of the average precision in each one's `k` highest scores, as in VOC 2010.
 
@@ -142,8 +144,53 @@ class MeanAveragePrecision(ValidationMethod):
     all alike gets no more than chance.
     """
 
-    _measure_type = _Leaders
+    _measure_type = _TopScores
 
-    def __init__(self, k: int, classes: int) -> None:
-        self.k = checks.integer("k", k, minimum=1)
-        self.classes = checks.integer("classes", classes, minimum=1)
+    k: int = integer(1)
+    classes: int = integer(1)
+
+
+def _roc_area(scores: NDArray[Any], is_positive: NDArray[np.bool_]) -> float:
+    """The share of pairs in which the positive sample scores above the negative one. A tie counts half."""
+    negatives, positives = np.sort(scores[~is_positive]), scores[is_positive]
+    below, not_above = np.searchsorted(negatives, positives), np.searchsorted(negatives, positives, "right")
+    return float((below + not_above).sum() / (2 * len(positives) * len(negatives)))
+
+
+class _AllScores:
+    """Keeps all scores and labels, since any two samples may be compared."""
+
+    def __init__(self, method: AUC) -> None:
+        self._scores: list[NDArray[Any]] = []
+        self._positives: list[NDArray[np.bool_]] = []
+
+    def add(self, output: Activity, target: Activity) -> None:
+        output, target = require_paired(output, target)
+        scores, labels = (each.numpy().reshape(output.size(0), -1) for each in (output, target))
+        if (wrong := labels[~np.isin(labels, (0, 1))]).size:
+            raise ValueError(f"AUC needs the labels 0 and 1, not {wrong[0]:g}")
+        if np.isnan(scores).any():
+            raise ValueError("AUC cannot rank a score that is NaN")
+        self._scores.append(scores.copy())
+        self._positives.append(labels == 1)
+
+    def result(self, sample_count: int) -> EvaluatedResult:
+        outputs = zip(np.concatenate(self._scores).T, np.concatenate(self._positives).T, strict=True)
+        areas = [
+            _roc_area(scores, positives) for scores, positives in outputs if 0 < positives.sum() < len(scores)
+        ]
+        if not areas:
+            raise ValueError("AUC needs samples of both the labels 0 and 1, but all have the same")
+        return EvaluatedResult(float(np.mean(areas)), sample_count, "AucScore")
+
+
+@declared
+class AUC(ValidationMethod):
+    """The area under the ROC curve. It is exact, so `threshold_num` has no effect.
+
+    For several outputs it is the mean over those that have both labels.
+    """
+
+    _measure_type = _AllScores
+
+    threshold_num: int = integer(2, default=200)

@@ -90,7 +90,7 @@ def _protos() -> Any:
 
 
 def _histogram(array: NDArray[Any]) -> dict[str, Any]:
-    """Of the finite values, in buckets of equal width."""
+    """A histogram of the finite values, in buckets of equal width."""
     values = array[np.isfinite(array)].astype(np.float64)
     if not values.size:
         return {}
@@ -107,7 +107,7 @@ class EventFolder:
         self.path = path
 
     def _files(self) -> list[tuple[int, Path]]:
-        """Each with its time, oldest first."""
+        """The event files with their time stamps, oldest first."""
         names = ((_NAME.fullmatch(path.name), path) for path in self.path.glob("*"))
         return sorted((int(name[1]), path) for name, path in names if name and path.is_file())
 
@@ -180,7 +180,7 @@ class RunFolders:
         return EventFolder(self._parent / f"{self._part}{f'-{number}' if number > 1 else ''}")
 
     def _used(self) -> list[tuple[int, EventFolder]]:
-        """Of both parts, so that a run has the same number in each."""
+        """The training and validation folders in use, so that a run has the same number in both."""
         names = ((_FOLDER.fullmatch(path.name), EventFolder(path)) for path in self._parent.glob("*"))
         return [(int(name[1] or 1), folder) for name, folder in names if name and folder._files()]
 

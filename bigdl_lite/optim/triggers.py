@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from types import CodeType, FunctionType
 from typing import NamedTuple, Protocol
 
-from bigdl_lite._engine import checks
+from bigdl_lite._engine.declarations import declared, integer, number
 
 __all__ = [
     "EveryEpoch",
@@ -86,21 +86,21 @@ def _checked(trigger: Trigger) -> Trigger:
     return trigger if _is_built_in(type(trigger).__call__) else _UsersTrigger(trigger)
 
 
+@declared
 class MaxEpoch:
     """True once this many epochs are finished."""
 
-    def __init__(self, max_epoch: int) -> None:
-        self.max_epoch = checks.integer("max_epoch", max_epoch, minimum=0)
+    max_epoch: int = integer(0)
 
     def __call__(self, state: TrainingState) -> bool:
         return state.epochs >= self.max_epoch
 
 
+@declared
 class MaxIteration:
     """True once this many steps are finished."""
 
-    def __init__(self, max: int) -> None:
-        self.max = checks.integer("max", max, minimum=0)
+    max: int = integer(0)
 
     def __call__(self, state: TrainingState) -> bool:
         return state.steps >= self.max
@@ -113,31 +113,31 @@ class EveryEpoch:
         return state.steps > 0 and state.samples == 0
 
 
+@declared
 class SeveralIteration:
     """True after `interval` steps, after twice as many, and so on."""
 
-    def __init__(self, interval: int) -> None:
-        self.interval = checks.integer("interval", interval, minimum=1)
+    interval: int = integer(1)
 
     def __call__(self, state: TrainingState) -> bool:
         return state.steps > 0 and state.steps % self.interval == 0
 
 
+@declared
 class MaxScore:
     """True while the last validation's first result is above `max`."""
 
-    def __init__(self, max: float) -> None:
-        self.max = checks.number("max", max)
+    max: float = number()
 
     def __call__(self, state: TrainingState) -> bool:
         return state.score is not None and state.score > self.max
 
 
+@declared
 class MinLoss:
     """True when the last batch's loss is below `min`."""
 
-    def __init__(self, min: float) -> None:
-        self.min = checks.number("min", min)
+    min: float = number()
 
     def __call__(self, state: TrainingState) -> bool:
         return state.loss is not None and state.loss < self.min

@@ -89,9 +89,10 @@ def _inputs(columns: list[Column], arrays: list[Any]) -> Iterator[list[NDArray[A
         ]
 
 
-def _quickest(model: Module, inputs: list[NDArray[Any]], batch_size: int) -> Callable[[Any], Any]:
-    """The compiled model, if it can be recorded for any number of rows."""
-    with contextlib.suppress(Exception):  # any real fault shows in the first batch
+def _predictor_for(model: Module, inputs: list[NDArray[Any]], batch_size: int) -> Callable[[Any], Any]:
+    """The compiled model's `predict` if it takes any number of rows, or else the model's."""
+    # These are `compile`'s refusals, and a layer's of the example. Bad input shows again in the first batch.
+    with contextlib.suppress(IndexError, ValueError):
         predictor = bigdl_lite.compile(model, as_table([each[:1].repeat(EXAMPLE_ROWS, 0) for each in inputs]))
         if predictor.inputs[0].shape[0] is None:
             return predictor.predict
@@ -110,7 +111,7 @@ def _predictions(shipped: Shipped, batches: Iterable[Any]) -> Iterator[Any]:
     for batch in batches:
         for inputs in _inputs(columns, list(batch) if isinstance(batch, tuple) else [batch]):
             if (shapes := tuple(each.shape[1:] for each in inputs)) not in by_shapes:
-                by_shapes[shapes] = _quickest(model, inputs, batch_size)
+                by_shapes[shapes] = _predictor_for(model, inputs, batch_size)
             with naming(columns):
                 outputs = by_shapes[shapes](as_table(inputs))
             if isinstance(outputs, list):

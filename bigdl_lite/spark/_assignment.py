@@ -62,11 +62,8 @@ def _own_generators(model: Module) -> list[Generator]:
 
 
 def plain_attributes(layer: Module) -> dict[str, Any]:
-    """A user's layer's numbers and text, such as a count of its calls."""
-    attributes = {} if layer._is_ours else vars(layer)
-    return {
-        name: value for name, value in sorted(attributes.items()) if type(value) in (bool, int, float, str)
-    }
+    """A layer's numbers and text, which steps may change: a count of its calls, for one."""
+    return {name: value for name, value in vars(layer).items() if type(value) in (bool, int, float, str)}
 
 
 def learned(model: Module, methods: Methods, with_gradients: bool) -> dict[str, Any]:

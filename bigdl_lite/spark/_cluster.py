@@ -24,7 +24,7 @@ from bigdl_lite._inference.batches import EvaluatedResult
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim._loop import Listener
 from bigdl_lite.optim._run import Run
-from bigdl_lite.optim._step import Order, Outcome, scheduled_rates
+from bigdl_lite.optim._step import Outcome, StepSettings, scheduled_rates
 from bigdl_lite.spark import _context, _scoring
 from bigdl_lite.spark._assignment import Assignment, Methods, take_learned
 from bigdl_lite.spark._faults import Indivisible, Lost, rebuilt
@@ -36,7 +36,7 @@ _FETCH_SECONDS = 60  # the most work that a loss makes the workers repeat
 _FETCH_ROWS = 1 << 22  # the most that the kept commands may name
 _STEPS_AHEAD, _BYTES_AHEAD = 64, 1 << 22  # the most that the workers get ready in one exchange
 _MOST_LOSSES = 3  # in a row, with no step made safe between them
-_NEWS_SECONDS = 2  # for Spark to hear that an executor is gone, so that one loss counts once
+_RESTART_DELAY_SECONDS = 2  # for Spark to hear that an executor is gone, so that one loss counts once
 _SMALLEST_SPLIT = 4  # the batch that makes two parts of two samples
 
 
@@ -74,7 +74,7 @@ class _SafePoint:
 
 
 def _whole_set(name: str, shards: list[Any]) -> dict[str, Any]:
-    """From what each worker says of its share."""
+    """Describe a data set, from each worker's summary of its shard."""
     if not (shards := list(filter(None, shards))):
         raise ValueError(f"the {name} set has no samples")
     for each in shards:
@@ -107,7 +107,7 @@ class ClusterTrainer(Listener):
     def __enter__(self) -> ClusterTrainer:
         with contextlib.ExitStack() as stack:
             stack.callback(self._end_stage)
-            self._surviving(lambda: None)
+            self._with_recovery(lambda: None)
             stack.pop_all()
         self.sample_count = self._held
         return self
@@ -127,18 +127,18 @@ class ClusterTrainer(Listener):
     def _pickled(self) -> bytes:
         return _context.pickled(self._job.assignment())
 
-    def _report(self, news: str) -> None:
+    def _report(self, message: str) -> None:
         if self._job.shows_progress:
-            print(news, file=sys.stderr, flush=True)
+            print(message, file=sys.stderr, flush=True)
 
     def _keep_batches_whole(self, reason: object) -> None:
         if not self._is_whole and self._workers > 1:
             self._report(f"one worker computes each batch, since the model needs it whole: {reason}")
         self._is_whole, self._announced = True, iter(())
 
-    def _heed(self, splits: bool) -> None:
-        if not splits:
-            self._keep_batches_whole("a trial on a few samples did not give the same in parts")
+    def _note_trial(self, obstacle: str | None) -> None:
+        if obstacle:
+            self._keep_batches_whole(obstacle)
 
     def _end_stage(self) -> None:
         stage, self._stage = self._stage, None
@@ -170,7 +170,7 @@ class ClusterTrainer(Listener):
             "sets": sets,
             "threads": [max(threads // tasks[address], 1) for address in stage.addresses],
         }
-        self._heed(stage.ask(team, self._workers)[0])
+        self._note_trial(stage.ask(team, self._workers)[0])
 
     def _bring_up_to_date(self) -> None:
         """Give the workers whatever a user's code has changed."""
@@ -180,12 +180,12 @@ class ClusterTrainer(Listener):
             return self._start_stage()
         if self._lent is not None and (pickled := self._pickled()) != self._lent:
             signed = signature(self._stage.secret, pickled)
-            self._heed(
+            self._note_trial(
                 self._ask("assign", self._workers, pickled=np.frombuffer(pickled, "B"), signed=signed)[0]
             )
         self._lent = None
 
-    def _surviving(self, action: Callable[[], Any]) -> Any:
+    def _with_recovery(self, action: Callable[[], Any]) -> Any:
         """The action's result, with new workers in place of lost ones."""
         while True:
             try:
@@ -201,7 +201,7 @@ class ClusterTrainer(Listener):
                         "where the model stays: look in the executors' logs for a crash or a lack of memory"
                     ) from None
                 self._report(f"{error}; going on from step {steps}")
-                time.sleep(_NEWS_SECONDS)
+                time.sleep(_RESTART_DELAY_SECONDS)
 
     def _ask(self, name: str, answerers: int, **arguments: Any) -> list[Any]:
         assert self._stage is not None
@@ -217,7 +217,7 @@ class ClusterTrainer(Listener):
         return np.stack([rows, *following])
 
     def _take_step(self, command: dict[str, Any], run: Run | None = None) -> float:
-        """Without the `run`, the step is one that is repeated."""
+        """The step's loss. `run` is None when a step is replayed after a worker was lost."""
         arguments: dict[str, Any] = dict(command, is_whole=self._is_whole or self._workers == 1)
         rows = arguments.pop("rows")
         if self._held < self.sample_count:  # an RDD with a random filter gave fewer when it was read again
@@ -241,13 +241,13 @@ class ClusterTrainer(Listener):
 
     def step(self, run: Run, keeps_gradients: bool) -> Outcome:
         methods, batch_size = self._job.methods, min(self._job.batch_size, self.sample_count)
-        order = Order(run.state, scheduled_rates(methods), keeps_gradients, batch_size == 1)
+        order = StepSettings(run.state, scheduled_rates(methods), keeps_gradients, batch_size == 1)
         if not self._unsaved:
             self._safe = _SafePoint(run, methods)
         rows = run.next_rows(self.sample_count, batch_size)
         rules = [{key: it for key, it in vars(each).items() if type(it) in (int, float)} for each in methods]
         command = {"rows": rows, "order": order, "rules": rules, "seed": run.shuffle_seed}
-        loss = self._surviving(functools.partial(self._take_step, command, run))
+        loss = self._with_recovery(functools.partial(self._take_step, command, run))
         self._unsaved.append(command)
         self._shows_gradients = keeps_gradients
         for method in methods:
@@ -255,15 +255,15 @@ class ClusterTrainer(Listener):
         return Outcome(loss, len(rows))
 
     def validate(self, methods: list[Any]) -> list[EvaluatedResult]:
-        answers = self._surviving(lambda: self._ask("validate", self._workers))
+        answers = self._with_recovery(lambda: self._ask("validate", self._workers))
         return _scoring.merged([part for answer in answers for part in answer], methods)
 
     def fingerprint(self) -> int:
-        return sum(self._surviving(lambda: self._ask("fingerprint", self._workers)))
+        return sum(self._with_recovery(lambda: self._ask("fingerprint", self._workers)))
 
     def fetch(self) -> None:
         if self._unsaved:
-            self._surviving(self._take_learned)
+            self._with_recovery(self._take_learned)
 
     def lend(self) -> None:
         if self._lent is None:

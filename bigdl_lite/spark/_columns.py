@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite import _engine, _inference
 from bigdl_lite._engine import checks
 from bigdl_lite.nn.module import Module
+from bigdl_lite.optim._listeners import trial_prediction
 from bigdl_lite.spark._faults import BadSample
 from bigdl_lite.spark._packing import as_table
 from bigdl_lite.spark.sample import Sample, column_of, sample_of, to_samples
@@ -82,9 +82,8 @@ def _cut(features: Column, labels: Column, row: Sample) -> Sample:
 
 
 def _try_on(model: Module, inputs: list[NDArray[Any]]) -> None:
-    if _engine.is_ours(model):  # a user's layer may need a step of training before it can predict
-        example = [np.stack([each] * EXAMPLE_ROWS).astype(model.dtype) for each in inputs]
-        _inference.predict_batch(model, as_table(example), EXAMPLE_ROWS, trial=True)
+    example = [np.stack([each] * EXAMPLE_ROWS).astype(model.dtype) for each in inputs]
+    trial_prediction(model, as_table(example), EXAMPLE_ROWS)
 
 
 def _is_zero(name: str, row: Any) -> bool:

@@ -24,7 +24,7 @@ def _write(folder: str, dtype: np.dtype[Any], partition: int, samples: Iterable[
 
 
 def _through_files(rdd: Any, dtype: np.dtype[Any]) -> Iterator[Chunk]:
-    """Unlike `collect`, it doesn't hold all in memory, twice."""
+    """The RDD's chunks, by way of files, since `collect` would hold them all in memory twice."""
     with tempfile.TemporaryDirectory(dir=_context.scratch_folder(), ignore_cleanup_errors=True) as folder:
         for path in rdd.mapPartitionsWithIndex(functools.partial(_write, folder, dtype)).collect():
             with path.open("rb") as file:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -15,19 +16,26 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from py4j.protocol import Py4JJavaError
 from pyspark.ml.util import MLReader, MLWriter
 from pyspark.sql import SparkSession
 
 import bigdl_lite
+from bigdl_lite import nn, optim
 from bigdl_lite.nn.module import Module
+from bigdl_lite.optim._codec import Codec, public_classes
 from bigdl_lite.spark import _java_stream
-from bigdl_lite.spark._descriptions import built, described
 
 VERSION = 1
 _BIGDLS = "com.intel.analytics.", "zoo."
 _MODELS = {"NNModel", "NNClassifierModel"}  # which open each other's folders
 _CHECKSUM_KEY, _CHECKSUM_START = b'"metadataChecksum"', b'"bigdl_lite-sha256:'
+
+_TRIGGERS = "EveryEpoch MaxEpoch MaxIteration MaxScore MinLoss SeveralIteration TriggerAnd TriggerOr"
+_CLASSES = public_classes(nn.Criterion, optim.OptimMethod, optim.LearningRateSchedule)
+_CLASSES |= {name: getattr(optim, name) for name in _TRIGGERS.split()}
+CODEC = Codec(_CLASSES, "criterion, update rule, schedule or trigger", by_name=False, add_key="added")
 
 
 class _Folder:
@@ -123,15 +131,18 @@ class Writer(MLWriter):  # type: ignore[misc]
             folder.replace_by(Path(scratch))
 
     def _write(self, scratch: Path, spark_version: str) -> None:
-        stage, names = self._stage, list[str]()
+        stage, module_numbers = self._stage, itertools.count()
 
-        def store(module: Module) -> str:
-            names.append(name := f"-{len(names)}" if names else "")
-            module.saveModel(scratch / f"module{name}", scratch / f"weight{name}")
-            return f"module{name}"
+        def store(_: str, value: Any) -> Any:
+            if not isinstance(value, Module):
+                return np.asarray(value).tolist()
+            number = next(module_numbers)
+            suffix = f"-{number}" if number else ""
+            value.saveModel(scratch / f"module{suffix}", scratch / f"weight{suffix}")
+            return {"module": f"module{suffix}"}
 
         def entries(values: dict[str, Any]) -> dict[str, Any]:
-            return {name: described(stage._bare(value), store) for name, value in values.items()}
+            return {name: CODEC.encode(stage._bare(value), store) for name, value in values.items()}
 
         saved = {key.name: value for key, value in stage._paramMap.items() if getattr(key, "is_saved", True)}
         if left_out := [key.name for key in stage._paramMap if key.name not in saved]:
@@ -176,7 +187,8 @@ class Reader(MLReader):  # type: ignore[misc]
                 ) from error
 
     def _read(self, folder: _Folder, scratch: Path) -> Any:
-        def fetch(name: str) -> Module:
+        def fetch(entry: dict[str, Any]) -> Module:
+            name = entry["module"]
             if not re.fullmatch(r"module(-[0-9]+)?", name):
                 raise ValueError(f"{name!r} is no module's file")
             weights = folder.download(name.replace("module", "weight"), scratch)
@@ -198,10 +210,12 @@ class Reader(MLReader):  # type: ignore[misc]
                 "a newer bigdl_lite may open it"
             )
         dressed = self._type._dressed
-        stage = self._type(*(dressed(built(metadata["parts"][name], fetch)) for name in self._type._parts))
+        stage = self._type(
+            *(dressed(CODEC.decode(metadata["parts"][name], fetch)) for name in self._type._parts)
+        )
         for name in "threshold", "firstClass":  # of a classifier's model that is opened for its scores
             if not stage.hasParam(name):
                 metadata["paramMap"].pop(name, None)
         for name, entry in metadata["paramMap"].items():
-            stage._set(**{stage.getParam(name).name: dressed(built(entry, fetch))})
+            stage._set(**{stage.getParam(name).name: dressed(CODEC.decode(entry, fetch))})
         return stage._resetUid(metadata["uid"])

@@ -1,18 +1,17 @@
 """Whether a model gives the same on a batch's parts as on the whole, which a few samples are to show.
 
-It doesn't if a layer, ours or a user's, mixes the samples without gathering, as `Mean(1)` does.
+It doesn't if a layer mixes the samples without gathering, as `Mean(1)` does.
 """
 
 from __future__ import annotations
 
-import contextlib
 import copy
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite import _engine
+from bigdl_lite import _engine, nn
 from bigdl_lite._core import Tensor, manual_seed
 from bigdl_lite._engine.tables import map_tensors, tensors_of
 from bigdl_lite._inference.prediction import as_input
@@ -24,29 +23,34 @@ from bigdl_lite.spark._assignment import plain_attributes
 
 _SAMPLES, _FIRST_PART = 7, 3
 _TOLERANCE = 1e-4  # of a tensor's largest element
-_NOISE = 1e-6  # of the largest in any tensor, since a gradient that should be 0 is all rounding
+_ROUNDING = 1e-6  # of the largest in any tensor, since a gradient that should be 0 is all rounding
+_NOISE_LAYERS = {
+    *(nn.Dropout, nn.SpatialDropout1D, nn.SpatialDropout2D, nn.SpatialDropout3D),
+    *(nn.GaussianDropout, nn.GaussianNoise, nn.RReLU),
+}
 
 
 def traits(model: Module) -> list[object]:
-    """What a finding rests on. The model needs a new trial once a trigger has changed them."""
+    """What a trial's result rests on. The model needs a new trial once a trigger has changed them."""
     found: list[object] = []
     for layer in _engine.walk(model):
         found += [type(layer), layer.is_training(), layer.scale_w == 0, layer.scale_b == 0]
-        found.append(plain_attributes(layer))
+        if type(layer) not in _NOISE_LAYERS:  # the trial turns those off, so their rates don't count
+            found.append(plain_attributes(layer))
     return found
 
 
 def _without_noise_or_gathering(model: Module) -> Module:
-    twin = copy.deepcopy(model)
-    for layer in _engine.walk(twin):
+    trial_model = copy.deepcopy(model)  # a replica would share the weights and settings that change below
+    for layer in _engine.walk(trial_model):
         if isinstance(layer, AcrossBatch):
             layer._stop_gathering()
-        if layer._is_ours and not _engine.children(layer):
-            _engine.set_own_mode(layer, False)
-    for weight in _engine.weights_of(twin):
+        if type(layer) in _NOISE_LAYERS:
+            layer.evaluate()
+    for weight in _engine.weights_of(trial_model):
         if not weight.numpy().any():  # zeros would hide what comes before them
             weight.copy(np.random.default_rng(0).normal(0, 0.1, weight.shape))
-    return twin
+    return trial_model
 
 
 def _outputs(model: Module, features: Any, count: int, seed: int) -> tuple[Any, Any, list[NDArray[Any]]]:
@@ -77,29 +81,33 @@ def _results(model: Module, samples: LabelledSamples, parts: list[NDArray[Any]])
 def _agree(first: list[NDArray[Any]], second: list[NDArray[Any]]) -> bool:
     sizes = [np.abs(each[np.isfinite(each)]).max(initial=0) for each in first]
     return all(
-        a.shape == b.shape and np.allclose(a, b, 0, _TOLERANCE * size + _NOISE * max(sizes), equal_nan=True)
+        a.shape == b.shape
+        and np.allclose(a, b, 0, _TOLERANCE * size + _ROUNDING * max(sizes), equal_nan=True)
         for a, b, size in zip(first, second, sizes, strict=True)
     )
 
 
 def _draws_but_keeps_samples_apart(model: Module, samples: LabelledSamples, rows: NDArray[Any]) -> bool:
-    """Parts would draw other numbers. So it keeps the draws, and changes some samples' company."""
+    """Parts would draw other random numbers, so this keeps the seed and replaces the other samples."""
 
     def outputs(rows: NDArray[Any], seed: int) -> list[NDArray[Any]]:
         return [each[:_FIRST_PART] for each in _outputs(model, samples.batch(rows)[0], len(rows), seed)[2]]
 
-    usual, company = outputs(rows, 0), np.where(np.arange(len(rows)) < _FIRST_PART, rows, rows[0])
-    return not _agree(usual, outputs(rows, 1)) and _agree(usual, outputs(company, 0))
+    usual, other_batch = outputs(rows, 0), np.where(np.arange(len(rows)) < _FIRST_PART, rows, rows[0])
+    return not _agree(usual, outputs(rows, 1)) and _agree(usual, outputs(other_batch, 0))
 
 
-def splits(model: Module, samples: LabelledSamples | None) -> bool:
+def obstacle(model: Module, samples: LabelledSamples | None) -> str | None:
+    """Why the model must have its batches whole, or None if they may be split."""
     if samples is None or samples.count <= _FIRST_PART + 1:
-        return False
+        return "a worker has too few samples for a trial in parts"
     rows = np.linspace(0, samples.count - 1, min(samples.count, _SAMPLES)).astype(np.int64)
-    # The model may fail on a part, as with a fixed shape. A real fault shows again in the first step.
-    with contextlib.suppress(Exception):
-        twin = _without_noise_or_gathering(model)
-        whole = _results(twin, samples, [rows])
-        in_parts = _results(twin, samples, np.split(rows, [_FIRST_PART]))
-        return _agree(whole, in_parts) or _draws_but_keeps_samples_apart(twin, samples, rows)
-    return False
+    trial_model = _without_noise_or_gathering(model)
+    try:
+        whole = _results(trial_model, samples, [rows])
+        in_parts = _results(trial_model, samples, np.split(rows, [_FIRST_PART]))
+        if _agree(whole, in_parts) or _draws_but_keeps_samples_apart(trial_model, samples, rows):
+            return None
+    except Exception as error:  # a layer with a fixed batch size may raise anything; the driver reports it
+        return f"a trial on a few samples raised {type(error).__name__}: {error}"
+    return "a trial on a few samples did not give the same in parts"

@@ -18,7 +18,7 @@ from bigdl_lite.spark import _context, _wire
 from bigdl_lite.spark._batches import holder
 from bigdl_lite.spark._faults import Lost, rebuilt, without_javas_trace
 from bigdl_lite.spark._packing import Chunk, chunks
-from bigdl_lite.spark._worker import Invitation
+from bigdl_lite.spark._worker import WorkerTask
 
 _POLL_SECONDS = 0.2
 _GRACE_SECONDS = 2  # for tasks to end by themselves, before Spark kills them
@@ -69,7 +69,7 @@ class Stage:
                 self._selector = stack.enter_context(selectors.DefaultSelector())
                 address = host, server.getsockname()[1]
                 self._start(
-                    Invitation(*address, self.secret, self._silence_seconds, writes_files, shipped), dtype
+                    WorkerTask(*address, self.secret, self._silence_seconds, writes_files, shipped), dtype
                 )
                 stack.callback(self._end)
             self._admit_all(server, self.secret)
@@ -106,12 +106,14 @@ class Stage:
                     self._exit.close()
                 loans, was_starving = self._loans, is_starving
 
-    def _start(self, invitation: Invitation, dtype: np.dtype[Any]) -> None:
+    def _start(self, worker_task: WorkerTask, dtype: np.dtype[Any]) -> None:
         dealt = [
             rdd.mapPartitionsWithIndex(functools.partial(_dealt, purpose, self._workers, dtype))
             for purpose, rdd in enumerate(self.data)
         ]
-        tasks = self._context.union(dealt).partitionBy(self._workers, int).barrier().mapPartitions(invitation)
+        tasks = (
+            self._context.union(dealt).partitionBy(self._workers, int).barrier().mapPartitions(worker_task)
+        )
         self._group = f"bigdl_lite-{secrets.token_hex(8)}"
 
         def job() -> None:

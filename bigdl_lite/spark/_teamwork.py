@@ -13,7 +13,7 @@ from bigdl_lite._core import Tensor
 from bigdl_lite._engine.tables import Activity, map_tensors
 from bigdl_lite.nn._across_batch import AcrossBatch, gathering
 from bigdl_lite.nn.module import Module
-from bigdl_lite.optim._step import Learner, Order, require_finite
+from bigdl_lite.optim._step import Learner, StepSettings, require_finite
 from bigdl_lite.spark._batches import Part
 from bigdl_lite.spark._faults import Indivisible, Lost
 from bigdl_lite.spark._ring import Ring
@@ -22,6 +22,7 @@ _TERMWISE = nn.AbsCriterion, nn.BCECriterion, nn.KLDCriterion, nn.MSECriterion, 
 _BY_LABEL = nn.ClassNLLCriterion, nn.CrossEntropyCriterion
 _OF_PARTS = nn.MultiCriterion, nn.ParallelCriterion, nn.TimeDistributedCriterion
 _LARGE_BYTES = 1 << 18  # a worker; copying so much takes longer than the hops of a sum of its own
+_GATHERED_BUFFERS = "running_mean", "running_var"  # batch norm updates them from the whole batch
 _CRITERION = -1  # in place of the number of a layer that gathers
 
 
@@ -58,6 +59,12 @@ def _own_rows(whole: Activity, own: Activity, places: NDArray[np.int64], count: 
     return Tensor(whole.numpy().reshape(count, -1)[places].reshape(own.shape))
 
 
+def _variable_buffers(layer: Module) -> list[str]:
+    """The persistent buffers that a step could change."""
+    constants = {each.attribute for each in _engine.arguments_of(type(layer)) if each.kind == "constant"}
+    return [name for name in _engine.buffer_names(layer, persistent=True) if name not in constants]
+
+
 class Teammate:
     def __init__(self, learner: Learner, ring: Ring, has_padding: bool) -> None:
         self._learner, self._ring = learner, ring
@@ -66,12 +73,12 @@ class Teammate:
         self._layers = [each for each in modules if isinstance(each, AcrossBatch)]
         self._numbers = {_engine.settings(each): number for number, each in enumerate(self._layers)}
         self._gathers = self._kind == "other" or any(each._gathers() for each in self._layers)
-        self._users_buffers = [
+        self._buffers = [
             (each, name, np.array(getattr(each, name)))
             for each in modules
-            if not each._is_ours
-            for name in _engine.buffer_names(each, persistent=True)
+            for name in _variable_buffers(each)
         ]
+        self._have_gathered: set[object] = set()  # those layers' settings
         self._large: list[NDArray[Any]] = []  # gradients that are summed in place
         self._gradients: list[NDArray[Any]] = []  # the others, which are copied into one vector
         for gradient in map(Tensor.numpy, learner.gradients):
@@ -87,7 +94,7 @@ class Teammate:
         self.fault: Exception | None = None
         """What went wrong here in the last step. The others know only that the loss was NaN."""
 
-    def step(self, part: Part | None, rows: NDArray[np.int64], penalizes: bool, order: Order) -> float:
+    def step(self, part: Part | None, rows: NDArray[np.int64], penalizes: bool, order: StepSettings) -> float:
         """Gives the loss of the batch `rows`. One worker `penalizes`: it adds the regularisers' gradients."""
         self.fault, loss = None, 0.0
         with self._learner.undo_on_error:
@@ -117,18 +124,21 @@ class Teammate:
     def _gather_for(self, layer: Module, is_forward: bool, own: Any) -> list[Any]:
         if (number := self._numbers.get(_engine.settings(layer))) is None:
             raise Indivisible(f"it runs {_engine.label(layer)}, which is not among its layers")
+        self._have_gathered.add(_engine.settings(layer))
         return self._gather(number, is_forward, own)
 
     def _follow_the_others(self) -> None:
-        """Take part in their gathering until all have done. An idle worker's layers follow theirs."""
+        """Join the others' gathers until all have done. An idle worker's layers follow theirs."""
         while messages := list(filter(None, self._ring.gather(None))):
             number, is_forward, _ = messages[0]
             is_alike = all(each[:2] == [number, is_forward] for each in messages)
             if is_forward and is_alike and not self.fault:
                 self._layers[number]._follow_parts([each[2] for each in messages])
 
-    def _differentiate(self, part: Part, rows: NDArray[np.int64], penalizes: bool, order: Order) -> float:
-        """Its share of the loss."""
+    def _differentiate(
+        self, part: Part, rows: NDArray[np.int64], penalizes: bool, order: StepSettings
+    ) -> float:
+        """Accumulate the part's gradients, and return its share of the loss."""
         criterion = self._learner.objective.criterion
         x, output, target = self._learner.forward(part.features, part.targets, order.state)
         seen, is_joined = [output, target], self._kind == "other" and len(part.rows) < len(rows)
@@ -148,7 +158,10 @@ class Teammate:
         return loss * share
 
     def _require_same_buffers(self) -> None:
-        for layer, name, before in self._users_buffers:
+        """A buffer that followed one part of the batch would differ from worker to worker."""
+        for layer, name, before in self._buffers:
+            if name in _GATHERED_BUFFERS and _engine.settings(layer) in self._have_gathered:
+                continue
             if not np.array_equal(getattr(layer, name).numpy(), before, equal_nan=True):
                 raise Indivisible(f"{_engine.label(layer)} changes its buffer {name!r}")
 

@@ -18,7 +18,7 @@ from bigdl_lite._inference.samples import LabelledSamples
 from bigdl_lite.optim._listeners import try_labels
 from bigdl_lite.optim._loop import thread_count
 from bigdl_lite.optim._run import SHUFFLE_SEEDS
-from bigdl_lite.optim._step import Learner, Order
+from bigdl_lite.optim._step import Learner, StepSettings
 from bigdl_lite.optim.triggers import TrainingState
 from bigdl_lite.spark import _context, _scoring, _splitting, _wire
 from bigdl_lite.spark._assignment import Assignment, learned, take_learned
@@ -37,7 +37,7 @@ def signature(secret: bytes, pickled: Any) -> str:
 
 
 @dataclass
-class Invitation:
+class WorkerTask:
     host: str
     port: int
     secret: bytes
@@ -46,12 +46,12 @@ class Invitation:
     assignment: Any  # a broadcast
 
     def __call__(self, chunks: Iterable[tuple[int, tuple[int, Chunk]]]) -> list[None]:
-        task = _context.pyspark.BarrierTaskContext.get()
-        addresses = [each.address for each in task.getTaskInfos()]
-        ring = Ring(task.partitionId(), len(addresses))
+        barrier = _context.pyspark.BarrierTaskContext.get()
+        addresses = [each.address for each in barrier.getTaskInfos()]
+        ring = Ring(barrier.partitionId(), len(addresses))
         driver = _wire.call(self.host, self.port, self.secret, "the driver", self.silence_seconds)
         driver.socket.settimeout(None)
-        threading.Thread(target=_beat, args=(driver, ring), daemon=True).start()
+        threading.Thread(target=_heartbeat, args=(driver, ring), daemon=True).start()
         # Losing the driver is how a run ends.
         with contextlib.closing(driver), contextlib.closing(ring), contextlib.suppress(Lost):
             driver.send({"rank": ring.rank, "address": addresses[ring.rank]})
@@ -64,7 +64,7 @@ class Invitation:
         return []
 
 
-def _beat(driver: _wire.Channel, ring: Ring) -> None:
+def _heartbeat(driver: _wire.Channel, ring: Ring) -> None:
     """Shows that the worker lives, and frees it from a collective once the driver has hung up."""
     with contextlib.suppress(Lost):
         while not threading.Event().wait(_wire.HEARTBEAT_SECONDS):
@@ -72,7 +72,8 @@ def _beat(driver: _wire.Channel, ring: Ring) -> None:
     ring.interrupt()
 
 
-def _introduction(shard: Shard | None) -> dict[str, Any] | None:
+def _shard_summary(shard: Shard | None) -> dict[str, Any] | None:
+    """What the driver must know of a worker's samples."""
     if shard is None:
         return None
     return {
@@ -86,41 +87,41 @@ def _introduction(shard: Shard | None) -> dict[str, Any] | None:
 
 class _Worker:
     def __init__(
-        self, invitation: Invitation, ring: Ring, address: str, chunks: Iterable[tuple[int, Chunk]]
+        self, task: WorkerTask, ring: Ring, address: str, chunks: Iterable[tuple[int, Chunk]]
     ) -> None:
-        self._invitation, self._ring, self._address = invitation, ring, address
-        folder = _context.executors_folder(ring.rank) if invitation.writes_files else None
+        self._task, self._ring, self._address = task, ring, address
+        folder = _context.executors_folder(ring.rank) if task.writes_files else None
         writers = [ShardWriter(folder) for _ in (TRAINING, VALIDATION)]
         for purpose, chunk in chunks:
             writers[purpose].add(chunk)
         self._shards = [each.finish() for each in writers]
         self._announced: Iterator[tuple[NDArray[np.int64], Part | None]] = iter(())  # for the next steps
         self._traits: list[object] = []
-        self._splits = True
+        self._obstacle: str | None = None
 
     def serve(self, driver: _wire.Channel) -> None:
         host = self._address.rpartition(":")[0] or self._address
         with _wire.listen(host) as server:
-            shards = list(map(_introduction, self._shards))
+            shards = list(map(_shard_summary, self._shards))
             driver.send({"answer": {"listener": [host, server.getsockname()[1]], "shards": shards}})
             team = driver.receive()
             following = team["listeners"][(self._ring.rank + 1) % self._ring.size]
-            self._ring.join(server, following, self._invitation.secret, self._invitation.silence_seconds)
+            self._ring.join(server, following, self._task.secret, self._task.silence_seconds)
         sets = zip(self._shards, team["sets"], strict=False)
         self._shares = [Share(shard, each["sizes"], each["example"], self._ring) for shard, each in sets]
         self._has_padding = [each["has_padding"] for each in team["sets"]]
         with thread_count(team["threads"][self._ring.rank]):
-            splits = self._take_up(self._invitation.assignment.value)
+            obstacle = self._load_assignment(self._task.assignment.value)
             self._try_validation()
-            driver.send({"answer": splits})
+            driver.send({"answer": obstacle})
             while True:
                 command = driver.receive()
                 answer = getattr(self, f"_{command['name']}")(**command["arguments"])
                 if command["answerers"] > self._ring.rank:
                     driver.send({"answer": answer})
 
-    def _take_up(self, pickled: Any) -> bool:
-        """Gives whether the model may have its batches in parts, as far as this worker's samples show."""
+    def _load_assignment(self, pickled: Any) -> str | None:
+        """Load an assignment. Gives the reason, if any worker finds one, why batches cannot be split."""
         self._assignment: Assignment = pickle.loads(pickled)
         self._model, self._methods = self._assignment.model, self._assignment.methods()
         self._learner = Learner(self._model, self._methods, self._assignment.objective)
@@ -128,9 +129,10 @@ class _Worker:
         self._has_gradients = self._ring.rank > 0  # to be zeroed: any that a trigger left count once
         self._is_behind = False  # whether the first worker has taken steps on its own
         if self._ring.size > 1 and (traits := _splitting.traits(self._model)) != self._traits:
-            self._splits = all(self._ring.gather(_splitting.splits(self._model, self._shards[TRAINING])))
+            found = self._ring.gather(_splitting.obstacle(self._model, self._shards[TRAINING]))
+            self._obstacle = next(filter(None, found), None)
             self._traits = traits
-        return self._splits
+        return self._obstacle
 
     def _try_validation(self) -> None:
         if shard := self._shards[VALIDATION]:
@@ -149,10 +151,10 @@ class _Worker:
 
     # ---- The commands ----
 
-    def _assign(self, pickled: NDArray[np.uint8], signed: str) -> bool:
-        if not hmac.compare_digest(signature(self._invitation.secret, pickled), signed):
+    def _assign(self, pickled: NDArray[np.uint8], signed: str) -> str | None:
+        if not hmac.compare_digest(signature(self._task.secret, pickled), signed):
             raise ConnectionError("the model was changed on its way from the driver")
-        return self._take_up(pickled)
+        return self._load_assignment(pickled)
 
     def _step(
         self, batches: NDArray[np.int64] | None, order: list[Any], rules: list[Any], seed: int, is_whole: bool
@@ -161,7 +163,7 @@ class _Worker:
 
         `batches` has the rows of this step and of some that follow, whose commands then have None.
         """
-        given = Order(TrainingState(*order[0]), *order[1:])
+        given = StepSettings(TrainingState(*order[0]), *order[1:])
         for rule, numbers in zip(self._methods, rules, strict=True):
             vars(rule).update(numbers)
         rank, workers = self._ring.rank, self._ring.size
@@ -183,7 +185,7 @@ class _Worker:
             return None
 
     def _faults(self) -> list[list[str] | None]:
-        """Its own, and the one that all saw."""
+        """This worker's own error in the last step, and the one that all workers saw."""
         return [described(each) if each else None for each in (self._teammate.fault, self._refusal)]
 
     def _fingerprint(self) -> int:

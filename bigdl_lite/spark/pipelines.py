@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-import contextlib
 import copy
 import functools
 import os
 import threading
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pyspark.ml import Estimator, Model
 from pyspark.ml.param import Params
 from pyspark.ml.util import MLReadable, MLWritable
 
-from bigdl_lite import _core, _inference, nn, optim
+from bigdl_lite import _inference, nn, optim
 from bigdl_lite._engine import checks
 from bigdl_lite.nn.containers.plain import checked_module
 from bigdl_lite.nn.losses.criterion import Criterion
 from bigdl_lite.nn.losses.summed import checked_criterion
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim import _checks
+from bigdl_lite.optim._loop import seeded
 from bigdl_lite.spark import _columns, _saving
 from bigdl_lite.spark._columns import Column, Size, checked_size
 from bigdl_lite.spark._params import Setting, flag, text
@@ -52,20 +52,6 @@ def _cache_level(name: str, level: Any) -> Any:
     kind = level[0] if isinstance(level, list | tuple) else level
     checks.choice(name, kind, choices=("DRAM", "DISK_AND_DRAM"))
     return tuple(level) if isinstance(level, list) else level
-
-
-@contextlib.contextmanager
-def _seeded(seed: int | None) -> Iterator[None]:
-    """The block draws from a stream of its own, or with None from the default one."""
-    if seed is None:
-        yield
-        return
-    before = _core._default_generator.__getstate__()
-    _core.manual_seed(seed)
-    try:
-        yield
-    finally:
-        _core._default_generator.__setstate__(before)
 
 
 class _Stage(Params, MLReadable, MLWritable):  # type: ignore[misc]
@@ -261,7 +247,7 @@ class NNEstimator(_Stage, Estimator):  # type: ignore[misc]
             optimizer.set_train_summary(summary)
         if summary := self.getValidationSummary():
             optimizer.set_val_summary(summary)
-        with _turn, _seeded(seed):
+        with _turn, seeded(seed):
             optimizer.optimize()
 
     def _end(self) -> Any:

@@ -1,5 +1,7 @@
 """The rule: a cluster trains the model that one machine would."""
 
+import re
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -9,6 +11,7 @@ from spark_models import X, Y, classifier, start
 from thread_cluster import Cluster, Rdd
 
 import bigdl_lite as bl
+from bigdl_lite import functional as F
 from bigdl_lite import nn, optim
 from bigdl_lite._inference.samples import LabelledSamples
 from bigdl_lite.spark import _splitting
@@ -86,6 +89,22 @@ class Tracking(Passing):
         return x if self.is_training() else x / self.largest.item()
 
 
+class TrackingNorm(nn.BatchNormalization):
+    """Batch norm keeps its own statistics in step on all workers, but not a subclass's."""
+
+    def __init__(self):
+        super().__init__(6)
+        self.declare_buffer("largest", bl.Tensor(1), persistent=True)
+
+    def update_output(self, x):
+        if self.is_training():
+            self.largest.fill(max(self.largest.item(), x.max()))
+        return super().update_output(x)
+
+    def update_grad_input(self, x, grad_output):
+        return super().update_grad_input(x, grad_output)
+
+
 def between(*layers):
     return lambda: classifier(*(layer() for layer in layers))
 
@@ -119,6 +138,7 @@ MODELS = {
     "a user's centring": (between(Centring), X, False),
     "a user's penalty": (between(MeanPenalty), X, False),
     "a user's buffer": (between(Tracking), X, False),
+    "a user's buffer in batch norm": (between(TrackingNorm), X, False),
 }
 
 
@@ -136,6 +156,69 @@ def test_with_layers_that_look_across_the_batch(monkeypatch, name, workers, batc
     (make, x, splits), cluster = MODELS[name], Cluster(monkeypatch, workers)
     assert_same_numbers(run(Rdd(x, Y), Rdd(x, Y)), run((x, Y), x, Y))
     assert (cluster.whole_steps == 0) == splits
+
+
+class Swish(nn.Module):
+    def __init__(self, size):
+        super().__init__()
+        self.declare_parameter("beta", [size], nn.Ones())
+
+    def update_output(self, x):
+        return x * F.sigmoid(self.beta * x)
+
+
+class Residual(nn.Module):
+    """Its derived gradient goes through a child that gathers."""
+
+    def __init__(self, size):
+        super().__init__()
+        self.norm = nn.BatchNormalization(size)
+
+    def update_output(self, x):
+        return x + self.norm.forward(F.tanh(x))
+
+
+class DerivedCentring(nn.Module):
+    def update_output(self, x):
+        return x - F.mean(x, axis=0, keepdims=True)
+
+
+class Focal(nn.Criterion):
+    def update_output(self, x, target):
+        logs = F.sum(x * target, axis=1)
+        return F.mean(-logs * (1 - F.exp(logs)) ** 2)
+
+
+@pytest.mark.parametrize(("workers", "batch_size"), [(2, 16), (4, 7)])
+@pytest.mark.parametrize(
+    ("layer", "splits"), [(Swish, True), (Residual, True), (lambda _: DerivedCentring(), False)]
+)
+def test_with_a_layer_and_a_criterion_that_write_only_a_forward(
+    monkeypatch, layer, splits, workers, batch_size
+):
+    def run(data):
+        bl.manual_seed(1)
+        optimizer = start(data, classifier(Swish(6), layer(6)), Focal(), 10, batch_size)
+        model = optimizer.optimize()
+        assert np.abs(model.layers[1].beta.numpy() - 1).max() > 1e-3
+        return optimizer.loss_history, *stored(model)
+
+    one_hot, cluster = np.eye(3, dtype=np.float32)[Y.astype(int) - 1], Cluster(monkeypatch, workers)
+    assert_same_numbers(run(Rdd(X, one_hot)), run((X, one_hot)))
+    assert (cluster.whole_steps == 0) == splits
+
+
+class FixedBatch(Passing):
+    def update_output(self, x):
+        assert x.size(0) == 10, "ten samples"
+        return x
+
+
+def test_an_error_in_the_trial_is_reported_and_batches_stay_whole(monkeypatch, capsys):
+    cluster = Cluster(monkeypatch, 2)
+    start(Rdd(X, Y), classifier(FixedBatch()), batch_size=10).set_progress(True).optimize()
+    assert re.search("a trial on a few samples raised AssertionError: .*ten samples", capsys.readouterr().err)
+    assert cluster.whole_steps == 6
 
 
 def test_with_sparse_samples_that_workers_pass_on(monkeypatch):
@@ -188,7 +271,8 @@ class Noisy(Passing):
     ],
 )
 def test_the_trial_finds_what_mixes_samples_even_among_noise(layers, splits):
-    assert _splitting.splits(between(*layers)(), LabelledSamples("", (X, Y))) == splits
+    obstacle = _splitting.obstacle(between(*layers)(), LabelledSamples("", (X, Y)))
+    assert obstacle == (None if splits else "a trial on a few samples did not give the same in parts")
 
 
 def test_a_lambda_that_reads_only_numbers_costs_no_fetch(monkeypatch):

@@ -33,10 +33,10 @@ from bigdl_lite.spark import (
     NNEstimator,
     NNModel,
     _arrow,
-    _descriptions,
     _saving,
 )
 from bigdl_lite.spark._columns import Column
+from bigdl_lite.spark._saving import CODEC
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -136,10 +136,10 @@ def test_a_model_is_compiled_unless_it_cannot_be_recorded_for_any_rows():
             return bl.Tensor(np.sort(x.numpy()))
 
     inputs = [X.astype("f")]
-    assert isinstance(_arrow._quickest(network(), inputs, -1).__self__, bl.Predictor)
-    assert_array_equal(_arrow._quickest(InNumPy(), inputs, -1)(X), np.sort(inputs[0]))
+    assert isinstance(_arrow._predictor_for(network(), inputs, -1).__self__, bl.Predictor)
+    assert_array_equal(_arrow._predictor_for(InNumPy(), inputs, -1)(X), np.sort(inputs[0]))
     with pytest.raises(ValueError, match="would depend on the others in its batch"):
-        _arrow._quickest(nn.Reverse(1), inputs, 2)(X[:4])
+        _arrow._predictor_for(nn.Reverse(1), inputs, 2)(X[:4])
 
 
 def test_wide_sparse_vectors_are_made_dense_a_few_at_a_time():
@@ -316,7 +316,7 @@ def plain(value):
         return np.asarray(value).tolist()
     if isinstance(value, list | tuple):
         return list(map(plain, value))
-    if type(value) in _descriptions.CLASSES.values():
+    if type(value) in CODEC.classes.values():
         return type(value), {name: plain(each) for name, each in vars(value).items()}
     return value
 
@@ -324,7 +324,7 @@ def plain(value):
 UNUSUAL = {
     **dict.fromkeys(["linesearch", "linesearch_options", "target_transformer"]),
     **dict.fromkeys(["learningrates", "step_sizes", "weightdecays", "weights"], (2, 3)),
-    **{"mode": "max", "monitor": "Loss", "normalize_mode": "FULL", "dtype": np.float64},
+    **{"mode": "max", "monitor": "Loss", "normalize_mode": "FULL", "schedule": "cosine", "dtype": np.float64},
     **{"dampening": 0.2, "learningrate_power": -0.3, "nesterov": False, "weightdecay": 0},
     **{"criterion": nn.AbsCriterion(False), "first": optim.MaxEpoch(2), "other": optim.MinLoss(1)},
     "input_transformer": nn.Linear(2, 2),
@@ -341,17 +341,22 @@ def unusual(name, default):
 @pytest.mark.filterwarnings("ignore:.*has no effect")
 def test_every_criterion_rule_schedule_and_trigger_comes_back_from_its_description():
     modules = {}
-    for name, kind in _descriptions.CLASSES.items():
+
+    def store(name, value):
+        if not isinstance(value, nn.Module):
+            return np.asarray(value).tolist()
+        modules[name] = value
+        return {"module": name}
+
+    for name, kind in CODEC.classes.items():
         if "." in name:
             continue  # another package's
         parameters = inspect.signature(kind).parameters.values()
         value = kind(*(unusual(each.name, each.default) for each in parameters))
         if isinstance(value, nn.MultiCriterion | nn.ParallelCriterion):
             value.add(nn.MSECriterion(), 0.5)
-        text = json.dumps(
-            _descriptions.described(value, lambda module: modules.update(only=module) or "only")
-        )
-        assert plain(_descriptions.built(json.loads(text), modules.get)) == plain(value)
+        text = json.dumps(CODEC.encode(value, store))
+        assert plain(CODEC.decode(json.loads(text), lambda entry: modules[entry["module"]])) == plain(value)
 
 
 def test_a_classifiers_folder_gives_its_scores_too_unless_it_is_damaged(session, tmp_path):

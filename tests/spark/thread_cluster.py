@@ -43,7 +43,7 @@ class Cluster:
     def __init__(self, monkeypatch, workers, loses=lambda names: False):
         self.workers, self.loses, self.commands, self.whole_steps = workers, loses, [], 0
         monkeypatch.setattr(_cluster, "Stage", lambda *arguments: _Stage(self, *arguments))
-        monkeypatch.setattr(_cluster, "_NEWS_SECONDS", 0)
+        monkeypatch.setattr(_cluster, "_RESTART_DELAY_SECONDS", 0)
         monkeypatch.setattr(_context, "await_executors", lambda *_: [1] * self.workers)
         # These belong to the process, which the threads share with the driver.
         monkeypatch.setattr(_worker, "thread_count", contextlib.nullcontext)
@@ -62,13 +62,13 @@ class _Stage:
             for partition, samples in enumerate(rdd.partitions)
             for each in _stage._dealt(purpose, workers, dtype, partition, samples)
         ]
-        invitation = _worker.Invitation("", 0, self.secret, 20, False, SimpleNamespace(value=assignment))
+        task = _worker.WorkerTask("", 0, self.secret, 20, False, SimpleNamespace(value=assignment))
         self.lines = [_Line() for _ in range(workers)]
 
         def work(rank):
             with contextlib.closing(Ring(rank, workers)) as ring, contextlib.suppress(Lost):
                 chunks = [chunk for holder, chunk in dealt if holder == rank]
-                _worker._Worker(invitation, ring, self.addresses[rank], chunks).serve(self.lines[rank])
+                _worker._Worker(task, ring, self.addresses[rank], chunks).serve(self.lines[rank])
 
         self.threads = [threading.Thread(target=work, args=[rank], daemon=True) for rank in range(workers)]
         for thread in self.threads:

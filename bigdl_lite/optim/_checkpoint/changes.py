@@ -15,15 +15,15 @@ import numpy as np
 
 from bigdl_lite import _engine
 from bigdl_lite._core import Tensor
+from bigdl_lite.formats import _plain
 from bigdl_lite.nn.module import Module
-from bigdl_lite.optim._checkpoint import plain
 from bigdl_lite.optim._loop import Listener
 from bigdl_lite.optim._run import Run
 
 _LAYER_SETTINGS = ("frozen", "holds_statistics", "scale_w", "scale_b")
-_OF_EVERY_CALL = {"output", "grad_input", "_last_call", "_replicas", "_filled_buffers", "_training"}
-_OF_EVERY_LAYER = {"_parameters", "_buffers"}
-_OF_EVERY_RULE = {"steps", "_numbers", "_vectors", "_history", "_scales"}
+_CALL_STATE = {"output", "grad_input", "_last_call", "_replicas", "_filled_buffers", "_training"}
+_LAYER_REGISTRIES = {"_parameters", "_buffers"}
+_RULE_STATE = {"steps", "_numbers", "_vectors", "_history", "_scales"}
 
 
 Originals: TypeAlias = dict[int, object]  # by id, the values that were there before any step
@@ -35,14 +35,15 @@ class Variable(NamedTuple):
     owner: Any
     name: str
 
-    def read(self, arrays: plain.Arrays) -> Any:
+    def read(self, arrays: _plain.Arrays) -> Any:
         value = getattr(self.owner, self.name, None)
         if isinstance(self.owner, CellType) and isinstance(value, np.ndarray) and value.size > 1024:
-            raise plain.NotPlain  # a data set that the function uses
-        return plain.encode(value, arrays)
+            raise _plain.NotPlain  # a data set that the function uses
+        return _plain.encode(value, arrays)
 
     def write(self, value: Any, originals: Originals | None) -> None:
-        """In place, since others may hold it too. But an array that a run has set may be an input."""
+        """Write in place, since others may hold the value too. An array that a run has set may be an input,
+        and is replaced."""
         present: Any = getattr(self.owner, self.name, None)
         are_arrays = isinstance(present, Tensor | np.ndarray) and type(present) is type(value)
         is_original = originals is None or id(present) in originals
@@ -74,7 +75,7 @@ def _attributes(value: object) -> dict[str, Any]:
 
 
 def argument_names(value: object) -> list[str]:
-    """The attributes in which it keeps its constructor's arguments."""
+    """The attributes in which an object keeps its constructor's arguments."""
     declared = {each.attribute for each in _engine.arguments_of(type(value))}
     names = declared | set(inspect.signature(type(value)).parameters)
     return [name for name in _attributes(value) if name in names]
@@ -83,7 +84,7 @@ def argument_names(value: object) -> list[str]:
 def _changeable(value: object, stored: Iterable[str] = ()) -> list[str]:
     """Our classes change nothing that outlasts a call, but a trigger may set their arguments."""
     names = _attributes(value) if _is_users(value) else argument_names(value)
-    others = {*_OF_EVERY_CALL, *_OF_EVERY_LAYER, *stored}
+    others = {*_CALL_STATE, *_LAYER_REGISTRIES, *stored}
     return [name for name in names if name not in others]
 
 
@@ -98,7 +99,7 @@ def in_layers(model: Module, with_settings: bool = True) -> Iterator[Owner]:
 
 def in_methods(methods: Iterable[object]) -> Iterator[Owner]:
     for place, method in enumerate(methods):
-        yield Owner(f"methods/{place}", method, _changeable(method, _OF_EVERY_RULE))
+        yield Owner(f"methods/{place}", method, _changeable(method, _RULE_STATE))
         if schedule := getattr(method, "leaningrate_schedule", None):
             yield Owner(f"methods/{place}/{type(schedule).__name__}", schedule, _changeable(schedule))
 
@@ -121,11 +122,11 @@ def in_trigger(key: str, trigger: Any) -> Iterator[Owner]:
             yield from in_trigger(f"{key}/{place}", inner)
 
 
-def _read(owners: Iterable[Owner], arrays: plain.Arrays) -> dict[str, Any]:
+def _read(owners: Iterable[Owner], arrays: _plain.Arrays) -> dict[str, Any]:
     values = {}
     for key, owner, names in owners:
         for name in names:
-            with contextlib.suppress(plain.NotPlain, ValueError):  # an empty cell raises the latter
+            with contextlib.suppress(_plain.NotPlain, ValueError):  # an empty cell raises the latter
                 values[f"{key}:{name}"] = Variable(owner, name).read(arrays)
     return values
 
@@ -137,13 +138,22 @@ class Change(NamedTuple):
     last: Any
 
 
-def _named_by(changes: dict[str, Change], arrays: plain.Arrays) -> plain.Arrays:
+def _could_be_a_setting(encoded: Any) -> bool:
+    """Arrays and generators may start at random, so another start doesn't show that the script chose it."""
+    if not isinstance(encoded, dict):
+        return True
+    if encoded["kind"] in ("tensor", "array", "random"):
+        return False
+    return all(map(_could_be_a_setting, encoded.get("items", ())))
+
+
+def _arrays_in(changes: dict[str, Change], arrays: _plain.Arrays) -> _plain.Arrays:
     text = repr([each.last for each in changes.values()])
     return {name: array for name, array in arrays.items() if name.startswith("changes/") and name in text}
 
 
 def apply(
-    changes: dict[str, Change], arrays: plain.Arrays, owners: Iterable[Owner], originals: Originals
+    changes: dict[str, Change], arrays: _plain.Arrays, owners: Iterable[Owner], originals: Originals
 ) -> dict[str, Change]:
     """Make those changes that have an owner here, and return them.
 
@@ -158,12 +168,12 @@ def apply(
         if name not in owner.names and not is_new:
             continue
         variable = Variable(owner.value, name)
-        with contextlib.suppress(plain.NotPlain):
+        with contextlib.suppress(_plain.NotPlain):
             if (present := variable.read({})) != change.last:
-                if present != change.first and plain.could_be_a_setting(present):
+                if present != change.first and _could_be_a_setting(present):
                     continue
                 variable.write(
-                    plain.decode(change.last, arrays), None if present == change.first else originals
+                    _plain.decode(change.last, arrays), None if present == change.first else originals
                 )
             made[key] = change
     return made
@@ -175,7 +185,7 @@ class Changes(Listener):
 
     owners: Callable[[], Iterable[Owner]]
     _earlier: dict[str, Change] = field(default_factory=dict)  # by earlier calls, or by a resumed run
-    waiting: tuple[dict[str, Change], plain.Arrays] | None = None  # for triggers that are set after `resume`
+    waiting: tuple[dict[str, Change], _plain.Arrays] | None = None  # for triggers that are set after `resume`
     _originals: Originals = field(default_factory=dict)
     _at_start: dict[str, Any] | None = None
     _at_first_step: dict[str, Any] | None = None
@@ -183,10 +193,10 @@ class Changes(Listener):
     def own(self) -> dict[str, Change]:
         return self.so_far({}) if self._at_start else self._earlier
 
-    def resume(self, changes: dict[str, Change], arrays: plain.Arrays) -> None:
+    def resume(self, changes: dict[str, Change], arrays: _plain.Arrays) -> None:
         """Undo this process's own changes, which may be later ones, and make the checkpoint's."""
         own = self.own()
-        undoable = {key: each for key, each in own.items() if all(map(plain.could_be_a_setting, each))}
+        undoable = {key: each for key, each in own.items() if all(map(_could_be_a_setting, each))}
         apply(
             {key: Change(last, first) for key, (first, last) in undoable.items()},
             {},
@@ -195,7 +205,7 @@ class Changes(Listener):
         )
         self._earlier = apply(changes, arrays, self.owners(), self._originals)
         others = {key: each for key, each in changes.items() if key not in self._earlier}
-        self.waiting = (others, _named_by(others, arrays)) if others else None
+        self.waiting = (others, _arrays_in(others, arrays)) if others else None
         self._at_start = self._at_first_step = None
 
     def before_run(self, run: Run) -> None:
@@ -214,10 +224,10 @@ class Changes(Listener):
         if self._at_first_step is None:
             self._at_first_step = _read(self.owners(), {})
 
-    def so_far(self, arrays: plain.Arrays) -> dict[str, Change]:
+    def so_far(self, arrays: _plain.Arrays) -> dict[str, Change]:
         """The arrays that they name are put into `arrays`."""
         changes = {}
-        found: plain.Arrays = {}
+        found: _plain.Arrays = {}
         if self._at_start is None or self._at_first_step is None:
             self._at_start = self._at_first_step = _read(self.owners(), {})
         for key, last in _read(self.owners(), found).items():
@@ -226,7 +236,7 @@ class Changes(Listener):
             is_set_up = key not in self._earlier and first is None and self._at_first_step.get(key) == last
             if last != first and not is_set_up:
                 changes[key] = Change(first, last)
-        arrays.update(_named_by(changes, found))
+        arrays.update(_arrays_in(changes, found))
         return changes
 
     def after_run(self, run: Run) -> None:

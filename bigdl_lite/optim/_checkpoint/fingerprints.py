@@ -22,13 +22,13 @@ def _mixed(words: NDArray[Any]) -> NDArray[Any]:
 
 
 def _bits(values: NDArray[Any]) -> NDArray[Any]:
-    """As float32, so that the data's type doesn't matter. Adding 0 gives both zeros the same bits."""
+    """The bits as float32, so that the data's type doesn't matter. Adding 0 makes -0 into 0."""
     with np.errstate(all="ignore"):
         return (np.asarray(values, np.float32) + np.float32(0)).view(np.uint32).astype(np.uint64)
 
 
 def _row_sums(rows: Any) -> NDArray[Any]:
-    """Of each value's bits times an odd factor for its column."""
+    """Each row's sum of its values' bits, each times an odd factor for the column."""
     if isinstance(rows, SparseRows):
         terms = _bits(rows.values) * (_mixed(rows.columns) | np.uint64(1))
         return np.diff(np.concatenate([np.zeros(1, np.uint64), terms.cumsum()])[rows.starts])
@@ -49,7 +49,7 @@ def _numbers_in(arrays: Any) -> int:
 
 
 def _of_some_rows(arrays: Any, count: int) -> int:
-    """Of blocks that are spread evenly, from the first row to the last."""
+    """A fingerprint of blocks that are spread evenly, from the first row to the last."""
     row_count = min(count * _MOST_NUMBERS // max(_numbers_in(arrays), 1), count)
     block_count = min(max(row_count, _FEWEST_BLOCKS), _MOST_BLOCKS)
     length = max(math.ceil(row_count / block_count), 1)
@@ -58,7 +58,7 @@ def _of_some_rows(arrays: Any, count: int) -> int:
 
 
 def of_samples(samples: LabelledSamples) -> dict[str, int]:
-    """By the part that each covers. Of a large set the targets get their own, since far more of them fit."""
+    """Fingerprints, by the part that each covers. A large set's targets get their own, as more fit."""
     both = [samples.features, samples.targets]
     if _numbers_in(both) <= _MOST_NUMBERS:
         return {"all": of_rows(both)}

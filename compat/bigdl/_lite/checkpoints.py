@@ -10,7 +10,7 @@ from bigdl._lite.rules import Rule
 from bigdl_lite import nn, optim
 from bigdl_lite.optim._loop import Listener
 from bigdl_lite.optim._run import Run
-from bigdl_lite.optim._step import Health
+from bigdl_lite.optim._step import FiniteCheck
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Checkpoints(Listener):
     is_on_spark: bool
 
     def __post_init__(self) -> None:
-        self._health = Health(self.model)
+        self._finite_check = FiniteCheck(self.model)
         self._start, self._lacks_own_folder = time.time(), self.is_on_spark
 
     def _make_own_folder(self) -> None:
@@ -41,7 +41,7 @@ class Checkpoints(Listener):
         if not self.trigger(run.state):
             return
         run.fetch()
-        self._health.require_finite(run.state)
+        self._finite_check.require_finite(run.state)
         if self._lacks_own_folder:
             self._make_own_folder()
         self.folder.mkdir(exist_ok=True)

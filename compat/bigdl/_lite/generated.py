@@ -46,8 +46,10 @@ REGULARIZERS = wrappers([nn.L1L2Regularizer, nn.L1Regularizer, nn.L2Regularizer]
 
 _TRIGGERS = optim.EveryEpoch, optim.MaxEpoch, optim.MaxIteration, optim.MaxScore, optim.MinLoss
 _MEASURES = optim.HitRatio, optim.Loss, optim.MAE, optim.MeanAveragePrecision, optim.NDCG
+# BigDL has AdamWeightDecay only in its Keras style.
+_RULES = [kind for kind in subclasses(optim, optim.OptimMethod) if kind is not optim.AdamWeightDecay]
 TRAINING = {
-    **wrappers(subclasses(optim, optim.OptimMethod), OptimMethod, _OPTIMIZER),
+    **wrappers(_RULES, OptimMethod, _OPTIMIZER),
     **wrappers(subclasses(optim, optim.LearningRateSchedule), JavaValue, _OPTIMIZER),
     **wrappers([*_TRIGGERS, lenient.SeveralIteration], JavaValue, _OPTIMIZER),
     **wrappers([optim.TriggerAnd, optim.TriggerOr], _Combination, _OPTIMIZER),

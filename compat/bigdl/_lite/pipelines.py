@@ -17,23 +17,27 @@ from bigdl._lite.preprocessing import FeatureLabelPreprocessing, SeqToTensor, si
 from bigdl._lite.rules import Rule
 from bigdl._lite.wrapping import unwrap, wrap
 from bigdl_lite import Tensor, nn, optim
-from bigdl_lite.spark import _descriptions, pipelines
+from bigdl_lite.optim._codec import constructor_arguments
+from bigdl_lite.spark import _saving, pipelines
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 _ROWS_A_CORE = 4
 
-_descriptions.CLASSES.update(
+_saving.CODEC.classes.update(
     (f"bigdl.{kind.__name__}", kind)
     for kind in (
         *(lenient.MarginRankingCriterion, lenient.SeveralIteration),
-        *(rules_2x.AdamWeightDecay, rules_2x.PolyEpochDecay, rules_2x.ScheduledAdam),
+        *(optim.AdamWeightDecay, rules_2x.PolyEpochDecay, rules_2x.ScheduledAdam),
         *(criteria.CategoricalCrossEntropy, criteria.MeanAbsoluteError, criteria.MeanOfGraph),
         criteria.SparseCategoricalCrossEntropy,
     )
 )
-_descriptions.arguments_of.register(criteria.MeanOfGraph, lambda mean: [mean.module.layers[0], *mean.shapes])
+constructor_arguments.register(
+    criteria.MeanOfGraph,
+    lambda mean: {"module": mean.module.layers[0], "target_shape": mean.shapes[0], "shape": mean.shapes[1]},
+)
 
 
 class _Spreading(nn.Criterion):

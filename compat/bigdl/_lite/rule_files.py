@@ -1,6 +1,5 @@
 """An update rule in a file, with its schedule and history. docs/bigdl-scripts.md describes the format."""
 
-import warnings
 from array import array
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,10 +11,14 @@ from bigdl._lite import rules_2x
 from bigdl_lite import Tensor, optim
 from bigdl_lite._engine import checks
 from bigdl_lite.optim._checkpoint import archive
-from bigdl_lite.optim._remaking import constructor_arguments
+from bigdl_lite.optim._codec import Codec, public_classes
 from bigdl_lite.optim._run import Run
 
 VERSION = 1
+
+_CLASSES = public_classes(optim.OptimMethod, optim.LearningRateSchedule)
+_CLASSES |= {kind.__name__: kind for kind in (rules_2x.PolyEpochDecay, rules_2x.ScheduledAdam)}
+_CODEC = Codec(_CLASSES, "OptimMethod or schedule", by_name=True, add_key="parts")
 
 
 class Content(NamedTuple):
@@ -25,38 +28,6 @@ class Content(NamedTuple):
     run: Run
 
 
-def _class_named(name: str) -> Any:
-    return getattr(optim, name, None) or getattr(rules_2x, name, None)
-
-
-def _described(value: Any, arrays: dict[str, NDArray[Any]], name: str = "") -> Any:
-    if isinstance(value, np.ndarray):
-        arrays[name] = value
-        return {"array": name}
-    if not isinstance(value, optim.OptimMethod | optim.LearningRateSchedule):
-        return value
-    kind = type(value)
-    if _class_named(kind.__name__) is not kind:
-        raise TypeError(f"{kind.__name__} is not one of BigDL's classes, so no file can hold it")
-    arguments = {name: _described(each, arrays, name) for name, each in constructor_arguments(value).items()}
-    parts = [[_described(part, arrays), steps] for part, steps in getattr(value, "_parts", ())]
-    return {"class": kind.__name__, "arguments": arguments, "parts": parts}
-
-
-def _built(entry: Any, arrays: dict[str, NDArray[Any]], base: type = optim.LearningRateSchedule) -> Any:
-    if not isinstance(entry, dict):
-        return entry
-    if "array" in entry:
-        return arrays[entry["array"]]
-    kind = _class_named(entry["class"])
-    if not isinstance(kind, type) or not issubclass(kind, base) or kind is base:
-        raise ValueError(f"{entry['class']!r} is no {base.__name__}")
-    built: Any = kind(**{name: _built(value, arrays) for name, value in entry["arguments"].items()})
-    for part, steps in entry["parts"]:
-        built.add(_built(part, arrays), steps)
-    return built
-
-
 def write(path: Path, content: Content) -> None:
     method, history, run = content
     arrays = {"losses": np.array(run.losses), "epoch_losses": np.array(run.epoch_losses)}
@@ -64,9 +35,14 @@ def write(path: Path, content: Content) -> None:
     for place, tensors in enumerate(history):
         names = (f"history/{place}/{name}" for name in method._history_names())
         arrays.update(zip(names, map(Tensor.numpy, tensors), strict=False))
+
+    def store(name: str, values: NDArray[Any]) -> dict[str, str]:
+        arrays[name] = np.asarray(values)
+        return {"array": name}
+
     header = {
         "rule_version": VERSION,
-        "rule": _described(method, arrays),
+        "rule": _CODEC.encode(method, store),
         "steps": method.steps,
         "numbers": method._numbers,
         "trained": list(map(bool, history)),
@@ -83,9 +59,10 @@ def read(path: Path) -> Content:
             f"{path} has rule format version {version!r}, but this release reads {VERSION}: "
             "a newer bigdl-lite-compat may open it"
         )
-    with archive.reporting_damage(path), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # its maker has had them
-        method = _built(dict(header["rule"]), arrays, optim.OptimMethod)
+    with archive.reporting_damage(path):
+        method = _CODEC.decode(header["rule"], lambda entry: arrays[entry["array"]])
+        if not isinstance(method, optim.OptimMethod):
+            raise ValueError(f"{type(method).__name__!r} is no OptimMethod")
         method.steps = checks.integer("steps", header["steps"], minimum=0)
         method._numbers = {name: list(map(float, values)) for name, values in header["numbers"].items()}
         vector_count = sum(name.startswith("vectors/") for name in arrays)

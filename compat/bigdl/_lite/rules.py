@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import inspect
 import os
 import warnings
 from array import array
@@ -73,9 +74,9 @@ class Rule:
     def __getattr__(self, name: str) -> Callable[[], Any]:
         """Scala's getters of the arguments, such as `learningRate()`, which scripts reach through py4j."""
         if not name.startswith("_") and name != "method":
-            for attribute, value in vars(self.method).items():
+            for attribute in *vars(self.method), *inspect.signature(type(self.method)).parameters:
                 if attribute.replace("_", "") == name.lower():
-                    return lambda: value
+                    return lambda: getattr(self.method, attribute)
         raise AttributeError(f"an update rule has no attribute {name!r}")
 
     def __repr__(self) -> str:

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from bigdl._lite import lenient
 from bigdl_lite import Tensor, nn, optim
-from bigdl_lite._engine import checks
 from bigdl_lite._engine.tables import describe
-from bigdl_lite.nn.losses.summed import require_paired, require_tensors
+from bigdl_lite.nn.losses.summed import require_tensors
 
 _PADDING = -1
 
@@ -66,48 +62,3 @@ class MAE(optim.Loss):
 class MSE(optim.Loss):
     def __init__(self) -> None:
         super().__init__(nn.MSECriterion())
-
-
-def _area(scores: NDArray[Any], is_positive: NDArray[np.bool_]) -> float:
-    """The share of pairs in which the positive sample scores above the negative one. A tie counts half."""
-    negatives, positives = np.sort(scores[~is_positive]), scores[is_positive]
-    below, not_above = np.searchsorted(negatives, positives), np.searchsorted(negatives, positives, "right")
-    return float((below + not_above).sum() / (2 * len(positives) * len(negatives)))
-
-
-class _Ranking:
-    """Keeps all scores and labels, since any two samples may be compared."""
-
-    def __init__(self, method: AUC) -> None:
-        self._scores: list[NDArray[Any]] = []
-        self._positives: list[NDArray[np.bool_]] = []
-
-    def add(self, output: Tensor, target: Tensor) -> None:
-        scores, labels = (each.numpy().reshape(output.size(0), -1) for each in require_paired(output, target))
-        if (wrong := labels[~np.isin(labels, (0, 1))]).size:
-            raise ValueError(f"AUC needs the labels 0 and 1, not {wrong[0]:g}")
-        if np.isnan(scores).any():
-            raise ValueError("AUC cannot rank a score that is NaN")
-        self._scores.append(scores.copy())
-        self._positives.append(labels == 1)
-
-    def result(self, sample_count: int) -> optim.EvaluatedResult:
-        outputs = zip(np.concatenate(self._scores).T, np.concatenate(self._positives).T, strict=True)
-        areas = [
-            _area(scores, positives) for scores, positives in outputs if 0 < positives.sum() < len(scores)
-        ]
-        if not areas:
-            raise ValueError("AUC needs samples of both the labels 0 and 1, but all have the same")
-        return optim.EvaluatedResult(float(np.mean(areas)), sample_count, "AucScore")
-
-
-class AUC(optim.ValidationMethod):
-    """The area under the ROC curve. It is exact, so `threshold_num` has no effect.
-
-    For several outputs it is the mean over those that have both labels.
-    """
-
-    _measure_type = _Ranking
-
-    def __init__(self, threshold_num: int = 200) -> None:
-        self.threshold_num = checks.integer("threshold_num", threshold_num, minimum=2)

@@ -69,5 +69,5 @@ class MSE(_Metric):
     _make = measures.MSE
 
 
-class AUC(JavaValue, wraps=measures.AUC):
+class AUC(JavaValue, wraps=optim.AUC):
     pass

@@ -3,6 +3,7 @@
 from bigdl._lite import rules_2x
 from bigdl._lite.rules import OptimMethod
 from bigdl._lite.wrapping import JavaValue
+from bigdl_lite import optim
 
 __all__ = ["Adam", "AdamWeightDecay", "PolyEpochDecay"]
 
@@ -11,7 +12,7 @@ class Adam(OptimMethod, wraps=rules_2x.ScheduledAdam):
     pass
 
 
-class AdamWeightDecay(OptimMethod, wraps=rules_2x.AdamWeightDecay):
+class AdamWeightDecay(OptimMethod, wraps=optim.AdamWeightDecay):
     pass
 
 
