@@ -110,9 +110,17 @@ cdef Storage new_storage(int64_t nbytes, bint zeroed, bint pooled=False):
 cdef Storage mapped_storage(int64_t nbytes):
     """Zeros that take no memory until they are written. calloc would clear what it recycles."""
     import mmap
+    import sys
 
     cdef Storage storage = Storage.__new__(Storage)
-    storage.pages = np.frombuffer(mmap.mmap(-1, nbytes, access=mmap.ACCESS_COPY), np.uint8)
+    try:
+        if sys.platform == "linux":  # 0x4000 is MAP_NORESERVE, which `mmap` names only from Python 3.13
+            pages = mmap.mmap(-1, nbytes, flags=mmap.MAP_PRIVATE | 0x4000)
+        else:
+            pages = mmap.mmap(-1, nbytes, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError(f"could not allocate {nbytes} bytes for a tensor") from error
+    storage.pages = np.frombuffer(pages, np.uint8)
     storage.block = Block(NULL, (<cnp.ndarray>storage.pages).data, nbytes)
     return storage
 
