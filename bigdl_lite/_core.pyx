@@ -44,6 +44,7 @@ include "_tensor/generator.pxi"
 include "_tensor/layouts.pxi"
 include "_tensor/ops.pxi"
 include "_tensor/results.pxi"
+include "_tensor/views.pxi"
 include "_tensor/arithmetic.pxi"
 include "_tensor/tables.pxi"
 include "_tensor/buffers.pxi"
@@ -60,7 +61,7 @@ cdef Tensor allocate(int code, int ndim, const int64_t *shape, bint zeroed, bint
     recorder = current_recorder()
     if recorder is not None and recorder.allocated is None:
         recorder = None
-    if recorder is not None and zeroed and nbytes >= LARGE_BYTES:  # a recording writes to few of its buffers
+    if recorder is not None and nbytes >= LARGE_BYTES:  # a recording writes to few of its buffers
         tensor.storage = mapped_storage(nbytes)
     else:
         tensor.storage = new_storage(nbytes, zeroed, pooled)
@@ -506,6 +507,19 @@ cdef class Tensor:
     def __itruediv__(self, other): return operate_in_place(CDIV, self, other)
     def __ipow__(self, other): return operate_in_place(CPOW, self, other)
 
+    def __abs__(self): return ABS.new(self)
+
+    def __eq__(self, other): return compare(EQUAL, self, other)
+    def __ne__(self, other): return compare(NOT_EQUAL, self, other)
+    def __lt__(self, other): return compare(LESS, self, other)
+    def __le__(self, other): return compare(LESS_EQUAL, self, other)
+    def __gt__(self, other): return compare(LESS, self, other, True)
+    def __ge__(self, other): return compare(LESS_EQUAL, self, other, True)
+
+    def __hash__(self):
+        """By identity, as in PyTorch, so that a Tensor can be a dict's key."""
+        return object.__hash__(self)
+
     def __matmul__(self, other):
         return multiply_matrices(self, as_operand(other, self.layout.dtype)) if is_operand(other) else NotImplemented
 
@@ -534,7 +548,12 @@ cdef class Tensor:
         note_escape(self, "tolist()")
         return array_of(self).tolist()
 
-    def __bool__(self): return bool(self.item())
+    def __bool__(self):
+        if bdl_count(&self.layout) != 1:
+            raise ValueError(f"only a Tensor of one element is true or false, but this has shape {self.shape}. "
+                             "To compare two Tensors as wholes, use a.equal(b) or `a is b`")
+        return bool(self.item())
+
     def __float__(self): return float(self.item())
     def __int__(self): return int(self.item())
     def __format__(self, spec): return format(self.item(), spec) if spec else repr(self)

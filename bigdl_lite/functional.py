@@ -4,17 +4,60 @@ Names and arguments are those of the Python array API standard. Operands broadca
 count from 0. Every function is differentiated, compiled and exported with the layer that calls it.
 """
 
-from __future__ import annotations
-
+import builtins
 import math
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from bigdl_lite import _core, _ops
-from bigdl_lite._core import Tensor
-from bigdl_lite._ops.arguments import Axes, axes_of, axis_of, kept_shape, operands, tensor_of
+from bigdl_lite._core import Op, Tensor
+from bigdl_lite._ops import arguments
+from bigdl_lite._ops.arguments import Axes, Operand, Shape
+
+__all__ = [
+    "abs",
+    "arange",
+    "argmax",
+    "argmin",
+    "astype",
+    "clip",
+    "concat",
+    "cos",
+    "erf",
+    "exp",
+    "expand_dims",
+    "floor",
+    "log",
+    "log_softmax",
+    "matmul",
+    "max",
+    "maximum",
+    "mean",
+    "min",
+    "minimum",
+    "ones",
+    "permute_dims",
+    "reshape",
+    "sigmoid",
+    "sign",
+    "sin",
+    "softmax",
+    "sqrt",
+    "stack",
+    "stop_gradient",
+    "sum",
+    "take",
+    "take_along_axis",
+    "tanh",
+    "var",
+    "where",
+    "zeros",
+]
+
+_Device = Literal["cpu"] | None
 
 # ---- Element by element ----
 
@@ -44,6 +87,16 @@ def tanh(x: Tensor, /) -> Tensor:
     return _ops.tanh.new(x)
 
 
+def sin(x: Tensor, /) -> Tensor:
+    """The sine of x radians."""
+    return _ops.sin.new(x)
+
+
+def cos(x: Tensor, /) -> Tensor:
+    """The cosine of x radians."""
+    return _ops.cos.new(x)
+
+
 def sigmoid(x: Tensor, /) -> Tensor:
     """1 / (1 + exp(-x))."""
     return _ops.sigmoid.new(x)
@@ -54,30 +107,48 @@ def erf(x: Tensor, /) -> Tensor:
     return _ops.erf.new(x)
 
 
-def maximum(x1: Tensor | float, x2: Tensor | float, /) -> Tensor:
+def floor(x: Tensor, /) -> Tensor:
+    """The largest whole number that is not above x."""
+    return _ops.floor.new(x)
+
+
+def sign(x: Tensor, /) -> Tensor:
+    """-1, 0 or 1, and NaN for NaN."""
+    return _ops.sign.new(x)
+
+
+def maximum(x1: Operand, x2: Operand, /) -> Tensor:
     """The larger of each pair, or NaN if either is. Of equals, x1 gets the gradient."""
-    return _ops.larger.new(*operands(x1, x2))
+    return _ops.larger.new(*arguments.operands(x1, x2))
 
 
-def minimum(x1: Tensor | float, x2: Tensor | float, /) -> Tensor:
+def minimum(x1: Operand, x2: Operand, /) -> Tensor:
     """The smaller of each pair, or NaN if either is. Of equals, x1 gets the gradient."""
-    return _ops.smaller.new(*operands(x1, x2))
+    return _ops.smaller.new(*arguments.operands(x1, x2))
 
 
-def clip(x: Tensor, /, min: Tensor | float | None = None, max: Tensor | float | None = None) -> Tensor:
-    """x, held within the bounds that are given."""
-    raised = x if min is None else maximum(x, min)
-    clipped = raised if max is None else minimum(raised, max)
-    return x.clone() if clipped is x else clipped
+def clip(x: Tensor, /, min: Operand | None = None, max: Operand | None = None) -> Tensor:
+    """x, held within the bounds that are given. At a bound, x gets the gradient."""
+    if min is None:
+        return _ops.copy.new(x) if max is None else minimum(x, max)
+    return maximum(x, min) if max is None else _ops.between.new(*arguments.operands(x, min, max))
+
+
+def where(condition: Operand, x1: Operand, x2: Operand, /) -> Tensor:
+    """x2 where the condition, which may have any type, is 0. Elsewhere x1."""
+    (holds,) = arguments.operands(condition)
+    a, b = arguments.operands(x1, x2, default=holds.dtype if holds.dtype.kind == "f" else arguments.FLOAT32)
+    return _ops.where.new(holds if holds.dtype == a.dtype else astype(holds != 0, a.dtype), a, b)
 
 
 # ---- Along axes ----
 
 
-def sum(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
-    """The sum along an axis, several, or all."""
-    axes = axes_of(x, axis)
-    return _reduced(_ops.sum_to(_core.empty(kept_shape(x, axes), x.dtype), x), axes, keepdims)
+def sum(x: Tensor, /, *, axis: Axes = None, dtype: DTypeLike | None = None, keepdims: bool = False) -> Tensor:
+    """The sum along an axis, several, or all. With `dtype`, x is converted first."""
+    axes = arguments.axes(x, axis)
+    terms = x if dtype is None else astype(x, dtype, copy=False)
+    return _reduced(_ops.sum_to(_ops.empty_reduced(terms, axes), terms), axes, keepdims)
 
 
 def mean(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
@@ -87,106 +158,177 @@ def mean(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
 
 def var(x: Tensor, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False) -> Tensor:
     """The sum of squared deviations from the mean, over their number less `correction`."""
-    deviations = x - mean(x, axis=axis, keepdims=True)
-    return sum(deviations * deviations, axis=axis, keepdims=keepdims) / (_count(x, axis) - correction)
+    axes = arguments.axes(x, axis)
+    deviations = x - mean(x, axis=axes, keepdims=True)
+    squares = _ops.sum_product_to(_ops.empty_reduced(x, axes), deviations, deviations)
+    return _reduced(squares, axes, keepdims) / builtins.max(_count(x, axes) - correction, 0)
 
 
-def softmax(x: Tensor, /, *, axis: int = -1) -> Tensor:
+def max(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
+    """The largest element, or NaN if any is. The first of equals gets the gradient."""
+    return _extreme(_ops.max, _ops.max_along, x, axis, keepdims)
+
+
+def min(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
+    """The smallest element, or NaN if any is. The first of equals gets the gradient."""
+    return _extreme(_ops.min, _ops.min_along, x, axis, keepdims)
+
+
+def argmax(x: Tensor, /, *, axis: int | None = None, keepdims: bool = False) -> Tensor:
+    """The int64 index of the first largest element, or NaN. Without an axis, it counts through all of x."""
+    return _extreme_index(_ops.argmax, x, axis, keepdims)
+
+
+def argmin(x: Tensor, /, *, axis: int | None = None, keepdims: bool = False) -> Tensor:
+    """The int64 index of the first smallest element, or NaN. Without an axis, it counts through all of x."""
+    return _extreme_index(_ops.argmin, x, axis, keepdims)
+
+
+def softmax(x: Tensor, /, axis: int = -1) -> Tensor:
     """exp(x) over its sum along the axis."""
-    return _ops.softmax.new(x, axis_of(x, axis))
+    return _ops.softmax.new(x, arguments.axis(x, axis))
 
 
-def log_softmax(x: Tensor, /, *, axis: int = -1) -> Tensor:
+def log_softmax(x: Tensor, /, axis: int = -1) -> Tensor:
     """The logarithm of `softmax`, without its underflow."""
-    return _ops.log_softmax.new(x, axis_of(x, axis))
+    return _ops.log_softmax.new(x, arguments.axis(x, axis))
+
+
+def matmul(x1: Tensor, x2: Tensor, /) -> Tensor:
+    """The product of matrices, of stacks of them, or with a vector on either side."""
+    a, b = arguments.operands(x1, x2)
+    if a.dim() == 1 and a.shape == b.shape:  # `@` would give a Python number
+        return _ops.sum_product_to(_core.empty((), a.dtype), a, b)
+    product: Tensor = a @ b
+    return product
 
 
 def _count(x: Tensor, axis: Axes) -> int:
-    return math.prod([x.size(each) for each in axes_of(x, axis)])
+    return math.prod([x.size(each) for each in arguments.axes(x, axis)])
 
 
 def _reduced(kept: Tensor, axes: tuple[int, ...], keepdims: bool) -> Tensor:
     return kept if keepdims else kept.view([size for at, size in enumerate(kept.shape) if at not in axes])
 
 
-def matmul(x1: Tensor, x2: Tensor, /) -> Tensor:
-    """The product of matrices, of stacks of them, or with a vector on either side."""
-    return sum(x1 * x2) if x1.dim() == x2.dim() == 1 and x1.shape == x2.shape else tensor_of(x1 @ x2)
+def _extreme(of_all: Op, along: Op, x: Tensor, axis: Axes, keepdims: bool) -> Tensor:
+    axes = arguments.axes(x, axis)
+    if len(axes) == x.dim():
+        return _reduced(of_all(_ops.empty_reduced(x, axes), x), axes, keepdims)
+    for each in sorted(axes, reverse=True):  # so that the first of equals is the first in row-major order
+        x = along(_ops.empty_reduced(x, (each,)), x, each)
+    return _reduced(x, axes, keepdims) if axes else x.clone()
+
+
+def _extreme_index(search: Op, x: Tensor, axis: int | None, keepdims: bool) -> Tensor:
+    if axis is None:
+        return _ops.indices_along(search, reshape(x, -1), 0).view([1] * x.dim() if keepdims else [])
+    axis = arguments.axis(x, axis)
+    return _reduced(_ops.indices_along(search, x, axis), (axis,), keepdims)
 
 
 # ---- Shapes and indices ----
 
 
-def reshape(x: Tensor, /, shape: Sequence[int]) -> Tensor:
-    """The same elements in another shape, where one size may be -1."""
-    return x.contiguous().view(shape)
+def reshape(x: Tensor, /, shape: Shape, *, copy: bool | None = None) -> Tensor:
+    """x in another shape, where one size may be -1: a view if that can be, unless `copy` decides."""
+    x = arguments.tensor(x)
+    if copy is None:
+        return _core.reshaped(x, shape)
+    return (x.clone() if copy else x).view(shape)
 
 
 def permute_dims(x: Tensor, /, axes: Sequence[int]) -> Tensor:
     """A view whose axis i is x's `axes[i]`."""
-    order = list(range(x.dim()))
-    for place, axis in enumerate(axes_of(x, tuple(axes))):
-        found = order.index(axis)
-        x, order[place], order[found] = x.transpose(place, found), axis, order[place]
-    return x
+    return _core.permuted(arguments.tensor(x), tuple(axes))
 
 
 def expand_dims(x: Tensor, /, axis: int = 0) -> Tensor:
-    """A view with a new axis of size 1."""
-    return tensor_of(x[(slice(None),) * axis_of(x[None], axis) + (None, ...)])
+    """A view that has a new axis of size 1, at this place among its axes."""
+    return _core.with_new_axis(arguments.tensor(x), axis)
 
 
-def concat(arrays: Sequence[Tensor], /, *, axis: int = 0) -> Tensor:
-    """The Tensors joined along an axis that they have."""
-    axis, shape = axis_of(arrays[0], axis), list(arrays[0].shape)
-    shape[axis] = int(np.sum([x.size(axis) for x in arrays]))
-    joined, start = _core.empty(shape, arrays[0].dtype), 0
-    for x in arrays:
-        joined.narrow(axis, start, x.size(axis))[...] = x
-        start += x.size(axis)
+def concat(arrays: Sequence[Tensor], /, *, axis: int | None = 0) -> Tensor:
+    """The Tensors joined along an axis that they have. With None, they are flattened first."""
+    parts = arguments.parts(arrays)
+    if axis is None:
+        return concat([reshape(part, -1) for part in parts])
+    axis = arguments.axis(parts[0], axis)
+    joined, start = _core.empty(arguments.joined_shape(parts, axis), parts[0].dtype), 0
+    for part in parts:
+        _ops.copy(joined.narrow(axis, start, part.size(axis)), part)
+        start += part.size(axis)
     return joined
 
 
 def stack(arrays: Sequence[Tensor], /, *, axis: int = 0) -> Tensor:
-    """The Tensors joined along a new axis."""
-    return concat([expand_dims(x, axis) for x in arrays], axis=axis)
+    """Tensors of one shape, joined along a new axis."""
+    parts = arguments.parts(arrays)
+    if len({part.shape for part in parts}) > 1:
+        raise ValueError(f"cannot stack shapes {[part.shape for part in parts]}: they must be the same")
+    return concat([expand_dims(part, axis) for part in parts], axis=axis)
 
 
-def take(x: Tensor, indices: Tensor, /, *, axis: int = 0) -> Tensor:
-    """The slices at these indices along the axis."""
-    axis = axis_of(x, axis)
+def take(x: Tensor, indices: Tensor | ArrayLike, /, *, axis: int | None = None) -> Tensor:
+    """The slices at the indices, whose shape replaces the axis. Without an axis, x is flattened first."""
+    if axis is None:
+        return take(reshape(x, -1), indices, axis=0)
+    axis, indices = arguments.axis(x, axis), arguments.indices(indices)
     before, after = x.shape[:axis], x.shape[axis + 1 :]
     slices = reshape(x, (math.prod(before), x.size(axis), math.prod(after)))
     taken = _core.empty((slices.size(0), indices.n_element(), slices.size(2)), x.dtype)
-    return _ops.take(taken, slices, indices + 1, False).view(before + indices.shape + after)
+    _ops.take_along(taken, slices, reshape(indices, (1, taken.size(1), 1)), 1)
+    return taken.view(before + indices.shape + after)
+
+
+def take_along_axis(x: Tensor, indices: Tensor | ArrayLike, /, *, axis: int = -1) -> Tensor:
+    """From each line of x along the axis, the elements at that line's indices. The other axes broadcast."""
+    axis, indices = arguments.axis(x, axis), arguments.indices(indices)
+    return _ops.take_along(_core.empty(arguments.taken_shape(x, indices, axis), x.dtype), x, indices, axis)
 
 
 # ---- New Tensors ----
 
 
-def zeros(shape: int | Sequence[int], *, dtype: DTypeLike | None = None) -> Tensor:
+def zeros(shape: Shape, *, dtype: DTypeLike | None = None, device: _Device = None) -> Tensor:
     """Zeros, of float32 unless `dtype` says otherwise."""
-    return _core.empty(np.atleast_1d(shape).tolist(), dtype or np.float32).zero()
+    arguments.require_cpu(device)
+    return _ops.fill(_core.empty(shape, arguments.FLOAT32 if dtype is None else dtype), 0)
 
 
-def ones(shape: int | Sequence[int], *, dtype: DTypeLike | None = None) -> Tensor:
+def ones(shape: Shape, *, dtype: DTypeLike | None = None, device: _Device = None) -> Tensor:
     """Ones, of float32 unless `dtype` says otherwise."""
-    return _core.empty(np.atleast_1d(shape).tolist(), dtype or np.float32).fill(1)
+    arguments.require_cpu(device)
+    return _ops.fill(_core.empty(shape, arguments.FLOAT32 if dtype is None else dtype), 1)
 
 
 def arange(
-    start: float, /, stop: float | None = None, step: float = 1, *, dtype: DTypeLike | None = None
+    start: float,
+    /,
+    stop: float | None = None,
+    step: float = 1,
+    *,
+    dtype: DTypeLike | None = None,
+    device: _Device = None,
 ) -> Tensor:
-    """The numbers from `start` up to `stop`, without it. Integers give int64, and others float32."""
-    numbers = np.arange(start, stop, step)
-    return Tensor(numbers, dtype=dtype or (np.float32 if numbers.dtype.kind == "f" else np.int64))
+    """The numbers from `start` to just before `stop`. Integers give int64, and others float32."""
+    arguments.require_cpu(device)
+    if step == 0:
+        raise ValueError("arange needs a step other than 0")
+    numbers = np.arange(start, stop, step)  # in 64 bits, so that the step's rounding doesn't add up
+    if dtype is None:
+        dtype = np.float32 if numbers.dtype.kind == "f" else np.int64
+    return _core.from_numpy(numbers.astype(dtype, copy=False))
 
 
-def astype(x: Tensor, dtype: DTypeLike, /, *, copy: bool = True) -> Tensor:
-    """x in another type."""
-    return x if not copy and x.dtype == dtype else _ops.copy(_core.empty(x.shape, dtype), x)
+def astype(x: Tensor, dtype: DTypeLike, /, *, copy: bool = True, device: _Device = None) -> Tensor:
+    """x in another type. With `copy=False`, it is x itself if that has the type."""
+    arguments.require_cpu(device)
+    if arguments.tensor(x).dtype == dtype and not copy:
+        return x
+    return _ops.copy(_core.empty(x.shape, dtype), x)
 
 
 def stop_gradient(x: Tensor, /) -> Tensor:
     """A copy of x that a derived gradient takes for a constant."""
-    return _core.detached_copy(x)
+    return _core.detached_copy(arguments.tensor(x))

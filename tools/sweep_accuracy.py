@@ -1,4 +1,4 @@
-"""Measure the worst error of exp, log, pow, sqrt and tanh in ULP, on each instruction set.
+"""Measure the worst error of exp, log, pow, sqrt, tanh, sin and cos in ULP, on each instruction set.
 
 float32 is compared with float64, on every `--stride`-th bit pattern: 1 is all of them. float64 is compared
 with the C library's long double, on `--samples` random inputs. Prints a Markdown table.
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import bigdl_lite as bl
-from bigdl_lite import _core
+from bigdl_lite import _core, functional
 
 Array = NDArray[Any]
 WIDER = {"float32": np.float64, "float64": np.longdouble}
@@ -28,8 +28,8 @@ class Function(NamedTuple):
 
 
 def functions(dtype: str, exponents: tuple[float, ...] = EXPONENTS) -> Iterator[Function]:
-    for name in ("exp", "log", "sqrt", "tanh"):
-        yield Function(name, getattr(bl.Tensor, name), getattr(np, name))
+    for name in ("exp", "log", "sqrt", "tanh", "sin", "cos"):
+        yield Function(name, getattr(functional, name), getattr(np, name))
 
     def power(p: float) -> Function:
         # An array exponent keeps NumPy from taking sqrt for 0.5, which differs from C at -0 and -inf.

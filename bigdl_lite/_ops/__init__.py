@@ -6,6 +6,7 @@ output too, in the shape that the inputs broadcast to. An op that draws also tak
 
 from bigdl_lite._ops.activations import *
 from bigdl_lite._ops.arithmetic import *
+from bigdl_lite._ops.comparisons import *
 from bigdl_lite._ops.draws import *
 from bigdl_lite._ops.entry import ENTRIES as ENTRIES
 from bigdl_lite._ops.entry import Entry as Entry

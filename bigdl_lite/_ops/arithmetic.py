@@ -70,17 +70,6 @@ addcdiv = op(
 # a / b, but 0 wherever a is 0.
 share = op("share", "y; a b", a=lambda g, b: share.new(g, b), b=lambda g, y, b: share.new(g * y, b).mul(-1))
 
-
-def _winner_gradients(g: Tensor, y: Tensor, a: Tensor) -> tuple[Tensor, Tensor]:
-    """The first of equals gets the gradient."""
-    grad_b = empty_like(g)
-    return claim(empty_like(g), grad_b, a, y, g), grad_b
-
-
-larger = op("larger", "y; a b", together=_winner_gradients)
-smaller = op("smaller", "y; a b", together=_winner_gradients)
-claim = final_op("claim", "grad_x unclaimed; x winner gradient")
-
 # y = (shift + scale * x) ** power
 power = op(
     "power",
@@ -103,6 +92,8 @@ def _exponent_gradient(g: Tensor, x: Tensor, y: Tensor) -> Tensor:
 cpow = op("cpow", "y; x exponent", x=_base_gradient, exponent=_exponent_gradient)
 sqrt = op("sqrt", "y; x", x=lambda g, x: power_backward.new(x, g, 0.5, 1, 0))
 exp = op("exp", "y; x", x=lambda g, y: g * y)
+sin = op("sin", "y; x", x=lambda g, x: cos.new(x).cmul(g))
+cos = op("cos", "y; x", x=lambda g, x: sin.new(x).cmul(g).mul(-1))
 log = op("log", "y; x", x=lambda g, x: g / x)
 
 # The bias has the elements of one sample, of all of x, or just one.

@@ -16,6 +16,15 @@ put = op(
     "y; x positions; blends",
     x=lambda g, x_shape, positions, blends: take(empty(x_shape, g.dtype), g, positions, blends),
 )
+
+# Along the axis, the elements at indices that count from 0. `add_along` is the transpose, and adds to grad_x.
+take_along = op(
+    "take_along",
+    "y; x indices; axis",
+    x=lambda g, x_shape, indices, axis: add_along(empty(x_shape, g.dtype).zero(), g, indices, axis),
+)
+add_along = final_op("add_along", "grad_x; grad_y indices; axis")
+
 masked_take = op(
     "masked_take", "y; x mask", x=lambda g, x_shape, mask: masked_put(empty(x_shape, g.dtype), g, mask)
 )

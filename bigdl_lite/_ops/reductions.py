@@ -2,8 +2,20 @@
 
 from collections.abc import Sequence
 
-from bigdl_lite._core import Tensor
+import numpy as np
+from numpy.typing import DTypeLike
+
+from bigdl_lite._core import Op, Tensor, empty, empty_like, reshaped
 from bigdl_lite._ops.entry import op
+from bigdl_lite._ops.indexing import add_along
+
+
+def empty_reduced(x: Tensor, axes: Sequence[int], dtype: DTypeLike | None = None) -> Tensor:
+    """For a reduction to write to: x's shape, with a size of 1 on these axes."""
+    shape = list(x.shape)
+    for axis in axes:
+        shape[axis] = 1
+    return empty(shape, x.dtype if dtype is None else dtype)
 
 
 def _spread(g: Tensor, shape: Sequence[int], alpha: float) -> Tensor:
@@ -29,5 +41,26 @@ sum_product_to = op(
 # These give one number, which the Tensor's methods hand to Python. No gradient comes back from there.
 sum = op("sum", "total; x")
 dot = op("dot", "total; a b")
-max = op("max", "largest; x")
-min = op("min", "smallest; x")
+
+# The first of equals wins, and NaN beats any number.
+argmax = op("argmax", "indices; x; axis")
+argmin = op("argmin", "indices; x; axis")
+
+
+def indices_along(search: Op, x: Tensor, axis: int) -> Tensor:
+    """What `argmax` or `argmin` finds."""
+    return search(empty_reduced(x, [axis], np.int64), x, axis)
+
+
+def _extreme_gradient(search: Op, g: Tensor, x: Tensor, axis: float) -> Tensor:
+    return add_along(empty_like(x).zero(), g, indices_along(search, x, int(axis)), axis)
+
+
+def _overall_extreme_gradient(search: Op, g: Tensor, x: Tensor) -> Tensor:
+    return _extreme_gradient(search, g.view(1), reshaped(x, -1), 0)
+
+
+max_along = op("max_along", "y; x; axis", x=lambda g, x, axis: _extreme_gradient(argmax, g, x, axis))
+min_along = op("min_along", "y; x; axis", x=lambda g, x, axis: _extreme_gradient(argmin, g, x, axis))
+max = op("max", "largest; x", x=lambda g, x: _overall_extreme_gradient(argmax, g, x))
+min = op("min", "smallest; x", x=lambda g, x: _overall_extreme_gradient(argmin, g, x))

@@ -3,9 +3,10 @@
 cdef Op COPY = Op("copy"), FILL = Op("fill"), AFFINE = Op("affine"), POWER = Op("power"), CPOW = Op("cpow")
 cdef Op ADD = Op("add"), SUB = Op("sub"), CMUL = Op("cmul"), CDIV = Op("cdiv")
 cdef Op ADD_SCALED = Op("add_scaled"), ADDCMUL = Op("addcmul"), ADDCDIV = Op("addcdiv")
-cdef Op EXP = Op("exp"), LOG = Op("log"), SQRT = Op("sqrt"), TANH = Op("tanh")
+cdef Op EXP = Op("exp"), LOG = Op("log"), SQRT = Op("sqrt"), TANH = Op("tanh"), ABS = Op("abs")
+cdef Op EQUAL = Op("equal"), NOT_EQUAL = Op("not_equal"), LESS = Op("less"), LESS_EQUAL = Op("less_equal")
 cdef Op SUM = Op("sum"), SUM_TO = Op("sum_to"), DOT = Op("dot"), MAX = Op("max"), MIN = Op("min")
-cdef Op ADDR = Op("addr"), ADDMV = Op("addmv"), ADDMM = Op("addmm")
+cdef Op ADDR = Op("addr"), ADDMV = Op("addmv"), ADDMM = Op("addmm"), BATCH_PRODUCT = Op("batch_product")
 cdef Op RAND = Op("rand"), RANDN = Op("randn"), BERNOULLI = Op("bernoulli")
 
 
@@ -131,6 +132,24 @@ cdef object operate(Op op, Tensor x, other, bint swapped=False):
     return op.apply(out, y, x) if swapped else op.apply(out, x, y)
 
 
+cdef Tensor converted(Tensor x, int code):
+    return x if x.layout.dtype == code else COPY.apply(new_result(code, x.layout.ndim, x.layout.shape), x)
+
+
+cdef object compare(Op op, Tensor x, other, bint swapped=False):
+    """As `operate`, in x's type. Two types, such as those of indices and labels, meet in a wider one."""
+    if not is_operand(other):
+        return NotImplemented
+    cdef int code = x.layout.dtype
+    if not bdl_is_float(code) and not isinstance(other, Tensor):
+        other = parse_numbers(other)  # which keeps a fraction
+    cdef Tensor y = as_operand(other, code)
+    cdef int common = code
+    if y.layout.dtype != code:
+        common = BDL_FLOAT64 if bdl_is_float(code) or bdl_is_float(y.layout.dtype) else BDL_INT64
+    return converted(operate(op, converted(x, common), converted(y, common), swapped), code)
+
+
 cdef object operate_in_place(Op op, Tensor tensor, other):
     if not is_operand(other):
         return NotImplemented
@@ -158,11 +177,23 @@ cdef object multiply_matrices(Tensor a, Tensor b):
         return multiply_matrices(a[None], b).squeeze(-2)
     if len(second) == 1:
         return multiply_matrices(a, b[:, None]).squeeze(-1)
-    stack = np.broadcast_shapes(first[:-2], second[:-2])
-    a, b = a.expand(stack + first[-2:]), b.expand(stack + second[-2:])
+    return multiply_stacks(a, b)
+
+
+cdef Tensor multiply_stacks(Tensor a, Tensor b):
+    """One op for all the matrices, so that a recording has the same steps for any batch."""
+    first, second = a.shape, b.shape
+    stack = first[:-2] if first[:-2] == second[:-2] else np.broadcast_shapes(first[:-2], second[:-2])
     cdef Tensor out = empty_like_shape(a, stack + first[-2:-1] + second[-1:])
-    for index in np.ndindex(stack if out.n_element() else (0,)):
-        ADDMM.apply(out[index], a[index], b[index], None, 0, 1)
+    if not a.n_element() or not b.n_element():
+        return out.zero()
+    if len(second) == 2:
+        ADDMM.apply(out.view(-1, second[1]), reshaped(a, (-1, second[0])), b, None, 0, 1)
+        return out
+    batch = -1, stack[len(stack) - 1]
+    a = reshaped(a.expand(stack + first[-2:]), batch + first[-2:])
+    b = reshaped(b.expand(stack + second[-2:]), batch + second[-2:])
+    BATCH_PRODUCT.apply(out.view(batch + out.shape[-2:]), a, b, None, 1)
     return out
 
 

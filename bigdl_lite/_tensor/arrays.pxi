@@ -16,7 +16,7 @@ cdef int code_of(cnp.dtype dtype) noexcept:
 
 
 cdef int require_code(dtype) except -1:
-    cdef int code = code_of(np.dtype(dtype))
+    cdef int code = code_of(dtype if isinstance(dtype, cnp.dtype) else np.dtype(dtype))
     if code < 0:
         raise TypeError(f"a Tensor holds float32, float64, int32 or int64, not {np.dtype(dtype)}")
     return code

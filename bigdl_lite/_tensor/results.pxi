@@ -9,7 +9,7 @@ def empty(shape, dtype):
     """A contiguous Tensor whose elements are yet to be written."""
     cdef int64_t sizes[8]
     cdef int ndim = read_sizes((shape,), sizes)
-    return new_result(code_of(dtype) if isinstance(dtype, cnp.dtype) else require_code(dtype), ndim, sizes)
+    return new_result(require_code(dtype), ndim, sizes)
 
 
 def empty_like(Tensor model not None):
@@ -19,6 +19,13 @@ def empty_like(Tensor model not None):
 def filled(value, dtype):
     """One number, for ops to broadcast."""
     return number_tensor(value, require_code(dtype))
+
+
+def operand(value, dtype):
+    """What an operator makes of its other side: numbers take this type, and an array keeps its own."""
+    if not is_operand(value):
+        raise TypeError(f"expected a Tensor or a number, but got {type(value).__name__}")
+    return as_operand(value, require_code(dtype))
 
 
 def detached_copy(Tensor tensor not None):

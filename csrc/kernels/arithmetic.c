@@ -11,14 +11,6 @@ MAP_KERNEL(cdiv, 1, 2, 0) { out[0] = in[0] / in[1]; }
 
 MAP_KERNEL(share, 1, 2, 0) { out[0] = choose(equal(in[0], splat(0)), splat(0), in[0] / in[1]); }
 
-MAP_KERNEL(larger, 1, 2, 0) { out[0] = larger(in[0], in[1]); }
-MAP_KERNEL(smaller, 1, 2, 0) { out[0] = -larger(-in[0], -in[1]); }
-MAP_KERNEL(claim, 2, 3, 0) {
-    mask wins = equal(in[0], in[1]) | is_nan(in[0]);
-    out[0] = choose(wins, in[2], splat(0));
-    out[1] = choose(wins, splat(0), in[2]);
-}
-
 MAP_KERNEL(affine, 1, 1, 2) { out[0] = mul_add(in[0], k[0], k[1]); }
 MAP_KERNEL(add_scaled, 1, 2, 1) { out[0] = mul_add(k[0], in[1], in[0]); }
 MAP_KERNEL(addcmul, 1, 3, 1) { out[0] = mul_add(k[0], in[1] * in[2], in[0]); }

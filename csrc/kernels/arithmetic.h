@@ -18,8 +18,3 @@ BDL_DECLARE_KERNEL(bdl_span_kernel, log);
 BDL_DECLARE_KERNEL(bdl_span_kernel, tanh);
 
 BDL_DECLARE_KERNEL(bdl_span_kernel, share); /* a / b, but 0 where a is */
-BDL_DECLARE_KERNEL(bdl_span_kernel, larger);
-BDL_DECLARE_KERNEL(bdl_span_kernel, smaller);
-
-/* (grad_x, what is left; x, the winning value, gradient): x takes the gradient where it has won */
-BDL_DECLARE_KERNEL(bdl_span_kernel, claim);

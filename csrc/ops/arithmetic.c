@@ -1,6 +1,7 @@
 /* The Tensor's elementwise ops, and the outer product, which is one too. */
 #include "kernels/arithmetic.h"
 
+#include "kernels/trigonometry.h"
 #include "ops/op.h"
 #include "ops/scalar_kernels.h"
 
@@ -44,9 +45,6 @@ static const bdl_op SUB = ANY_TYPE_OP(sub, bdl_run_map, 0);
 static const bdl_op CMUL = ANY_TYPE_OP(cmul, bdl_run_map, 0);
 static const bdl_op CDIV = ANY_TYPE_OP(cdiv, run_cdiv, 200);
 static const bdl_op SHARE = BDL_MAP_OP(share, 1, 2, 0, 200);
-static const bdl_op LARGER = BDL_MAP_OP(larger, 1, 2, 0, 0);
-static const bdl_op SMALLER = BDL_MAP_OP(smaller, 1, 2, 0, 0);
-static const bdl_op CLAIM = BDL_MAP_OP(claim, 2, 3, 0, 0);
 static const bdl_op AFFINE = BDL_MAP_OP(affine, 1, 1, 2, 0);
 static const bdl_op ADD_SCALED = BDL_MAP_OP(add_scaled, 1, 2, 1, 0);
 static const bdl_op ADDCMUL = BDL_MAP_OP(addcmul, 1, 3, 1, 0);
@@ -55,12 +53,13 @@ static const bdl_op SQRT = BDL_MAP_OP(sqrt, 1, 1, 0, 400);
 static const bdl_op EXP = BDL_MAP_OP(exp, 1, 1, 0, 200);
 static const bdl_op LOG = BDL_MAP_OP(log, 1, 1, 0, 250);
 static const bdl_op TANH = BDL_MAP_OP(tanh, 1, 1, 0, 500);
+static const bdl_op SIN = BDL_MAP_OP(sin, 1, 1, 0, 250);
+static const bdl_op COS = BDL_MAP_OP(cos, 1, 1, 0, 250);
 static const bdl_op ADDR = {.name = "addr", .outputs = 1, .inputs = 2, .scalars = 2, .run = run_addr};
 
 const bdl_op *const bdl_arithmetic_ops[] = {&ADD,     &SUB,     &CMUL,   &CDIV,    &AFFINE, &ADD_SCALED,
                                             &ADDCMUL, &ADDCDIV, &SQRT,   &EXP,     &LOG,    &TANH,
-                                            &ADDR,    &SHARE,   &LARGER, &SMALLER, NULL};
-const bdl_op *const bdl_arithmetic_training_ops[] = {&CLAIM, NULL};
+                                            &ADDR,    &SHARE,   &SIN,    &COS,     NULL};
 
 bdl_status bdl_add(bdl_context *context, const bdl_view *out, const bdl_view *x, const bdl_view *y) {
     return BDL_INVOKE(context, &ADD, NULL, NULL, out, x, y);

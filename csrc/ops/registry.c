@@ -9,7 +9,8 @@ typedef const bdl_op *const family[];
 extern family bdl_copy_ops, bdl_arithmetic_ops, bdl_reduce_ops, bdl_sum_ops, bdl_random_ops, bdl_module_ops,
     bdl_matmul_ops, bdl_convolution_ops, bdl_pooling_ops, bdl_activation_ops, bdl_normalization_ops,
     bdl_recurrent_ops, bdl_lookup_ops, bdl_fused_ops, bdl_gather_ops, bdl_sparse_ops;
-extern family bdl_arithmetic_training_ops, bdl_gather_training_ops, bdl_sparse_training_ops, bdl_label_ops,
+extern family bdl_comparison_ops, bdl_extreme_ops, bdl_along_axis_ops, bdl_along_axis_training_ops;
+extern family bdl_comparison_training_ops, bdl_gather_training_ops, bdl_sparse_training_ops, bdl_label_ops,
     bdl_row_loss_ops;
 extern family bdl_module_training_ops, bdl_convolution_training_ops, bdl_pooling_training_ops,
     bdl_activation_training_ops, bdl_normalization_training_ops, bdl_recurrent_training_ops,
@@ -31,11 +32,15 @@ static const bdl_op *const *const FORWARD[] = {bdl_copy_ops,
                                                bdl_fused_ops,
                                                bdl_gather_ops,
                                                bdl_sparse_ops,
+                                               bdl_comparison_ops,
+                                               bdl_extreme_ops,
+                                               bdl_along_axis_ops,
                                                NULL};
 static const bdl_op *const *const TRAINING[] = {bdl_label_ops,
                                                 bdl_row_loss_ops,
-                                                bdl_arithmetic_training_ops,
+                                                bdl_comparison_training_ops,
                                                 bdl_gather_training_ops,
+                                                bdl_along_axis_training_ops,
                                                 bdl_sparse_training_ops,
                                                 bdl_module_training_ops,
                                                 bdl_convolution_training_ops,

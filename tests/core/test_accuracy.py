@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from bigdl_lite import Tensor as T
+from bigdl_lite import functional as F
 from tools import sweep_accuracy as sweep
 
-BOUNDS = {"exp": 2, "log": 2, "pow": 2, "sqrt": 0.501, "tanh": 3}  # the oracle rounds too
+BOUNDS = {"exp": 2, "log": 2, "pow": 2, "sqrt": 0.501, "tanh": 3, "sin": 2, "cos": 2}  # the oracle rounds too
 libm = ctypes.CDLL(ctypes.util.find_library("m") or "ucrtbase")
 
 
@@ -25,6 +26,15 @@ def test_error_bounds(isa, dtype):
     for function in sweep.functions(dtype):
         x = np.concatenate([sweep.samples(function, dtype, 20_000, rng), special_values(dtype)])
         assert sweep.worst_errors(function, x, [isa]) <= BOUNDS[function.name], function
+
+
+def test_sin_and_cos_near_their_zeros(isa, dtype):
+    """There the reduction by pi / 2 cancels most, and more so the larger the angle."""
+    turns = np.concatenate([np.arange(20_000), np.geomspace(2e4, 2.0**45, 20_000).round()])
+    x = (turns.astype(np.longdouble) * np.arccos(np.longdouble(0))).astype(dtype)
+    for function in sweep.functions(dtype):
+        if function.name in ("sin", "cos"):
+            assert sweep.worst_errors(function, x, [isa]) <= 2, function
 
 
 def test_the_measure_sees_errors():
@@ -65,7 +75,7 @@ def test_exact_results_are_exact(isa, dtype):
     assert (T([0], dtype=dtype).exp().item(), T([1], dtype=dtype).log().item()) == (1, 0)
 
 
-@pytest.mark.parametrize("method", [lambda t: t.pow(1.75), lambda t: t.pow(7), T.exp, T.log, T.tanh])
+@pytest.mark.parametrize("method", [lambda t: t.pow(1.75), lambda t: t.pow(7), T.exp, T.log, T.tanh, F.sin])
 def test_no_result_depends_on_its_position_or_neighbours(isa, dtype, method):
     values = np.random.default_rng(3).uniform(0.1, 9, 84).astype(dtype)
     values[[20, 41, 60]] = [0, -700, np.inf]

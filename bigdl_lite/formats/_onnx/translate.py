@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bigdl_lite._plan.trace import ACCUMULATING, BufferView, Step, Trace
-from bigdl_lite.formats._onnx import recurrent, windows  # noqa: F401  (they add rules)
+from bigdl_lite.formats._onnx import functions, recurrent, windows  # noqa: F401  (they add rules)
 from bigdl_lite.formats._onnx.formulas import FORMULAS
 from bigdl_lite.formats._onnx.integers import converted
 from bigdl_lite.formats._onnx.memory import Memory
