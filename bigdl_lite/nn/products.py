@@ -153,17 +153,7 @@ class DotProduct(Module):
 
     def update_output(self, x: list[Tensor]) -> Tensor:
         a, b = as_rows(unpack_table(x, "a", "b"))
-        y: Tensor = self.output.resize(a.size(0))
-        _ops.sum_product_to(y[:, None], a, b)
-        return y
-
-    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
-        grad_input: list[Tensor] = shaped_like(self.grad_input, x)
-        a, b = as_rows(x)
-        grad_a, grad_b = as_rows(grad_input)
-        _ops.cmul(grad_a, b, grad_output[:, None])
-        _ops.cmul(grad_b, a, grad_output[:, None])
-        return grad_input
+        return _dots(a, b)
 
 
 @declared

@@ -4,14 +4,21 @@ import math
 
 from bigdl_lite import _ops
 from bigdl_lite import functional as F
-from bigdl_lite._core import Tensor
-from bigdl_lite._engine.buffers import reshaped, shaped_like
+from bigdl_lite._core import Tensor, empty
 from bigdl_lite._engine.declarations import declared, position
 from bigdl_lite._engine.tables import unpack_table
 from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn.module import Module
 
 __all__ = ["Index", "MaskedSelect"]
+
+
+def slices_at(x: Tensor, axis: int, positions: Tensor, blends: bool = False) -> Tensor:
+    """x's slices at positions that count from 1. With `blends`, a fraction interpolates between two."""
+    y = empty(_dimensions.resized(x.shape, axis, len(positions)), x.dtype)
+    source = F.reshape(x, _dimensions.around(x.shape, axis))
+    _ops.take(y.view(_dimensions.around(y.shape, axis)), source, positions, blends)
+    return y
 
 
 @declared
@@ -22,25 +29,11 @@ class Index(Module):
 
     _takes_indices = True
 
-    def _build(self) -> None:
-        self._source = self.declare_buffer("_source")
-
     def update_output(self, x: list[Tensor]) -> Tensor:
         values, indices = unpack_table(x, "x", "indices")
         if indices.dim() == 0 or indices.size(0) != indices.n_element():
             raise ValueError("the indices must be a vector")
-        axis = _dimensions.working_axis(self.dimension, values.shape)
-        y: Tensor = self.output.resize(_dimensions.resized(values.shape, axis, indices.size(0)))
-        self._source = reshaped(self._source, values, _dimensions.around(values.shape, axis))
-        _ops.take(y.view(_dimensions.around(y.shape, axis)), self._source, indices, False)
-        return y
-
-    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
-        grad_values, grad_indices = shaped_like(self.grad_input, x)
-        axis = _dimensions.axis_of(self.dimension, x[0].dim())
-        self._source = reshaped(self._source, grad_output, _dimensions.around(grad_output.shape, axis))
-        _ops.put(grad_values.view(_dimensions.around(x[0].shape, axis)), self._source, x[1], False)
-        return [grad_values, grad_indices.zero()]
+        return slices_at(values, _dimensions.working_axis(self.dimension, values.shape), indices)
 
 
 class MaskedSelect(Module):

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bigdl_lite import _ops
-from bigdl_lite import functional as F
-from bigdl_lite._core import Tensor, empty, from_numpy
+from bigdl_lite._core import Tensor, from_numpy
 from bigdl_lite._engine.declarations import declared, flag, integer, layout, several
 from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn.module import Module
+from bigdl_lite.nn.shapes.indexing import slices_at
 
 __all__ = ["ResizeBilinear", "UpSampling1D", "UpSampling2D", "UpSampling3D"]
 
@@ -29,19 +28,11 @@ def _spaced_positions(size: int, count: int, aligns_ends: bool) -> Tensor:
     return from_numpy(np.minimum(offsets, size - 1) + 1)
 
 
-def _slices_at(x: Tensor, axis: int, positions: Tensor, blends: bool = False) -> Tensor:
-    """x's slices at positions that count from 1. With `blends`, a fraction interpolates between two."""
-    y = empty(_dimensions.resized(x.shape, axis, len(positions)), x.dtype)
-    source = F.reshape(x, _dimensions.around(x.shape, axis))
-    _ops.take(y.view(_dimensions.around(y.shape, axis)), source, positions, blends)
-    return y
-
-
 def _upsampled(x: Tensor, first_axis: int, factors: Sequence[int]) -> Tensor:
     """Repeats the slices of the axes from `first_axis` on."""
     # The last axis is the slowest to repeat, so it goes first, while x is still small.
     for axis, times in reversed(list(enumerate(factors, first_axis))):
-        x = _slices_at(x, axis, _repeated_positions(x.size(axis), times))
+        x = slices_at(x, axis, _repeated_positions(x.size(axis), times))
     return x
 
 
@@ -98,5 +89,5 @@ class ResizeBilinear(Module):
             raise ValueError("the images have no pixels")
         columns = _spaced_positions(x.size(width), self.output_width, self.align_corner)
         rows = _spaced_positions(x.size(height), self.output_height, self.align_corner)
-        widened = _slices_at(x, width, columns, blends=True)
-        return _slices_at(widened, height, rows, blends=True)
+        widened = slices_at(x, width, columns, blends=True)
+        return slices_at(widened, height, rows, blends=True)
