@@ -40,9 +40,9 @@ def has_our_formulas(layer: Any) -> bool:
 
 
 def shallow(module: Any) -> Any:
-    twin = object.__new__(type(module))
-    twin.__dict__ = vars(module).copy()
-    return twin
+    copied = object.__new__(type(module))
+    copied.__dict__ = vars(module).copy()
+    return copied
 
 
 def _own_names(module: Any) -> list[str]:
@@ -76,7 +76,7 @@ def _cannot_be_copied(value: object) -> bool:
 
 def _copy_within(root: object) -> tuple[dict[Any, Any], dict[int, Any]]:
     """A copy of each layer that can be reached from the root, and the memo for `deepcopy` that holds them."""
-    twins: dict[Any, Any] = {}
+    copies: dict[Any, Any] = {}
     memo: dict[int, Any] = {}
     tensors: dict[object, list[Tensor]] = defaultdict(list)  # by storage
     owned: list[tuple[Any, str]] = []
@@ -87,9 +87,9 @@ def _copy_within(root: object) -> tuple[dict[Any, Any], dict[int, Any]]:
             continue
         seen.add(id(value))
         if isinstance(value, ModuleState):
-            twin = twins[value] = memo[id(value)] = shallow(value)
+            copied = copies[value] = memo[id(value)] = shallow(value)
             names = _own_names(value)
-            owned += [(twin, name) for name in names]
+            owned += [(copied, name) for name in names]
             waiting += [vars(value)[name] for name in names]
         elif isinstance(value, Tensor):
             tensors[value._memory[0]].append(value)
@@ -104,11 +104,11 @@ def _copy_within(root: object) -> tuple[dict[Any, Any], dict[int, Any]]:
         else:
             waiting += gc.get_referents(value)
 
-    if owned or not twins or tensors:
-        _share_stored(twins, tensors, memo)
-    for twin, name in owned:
-        vars(twin)[name] = copy.deepcopy(vars(twin)[name], memo)
-    return twins, memo
+    if owned or not copies or tensors:
+        _share_stored(copies, tensors, memo)
+    for copied, name in owned:
+        vars(copied)[name] = copy.deepcopy(vars(copied)[name], memo)
+    return copies, memo
 
 
 def _share_stored(layers: Iterable[Any], tensors: dict[object, list[Tensor]], memo: dict[int, Any]) -> None:
@@ -129,23 +129,23 @@ def _share_stored(layers: Iterable[Any], tensors: dict[object, list[Tensor]], me
 
 def snapshot(module: Any) -> Any:
     """A replica with the state of the last call, for that call's backward."""
-    twins, _ = _copy_within(module)
-    for twin in twins.values():
-        call = twin._last_call = twin._last_call.copy()
+    copies, _ = _copy_within(module)
+    for copied in copies.values():
+        call = copied._last_call = copied._last_call.copy()
         for child_call in [] if call.tape is None else call.tape.child_calls():
-            child_call.module = twins.get(child_call.module, child_call.module)
+            child_call.module = copies.get(child_call.module, child_call.module)
     if not has_our_formulas(module):
-        twins[module]._last_call.replica_of = Originals(twins)
-    return twins[module]
+        copies[module]._last_call.replica_of = Originals(copies)
+    return copies[module]
 
 
 def replicas_within(model: Any) -> dict[Any, Any]:
     """A replica of the model and of each layer within it, by their originals."""
-    twins, _ = _copy_within(model)
-    for twin in twins.values():
-        forget_call(twin)
-        twin._parameters, twin._buffers = dict(twin._parameters), dict(twin._buffers)
-    return twins
+    copies, _ = _copy_within(model)
+    for copied in copies.values():
+        forget_call(copied)
+        copied._parameters, copied._buffers = dict(copied._parameters), dict(copied._buffers)
+    return copies
 
 
 def whole_replica(model: Any) -> Any:
@@ -163,7 +163,9 @@ class Originals:
 
     def __init__(self, replicas: dict[Any, Any]) -> None:
         self.replicas = replicas
-        self._before = {layer: vars(twin).copy() for layer, twin in replicas.items() if _may_change(layer)}
+        self._before = {
+            layer: vars(copied).copy() for layer, copied in replicas.items() if _may_change(layer)
+        }
 
     def keep_stored(self) -> None:
         """Give the originals what the replicas have assigned to their parameters and persistent buffers.
@@ -171,17 +173,17 @@ class Originals:
         A layer that has just made its parameters or children, as in a first call, keeps all that it assigned.
         """
         for layer, before in self._before.items():
-            twin = self.replicas[layer]
-            changed = {name for name, value in vars(twin).items() if before.get(name, before) is not value}
+            copied = self.replicas[layer]
+            changed = {name for name, value in vars(copied).items() if before.get(name, before) is not value}
             changed -= _OF_THE_ENGINE
             if not changed:
                 continue
-            if _size(twin) > _size(layer):
-                layer._parameters, layer._buffers = dict(twin._parameters), dict(twin._buffers)
+            if _size(copied) > _size(layer):
+                layer._parameters, layer._buffers = dict(copied._parameters), dict(copied._buffers)
             else:
                 changed.intersection_update(stored_names(layer))
             for name in changed:
-                before[name] = vars(layer)[name] = vars(twin)[name]
+                before[name] = vars(layer)[name] = vars(copied)[name]
 
 
 def _may_change(layer: Any) -> bool:
@@ -195,12 +197,12 @@ def _size(layer: Any) -> int:
 def replica(module: Any, from_pool: bool = False) -> Any:
     """Our containers replicate each child as they come to it. A user's layer gets all of them at once."""
     if has_our_formulas(module):
-        twin = shallow(module)
-        forget_call(twin, from_pool)
-        return twin
-    twins = replicas_within(module)
-    twins[module]._last_call.replica_of = Originals(twins)
-    return twins[module]
+        copied = shallow(module)
+        forget_call(copied, from_pool)
+        return copied
+    copies = replicas_within(module)
+    copies[module]._last_call.replica_of = Originals(copies)
+    return copies[module]
 
 
 def for_place(child: Any, earlier: Any, now: Pass) -> Any:
@@ -213,8 +215,8 @@ def for_place(child: Any, earlier: Any, now: Pass) -> Any:
     if now.taken.isdisjoint(needed):
         now.taken.update(needed)
         return child
-    twin = replica(child)
+    copied = replica(child)
     if is_plain and earlier is not None and settings(earlier) is settings(child):
         reused = [name for name, persistent in child._buffers.items() if not persistent]
-        vars(twin).update({name: getattr(earlier, name) for name in [*reused, "_replicas"]})
-    return twin
+        vars(copied).update({name: getattr(earlier, name) for name in [*reused, "_replicas"]})
+    return copied

@@ -41,6 +41,7 @@ def prepare_class(kind: Any, base: Any) -> None:
     age = functools.partial(_age, kind)
     writers = [str(getattr(getattr(kind, name), "__module__", "")) for name in ("forward", *_FORMULAS)]
     kind._is_ours = all(writer.startswith("bigdl_lite.") for writer in writers)
+    kind._declares_children = kind.__module__.startswith("bigdl_lite.")
     is_outdated = age("update_output") < min(age("update_grad_input"), age("_backward"))
     if is_outdated and not kind._is_ours:
         for name in *_HALVES, "_backward":

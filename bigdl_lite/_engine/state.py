@@ -6,7 +6,7 @@ import contextlib
 import functools
 import itertools
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar, cast
@@ -82,6 +82,7 @@ class Parameter(NamedTuple):
 class ModuleState(Typed):
     """The parameters, persistent buffers and settings are the layer's. The other buffers are one call's."""
 
+    _declares_children = False  # any child is among its declared arguments or in `modules`
     wRegularizer: Any = None
     bRegularizer: Any = None
     _replicas: dict[object, Any] | None = None  # by place, in one that runs other layers
@@ -154,10 +155,10 @@ class ModuleState(Typed):
         self._filled_buffers = [name for name in names if getattr(getattr(self, name), "shape", None) != (0,)]
 
     def __copy__(self: _State) -> _State:
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _layer_settings=replace(self._layer_settings))
-        forget_call(twin)
-        return twin
+        copied = object.__new__(type(self))
+        vars(copied).update(vars(self), _layer_settings=replace(self._layer_settings))
+        forget_call(copied)
+        return copied
 
 
 def new_weights(shape: Sequence[int], dtype: np.dtype[Any], value: float = 0) -> Tensor:
@@ -197,16 +198,17 @@ forget_memos = _memos.clear
 def children(module: _State) -> list[_State]:
     """The modules that it holds in attributes, alone or in lists and dicts, each once."""
     attributes = vars(module)
-    if "modules" in attributes and (names := _own_attributes(cast(Any, type(module)))):
+    if "modules" in attributes and (names := _own_attributes(cast(Hashable, type(module)))):
         attributes = {name: attributes.get(name) for name in names}
     return list(dict.fromkeys(instances_among(attributes, ModuleState, "_replicas")))
 
 
 @functools.lru_cache(256)
-def _own_attributes(container: type) -> list[str]:
+def _own_attributes(container: Any) -> list[str]:
     """What a user has hung on one of our containers, such as a teacher, is no part of it."""
-    is_ours = container.__module__.startswith("bigdl_lite.")
-    return [*(each.name for each in arguments_of(container)), "modules"] if is_ours else []
+    return (
+        [*(each.name for each in arguments_of(container)), "modules"] if container._declares_children else []
+    )
 
 
 def walk(module: _State, children: Callable[[Any], list[Any]] = children) -> Iterator[_State]:

@@ -89,11 +89,11 @@ cdef class Op:
 
     cdef const bdl_op *op
     cdef readonly str name
-    cdef dict defaults  # of its last scalars, by name
+    cdef tuple defaults  # of its last scalars, each with its name
 
     def __cinit__(self, str name not None, tuple counts=None, dict defaults=None):
         """`counts` are the numbers of outputs, inputs and scalars that the caller expects it to have."""
-        self.op, self.name, self.defaults = bdl_find_op(name.encode()), name, defaults or {}
+        self.op, self.name, self.defaults = bdl_find_op(name.encode()), name, tuple((defaults or {}).items())
         if self.op == NULL:
             raise LookupError(f"there is no op named {name!r}")
         if counts not in (None, actual := (self.op.outputs, self.op.inputs, self.op.scalars)):
@@ -120,11 +120,15 @@ cdef class Op:
         return self.call((new_result(joint.dtype, joint.ndim, joint.shape),) + arguments, None)
 
     cdef tuple with_defaults(self, tuple arguments, dict named):
-        missing = self.op.outputs + self.op.inputs + self.op.scalars - len(arguments)
-        names = list(self.defaults)[max(len(self.defaults) - missing, 0):]
-        if not named.keys() <= set(names):
-            raise TypeError(f"{self.name} got {', '.join(named)}, but only {names} are left to give by name")
-        return arguments + tuple([named.get(name, self.defaults[name]) for name in names])
+        cdef int missing = self.op.outputs + self.op.inputs + self.op.scalars - len(arguments), used = 0
+        cdef list scalars = []
+        cdef tuple left = self.defaults[max(len(self.defaults) - missing, 0):]
+        for name, default in left:
+            used += name in named
+            scalars.append(named.get(name, default))
+        if used < len(named):
+            raise TypeError(f"{self.name} got {', '.join(named)}, but only {list(dict(left))} are left to give by name")
+        return arguments + tuple(scalars)
 
     cdef call(self, tuple arguments, Generator generator):
         cdef int i, operands = self.op.outputs + self.op.inputs

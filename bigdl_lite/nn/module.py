@@ -325,14 +325,14 @@ class Module(ModuleState):
     def __getstate__(self) -> dict[str, Any]:
         """The model, and nothing of its last call."""
         prepare_ties(self)
-        twin: Module = shallow(self)
-        calls.forget_call(twin)
+        copied: Module = shallow(self)
+        calls.forget_call(copied)
         if self._filled_buffers is not None:  # a user's layer that has run
             filled_by_calls = {
                 name: kept for name, kept in self._buffers.items() if name not in self._filled_buffers
             }
-            calls.forget_call(twin, buffers=filled_by_calls)
-        return vars(twin)
+            calls.forget_call(copied, buffers=filled_by_calls)
+        return vars(copied)
 
     # ---- The hooks that _engine/calls.pyx calls for all that is rare ----
 

@@ -67,7 +67,7 @@ class Criterion(Typed):
         if (tape := recording_tape()) is not None:
             return tape.call_criterion(self, x, target)
         if not self._derives_gradient:
-            return float(self.update_output(_protected(x), _protected(target)))
+            return float(self.update_output(read_only(x), _protected(target)))
         self._last_loss = TapedLoss(self.update_output, x, target)
         return self._last_loss.value
 
@@ -79,7 +79,7 @@ class Criterion(Typed):
 
     def _differentiate(self, x: Activity, target: Activity) -> Activity:
         self.grad_input = writable(self.grad_input, (x, target))
-        x, target = _protected(x), _protected(target)
+        x, target = read_only(x), _protected(target)
         if self._derives_gradient:
             loss = self._taped(x, target)
             if loss.is_tensor or not self._is_parents_loss(loss.value, x, target):
