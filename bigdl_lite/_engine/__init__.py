@@ -1,5 +1,6 @@
 """All that runs a layer: its declarations, state, calls, tape, copies and weights."""
 
+from bigdl_lite._engine.constructors import Arguments
 from bigdl_lite._engine.copies import is_ours, private_copy, whole_replica
 from bigdl_lite._engine.declarations import REQUIRED, Argument, arguments_of, camel_case
 from bigdl_lite._engine.labels import label
@@ -22,6 +23,7 @@ __all__ = [
     "OLD_KERAS_MODEL",
     "REQUIRED",
     "Argument",
+    "Arguments",
     "KerasOrigin",
     "Trained",
     "arguments_of",

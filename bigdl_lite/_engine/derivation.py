@@ -9,6 +9,7 @@ from typing import Any
 from bigdl_lite._core import Tensor, filled, is_native, read_only, same_values
 from bigdl_lite._engine import calls
 from bigdl_lite._engine.calls import Call, Method, Pass, current_pass
+from bigdl_lite._engine.constructors import noting_arguments
 from bigdl_lite._engine.repeats import ChildCalls
 from bigdl_lite._engine.state import walk
 from bigdl_lite._engine.tables import Activity, describe, map_tensors
@@ -39,6 +40,8 @@ def prepare_class(kind: Any, base: Any) -> None:
     """
 
     age = functools.partial(_age, kind)
+    if "__init__" in vars(kind) and not kind.__module__.startswith("bigdl_lite."):
+        kind.__init__ = noting_arguments(kind.__init__, base)
     writers = [str(getattr(getattr(kind, name), "__module__", "")) for name in ("forward", *_FORMULAS)]
     kind._is_ours = all(writer.startswith("bigdl_lite.") for writer in writers)
     kind._declares_children = kind.__module__.startswith("bigdl_lite.")

@@ -18,6 +18,7 @@ from bigdl_lite import _core
 from bigdl_lite._core import Tensor
 from bigdl_lite._engine import checks
 from bigdl_lite._engine.calls import Call, forget_call, instances_among
+from bigdl_lite._engine.constructors import Arguments
 from bigdl_lite._engine.declarations import Typed, arguments_of
 from bigdl_lite._engine.initializers import InitializationMethod, VariableFormat
 from bigdl_lite._engine.tables import Activity
@@ -28,9 +29,9 @@ _State = TypeVar("_State", bound="ModuleState")
 
 
 @contextlib.contextmanager
-def hollow() -> Iterator[None]:
+def hollow(is_on: bool = True) -> Iterator[None]:
     """Layers made in this block draw nothing, and their tensors have shapes but as yet no memory."""
-    token = _hollow.set(True)
+    token = _hollow.set(is_on)
     try:
         yield
     finally:
@@ -62,6 +63,7 @@ class Settings:
     scale_w: float = 1.0
     scale_b: float = 1.0
     keras: KerasOrigin | None = None
+    arguments: Arguments | None = None  # those of a constructor that a user wrote
 
 
 class Declaration(NamedTuple):
