@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from bigdl_lite._core import (
@@ -52,11 +52,19 @@ def get_include() -> str:
     return os.path.join(os.path.dirname(__file__), "include")
 
 
-def load(path: str | os.PathLike[str], weights: str | os.PathLike[str] | None = None) -> nn.Module:
-    """Open a BigDL model file, with its separate weight file if it has one."""
+def load(
+    path: str | os.PathLike[str],
+    weights: str | os.PathLike[str] | None = None,
+    *,
+    custom_layers: Iterable[type[nn.Module]] | Mapping[str, type[nn.Module]] = (),
+) -> nn.Module:
+    """Open a BigDL model file, with its separate weight file if it has one.
+
+    `custom_layers` lists the classes of your own that it was saved with, or maps their saved names to them.
+    """
     from bigdl_lite.formats import _bigdl
 
-    return _bigdl.load(path, weights)
+    return _bigdl.load(path, weights, custom_layers)
 
 
 def export(

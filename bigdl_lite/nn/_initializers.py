@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from bigdl_lite._core import Tensor
 from bigdl_lite._engine.initializers import Given
@@ -32,7 +32,19 @@ _CLASSES: dict[str, Any] = {"Given": Given, "NotSaved": NotSaved} | {
 }
 
 
-def _described(method: Any) -> list[Any] | None:
+def is_described(value: object) -> bool:
+    """Whether it is an initialiser that its description makes again."""
+    return type(value) in _CLASSES.values()
+
+
+def from_description(description: Any) -> InitializationMethod:
+    match description:
+        case [str(kind), *arguments] if kind in _CLASSES:
+            return cast(InitializationMethod, _CLASSES[kind](*arguments))
+    raise ValueError("the initialiser of a parameter is unknown")
+
+
+def description_of(method: Any) -> list[Any] | None:
     kind = type(method)
     if kind in _CLASSES.values():
         return [kind.__name__, *(() if kind is Given else dataclasses.astuple(method))]
@@ -43,7 +55,7 @@ def _described(method: Any) -> list[Any] | None:
 def described(modules: Iterable[ModuleState]) -> list[list[Any] | None]:
     """For each parameter, a class's name and its arguments, or None for one that only its layer can make."""
     return [
-        _described(each.init_method or initialization.Zeros())
+        description_of(each.init_method or initialization.Zeros())
         for module in modules
         for each in module._parameters.values()
     ]
@@ -53,13 +65,9 @@ def restore(modules: Iterable[ModuleState], descriptions: Any) -> None:
     """Give the parameters the initialisers that `described` listed. Nothing is drawn."""
     places = [(module._parameters, name) for module in modules for name in module._parameters]
     for (declared, name), description in zip(places, descriptions, strict=True):
-        match description:
-            case [str(kind), *arguments] if kind in _CLASSES:
-                declared[name] = declared[name]._replace(init_method=_CLASSES[kind](*arguments))
-            case None:
-                pass
-            case _:
-                raise ValueError(f"the initialiser of its {name} is unknown")
+        # A user's constructor may have given the parameter the user's own initialiser again.
+        if description not in (None, ["NotSaved", type(declared[name].init_method).__name__]):
+            declared[name] = declared[name]._replace(init_method=from_description(description))
 
 
 def follow_connections(modules: Iterable[ModuleState]) -> None:
@@ -69,5 +77,5 @@ def follow_connections(modules: Iterable[ModuleState]) -> None:
             with hollow():
                 fresh = SpatialConvolutionMap(module.conn_table.numpy(), module.kw, module.kh)
             for name, declared in module._parameters.items():
-                if _described(declared.init_method) is None:
+                if description_of(declared.init_method) is None:
                     module._parameters[name] = fresh._parameters[name]

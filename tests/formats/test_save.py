@@ -108,10 +108,6 @@ def test_a_long_graph(round_trip):
     assert round_trip(nn.Model(first, node)).forward(np.zeros(1)) == [1500]
 
 
-class Linear(nn.Linear):
-    """A user's subclass may compute anything, whatever it is called."""
-
-
 class OwnRegularizer(nn.L2Regularizer):
     pass
 
@@ -131,10 +127,6 @@ def resized():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (
-            lambda: chain(nn.Tanh(), Linear(2, 2)),
-            r"cannot save Linear\(2, 2\): .* only bigdl_lite's own layers",
-        ),
         (lambda: nn.Linear(2, 2, wRegularizer=OwnRegularizer(1)), "its regulariser, a OwnRegularizer"),
         (lambda: nn.TruncatedNormal(seed=2**40), "seed doesn't fit the 32 bits"),
         (lambda: nested(MAX_DEPTH + 1), "nested more than 50 levels"),

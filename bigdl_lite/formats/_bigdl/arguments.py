@@ -13,7 +13,7 @@ from .schema import MAX_INT32, OURS, DataType
 
 NULL_MODULE, NULL_ARRAY, NULL_REGULARIZER = map(Null, (DataType.MODULE, DataType.ARRAY, DataType.REGULARIZER))
 _LAYOUTS = ("NCHW", "NHWC")
-_REGULARIZERS: tuple[Any, ...] = (nn.L1L2Regularizer, nn.L1Regularizer, nn.L2Regularizer)
+REGULARIZERS: tuple[Any, ...] = (nn.L1L2Regularizer, nn.L1Regularizer, nn.L2Regularizer)
 _PLAIN: dict[str, type] = {
     "int": int,
     "float": float,
@@ -48,6 +48,19 @@ def read(attributes: dict[str, Any], key: str, kind: type, if_absent: Any = REQU
     return value
 
 
+def penalty_of(regularizer: Any) -> Penalty:
+    if type(regularizer) not in REGULARIZERS:
+        raise ValueError(f"a BigDL file has no way to hold its regulariser, a {type(regularizer).__name__}")
+    return Penalty(REGULARIZERS.index(type(regularizer)), regularizer.l1, regularizer.l2)
+
+
+def regularizer_of(penalty: Penalty) -> Any:
+    kind, l1, l2 = penalty
+    if kind not in range(len(REGULARIZERS)):
+        raise ValueError(f"its regulariser is of the unknown kind {kind}")
+    return REGULARIZERS[kind](*([l1, l2], [l1], [l2])[kind])
+
+
 def read_argument(attributes: dict[str, Any], argument: Argument, build: Callable[[Layer], nn.Module]) -> Any:
     """The value to construct a layer with. Tensors get their numbers later, with the weights."""
     key = key_of(argument)
@@ -57,10 +70,7 @@ def read_argument(attributes: dict[str, Any], argument: Argument, build: Callabl
         return None
     match argument.kind:
         case "regularizer":
-            kind, l1, l2 = read(attributes, key, Penalty)
-            if kind not in range(len(_REGULARIZERS)):
-                raise ValueError(f"its regulariser is of the unknown kind {kind}")
-            return _REGULARIZERS[kind](*([l1, l2], [l1], [l2])[kind])
+            return regularizer_of(read(attributes, key, Penalty))
         case "layout":
             return _LAYOUTS[bool(read(attributes, key, DataFormat, DataFormat(0)).code)]
         case "constant":
@@ -80,9 +90,7 @@ def stored(argument: Argument, value: Any, capture: Callable[[nn.Module], Layer]
         case "regularizer" if value is None:
             return NULL_REGULARIZER
         case "regularizer":
-            if type(value) not in _REGULARIZERS:
-                raise ValueError(f"a BigDL file has no way to hold its regulariser, a {type(value).__name__}")
-            return Penalty(_REGULARIZERS.index(type(value)), value.l1, value.l2)
+            return penalty_of(value)
         case "layout":
             return DataFormat(_LAYOUTS.index(value))
         case "module":

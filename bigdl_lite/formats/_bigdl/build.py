@@ -11,11 +11,13 @@ from bigdl_lite import Tensor, _engine, nn
 from bigdl_lite._engine.declarations import camel_case
 from bigdl_lite.nn import _initializers
 
+from . import custom
 from .arguments import read
 from .catalog import ENTRIES, what_we_lack
-from .description import NULL_SHAPE, Layer, Shape, View
+from .classes import as_argument, classes_by_kind, missing_classes
+from .description import NULL_SHAPE, Layer, Shape, View, printable
 from .entry import parts_of, weighted_parts_of
-from .schema import INITIALIZERS, KERAS_KIND, KERAS_SHAPE, OURS
+from .schema import CUSTOM, INITIALIZERS, KERAS_KIND, KERAS_SHAPE, OURS
 
 # Any module has these, and BigDL saves none of them.
 TRAINING_SETTINGS = {"frozen": False, "holds_statistics": False, "scale_w": 1.0, "scale_b": 1.0}
@@ -55,27 +57,57 @@ def lacking_layers(root: Layer) -> collections.Counter[str]:
     return collections.Counter(filter(None, map(what_we_lack, root.walk())))
 
 
-def build(root: Layer, subject: object) -> tuple[nn.Module, list[Slot]]:
-    """The hollow model and its tensors, if we have all the layers and their arguments are in order."""
+class Built(NamedTuple):
+    """A hollow model."""
+
+    model: nn.Module
+    slots: list[Slot]
+    modules: list[nn.Module]
+    """Also those that `walk` doesn't reach, such as one that a custom layer's constructor was only given."""
+
+
+def _how_to_load(kinds: list[str], classes: dict[str, type]) -> str:
+    given = [kind for kind in classes.keys() - classes_by_kind().keys() if kind.startswith(CUSTOM)]
+    names = ", ".join(printable(kind.removeprefix(CUSTOM)) for kind in kinds)
+    return (
+        f"needs the code of custom layers, which no file holds: {names}. In Python, define or import those "
+        f"classes, and call bigdl_lite.load(path, {as_argument([*sorted(given), *kinds])}). "
+        "For a program that lacks them, such as the command line, write a file with bigdl_lite.export"
+    )
+
+
+def build(root: Layer, subject: object, classes: dict[str, type] | None = None) -> Built:
+    """If we have all the layers and their arguments are in order. `classes` is from `classes_by_kind`."""
+    classes = classes or classes_by_kind()
     if lacking := lacking_layers(root):
         raise ValueError(f"{subject} has layers that bigdl_lite lacks: {', '.join(sorted(lacking))}")
-    builder = _Builder(subject)
+    if missing := missing_classes(root, classes):
+        raise ValueError(f"{subject} {_how_to_load(missing, classes)}")
+    builder = _Builder(subject, classes, _Drafts(subject, classes))
     with _engine.hollow():
-        return builder.module(root), list(builder.slots.values())
+        model = builder.module(root)
+    modules = dict.fromkeys(_engine.walk(model))
+    for module in builder.built.values():
+        if module not in modules:
+            modules.update(dict.fromkeys(_engine.walk(module)))
+    return Built(model, list(builder.slots.values()), list(modules))
 
 
 @dataclasses.dataclass
 class _Builder:
     subject: object
+    classes: dict[str, type]
+    draft_builder: "_Builder | None" = None
     built: dict[Layer, nn.Module] = dataclasses.field(default_factory=dict)
     slots: dict[Tensor, Slot] = dataclasses.field(default_factory=dict)
 
     def module(self, layer: Layer) -> Any:
         if layer not in self.built:
             with blaming(f"{self.subject}: {layer}"):
-                if layer.kind not in ENTRIES:
+                if layer.kind not in ENTRIES and not layer.is_custom:
                     raise ValueError("bigdl_lite lacks this layer")
-                self.built[layer] = ENTRIES[layer.kind].build(layer, self)
+                make = custom.build if layer.is_custom else ENTRIES[layer.kind].build
+                self.built[layer] = make(layer, self)
                 self.adopt(self.built[layer], layer)
         return self.built[layer]
 
@@ -92,7 +124,7 @@ class _Builder:
             _engine.set_own_mode(part, layer.training)
         if INITIALIZERS in layer.attributes:
             _initializers.restore(parts, json.loads(read(layer.attributes, INITIALIZERS, str)))
-        for slot in _slots(module, layer):
+        for slot in () if layer.is_custom else _slots(module, layer):
             if slot.view and slot.view.size != slot.tensor.n_element():
                 raise ValueError(
                     f"its arguments call for a {slot.name} of {slot.tensor.n_element()} elements, "
@@ -104,6 +136,27 @@ class _Builder:
         view = read(layer.attributes, key, View)
         tensor.set(tensor.view([1] * len(view.shape)).expand(view.shape))
         self.slots[tensor] = Slot(layer, key, tensor, view)
+
+    def class_of(self, kind: str) -> Any:
+        if kind not in self.classes:
+            raise ValueError(f"it {_how_to_load([kind], self.classes)}")
+        return self.classes[kind]
+
+    def drafts(self) -> "_Builder":
+        return self.draft_builder or self
+
+
+class _Drafts(_Builder):
+    """Makes the layers that a custom constructor is given. Their zeros cost no memory until written."""
+
+    def module(self, layer: Layer) -> Any:
+        is_new, module = layer not in self.built, super().module(layer)
+        if is_new:
+            gradients = [each.gradient for each in _engine.parameters_of(_engine.walk(module))]
+            for tensor in *self.slots, *gradients:
+                if 0 in tensor.stride():
+                    tensor.set(tensor.empty_instance().resize(tensor.shape))
+        return module
 
 
 def _keras_origin(attributes: dict[str, Any]) -> _engine.KerasOrigin | None:

@@ -5,15 +5,19 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from bigdl_lite import Tensor, _core, _engine, nn
+from bigdl_lite import Tensor, _engine, nn
 from bigdl_lite._engine.declarations import camel_case
 from bigdl_lite.nn import _initializers
 from bigdl_lite.nn.containers.plain import chain
 
+from . import custom
 from .build import TRAINING_SETTINGS, blaming, build, setting_key
-from .catalog import ENTRIES, KIND_OF
+from .catalog import ENTRIES
+from .classes import BASES, KIND_OF, classes_by_kind, kind_of
+from .custom_values import has_a_view
 from .description import MAX_DEPTH, NULL_SHAPE, Description, Layer, Shape, View, row_major_strides
 from .encode import VERSION
 from .entry import parts_of, weighted_parts_of
@@ -25,7 +29,11 @@ def capture(model: nn.Module, fresh_ids: Iterator[int]) -> Description:
     """Describe a model without copying its weights, or raise if a file can't hold it."""
     writer = _Writer(model, fresh_ids)
     root = writer.layer(model)
-    build(root, "cannot save")  # whatever saves must load
+    build(root, "cannot save", writer.classes)  # whatever saves must load
+    if any(
+        layer.is_custom for layer in writer.layers.values()
+    ):  # BigDL can't open it, and needs no stand-ins
+        return Description(root, VERSION, writer.arrays)
     writer.add_stand_ins()
     for module in writer.layers:
         if reason := why_bigdl_cannot_run(module):
@@ -37,19 +45,60 @@ def capture(model: nn.Module, fresh_ids: Iterator[int]) -> Description:
     return Description(root, VERSION, writer.arrays)
 
 
+def custom_classes(model: nn.Module) -> list[str]:
+    """The names of the classes that `load` would need to be given."""
+    known = {*KIND_OF, *PRIVATE_PARTS, *BASES}
+    return sorted({type(each).__name__ for each in _engine.walk(model) if type(each) not in known})
+
+
+def _place(tensor: Tensor) -> tuple[int, int, int]:
+    return (0, *_engine.span(tensor))
+
+
+def _tensors_within(model: nn.Module) -> tuple[list[Tensor], set[Tensor]]:
+    """Those that the file has among its weights, and the parameters' gradients."""
+    tensors: list[Tensor] = []
+
+    def note_tensors(module: nn.Module) -> list[nn.Module]:
+        is_known = type(module) in KIND_OF or type(module) in PRIVATE_PARTS
+        stored = [getattr(module, name) for name in _engine.stored_names(module)]
+        with blaming(f"cannot save {type(module).__name__}"):
+            held = [] if is_known else custom.held_values(module)
+        tensors.extend(each for each in (*stored, *held) if has_a_view(each, module))
+        return [*_engine.children(module), *(each for each in held if isinstance(each, nn.Module))]
+
+    parameters = list(_engine.parameters_of(_engine.walk(model, note_tensors)))
+    gradients = {each.gradient for each in parameters if each.gradient.n_element()}
+    return list(dict.fromkeys(tensors)), gradients
+
+
 class _Writer:
     def __init__(self, model: nn.Module, fresh_ids: Iterator[int]) -> None:
         self.fresh_ids = fresh_ids
         self.arrays: dict[int, NDArray[Any]] = {}
         self.layers: dict[nn.Module, Layer] = {}
         self._views: dict[Tensor, View] = {}
-        self._depth = 0
-        modules = [each for each in _engine.walk(model) if type(each) in KIND_OF]
-        tensors = dict.fromkeys(
-            getattr(each, name) for each in modules for name in _engine.stored_names(each)
-        )
-        groups = _engine.overlapping(tensors, lambda tensor: (0, *_engine.span(tensor)))
+        self.classes = classes_by_kind()
+        self._open: list[nn.Module] = []  # those that are being described, outermost first
+        tensors, gradients = _tensors_within(model)
+        groups = _engine.overlapping(tensors, _place)
         self._group_of = {tensor: group for group in groups for tensor in group}
+        with_gradients = _engine.overlapping({*tensors, *gradients}, _place)
+        self._gradients = {
+            each for group in with_gradients if not gradients.isdisjoint(group) for each in group
+        }
+
+    def is_gradient(self, tensor: Tensor) -> bool:
+        return tensor in self._gradients
+
+    def kind_of(self, cls: type) -> str:
+        kind = kind_of(cls)
+        if cls not in KIND_OF and self.classes.setdefault(kind, cls) is not cls:
+            raise ValueError(
+                f"the model has two classes with the name {cls.__name__}, by which a file knows them: "
+                "rename one, or if you have defined the class again, make all its layers anew"
+            )
+        return kind
 
     def new_view(self, array: NDArray[Any]) -> View:
         if array.size > MAX_INT32:
@@ -62,6 +111,9 @@ class _Writer:
         tensor = getattr(module, name)
         if tensor.dtype != module.dtype:
             raise ValueError(f"its {name} should be {module.dtype}, not {tensor.dtype}")
+        return self.view(tensor)
+
+    def view(self, tensor: Tensor) -> View:
         if tensor not in self._views:
             self._store(self._group_of.get(tensor, [tensor]))
         return self._views[tensor]
@@ -71,24 +123,26 @@ class _Writer:
         if len(group) == 1:
             self._views[group[0]] = self.new_view(group[0].numpy())
             return
-        if min(min(tensor.stride()) for tensor in group) < 0:
+        if min(min(tensor.stride(), default=0) for tensor in group) < 0:
             raise ValueError("it is tied to a view with a negative stride, which BigDL's tensors can't have")
         starts, ends = zip(*map(_engine.span, group), strict=True)
         size = group[0].dtype.itemsize
         run = group[0].empty_instance().resize((max(ends) - starts[0]) // size)
         storage = self.new_view(run.numpy()).storage
         for tensor, start in zip(group, starts, strict=True):
-            view = self._views[tensor] = View(
-                storage, (start - starts[0]) // size, tensor.shape, tensor.stride()
-            )
-            _core.window(run, *view[1:]).copy(tensor)
+            offset = (start - starts[0]) // size
+            self._views[tensor] = View(storage, offset, tensor.shape, tensor.stride())
+            values = tensor.numpy()
+            as_strided(run.numpy()[offset:], values.shape, values.strides)[...] = values
 
     def layer(self, module: nn.Module) -> Layer:
         if module not in self.layers:
-            self._depth += 1
             with blaming(f"cannot save {_engine.label(module)}"):
+                if any(module is each for each in self._open):
+                    raise ValueError("a layer within it holds it in turn")
+                self._open.append(module)
                 self.layers[module] = self._new_layer(module)
-            self._depth -= 1
+                self._open.pop()
         return self.layers[module]
 
     def add_stand_ins(self) -> None:
@@ -103,12 +157,8 @@ class _Writer:
     def _new_layer(self, module: nn.Module) -> Layer:
         if type(module) in PRIVATE_PARTS:
             module = chain(*stand_in(module))
-        if (kind := KIND_OF.get(type(module))) is None:
-            raise ValueError(
-                "a BigDL file holds only bigdl_lite's own layers that BigDL has too; "
-                "keep this one's get_weights() instead"
-            )
-        if self._depth > MAX_DEPTH:
+        kind = self.kind_of(type(module))
+        if len(self._open) > MAX_DEPTH:
             raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
         settings = _engine.settings(module)
         layer = Layer(
@@ -128,6 +178,9 @@ class _Writer:
                 KERAS_KIND: kind_name,
                 KERAS_SHAPE: NULL_SHAPE if shape is None else Shape(shape),
             }
+        if layer.is_custom:
+            custom.describe(module, layer, self)
+            return layer
         layer.parameters = [
             self._view(part, each.name) for part in parts_of(module) for each in _engine.parameters_of([part])
         ]

@@ -58,7 +58,8 @@ def _check_bounds(slots: list[Slot], storages: Storages, path: FilePath) -> None
                         f"it is a {tensor.dtype} layer, and its {name} is stored in another type"
                     )
                 length = storages[view.storage].size
-                if view.offset < 0 or view.offset + max(view.span, view.size) > length:
+                needed = view.span if layer.is_custom else max(view.span, view.size)  # theirs may broadcast
+                if view.offset < 0 or view.offset + needed > length:
                     raise ValueError(
                         f"its {name} (shape {view.shape}, strides {view.strides}, offset {view.offset}) "
                         f"lies outside its storage of {length} elements"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .schema import MAX_INT32, DataType
+from .schema import CUSTOM, MAX_INT32, DataType
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -129,9 +129,17 @@ class Layer:
     is_from_bigdl_2: bool = False
     stand_in: list["Layer"] = dataclasses.field(default_factory=list)
     """In one that is to be written, the layers that BigDL is to run in its place."""
+    original: Any = None
+    """In a custom one that is to be written, the module."""
+    opaque_values: list[Any] = dataclasses.field(default_factory=list)
+    """Those of that module's values that the file only names."""
+
+    @property
+    def is_custom(self) -> bool:
+        return self.kind.startswith(CUSTOM)
 
     def __str__(self) -> str:
-        return printable(self.kind) + (f"[{printable(self.name)}]" if self.name else "")
+        return printable(self.kind.removeprefix(CUSTOM)) + (f"[{printable(self.name)}]" if self.name else "")
 
     def giving_way_to(self, inner: "Layer") -> "Layer":
         """The layer that does this one's work, under the name that the user gave this one."""

@@ -51,6 +51,7 @@ _SCALARS = {
     float: DataType.DOUBLE,
     Float32: DataType.FLOAT,
     str: DataType.STRING,
+    bytes: DataType.BYTES,
 }
 _TAGS = {dtype: tag for tag, dtype in TYPE_TAGS.items()}
 _DATA_TYPES = {FLOAT32: DataType.FLOAT, FLOAT64: DataType.DOUBLE}
@@ -63,10 +64,11 @@ def encode(description: Description, fresh_ids: Iterator[int], with_weights: boo
     message = encoder.place(description.root)
     mark = message.attributes.add(key=CHECKSUM).value
     mark.data_type, mark.string = DataType.STRING, ""
-    if twice := next(
-        (layer for layer in encoder.copied if layer.parameters or "cell" in layer.attributes), None
-    ):
-        warnings.warn(f"{twice} is saved as shared, but BigDL will train a copy for each use", stacklevel=4)
+    copied = [layer for layer in encoder.copied if layer.parameters or "cell" in layer.attributes]
+    if copied and not any(layer.is_custom for layer in description.root.walk()):
+        warnings.warn(
+            f"{copied[0]} is saved as shared, but BigDL will train a copy for each use", stacklevel=4
+        )
     if with_weights:
         table = message.attributes.add(key=INLINE_STORAGES).value.table
         table.name = INLINE_STORAGES

@@ -10,6 +10,7 @@ from bigdl_lite import Tensor, _engine, nn
 from bigdl_lite.nn.containers.composite import Composed
 
 from .arguments import key_of, read_argument, stored
+from .classes import KIND_OF
 from .description import Layer, View
 
 
@@ -23,6 +24,12 @@ class Reader(Protocol):
     def fill(self, tensor: Tensor, layer: Layer, key: str) -> None:
         """Have a Tensor of one element take the shape of an attribute, and later its numbers."""
 
+    def class_of(self, kind: str) -> Any:
+        """From the catalog, or from the classes that the caller has given."""
+
+    def drafts(self) -> Reader:
+        """A reader of modules that are no part of the model, and have zeros for weights."""
+
 
 class Writer(Protocol):
     def layer(self, module: nn.Module) -> Layer:
@@ -31,10 +38,20 @@ class Writer(Protocol):
     def new_view(self, array: NDArray[Any]) -> View:
         """A tensor that is no layer's."""
 
+    def view(self, tensor: Tensor) -> View:
+        """A layer's tensor, which shares its storage with those that it is tied to."""
+
+    def is_gradient(self, tensor: Tensor) -> bool:
+        """Whether it shares memory with a parameter's gradient."""
+
+    def kind_of(self, cls: type) -> str:
+        """The class's name in the file."""
+
 
 def parts_of(module: nn.Module) -> list[nn.Module]:
     """The modules that are one layer in a file."""
-    return list(_engine.walk(module)) if isinstance(module, Composed) else [module]
+    is_whole = isinstance(module, Composed) and type(module) in KIND_OF
+    return list(_engine.walk(module)) if is_whole else [module]
 
 
 def weighted_parts_of(module: nn.Module) -> list[nn.Module]:

@@ -6,15 +6,17 @@ from bigdl_lite.nn import _initializers
 
 from .build import Slot, blaming, build
 from .check import Storages, checked_storages
+from .classes import CustomLayers, classes_by_kind
 from .description import FilePath, View
 from .parse import describe
 from .weight_file import CHUNK
 
 
-def load(path: FilePath, weights: FilePath | None = None) -> nn.Module:
+def load(path: FilePath, weights: FilePath | None = None, custom_layers: CustomLayers = ()) -> nn.Module:
     """Whatever is wrong with the file's content, or with the weight file's, is a ValueError."""
+    classes = classes_by_kind(custom_layers)
     description = describe(path)
-    model, slots = build(description.root, path)
+    model, slots, modules = build(description.root, path, classes)
     with checked_storages(description, slots, path, weights) as storages:
         for slot in slots:
             if slot.view is None:
@@ -23,10 +25,10 @@ def load(path: FilePath, weights: FilePath | None = None) -> nn.Module:
         for group in overlapping(stored, lambda each: (each[1].storage, each[1].offset, each[1].end)):
             with blaming(f"{path}: {group[0][0].layer}"):
                 _fill(group, storages)
-    for each in _engine.parameters_of(_engine.walk(model)):
+    for each in _engine.parameters_of(modules):
         each.gradient.set(_new_weights(each.value, *each.value.shape))
     with blaming(path):
-        _initializers.follow_connections(_engine.walk(model))
+        _initializers.follow_connections(modules)
     return model
 
 

@@ -63,7 +63,7 @@ _PRIVATE_PARTS = (
 )
 _HOLDERS = ("ops.ModuleToOperation", ".LambdaTorch")  # of a layer that does all their work
 _GRAPHS = ("Graph", "StaticGraph", "DynamicGraph")
-_SCALARS = (DataType.INT32, DataType.INT64, DataType.DOUBLE, DataType.STRING, DataType.BOOL)
+_SCALARS = (DataType.INT32, DataType.INT64, DataType.DOUBLE, DataType.STRING, DataType.BOOL, DataType.BYTES)
 
 
 def describe(path: FilePath) -> Description:

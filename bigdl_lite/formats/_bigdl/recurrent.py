@@ -12,6 +12,7 @@ from bigdl_lite.nn.containers.graph import running_order
 from bigdl_lite.nn.recurrent.containers import hidden_state_of
 
 from .arguments import NULL_MODULE, read
+from .classes import CLASS_OF, KIND_OF
 from .description import Layer
 from .entry import Entry, Reader, Writer
 from .schema import OURS
@@ -21,11 +22,14 @@ _SHRINKING = (_keras.InternalConvLSTM2D, _keras.InternalConvLSTM3D)
 
 
 def _with_tensors(layer: Layer) -> Iterator[Layer]:
-    """The layers within that have tensors of their own, in the order of BigDL's weights."""
+    """The layers within that have tensors of their own or are custom, in the order of BigDL's weights."""
     children = layer.children
     if wiring := layer.wiring:
         order = running_order(wiring.outputs, lambda node: [edge.source for edge in wiring.edges[node]])
         children = [children[node] for node in order]
+    if layer.is_custom:
+        yield layer
+        return
     if not children and layer.views():
         yield layer
     for child in children:
@@ -55,14 +59,20 @@ class Cell(Entry):
 
     def build(self, layer: Layer, reader: Reader) -> Any:
         cell = super().build(layer, reader).training(layer.training)
-        ours = [each for each in _engine.walk(cell.step) if _engine.stored_names(each)]
+        within = _engine.walk(cell.step, lambda each: _engine.children(each) if type(each) in KIND_OF else [])
+        ours = [each for each in within if _engine.stored_names(each) or type(each) not in KIND_OF]
         theirs = list(dict.fromkeys(_with_tensors(read(layer.attributes, "cell", Layer))))
         projection = _optional(layer, "preTopology", reader)
-        kinds = [type(each).__name__ for each in ours], [each.kind for each in theirs]
-        if kinds[0] != kinds[1] or type(projection) is not type(cell.projection):
+        classes = [
+            reader.class_of(each.kind) if each.is_custom else CLASS_OF.get(each.kind) for each in theirs
+        ]
+        if list(map(type, ours)) != classes or type(projection) is not type(cell.projection):
             raise ValueError("the layers within it are not those that its arguments call for")
         for module, part in zip(ours, theirs, strict=True):
-            reader.adopt(module, part)
+            if part.is_custom:  # an activation, or one of the copies that the cell has made of it
+                module.__dict__ = vars(reader.module(part))
+            else:
+                reader.adopt(module, part)
         cell.projection = projection
         return cell
 
@@ -116,7 +126,8 @@ class Recurrent(Entry):
             for place, tensor in enumerate(tensors_of(state)):
                 layer.attributes[f"{_STATE}.{place}"] = writer.new_view(tensor.numpy())
         cell, projections = writer.layer(module.get_cell()), layer.children[:-1]
-        cell.attributes["includePreTopology"] &= not projections
+        if not cell.is_custom:
+            cell.attributes["includePreTopology"] &= not projections
         layer.attributes.update(
             topology=cell, preTopology=projections[0] if projections else NULL_MODULE, bnorm=False
         )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from .build import build, lacking_layers
 from .catalog import what_we_lack
 from .check import checked_storages
+from .classes import as_argument, classes_by_kind, missing_classes
 from .description import Description, FilePath, Layer, View, printable
 from .parse import describe
 
@@ -13,13 +14,14 @@ def report(path: FilePath, weights: FilePath | None) -> Iterator[str]:
     """The lines that describe a model file."""
     description = describe(path)
     root, lacking = description.root, lacking_layers(description.root)
-    if lacking:
+    custom = missing_classes(root, classes_by_kind())
+    if lacking or custom:
         place = _place_of_weights(description) + (", not checked" if weights else "")
     elif weights is None and description.storages is None:
         build(root, path)
         place = _place_of_weights(description) + ", not given"
     else:
-        with checked_storages(description, build(root, path)[1], path, weights):
+        with checked_storages(description, build(root, path).slots, path, weights):
             place = _place_of_weights(description) + (", which matches" if weights else "")
 
     rows = [("Layer", "Parameters", ""), *_rows(root, "", "")]
@@ -31,6 +33,8 @@ def report(path: FilePath, weights: FilePath | None) -> Iterator[str]:
     yield f"Mode:        {'training' if root.training else 'evaluation'}"
     listed = [name + (f" x{count}" if count > 1 else "") for name, count in sorted(lacking.items())]
     yield f"Lacking:     {', '.join(listed) or 'nothing'}"
+    if custom:
+        yield f"Needs:       bigdl_lite.load(path, {as_argument(custom)})"
 
 
 def _place_of_weights(description: Description) -> str:
@@ -51,7 +55,7 @@ def _parameters(layer: Layer) -> Iterator[View]:
 
 def _rows(layer: Layer, indent: str, wiring_note: str) -> Iterator[tuple[str, str, str]]:
     count, lack = _parameter_count(layer), what_we_lack(layer)
-    notes = [wiring_note, f"LACKING: {lack}" if lack else ""]
+    notes = [wiring_note, f"LACKING: {lack}" if lack else "", "custom" if layer.is_custom else ""]
     yield f"{indent}{layer}", f"{count:,}" if count else "", "  ".join(filter(None, notes))
     inner = " " * (len(indent) - len(indent.lstrip()) + 2)
     for index, child in enumerate(layer.children):

@@ -21,6 +21,8 @@ SAME_AS = OURS + "same_as"
 STANDS_FOR = OURS + "stands_for"
 CHECKSUM = OURS + "sha256"
 INITIALIZERS = OURS + "initializers"
+CUSTOM = "custom."
+"""Starts the kind of a layer whose class is not in the catalog. The class's name follows."""
 KERAS_KIND, KERAS_SHAPE = OURS + "keras", OURS + "keras_input_shape"
 MAX_INT32 = 2**31 - 1
 """The most bytes in a model file, and the most elements in a storage."""
@@ -35,6 +37,7 @@ class DataType(enum.IntEnum):
     DOUBLE = 3
     STRING = 4
     BOOL = 5
+    BYTES = 8
     REGULARIZER = 9
     TENSOR = 10
     MODULE = 13
@@ -92,6 +95,7 @@ _MESSAGES = {
         "15 Array array",
         "16 optional int32 data_format",
         "18 Shape shape",
+        "100 optional bytes bytes",  # ours alone
     ),
     "Array": (
         "1 int32 size",

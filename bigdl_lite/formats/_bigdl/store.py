@@ -36,11 +36,16 @@ def save(
     ids = itertools.count(first_id)
     description = capture(module, ids)
     storages = description.storages or {}
+    attributes = (value for layer in description.root.walk() for value in layer.attributes.values())
+    room = MAX_INT32 - _ROOM_FOR_LAYERS - sum(len(value) for value in attributes if isinstance(value, bytes))
+    if room < 0:
+        raise ValueError("a model file holds less than 2 GiB, and the arrays of its custom layers take more")
     if weights is None:
-        if sum(array.nbytes for array in storages.values()) > MAX_INT32 - _ROOM_FOR_LAYERS:
+        if room < sum(array.nbytes for array in storages.values()):
             raise ValueError("a model file holds less than 2 GiB: give a weightPath for a model of this size")
+        parts = encode(description, ids, with_weights=True)
         with atomic_write(path) as file:
-            for part in encode(description, ids, with_weights=True):
+            for part in parts:
                 file.write(part)
         return
 
