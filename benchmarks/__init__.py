@@ -1,4 +1,8 @@
-"""Speed beside peers. `python -m benchmarks` runs everything; each module also runs alone."""
+"""Speed beside peers. `python -m benchmarks` runs everything, and `python -m benchmarks.NAME` one benchmark.
+
+A benchmark is one file, or one folder with its cases and its peers. harness.py races the contenders, and
+results.py keeps the tables. To add one, list it in __main__.py.
+"""
 
 import sys
 from pathlib import Path

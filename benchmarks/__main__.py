@@ -1,26 +1,36 @@
 """Runs every benchmark in turn, and leaves their tables in build/bench/performance.csv."""
 
 import subprocess
-import sys
-from pathlib import Path
 
 import bigdl_lite as bl
+from benchmarks.harness import command_of
+from benchmarks.results import CPU_INFO
 
 RUNS = [
     "real_networks",
     "plans",
     "operations",
     "sweep",
+    "derived",
     "overheads",
     "neighbours",
-    "networks",
+    "products",
+    "small_networks",
     "c_inference",
     "spark",
     "pipelines",
 ]
-AGAIN_ON_AVX2 = ["avx2 real_networks", "avx2 operations --dtypes float32", "avx2 sweep", "avx2 networks"]
+AGAIN_ON_AVX2 = ["real_networks", "operations --dtypes float32", "sweep", "products", "small_networks"]
 
-can_hold = bl.build_info()["isa"] == "avx512" and "cpuid_fault" in Path("/proc/cpuinfo").read_text()
-for run in RUNS + AGAIN_ON_AVX2 * can_hold:
-    print(f"## {run}\n", flush=True)
-    subprocess.run([sys.executable, "-m", *f"benchmarks.{run}".split()], check=True)
+
+def main() -> None:
+    runs = list(RUNS)
+    if bl.build_info()["isa"] == "avx512" and "cpuid_fault" in CPU_INFO.read_text():
+        runs += [f"avx2 {run}" for run in AGAIN_ON_AVX2]
+    for run in runs:
+        print(f"## {run}\n", flush=True)
+        subprocess.run(command_of(*run.split()), check=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -6,10 +6,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import compile_library
+from benchmarks.harness import command_of, compile_library
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         preloaded = {"LD_PRELOAD": compile_library(Path(__file__).with_name("without_avx512.c"), folder)}
-        command = [sys.executable, "-m", f"benchmarks.{sys.argv[1]}", *sys.argv[2:]]
+        command = command_of(*sys.argv[1:])
         sys.exit(subprocess.run(command, env=os.environ | preloaded).returncode)

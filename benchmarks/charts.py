@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from benchmarks.cases import CASES
+from benchmarks.operations.cases import CASES
 from benchmarks.results import Table, Tables
 
 ISAS = {"avx512": "AVX-512", "avx2": "AVX2"}

@@ -86,8 +86,13 @@ class Contender:
         return json.loads(answer)
 
 
+def command_of(module: str, *arguments: str) -> list[str]:
+    """The command that runs a module of `benchmarks`, such as "operations.ours"."""
+    return [sys.executable, "-m", f"benchmarks.{module}", *arguments]
+
+
 def python_contender(module: str, *arguments: str) -> list[str]:
-    return [sys.executable, "-m", f"benchmarks.contenders.{module}", *arguments]
+    return command_of(f"contenders.{module}", *arguments)
 
 
 @contextmanager

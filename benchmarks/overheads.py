@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 import bigdl_lite as bl
-from benchmarks.cases import CASES, SHAPES
-from benchmarks.contenders.ours import module_step
 from benchmarks.harness import ROUNDS, Step, microseconds
+from benchmarks.operations.cases import CASES, SHAPES
+from benchmarks.operations.ours import module_step
 from benchmarks.results import figure, report
 
 MODULES = [name for name, case in CASES.items() if case.headline and name != "randn"]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 import bigdl_lite as bl
 from benchmarks import models
-from benchmarks.cases import features
+from benchmarks.data import features
 from benchmarks.harness import peak_mebibytes
 from benchmarks.results import figure, report
 from bigdl_lite import nn

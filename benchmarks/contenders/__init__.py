@@ -1,1 +1,1 @@
-"""One module for each contender. Each runs in a process of its own, and serves benchmarks.harness."""
+"""Contenders that are no single benchmark's peers: our real networks, and the machine's two limits."""

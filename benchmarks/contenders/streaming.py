@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.cases import CASES
 from benchmarks.harness import Step, compile_library, microseconds, serve
+from benchmarks.operations.cases import CASES
 
 SMALLEST = 1 << 20  # elements; below this, memory is not the limit
 

@@ -1,12 +1,9 @@
-"""Training on Spark, beside any BIGDL_RUN: `python -m benchmarks.spark [lenet|scaling|projection]`."""
+"""LeNet's epochs, ResNet-20 on one executor and on two, and a projection to many nodes."""
 
 import functools
-import importlib.util
-import json
 import multiprocessing
 import os
 import statistics
-import subprocess
 import sys
 import time
 import timeit
@@ -16,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
-import bigdl_lite as bl
 from benchmarks import models
-from benchmarks.cases import FASHION_MNIST
+from benchmarks.data import FASHION_MNIST
+from benchmarks.harness import command_of
 from benchmarks.results import ROOT, figure, report
+from benchmarks.spark.application import result_of
 from bigdl_lite import nn, optim
 from bigdl_lite.spark import _wire
 from bigdl_lite.spark._ring import Ring
@@ -29,21 +27,8 @@ NODES, NODE_CORES, NODE_BATCH = (16, 32, 96, 256), 16, 64
 LINK_BYTES_A_SECOND, LINK_SECONDS = 10e9 / 8, 50e-6
 
 
-def result_of(*command: object, ours: bool = True) -> list[float]:
-    environment = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "127.0.0.1"}
-    if ours and (pyspark := importlib.util.find_spec("pyspark")):
-        environment["PYTHONPATH"] = os.pathsep.join([str(ROOT), str(ROOT / "compat")])
-        environment |= {"PYSPARK_PYTHON": sys.executable, "SPARK_HOME": os.path.dirname(str(pyspark.origin))}
-    done = subprocess.run(
-        list(map(str, command)), env=os.environ | environment, capture_output=True, text=True
-    )
-    if "RESULT" not in done.stdout:
-        sys.exit(done.stdout[-2000:] + done.stderr[-4000:])
-    return list(json.JSONDecoder().raw_decode(done.stdout.rpartition("RESULT ")[2])[0])
-
-
 def lenet() -> None:
-    script = ROOT / "benchmarks/contenders/lenet_on_spark.py"
+    script = ROOT / "benchmarks/spark/lenet_on_spark.py"
     results = {}
     if bigdl_run := os.environ.get("BIGDL_RUN"):
         command = bigdl_run, "0.13.0", "python", script, "local[2]", FASHION_MNIST
@@ -78,8 +63,8 @@ def unconnected(count: int) -> float:
 
 def scaling() -> None:
     def one_round(count: int) -> list[float]:
-        script = "benchmarks.contenders.resnet_on_spark"
-        return [*result_of(sys.executable, "-m", script, CLUSTER.format(count), count), unconnected(count)]
+        command = command_of("spark.resnet_on_spark")
+        return [*result_of(*command, CLUSTER.format(count), count), unconnected(count)]
 
     medians = np.median([[one_round(count) for count in (1, 2)] for _ in range(3)], axis=0)
     names = "an epoch of 100 steps", "a step", "a step of processes that never talk"
@@ -163,10 +148,3 @@ def projection() -> None:
     report("the ring on loopback", ["measured"], costs)
     columns = ["gradients, MB", "computing, ms", *(f"% on {n} nodes" for n in NODES), "speed-up, 16 to 96"]
     report("projected efficiency", columns, rows())
-
-
-if __name__ == "__main__":
-    bl.manual_seed(1)
-    for part in projection, lenet, scaling:
-        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            part()

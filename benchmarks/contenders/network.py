@@ -6,8 +6,9 @@ from functools import partial
 
 import bigdl_lite as bl
 from benchmarks import models
-from benchmarks.cases import LEARNING_RATE, MOMENTUM, features, labels
+from benchmarks.data import features, labels
 from benchmarks.harness import Step, serve
+from benchmarks.real_networks.cases import LEARNING_RATE, MOMENTUM
 from bigdl_lite import nn, optim
 
 

@@ -5,8 +5,9 @@ from functools import partial
 from typing import Any
 
 import bigdl_lite as bl
-from benchmarks.cases import ALPHA, EXPONENT, SCALE, SHIFT, values
+from benchmarks.data import values
 from benchmarks.harness import Step, serve
+from benchmarks.operations.cases import ALPHA, EXPONENT, SCALE, SHIFT
 from bigdl_lite import nn
 
 

@@ -9,24 +9,26 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.cases import features
+from benchmarks.data import features
 from benchmarks.harness import Step, serve
 
 THREADS = len(os.sched_getaffinity(0))
 
 
-def with_onnxruntime(stem: Path, x: Any) -> Step:
+def onnxruntime_step(model: str, x: Any, threads: int) -> Step:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = THREADS
-    session = onnxruntime.InferenceSession(
-        f"{stem}-{len(x)}.onnx", options, providers=["CPUExecutionProvider"]
-    )
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     (y,), binding = session.run(None, {"x": x}), session.io_binding()
     binding.bind_cpu_input("x", x)
     binding.bind_ortvalue_output("y", onnxruntime.OrtValue.ortvalue_from_numpy(y))
     return lambda: session.run_with_iobinding(binding) or [y]
+
+
+def with_onnxruntime(stem: Path, x: Any) -> Step:
+    return onnxruntime_step(f"{stem}-{len(x)}.onnx", x, THREADS)
 
 
 def with_openvino(stem: Path, x: Any) -> Step:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.cases import LEARNING_RATE, MOMENTUM, features, labels
+from benchmarks.data import features, labels
 from benchmarks.harness import Step, serve
+from benchmarks.real_networks.cases import LEARNING_RATE, MOMENTUM
 
 
 def prepare(folder: str, layout: str, work: str, network: str, rows: str) -> Step:

@@ -20,7 +20,7 @@ public class WithBigDL {
     numeric = (TensorNumeric) Class.forName(holder).getField("MODULE$").get(null);
   }
 
-  /** As `values` in benchmarks/cases.py. */
+  /** As `values` in benchmarks/data.py. */
   Tensor values(int seed, int... shape) {
     Tensor tensor = Tensor$.MODULE$.apply(shape, tag, numeric);
     Object array = tensor.storage().array();

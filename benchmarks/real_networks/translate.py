@@ -1,6 +1,6 @@
 """Writes a network of `models` for PyTorch and, for a number of rows, for ONNX Runtime, OpenVINO and ncnn.
 
-python -m benchmarks.translate FOLDER NETWORK [ROWS]
+python -m benchmarks.real_networks.translate FOLDER NETWORK [ROWS]
 """
 
 import subprocess
@@ -14,8 +14,8 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import models
-from benchmarks.cases import features
-from benchmarks.contenders.torch_layers import Branches, LastStep, Sum, TextConvolution
+from benchmarks.data import features
+from benchmarks.real_networks.torch_layers import Branches, LastStep, Sum, TextConvolution
 from bigdl_lite import nn
 
 

@@ -1,20 +1,20 @@
-"""Prediction and SGD steps on real networks, beside PyTorch, ONNX Runtime, OpenVINO and ncnn."""
+"""python -m benchmarks.real_networks"""
 
 import argparse
 import subprocess
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
 import bigdl_lite as bl
-from benchmarks.cases import PREDICTIONS, SAMPLES, STEPS
 from benchmarks.contenders.peak import OPERATIONS
-from benchmarks.harness import contenders, peak_mebibytes, python_contender, race
+from benchmarks.data import SAMPLES
+from benchmarks.harness import command_of, contenders, peak_mebibytes, python_contender, race
+from benchmarks.real_networks.cases import PREDICTIONS, STEPS
 from benchmarks.results import figure, report
 
-FOLDER = Path("build/bench/networks")
+FOLDER = Path("build/bench/real_networks")
 ENGINES = {"ONNX Runtime": "onnxruntime", "OpenVINO": "openvino", "ncnn": "ncnn"}
 OURS = {"predict": ["compiled", "predict"], "step": ["Optimizer", "by hand"]}
 TORCH, LAST, PEAK = "PyTorch", "PyTorch, channels last", "peak"
@@ -33,11 +33,12 @@ class Result(NamedTuple):
 
 
 def commands(work: str) -> dict[str, list[str]]:
-    found = {way: python_contender("real_ours", way) for way in OURS[work]}
+    found = {way: python_contender("network", way) for way in OURS[work]}
     for name, layout in (TORCH, "contiguous_format"), (LAST, "channels_last"):
-        found[name] = python_contender("real_torch", str(FOLDER), layout)
-    for name, engine in ENGINES.items() if work == "predict" else ():
-        found[name] = python_contender("real_engines", str(FOLDER), engine)
+        found[name] = command_of("real_networks.with_torch", str(FOLDER), layout)
+    if work == "predict":
+        for name, engine in ENGINES.items():
+            found[name] = command_of("real_networks.with_engines", str(FOLDER), engine)
     vector_bytes = {"avx512": "64", "avx2": "32"}.get(bl.build_info()["isa"], "16")
     return found | {PEAK: python_contender("peak", vector_bytes)}
 
@@ -46,7 +47,7 @@ def measure(work: str, network: str, rows: int, rounds: int) -> Result:
     """In new processes, so that each one's peak memory is this row's."""
     is_step = work == "step"
     if not (FOLDER / (f"{network}.operations" if is_step else f"{network}-{rows}.onnx")).exists():
-        translate = [sys.executable, "-m", "benchmarks.translate", str(FOLDER), network]
+        translate = command_of("real_networks.translate", str(FOLDER), network)
         subprocess.run(translate if is_step else [*translate, str(rows)], check=True)
     with contenders(commands(work)) as field:
         times = race(field, f"{work} {network} {rows}", tolerance=1e-4, rounds=rounds)
@@ -78,7 +79,7 @@ def report_work(work: str, results: list[Result]) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     cases: Mapping[str, list[tuple[str, int]]] = {"predict": PREDICTIONS, "step": STEPS}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.real_networks")
     parser.add_argument("--work", nargs="+", choices=cases, default=list(cases))
     parser.add_argument("--networks", nargs="+", choices=SAMPLES, default=list(SAMPLES))
     parser.add_argument("--rounds", type=int, default=15)

@@ -1,26 +1,17 @@
-"""Matrix products beside OpenBLAS, and training and prediction beside PyTorch."""
+"""python -m benchmarks.small_networks"""
 
 import sys
 from collections.abc import Iterator
 
-from benchmarks.cases import FASHION_MNIST
-from benchmarks.harness import contenders, peak_mebibytes, python_contender, race
+from benchmarks.data import FASHION_MNIST
+from benchmarks.harness import command_of, contenders, peak_mebibytes, race
 from benchmarks.results import figure, report
 
-COMMANDS = {"bigdl_lite": python_contender("our_networks"), "PyTorch": python_contender("torch_networks")}
+COMMANDS = {
+    "bigdl_lite": command_of("small_networks.ours"),
+    "PyTorch": command_of("small_networks.with_torch"),
+}
 EPOCHS = {"lenet": "LeNet epoch", "vae": "dense VAE epoch"}
-
-
-def products() -> Iterator[list[str]]:
-    with contenders(COMMANDS | {"NumPy": python_contender("numpy_products")}) as field:
-        for sizes in ("1024x1024x1024", "128x784x400"):
-            for transposed in ("NN", "NT", "TN", "TT"):
-                times = race(field, f"product {sizes} {transposed}", tolerance=1e-4)
-                yield [
-                    f"{sizes}, {transposed}",
-                    *map(figure, times.values()),
-                    f"{times['NumPy'] / times['bigdl_lite']:.2f}",
-                ]
 
 
 def comparison(label: str, ours: float, theirs: float) -> list[str]:
@@ -43,7 +34,6 @@ def networks() -> Iterator[list[str]]:
 
 
 def main() -> None:
-    report("float32 matrix products, µs", [*COMMANDS, "NumPy", "speed-up over NumPy"], products())
     report("small networks", [*COMMANDS, "ratio"], networks())
 
 

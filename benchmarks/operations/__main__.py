@@ -1,4 +1,4 @@
-"""The five modules and the Tensor's core ops beside NumPy, PyTorch, JAX, BigDL and the memory's limit."""
+"""python -m benchmarks.operations"""
 
 import argparse
 import importlib.util
@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from benchmarks.cases import CASES, SHAPES
-from benchmarks.harness import contenders, python_contender, race
+from benchmarks.harness import command_of, contenders, python_contender, race
+from benchmarks.operations.cases import CASES, SHAPES
 from benchmarks.results import figure, report
 
 OURS, LIMIT = "bigdl_lite", "limit"
@@ -41,12 +41,12 @@ class Result(NamedTuple):
 
 
 def commands() -> dict[str, list[str]]:
-    found = {OURS: python_contender("ours")}
+    found = {OURS: command_of("operations.ours")}
     for name, (package, module) in PYTHON_PEERS.items():
         if importlib.util.find_spec(package):
-            found[name] = python_contender(module)
+            found[name] = command_of(f"operations.{module}")
     if run := shlex.split(os.environ.get("BIGDL_RUN", "")):
-        source, classes = Path(__file__).with_name("contenders") / "WithBigDL.java", str(OUTPUT.resolve())
+        source, classes = Path(__file__).with_name("WithBigDL.java"), str(OUTPUT.resolve())
         subprocess.run([*run, "0.13.0", "javac", "-d", classes, source], check=True)
         found["BigDL"] = ["env", "-C", classes, *run, "0.13.0", "java", "WithBigDL"]
     return found | {LIMIT: python_contender("streaming")}
@@ -76,7 +76,7 @@ def summary(results: list[Result]) -> Iterator[list[str]]:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.operations")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--rows", nargs="+", type=int, default=[rows for rows, _ in SHAPES])
     parser.add_argument("--dtypes", nargs="+", default=["float32", "float64"])

@@ -1,4 +1,4 @@
-"""BigDL's LeNet-5 from a static C program, beside ONNX Runtime, and ResNet-50 beside Python."""
+"""python -m benchmarks.c_inference"""
 
 import os
 import shlex
@@ -13,11 +13,10 @@ from lenet import build_model
 
 import bigdl_lite as bl
 from benchmarks import models
-from benchmarks.cases import features
-from benchmarks.harness import contenders, digest, python_contender, race
-from benchmarks.results import figure, report
+from benchmarks.data import features
+from benchmarks.harness import command_of, contenders, digest, python_contender, race
+from benchmarks.results import ROOT, figure, report
 
-ROOT = Path(__file__).resolve().parents[1]
 BATCHES = (1, 128)
 STARTS = 41
 
@@ -30,7 +29,7 @@ def write_models(ours: Path, theirs: Path) -> None:
 
 def build_program(program: Path) -> None:
     subprocess.run(["make", "-s", "-f", "csrc/library.mk", "lib"], cwd=ROOT, check=True)
-    sources = ["benchmarks/contenders/from_c.c", "build/c/libbigdl_lite.a"]
+    sources = ["benchmarks/c_inference/from_c.c", "build/c/libbigdl_lite.a"]
     flags = ["-O2", "-Iinclude", "-static", "-s", "-Wl,--gc-sections", "-pthread", "-lm"]
     flags += ["-fopenmp"] if bl.build_info()["openmp"] else []
     compiler = shlex.split(os.environ.get("CC", "cc"))
@@ -49,7 +48,7 @@ def beside_python(program: Path, plan: Path, pixels: Path) -> list[str]:
     x.tofile(pixels)
     commands = {
         "C": [str(program), str(plan), str(pixels)],
-        "Python": python_contender("real_ours", "compiled"),
+        "Python": python_contender("network", "compiled"),
     }
     with contenders(commands) as field:
         scores = field["C"].ask(f"prepare 1 {bl.get_num_threads()}")
@@ -72,7 +71,7 @@ def main() -> None:
         bl.Tensor(max(BATCHES), 1, 28, 28).rand().numpy().tofile(pixels)
         commands = {
             "ours": [str(program), str(ours), str(pixels)],
-            "theirs": [*python_contender("with_onnxruntime"), str(theirs), str(pixels)],
+            "theirs": command_of("c_inference.with_onnxruntime", str(theirs), str(pixels)),
         }
         with contenders(commands) as field:
             for batch in BATCHES:

@@ -6,8 +6,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from benchmarks.cases import ALPHA, EXPONENT, SCALE, SHIFT, values
+from benchmarks.data import values
 from benchmarks.harness import Step, serve
+from benchmarks.operations.cases import ALPHA, EXPONENT, SCALE, SHIFT
 
 
 def compiled(function: Callable[..., Any], *start: Any) -> Callable[..., Any]:

@@ -8,8 +8,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from benchmarks.cases import BATCH, FASHION_MNIST, HIDDEN, LATENT, PIXELS, factors, starting_weights, values
+from benchmarks.data import FASHION_MNIST, values
 from benchmarks.harness import Step, microseconds, serve
+from benchmarks.small_networks.cases import BATCH, HIDDEN, LATENT, PIXELS, starting_weights
 
 
 def restart(model: Any) -> Any:
@@ -59,12 +60,7 @@ def vae_epoch(rows: Any) -> Step:
     return epoch_of(model, loss_of, len(rows))
 
 
-def prepare(case: str, *arguments: str) -> Step:
-    if case == "product":
-        a, b = (torch.from_numpy(factor).clone() for factor in factors(*arguments))
-        out = torch.empty(len(a), b.shape[1])
-        return lambda: [torch.mm(a, b, out=out)]
-
+def prepare(case: str) -> Step:
     torch.set_grad_enabled(case != "predict")
     if case == "predict":
         sample = torch.from_numpy(values(0, "float32", 1, 1, 28, 28))

@@ -1,4 +1,4 @@
-"""NNModel.transform on a million cached rows, beside any BIGDL_RUN: `python -m benchmarks.pipelines`."""
+"""python -m benchmarks.pipelines"""
 
 import math
 import os
@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from benchmarks.results import ROOT, figure, report
-from benchmarks.spark import result_of
+from benchmarks.spark.application import result_of
 
 ROWS = 1_000_000
 CASES = {
@@ -16,7 +16,7 @@ CASES = {
 
 
 def main() -> None:
-    script = ROOT / "benchmarks/contenders/transform_on_spark.py", ROWS, *CASES.values()
+    script = ROOT / "benchmarks/pipelines/transform_on_spark.py", ROWS, *CASES.values()
     ours: list[Any] = result_of(sys.executable, *script)
     columns = ["bigdl_lite"]
     rows = [[name, figure(ROWS / seconds)] for name, (seconds, _) in zip(CASES, ours, strict=True)]

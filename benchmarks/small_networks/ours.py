@@ -1,11 +1,11 @@
-"""bigdl_lite on matrix products, LeNet and a dense VAE."""
+"""bigdl_lite on LeNet and a dense VAE."""
 
 import idx
 from lenet import build_model
 
-import bigdl_lite as bl
-from benchmarks.cases import BATCH, FASHION_MNIST, HIDDEN, LATENT, PIXELS, factors, starting_weights, values
+from benchmarks.data import FASHION_MNIST, values
 from benchmarks.harness import Step, serve
+from benchmarks.small_networks.cases import BATCH, HIDDEN, LATENT, PIXELS, starting_weights
 from bigdl_lite import nn, optim
 
 
@@ -17,12 +17,7 @@ def dense_vae() -> nn.Module:
     return nn.Model([image], [nn.Identity()(code), nn.Sigmoid()(nn.Linear(HIDDEN, PIXELS)(decoded))])
 
 
-def prepare(case: str, *arguments: str) -> Step:
-    if case == "product":
-        a, b = (bl.Tensor(f) if f.flags.c_contiguous else bl.Tensor(f.T).t() for f in factors(*arguments))
-        out = bl.Tensor(a.size(0), b.size(1))
-        return lambda: [out.addmm(0, 1, a, b)]
-
+def prepare(case: str) -> Step:
     model = dense_vae() if case == "vae" else build_model(idx.CLASSES)
     start = starting_weights([weights.shape for weights in model.get_weights()])
     model.set_weights(start)

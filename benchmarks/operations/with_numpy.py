@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg import get_blas_funcs
 
-from benchmarks.cases import ALPHA, EXPONENT, SCALE, SHIFT, values
+from benchmarks.data import values
 from benchmarks.harness import Step, serve
+from benchmarks.operations.cases import ALPHA, EXPONENT, SCALE, SHIFT
 
 
 def prepare(case: str, height: str, width: str, dtype: Any) -> Step:

@@ -1,0 +1,1 @@
+"""NNModel.transform on a million cached rows, beside any BIGDL_RUN."""

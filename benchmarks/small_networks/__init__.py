@@ -1,0 +1,1 @@
+"""LeNet and a dense VAE beside PyTorch: one prediction, and whole epochs."""

@@ -1,0 +1,1 @@
+"""Training on Spark, beside any BIGDL_RUN."""
