@@ -11,6 +11,7 @@ RUNS = [
     "plans",
     "operations",
     "sweep",
+    "functional",
     "derived",
     "overheads",
     "neighbours",
