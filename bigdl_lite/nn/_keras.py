@@ -8,7 +8,7 @@ import numpy as np
 from bigdl_lite import _ops
 from bigdl_lite import functional as F
 from bigdl_lite._core import Tensor
-from bigdl_lite._engine.buffers import constant, reshaped, zeros_like
+from bigdl_lite._engine.buffers import reshaped, zeros_like
 from bigdl_lite._engine.declarations import (
     argument,
     declared,
@@ -30,7 +30,7 @@ from bigdl_lite.nn.module import Module
 from bigdl_lite.nn.products import matrix_product
 from bigdl_lite.nn.recurrent.convolutional import Convolutional, Window
 from bigdl_lite.nn.recurrent.gated import checked_activation
-from bigdl_lite.nn.reductions import Max
+from bigdl_lite.nn.shapes.views import UNSET
 
 
 @declared
@@ -110,26 +110,19 @@ class InternalERF(Module):
 
 
 @declared
-class InternalMax(Max):
-    """Without `return_value`, y is the first largest element's place, from 1, and passes no gradient."""
+class InternalMax(Module):
+    """`Max`. Without `return_value`, y is the first largest element's place from 1, with no gradient."""
 
+    dim: int = position()
+    num_input_dims: int = integer(default=UNSET)
     return_value: bool = flag(default=True)
 
     def update_output(self, x: Tensor) -> Tensor:
-        largest = super().update_output(x)
+        axis = _dimensions.working_axis(self.dim, _dimensions.shape_of(x), self.num_input_dims)
+        is_vector = x.dim() == 1
         if self.return_value:
-            return largest
-        before, length, after = self._lines.shape
-        gaps = _ops.sub(
-            x.empty_instance().resize_as(self._lines), largest.view(before, 1, after), self._lines
-        )
-        # Where there is no gap, the score is the distance from the end. Elsewhere it is -1.
-        places = Tensor(np.arange(-length, 0)[:, None], dtype=self.dtype)
-        scores = _ops.bend(gaps, gaps, constant(self.dtype, -1), places)
-        return _ops.affine(largest, super().update_output(scores.view(x.shape)), -1, length + 1)
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Activity:
-        return super().update_grad_input(x, grad_output) if self.return_value else zeros_like(x)
+            return F.max(x, axis=axis, keepdims=is_vector)
+        return F.astype(F.argmax(x, axis=axis, keepdims=is_vector), x.dtype) + 1
 
 
 @declared

@@ -383,7 +383,7 @@ class Cosine(_ToWeights):
     def update_output(self, x: Tensor) -> Tensor:
         rows = self._rows(x)
         dots = _ops.linear(empty((len(rows), self.output_size), x.dtype), rows, self.weight, self._no_bias)
-        cosines = dots / _norms(rows)[:, None] / _norms(self.weight)
+        cosines: Tensor = dots / _norms(rows)[:, None] / _norms(self.weight)
         return cosines.view(*x.shape[:-1], self.output_size)
 
 

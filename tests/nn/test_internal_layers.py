@@ -14,6 +14,7 @@ from bigdl_lite.nn._keras import (
     InternalERF,
     InternalGetShape,
     InternalMax,
+    InternalMM,
     InternalParameter,
 )
 from tools.sweep_accuracy import ulp_errors
@@ -102,6 +103,31 @@ def test_the_place_of_the_largest_is_the_first_ones(dtype):
     )
     assert layer.forward(x).tolist() == [2, 3, 1]
     assert not layer.backward(x, np.ones(3)).any()
+
+
+def test_a_nan_is_the_largest_and_a_vector_gives_one_element():
+    x = np.array([1, 5, np.nan, 2])
+    assert InternalMax(1, return_value=False).forward(x).tolist() == [3]
+    assert np.isnan(InternalMax(1).forward(x)).tolist() == [True]
+
+
+@pytest.mark.parametrize("rows", [0, 1, 5])
+def test_the_place_of_the_largest_compiles_for_any_batch(rows):
+    compiled = bl.compile(InternalMax(2, return_value=False), X[:2])
+    np.testing.assert_array_equal(compiled.predict(X[:rows]), X[:rows].argmax(1) + 1)
+
+
+@pytest.mark.parametrize("transposes", [False, True])
+def test_a_matrix_that_serves_a_whole_batch_gets_the_sum_of_its_gradients(transposes):
+    generator = np.random.default_rng(0)
+    x = [generator.normal(size=(4, 3, 3)), generator.normal(size=(1, 3, 3))]
+    assert nn.check_gradients(InternalMM(transposes, transposes, dtype="float64"), x) < 1e-6
+
+
+def test_a_parameter_that_is_not_trainable_gets_no_gradient():
+    model = with_sources(trainable=False).unfreeze()
+    model.backward(X, model.forward(X))
+    assert not np.any(model.parameter_tensors()[1])
 
 
 def test_erf_and_its_slope_are_accurate(isa, dtype):
