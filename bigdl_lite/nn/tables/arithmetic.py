@@ -9,7 +9,7 @@ from typing import Any
 
 from bigdl_lite import _ops
 from bigdl_lite._core import Op, Tensor, writable
-from bigdl_lite._engine.buffers import shaped_like, sum_back
+from bigdl_lite._engine.buffers import constant, shaped_like, sum_back
 from bigdl_lite._engine.calls import current_pass
 from bigdl_lite._engine.declarations import argument, declared, flag, integer
 from bigdl_lite._engine.tables import Activity, flat_table, joint_shape, unpack_table
@@ -85,14 +85,16 @@ class CMulTable(Module):
         return grad_input
 
 
-@declared
-class CAveTable(Module):
+class CAveTable(CAddTable):
     """y = (a + b + ...) / n for a table of n entries, which pair or broadcast."""
 
-    inplace: bool = flag(default=False)
-
     def update_output(self, x: list[Tensor]) -> Tensor:
-        return _combine(_ops.add, self.output, x).div(len(x))
+        total = super().update_output(x)
+        return _ops.cdiv(total, total, constant(total.dtype, len(x)))
+
+    def update_grad_input(self, x: list[Tensor], grad_output: Tensor) -> list[Tensor]:
+        grad_input = shaped_like(self.grad_input, x)
+        return [sum_back(grad_entry, grad_output, 1 / len(x)) for grad_entry in grad_input]
 
 
 class CMaxTable(Module):
