@@ -195,6 +195,17 @@ def test_the_written_gradient_is_the_derived_one(example):
     assert_gradient_is_derived(example.make("float64"), *example.data(7, "float64"))
 
 
+@pytest.mark.parametrize("example", [e for e in EXAMPLES if name_of(e) in WITHOUT_TARGET], ids=name_of)
+def test_a_formula_may_call_it_without_a_target(example):
+    criterion, (x, target) = example.make(), example.data(4)
+
+    class Doubled(nn.Criterion):
+        def update_output(self, x, target):
+            return 2 * criterion.forward(x, None)
+
+    assert_array_equal(flat(Doubled().backward(x, target)), 2 * flat(criterion.backward(x, None)))
+
+
 class Departure(NamedTuple):
     """A point at which a criterion's gradient is on purpose not the derived one."""
 

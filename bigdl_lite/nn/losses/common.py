@@ -126,7 +126,7 @@ class KLDCriterion(Termwise):
         return self._mean_divisor(first_size(mean))
 
     def _convert_target(self, x: Activity, target: Any) -> Any:
-        return target
+        return Tensor()  # for any unused target, since a tape notes only a call on Tensors
 
 
 @declared

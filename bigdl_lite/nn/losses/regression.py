@@ -85,7 +85,7 @@ class L1Cost(Termwise):
         return require_paired(x)
 
     def _convert_target(self, x: Activity, target: Any) -> Any:
-        return target
+        return Tensor()  # for any unused target, since a tape notes only a call on Tensors
 
 
 @declared
