@@ -97,7 +97,7 @@ def call_parent(module: Any, method: Method, x: Activity) -> Activity:
     """
     kind: Any = type(module)
     parent = next(each for each in kind.__mro__ if getattr(each, "update_output", None) is method)
-    if parent._derives_gradients:
+    if parent._derives_gradients or module._is_ours:
         return method.function(module, x)
     child_calls = current_pass().child_calls
     if child_calls.parent_view is None:

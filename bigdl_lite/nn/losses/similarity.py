@@ -1,13 +1,15 @@
 """Criteria that measure how alike two vectors are."""
 
+from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Tensor
+from bigdl_lite import functional as F
+from bigdl_lite._core import Tensor, empty
 from bigdl_lite._engine.buffers import shaped_like
 from bigdl_lite._engine.declarations import declared, flag, number
 from bigdl_lite._engine.tables import Activity, unpack_table
-from bigdl_lite.nn.losses.summed import Summed, class_axis, labels_of, require_tensors, sample_count
+from bigdl_lite.nn.losses.summed import Formula, Summed, class_axis, labels_of, require_tensors, sample_count
 
 __all__ = [
     "CosineDistanceCriterion",
@@ -28,8 +30,24 @@ def _require_alike(a: Tensor, b: Tensor) -> None:
         )
 
 
-class _AlongVectors(Summed):
-    """A criterion with a term for each vector along `_axis`."""
+def _dots(a: Tensor, b: Tensor, shape: Sequence[int]) -> Tensor:
+    """a * b summed to this shape, in one pass."""
+    return _ops.sum_product_to(empty(shape, a.dtype), a, b)
+
+
+class _Dots(NamedTuple):
+    """The dot products of each pair of vectors a and b."""
+
+    ab: Tensor
+    aa: Tensor
+    bb: Tensor
+
+
+class _Cosines(Summed):
+    """A criterion of cos(a, b) = ab / sqrt(aa * bb), with a guard on the squared norms aa and bb."""
+
+    _added_to_square: ClassVar[float] = _EPSILON
+    _least_square: ClassVar[float] = 0
 
     def _axis(self, x: Tensor) -> int:
         return class_axis(x)
@@ -45,21 +63,6 @@ class _AlongVectors(Summed):
 
     def _dots(self, name: str, a: Tensor, b: Tensor) -> Tensor:
         return _ops.sum_product_to(self._per_vector(name, a), a, b)
-
-
-class _Dots(NamedTuple):
-    """The dot products of each pair of vectors a and b."""
-
-    ab: Tensor
-    aa: Tensor
-    bb: Tensor
-
-
-class _Cosines(_AlongVectors):
-    """A criterion of cos(a, b) = ab / sqrt(aa * bb), with a guard on the squared norms aa and bb."""
-
-    _added_to_square: ClassVar[float] = _EPSILON
-    _least_square: ClassVar[float] = 0
 
     def _all_dots(self, a: Tensor, b: Tensor) -> _Dots:
         _require_alike(a, b)
@@ -167,7 +170,7 @@ class CosineEmbeddingCriterion(_Cosines, _OfPairs):
 
 
 @declared
-class L1HingeEmbeddingCriterion(_OfPairs):
+class L1HingeEmbeddingCriterion(Formula):
     """d = sum(|a - b|) if the label is 1, and max(0, margin - d) if it is -1, for the table [a, b].
 
     With one label, a and b are one pair. With one for each of their rows, it is the mean over the rows.
@@ -175,32 +178,20 @@ class L1HingeEmbeddingCriterion(_OfPairs):
 
     margin: float = number(default=1.0)
 
-    def update_output(self, x: list[Tensor], target: Activity) -> float:
-        labels = labels_of(target)
-        distances, _ = self._distances_and_signs(x, labels)
-        return self._hinge(distances, labels, self.margin)
-
-    def update_grad_input(self, x: list[Tensor], target: Activity) -> list[Tensor]:
-        labels = labels_of(target)
-        distances, signs = self._distances_and_signs(x, labels)
-        grad_a, grad_b = shaped_like(self.grad_input, x)
-        _ops.cmul(grad_a, signs, self._hinge_gradient(distances, labels, self.margin))
-        return [grad_a, _ops.scale(grad_b, grad_a, -1)]
-
-    def _distances_and_signs(self, x: list[Tensor], labels: Tensor) -> tuple[Tensor, Tensor]:
-        """Each pair's distance, and the signs of a - b."""
+    def _terms(self, x: list[Tensor], target: Activity) -> Tensor:
         a, b = unpack_table(x, "a", "b")
         _require_alike(a, b)
-        if labels.n_element() not in (1, a.size(0)):
-            raise ValueError(f"expected one label, or one for each of {a.size(0)} rows")
-        differences = _ops.sub(self._buffer("differences", a), a, b)
-        signs = _ops.l1_cost_backward(self._buffer("signs", a), differences, 1)
-        distances = self._buffer("distances", a, (labels.n_element(), *[1] * (a.dim() - 1)))
-        return _ops.sum_product_to(distances, differences, signs), signs
+        labels = F.reshape(labels_of(target), [-1])
+        if len(labels) not in (1, len(a)):
+            raise ValueError(f"expected one label, or one for each of {len(a)} rows")
+        differences = a - b
+        signs = F.sign(differences)  # so that the slope at 0 is 0
+        distances = _dots(differences, signs, (len(labels), *[1] * (a.dim() - 1))).view(labels.shape)
+        return F.where(self._require_signs(labels) == 1, distances, F.maximum(self.margin - distances, 0))
 
 
 @declared
-class DiceCoefficientCriterion(_AlongVectors):
+class DiceCoefficientCriterion(Formula):
     """The mean or the sum over samples of 1 - (2 * sum(x * target) + epsilon) / (sum(x + target) + epsilon).
 
     Both have the shape (N, D) or (D,). With more dimensions, the inner sums still run along the second alone.
@@ -209,23 +200,8 @@ class DiceCoefficientCriterion(_AlongVectors):
     size_average: bool = flag(default=True)
     epsilon: float = number(default=1.0)
 
-    def update_output(self, x: Tensor, target: Tensor) -> float:
-        coefficients, _ = self._coefficients_and_denominators(x, target)
-        losses = _ops.affine(coefficients, coefficients, -1, 1)
-        return self._sum(losses) / self._mean_divisor(sample_count(x))
-
-    def update_grad_input(self, x: Tensor, target: Tensor) -> Tensor:
-        """A vector's gradient is (coefficient - 2 * target) / denominator."""
-        coefficients, denominators = self._coefficients_and_denominators(x, target)
-        grad_input = _ops.add_scaled(shaped_like(self.grad_input, x), coefficients, target, -2)
-        denominators.mul(self._mean_divisor(sample_count(x)))
-        return _ops.cdiv(grad_input, grad_input, denominators)
-
-    def _coefficients_and_denominators(self, x: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+    def _terms(self, x: Tensor, target: Tensor) -> Tensor:
         _require_alike(x, target)
-        overlaps = self._dots("overlaps", x, target)
-        numerators = _ops.affine(overlaps, overlaps, 2, self.epsilon)
-        denominators = self._per_vector("denominators", x).fill(self.epsilon)
-        _ops.sum_to(denominators, x, beta=1)
-        _ops.sum_to(denominators, target, beta=1)
-        return _ops.cdiv(numerators, numerators, denominators), denominators
+        axis = class_axis(x)
+        sizes = F.sum(x, axis=axis, keepdims=True) + F.sum(target, axis=axis, keepdims=True)
+        return 1 - (2 * _dots(x, target, sizes.shape) + self.epsilon) / (sizes + self.epsilon)

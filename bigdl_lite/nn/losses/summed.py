@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Op, Tensor
+from bigdl_lite._core import Op, Tensor, filled
 from bigdl_lite._engine.buffers import shaped_like
 from bigdl_lite._engine.declarations import argument
 from bigdl_lite._engine.tables import Activity, tensors_of
+from bigdl_lite._engine.tape import Tape
 from bigdl_lite.nn.losses.criterion import Criterion
 
 
@@ -60,7 +61,7 @@ def checked_criterion(criterion: object) -> Criterion:
 class Summed(Criterion):
     """A sum of terms, which `size_average` turns into their mean.
 
-    These criteria write their gradients, since a derived one makes several times as many passes over x.
+    Most write their gradients, since a derived one would make several times as many passes over x.
     The tests hold each to the derivative of its formula in tests/catalog/criterion_formulas.py.
     """
 
@@ -94,6 +95,28 @@ class Summed(Criterion):
                 f"labels must be 1 or -1, but got {labels.numpy().flat[index]:g} at index {index}"
             )
         return labels
+
+
+class Formula(Summed):
+    """A criterion that writes only its `_terms`.
+
+    Its backward computes them again on a tape. That is quicker than a tape in `forward`, which needs
+    copies of the arguments.
+    """
+
+    def _terms(self, x: Activity, target: Activity) -> Tensor:
+        """The losses of the samples, along the first axis."""
+        raise NotImplementedError
+
+    def update_output(self, x: Activity, target: Activity) -> float:
+        terms = self._terms(x, target)
+        return _ops.sum(self._total, terms).item() / self._mean_divisor(len(terms))
+
+    def update_grad_input(self, x: Activity, target: Activity) -> Activity:
+        tape = Tape()
+        terms = tape.record(lambda given: self._terms(given, target), x)
+        share = filled(1 / self._mean_divisor(len(terms)), terms.dtype)
+        return tape.backward(share.expand(terms.shape), True, None)
 
 
 class Termwise(Summed):
