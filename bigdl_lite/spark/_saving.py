@@ -23,6 +23,7 @@ from pyspark.sql import SparkSession
 
 import bigdl_lite
 from bigdl_lite import nn, optim
+from bigdl_lite.formats._bigdl import custom_classes
 from bigdl_lite.nn.module import Module
 from bigdl_lite.optim._codec import Codec, public_classes
 from bigdl_lite.spark import _java_stream
@@ -136,6 +137,12 @@ class Writer(MLWriter):  # type: ignore[misc]
         def store(_: str, value: Any) -> Any:
             if not isinstance(value, Module):
                 return np.asarray(value).tolist()
+            if classes := ", ".join(custom_classes(value)):
+                raise ValueError(
+                    f"cannot save a stage with custom layers ({classes}), since Spark's load takes no "
+                    "classes. Save its model with saveModel, and make the stage again from "
+                    f"bigdl_lite.load(path, custom_layers=[{classes}])"
+                )
             number = next(module_numbers)
             suffix = f"-{number}" if number else ""
             value.saveModel(scratch / f"module{suffix}", scratch / f"weight{suffix}")

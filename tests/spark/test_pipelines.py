@@ -304,6 +304,13 @@ def test_a_save_replaces_only_when_asked_and_only_if_it_succeeds(frame, tmp_path
         classifier().save(path)
     with pytest.raises(TypeError, match="no file can hold <function"):
         classifier().setEndWhen(lambda state: True).write().overwrite().save(path)
+
+    class Doubling(nn.Module):
+        def update_output(self, x):
+            return x * 2
+
+    with pytest.raises(ValueError, match=r"custom layers \(Doubling\)"):
+        NNModel(network().add(Doubling())).write().overwrite().save(path)
     assert NNClassifier.load(path.as_uri().replace("%20", " ")).model == stage.model
     classifier().setMaxEpoch(7).write().overwrite().save(path)
     assert NNClassifier.load(path).getMaxEpoch() == 7

@@ -74,7 +74,7 @@ def _attributes(value: object) -> dict[str, Any]:
     return getattr(value, "__dict__", {})
 
 
-def argument_names(value: object) -> list[str]:
+def _argument_names(value: object) -> list[str]:
     """The attributes in which an object keeps its constructor's arguments."""
     declared = {each.attribute for each in _engine.arguments_of(type(value))}
     names = declared | set(inspect.signature(type(value)).parameters)
@@ -83,7 +83,7 @@ def argument_names(value: object) -> list[str]:
 
 def _changeable(value: object, stored: Iterable[str] = ()) -> list[str]:
     """Our classes change nothing that outlasts a call, but a trigger may set their arguments."""
-    names = _attributes(value) if _is_users(value) else argument_names(value)
+    names = _attributes(value) if _is_users(value) else _argument_names(value)
     others = {*_CALL_STATE, *_LAYER_REGISTRIES, *stored}
     return [name for name in names if name not in others]
 

@@ -6,7 +6,6 @@ from typing import Any
 from bigdl_lite import _engine, nn
 from bigdl_lite.nn.containers.graph import wiring_of
 from bigdl_lite.nn.module import Module
-from bigdl_lite.optim._checkpoint.changes import argument_names
 
 
 def _is_setting(value: object) -> bool:
@@ -21,14 +20,13 @@ def _facts_of(module: Module, places: dict[int, int]) -> dict[str, Any]:
     if isinstance(module, nn.Model):
         sources, inputs, outputs, _ = wiring_of(module)
         facts |= {"the list of edges": sources, "the list of inputs": inputs, "the list of outputs": outputs}
-    if type(module).__module__.startswith("bigdl_lite."):  # a user's None may be filled in by the first batch
-        arguments = {name: getattr(module, name) for name in argument_names(module)}
-        facts |= {name: value for name, value in arguments.items() if _is_setting(value)}
+    declared = {each.attribute for each in _engine.arguments_of(type(module))}
+    facts |= {name: value for name, value in vars(module).items() if name in declared and _is_setting(value)}
     return facts
 
 
 def facts_of(listed: list[Module]) -> list[dict[str, Any]]:
-    """For each layer, by the words that an error uses. Layers are named by their places in the list."""
+    """Each layer's facts, keyed by the words that an error uses. Layers are named by their places."""
     places = {id(module): place for place, module in enumerate(listed)}
     return list(json.loads(json.dumps([_facts_of(module, places) for module in listed])))
 
