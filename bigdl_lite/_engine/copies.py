@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from bigdl_lite._core import Generator, Tensor, is_read_only, keep_ties
+from bigdl_lite._core import Generator, Tensor, is_read_only, keep_ties, read_only
 from bigdl_lite._engine.calls import Pass, forget_call, instances_among
 from bigdl_lite._engine.state import ModuleState, children, settings, stored_names, walk
 
@@ -45,6 +45,11 @@ def shallow(module: Any) -> Any:
     return copied
 
 
+def shared_names(module: Any) -> list[str]:
+    """Its parameters, their gradients and its persistent buffers."""
+    return [*stored_names(module), *(f"grad_{name}" for name in module._parameters)]
+
+
 def _own_names(module: Any) -> list[str]:
     """The attributes that a copy of this layer can't share with it."""
     attributes = vars(module)
@@ -53,7 +58,7 @@ def _own_names(module: Any) -> list[str]:
             return []
         holders = [name for name in attributes.keys() - _OF_THE_ENGINE if name not in module._buffers]
         return [name for name in holders if _holds_layers(attributes[name])]
-    shared = {*_OF_THE_ENGINE, *stored_names(module), *(f"grad_{name}" for name in module._parameters)}
+    shared = {*_OF_THE_ENGINE, *shared_names(module)}
     return [name for name, value in attributes.items() if name not in shared and type(value) not in _PLAIN]
 
 
@@ -74,7 +79,7 @@ def _cannot_be_copied(value: object) -> bool:
     return False
 
 
-def _copy_within(root: object) -> tuple[dict[Any, Any], dict[int, Any]]:
+def _copy_within(root: object, protects: bool = False) -> tuple[dict[Any, Any], dict[int, Any]]:
     """A copy of each layer that can be reached from the root, and the memo for `deepcopy` that holds them."""
     copies: dict[Any, Any] = {}
     memo: dict[int, Any] = {}
@@ -104,8 +109,11 @@ def _copy_within(root: object) -> tuple[dict[Any, Any], dict[int, Any]]:
         else:
             waiting += gc.get_referents(value)
 
-    if owned or not copies or tensors:
+    if owned or not copies or tensors or protects:
         _share_stored(copies, tensors, memo)
+    if protects:
+        memo.update({key: read_only(value) for key, value in memo.items() if isinstance(value, Tensor)})
+        owned += [(copied, name) for copied in copies.values() for name in shared_names(copied)]
     for copied, name in owned:
         vars(copied)[name] = copy.deepcopy(vars(copied)[name], memo)
     return copies, memo
@@ -115,7 +123,7 @@ def _share_stored(layers: Iterable[Any], tensors: dict[object, list[Tensor]], me
     """What a layer stores is shared however it is reached, and so is every view of it."""
     storages = set()
     for layer in layers:
-        for name in *stored_names(layer), *(f"grad_{name}" for name in layer._parameters):
+        for name in shared_names(layer):
             value = memo[id(getattr(layer, name))] = getattr(layer, name)
             if isinstance(value, Tensor):
                 storages.add(value._memory[0])
@@ -139,9 +147,12 @@ def snapshot(module: Any) -> Any:
     return copies[module]
 
 
-def replicas_within(model: Any) -> dict[Any, Any]:
-    """A replica of the model and of each layer within it, by their originals."""
-    copies, _ = _copy_within(model)
+def replicas_within(model: Any, protects: bool = False) -> dict[Any, Any]:
+    """A replica of the model and of each layer within it, by their originals.
+
+    If it `protects` the model, the Tensors that they share with it are read-only in the replicas.
+    """
+    copies, _ = _copy_within(model, protects)
     for copied in copies.values():
         forget_call(copied)
         copied._parameters, copied._buffers = dict(copied._parameters), dict(copied._buffers)

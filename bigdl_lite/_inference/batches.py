@@ -159,7 +159,7 @@ def _depends_on_batch(cause: Exception) -> ValueError:
 def _one_by_one(
     module: Module, x: Activity, count: int, choose: Callable[[Generator], Generator]
 ) -> Activity:
-    """For a model that took this batch, but doesn't take all: its size may have fitted a layer by chance."""
+    """Predict each sample alone, since the batch's size may have fitted a layer only by chance."""
     outputs = []
     for row in range(count):
         sample = map_tensors(itemgetter(slice(row, row + 1)), x)

@@ -15,10 +15,10 @@ from bigdl_lite._core import (
     is_native,
 )
 from bigdl_lite._engine.calls import Pass, converted_input, forward_within
-from bigdl_lite._engine.copies import has_our_formulas, replica
+from bigdl_lite._engine.copies import for_place, has_our_formulas, replica
 from bigdl_lite._engine.tables import Activity
 
-Module: TypeAlias = Any  # which stands on this file
+Module: TypeAlias = Any  # nn/module.py imports this file
 
 _training_threads: list[int] = []
 
@@ -74,6 +74,11 @@ class Prediction(Pass):
         return copy.forward(x) if is_whole_model else forward_within(copy, x, self)
 
 
+class _KeepingState(Prediction):
+    def forward_users(self, module: Module, x: Activity, is_whole_model: bool) -> Activity:
+        return module.forward(x) if is_whole_model else forward_within(for_place(module, None, self), x, self)
+
+
 def discarded(_: Generator) -> Generator:
     return Generator(0)
 
@@ -83,14 +88,22 @@ def predicted(module: Module, x: Any) -> Activity:
     return Prediction(()).run(module, x, unless_reserved)
 
 
+def predicted_keeping_state(module: Module, x: Any) -> Activity:
+    """Like `predicted`, but a user's layer runs itself, so any state that it keeps shows in later calls."""
+    return _KeepingState(()).run(module, x, unless_reserved)
+
+
 def as_input(module: Module, value: Any) -> Activity:
     """Arrays as the Tensors that `forward` would make of them."""
     return value if is_native(value) else converted_input(module, value)
 
 
 @contextlib.contextmanager
-def forward_only(stand_ins: dict[Module, Module]) -> Iterator[None]:
-    """No `backward` will follow a `forward` in this block, and a layer's stand-in runs in its place."""
+def forward_only(replicas: dict[Module, Module]) -> Iterator[None]:
+    """No `backward` will follow a `forward` in this block, so no tape runs.
+
+    A closure in a user's layer may still hold an original layer. Its replica runs in its place.
+    """
     with Pass(()) as now:
-        now.predicts, now.stand_ins = True, stand_ins
+        now.predicts, now.stand_ins = True, replicas
         yield

@@ -55,9 +55,7 @@ class _Timing(Prediction):
     def __init__(self) -> None:
         super().__init__(())
         self.uses: list[tuple[Module, Any, float]] = []
-        self.joiners: set[Module] = (
-            set()
-        )  # the containers that have a row for joining their children's outputs
+        self.containers: set[Module] = set()  # their children's rows count the parameters
         self.is_timing = False
 
     def _timed(self, run: Callable[[], Activity], module: Module, lists_children: bool) -> Activity:
@@ -69,7 +67,7 @@ class _Timing(Prediction):
         if not lists_children or module._joins_outputs:
             self.uses.append((module, shapes(output), seconds))
         if lists_children:
-            self.joiners.add(module)
+            self.containers.add(module)
         self.is_timing = False
         return output
 
@@ -94,7 +92,12 @@ def summarize(model: Module, example: Any) -> Summary:
         timing.run(model, example, discarded)
     times = [min(seconds for *_, seconds in uses) for uses in zip(*(run.uses for run in runs), strict=True)]
     rows = [
-        Row(module, shape, 0 if module in runs[0].joiners else _all_parameters(module), seconds / sum(times))
+        Row(
+            module,
+            shape,
+            0 if module in runs[0].containers else _all_parameters(module),
+            seconds / sum(times),
+        )
         for (module, shape, _), seconds in zip(runs[0].uses, times, strict=True)
     ]
     return Summary(rows, _all_parameters(model), _count(trainable(model)), sum(times))

@@ -26,9 +26,9 @@ class Survey:
     sample_bytes: int = 1
     """The most that a sample takes in one tensor."""
     samples_lead: bool = True
-    """Whether they lie along the first axis of every tensor that has them."""
+    """Whether the samples lie along the first axis of every tensor that has them."""
     exceptions: set[object] = field(default_factory=set)
-    """As `Batch` takes them."""
+    """The settings of the layers whose input doesn't have the samples on its first axis."""
     fault: Exception | None = None
     """Why the model doesn't take just any number of samples, each by itself."""
     is_complete: bool = True
@@ -103,7 +103,7 @@ def survey_anew(module: Module, x: Activity, users_outputs: Iterable[Activity] =
 
 
 def survey_of(module: Module, x: Activity) -> Survey:
-    """For batches of samples like x's."""
+    """The remembered survey for batches of samples like x's, or else a new one."""
     return memo_of(module).get("surveys", {}).get(_sample_shapes(x)) or survey_anew(module, x)
 
 

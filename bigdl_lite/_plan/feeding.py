@@ -14,19 +14,22 @@ class Feeding:
     """Without a survey, or with one that found a fault, the layers guess from the input's shape."""
 
     survey: Survey | None = None
+    doubles_lone_row: bool = False
+    """Whether one row runs as two equal ones, since layers could take its axis for any other of size 1."""
 
     @staticmethod
     def like_predict(model: Module, example: Activity) -> "Feeding":
         row_counts = {tensor.shape[:1] for tensor in tensors_of(example)}
-        has_rows = len(row_counts) == 1 and () not in row_counts
-        return Feeding(survey_anew(model, example) if has_rows else None)
+        if len(row_counts) != 1 or () in row_counts:
+            return AS_A_WHOLE
+        survey = survey_anew(model, example)
+        return Feeding(survey, doubles_lone_row=survey.fault is None and not survey.samples_lead)
 
     def output(self, run: Callable[[Activity], Activity], x: Activity) -> Activity:
-        if self.survey is None or self.survey.fault is not None:
+        if self.survey is None:
             return run(x)
         count = len(next(tensors_of(x)))
-        if count == 1 and not self.survey.samples_lead:
-            # Layers could take a lone sample's axis for any other of size 1.
+        if count == 1 and self.doubles_lone_row:
             return map_tensors(lambda y: y[:1], self.output(run, map_tensors(_doubled, x)))
         with self.survey.batch(count):
             return run(x)

@@ -24,9 +24,10 @@ def _words(*numbers: int) -> bytes:
 
 def require_signature_size(kind: str, count: int) -> None:
     if not 1 <= count <= _MOST_IN_SIGNATURE:
+        hint = ": join them into fewer tensors" if count else ""
         raise ValueError(
-            f"the model has {count:,} {kind}s, and an exported one may have from 1 to {_MOST_IN_SIGNATURE:,}"
-            + ": join them into fewer tensors" * (count > 0)
+            f"the model has {count:,} {kind}s, "
+            f"and an exported one may have from 1 to {_MOST_IN_SIGNATURE:,}{hint}"
         )
 
 

@@ -20,22 +20,11 @@ from bigdl_lite._inference.exact_ids import require_exact_ids
 from bigdl_lite._inference.prediction import discarded, unless_reserved
 from bigdl_lite._inference.samples import arrays_of, as_arrays, map_arrays
 from bigdl_lite._paths import local_path
+from bigdl_lite._plan.signature import TensorSpec
 from bigdl_lite.formats._atomic import atomic_write
 from bigdl_lite.formats._kinds import refuse_other_kinds
 
 _INDEXING_OPS = {"lookup", "take", "put", "sparse_product"}
-
-
-class TensorSpec(NamedTuple):
-    """An input or output. Its shape starts with None, for any number of rows, unless it is fixed."""
-
-    name: str
-    dtype: np.dtype[Any]
-    shape: tuple[int | None, ...]
-
-    def __str__(self) -> str:
-        sizes = ", ".join("rows" if size is None else str(size) for size in self.shape)
-        return f"{self.dtype} ({sizes})"
 
 
 class StepTime(NamedTuple):

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 import sys
 from collections.abc import Iterator
 from types import FrameType
@@ -9,31 +10,36 @@ from typing import Any, NoReturn
 
 from bigdl_lite import _core, _engine
 from bigdl_lite._core import Generator, Tensor
+from bigdl_lite._engine.copies import shared_names
 from bigdl_lite._engine.tables import Activity, map_tensors, tensors_of
-from bigdl_lite._inference.prediction import predicted
+from bigdl_lite._inference.prediction import predicted_keeping_state
 from bigdl_lite._plan.feeding import AS_A_WHOLE, Feeding
 from bigdl_lite._plan.storage_use import StorageUse
 from bigdl_lite._plan.trace import BufferView, Constant, Constants, Step, Trace, reads_output
 from bigdl_lite.nn.module import Module
 
+# What a layer raises for an input that it doesn't take. Any other error, such as MemoryError, is a fault.
+REJECTIONS = ValueError, LookupError, ArithmeticError, AssertionError, RuntimeError
+
+_MAPPED_BYTES = 1 << 16  # from this size on, the core gives a recording zeroed pages that it hasn't touched
+
 
 @contextlib.contextmanager
-def listening(listener: object, afterwards: object = None) -> Iterator[None]:
-    _core._set_recorder(listener)
+def listening(listener: object) -> Iterator[None]:
+    outer = _core._set_recorder(listener)
     try:
         yield
     finally:
-        _core._set_recorder(afterwards)
+        _core._set_recorder(outer)
 
 
 class _Listener:
     """Has a forward pass draw from a generator of ours, which leaves the user's stream where it was."""
 
+    allocated: Any = None  # so the core doesn't report new storage, and may take it from the buffer pool
+
     def __init__(self, seed: int) -> None:
         self.generator = Generator(seed)
-
-    def allocated(self, tensor: Tensor) -> None:
-        pass
 
     def escaped(self, tensor: Tensor, how: str) -> None:
         pass
@@ -53,10 +59,17 @@ class _Listener:
 
 
 class _Noiseless(_Listener):
-    """As in `Trace.without_noise`, a draw gives the sum of its inputs."""
+    """A draw gives the sum of its inputs, so that runs can be compared row by row."""
 
-    def called(self, name: str, outputs: list[Tensor], inputs: list[Tensor], *rest: Any) -> object:
-        if rest[-1] is None:
+    def called(
+        self,
+        name: str,
+        outputs: list[Tensor],
+        inputs: list[Tensor],
+        scalars: list[float],
+        generator: Generator | None,
+    ) -> object:
+        if generator is None:
             return None
         for output in outputs:
             functools.reduce(Tensor.add, inputs, output.fill(0.5))
@@ -65,10 +78,24 @@ class _Noiseless(_Listener):
 
 def forward(model: Module, x: Activity, seed: int | None, feeding: Feeding = AS_A_WHOLE) -> list[Tensor]:
     """The model's outputs, drawn with `Generator(seed)`, or without noise."""
-    # A user's layer runs on its own state, where any that it keeps will show.
-    run = functools.partial(predicted, model) if _engine.is_ours(model) else model.forward
+    run = functools.partial(predicted_keeping_state, model)
     with listening(_Noiseless(0) if seed is None else _Listener(seed)):
         return list(tensors_of(feeding.output(run, map_tensors(Tensor.clone, x))))
+
+
+@contextlib.contextmanager
+def _explaining_read_only() -> Iterator[None]:
+    """NumPy doesn't say why it refuses to write to a replica's weights."""
+    try:
+        yield
+    except ValueError as error:
+        found = re.match(r"(.*): (assignment destination|output array) is read-only", str(error))
+        if not found:
+            raise
+        raise ValueError(
+            f"{found[1]}: cannot be exported: it keeps state between calls, "
+            "by writing to a weight through NumPy"
+        ) from error
 
 
 def _running_layer() -> str:
@@ -88,17 +115,16 @@ class Recorder(_Listener):
     ) -> None:
         super().__init__(0)
         self.computes = computes
-        self.trusts_weights = _engine.is_ours(model)  # to stay as they are, so that it needn't copy them
         self.constants = constants
         self.expected = expected
         self.storage_uses: dict[object, StorageUse] = {}
         self.steps: list[Step] = []
-        self.signatures: list[Any] = []  # of each step, all that must be the same in every pass
+        self.fingerprints: list[Any] = []  # of each step, all that must be the same in every pass
         self.refusal: ValueError | None = None
         self.weights = {
-            getattr(module, name)._memory[0]: f"{name!r} of {_engine.label(module)}"
-            for module in _engine.walk(model)
-            for name in _engine.stored_names(module)
+            getattr(layer, name)._memory[0]: (layer, name)
+            for layer in _engine.walk(model)
+            for name in shared_names(layer)
         }
 
     def refuse(self, reason: str) -> NoReturn:
@@ -110,10 +136,11 @@ class Recorder(_Listener):
         storage = tensor._memory[0]
         if storage not in self.storage_uses:
             whole = _core._whole_storage(tensor)
-            with listening(None, afterwards=self):
+            with listening(None):
                 array = whole.numpy()
-            if self.trusts_weights and storage in self.weights:
-                array = array.copy() if self.copies_weights and storage not in self.constants else array
+            if storage in self.weights:  # nothing may write to these, so they need no hashing
+                if self.copies_weights and storage not in self.constants:
+                    array = array.copy()
                 constant = self.constants.setdefault(storage, Constant(array.nbytes, lambda: array))
             else:
                 constant = self.constants.of_bytes(array.tobytes())
@@ -139,10 +166,16 @@ class Recorder(_Listener):
         generator: Generator | None,
     ) -> object:
         self.require_supported(name, generator)
+        changes_nothing = name == "fill" and repr(scalars) == "[0.0]" and self.is_fresh_zeros(*outputs)
         self.note(name, outputs, inputs, scalars, draws=generator is not None)
-        if not self.computes and any(self.use_of(output).varies for output in outputs):
+        if not self.computes and (changes_nothing or any(self.use_of(output).varies for output in outputs)):
             return NotImplemented
         return super().called(name, outputs, inputs, scalars, generator)
+
+    def is_fresh_zeros(self, tensor: Tensor) -> bool:
+        """Zeroing such storage would only make it take memory, which for many rows may be too much."""
+        use = self.use_of(tensor)
+        return use.is_untouched() and use.buffer.nbytes >= _MAPPED_BYTES
 
     def require_supported(self, name: str, generator: Generator | None) -> None:
         if not _core._is_forward_op(name):
@@ -160,8 +193,9 @@ class Recorder(_Listener):
     ) -> None:
         for output in outputs:
             if output.n_element() and output._memory[0] in self.weights:
+                layer, weight = self.weights[output._memory[0]]
                 self.refuse(
-                    f"it writes to {self.weights[output._memory[0]]}, and a loaded model never changes"
+                    f"it writes to {weight!r} of {_engine.label(layer)}, and a loaded model never changes"
                 )
         sources = inputs + outputs if reads_output(name, scalars) else inputs
         self.compare((name, list(map(repr, scalars)), self.read(sources)))
@@ -174,22 +208,23 @@ class Recorder(_Listener):
             Step(name, self.views(outputs), self.views(inputs), scalars, draws, _running_layer())
         )
 
-    def compare(self, signature: Any) -> None:
-        if self.expected is not None and signature not in self.expected[len(self.signatures) :][:1]:
+    def compare(self, fingerprint: Any) -> None:
+        place = len(self.fingerprints)
+        if self.expected is not None and self.expected[place : place + 1] != [fingerprint]:
             self.refuse("it keeps state between calls, or computes outside Tensor methods: its calls differ")
-        self.signatures.append(signature)
+        self.fingerprints.append(fingerprint)
 
     def views(self, tensors: list[Tensor]) -> list[BufferView]:
         return [self.use_of(tensor).view(tensor) for tensor in tensors]
 
     def run(self, model: Module, x: Activity, feeding: Feeding) -> Trace:
-        x = map_tensors(Tensor.clone, x)
+        """Each tensor of x must be contiguous, and have its storage to itself."""
         for tensor in tensors_of(x):
             self.allocated(tensor)
             self.use_of(tensor).write(tensor)
             self.use_of(tensor).varies = True
         inputs = self.views(list(tensors_of(x)))
-        with listening(self):
+        with listening(self), _explaining_read_only():
             outputs = [tensor.contiguous() for tensor in tensors_of(feeding.output(model.forward, x))]
             self.compare(self.read(outputs))
         if self.refusal:  # the layer caught it
@@ -211,8 +246,11 @@ def record(
     kind: type[Recorder] = Recorder,
     feeding: Feeding = AS_A_WHOLE,
 ) -> Trace:
-    """One forward pass from cleared buffers."""
-    return kind(model.clear_state(), constants, computes=False).run(model, x, feeding)
+    """One forward pass from cleared buffers, on an input with x's shapes and types."""
+    recorder = kind(model.clear_state(), constants, computes=False)
+    with listening(recorder):
+        x = map_tensors(lambda tensor: tensor.empty_instance().resize(tensor.shape), x)
+    return recorder.run(model, x, feeding)
 
 
 def record_example(
@@ -226,9 +264,14 @@ def record_example(
 
 
 def require_repeatable(
-    model: Module, first: Activity, second: Activity, feeding: Feeding, kind: type[Recorder] = Recorder
+    model: Module,
+    first: Activity,
+    second: Activity,
+    feeding: Feeding,
+    kind: type[Recorder] = Recorder,
+    computes: bool = True,
 ) -> None:
     """Raises from within the first layer whose work differs between two passes, if there is one."""
-    earlier = kind(model.clear_state(), Constants(), computes=True)
+    earlier = kind(model.clear_state(), Constants(), computes)
     earlier.run(model, first, feeding)
-    kind(model, earlier.constants, True, earlier.signatures).run(model, second, feeding)
+    kind(model, earlier.constants, computes, earlier.fingerprints).run(model, second, feeding)

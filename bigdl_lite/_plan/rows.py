@@ -1,116 +1,187 @@
-"""Finds out whether a model treats each row by itself, so that a few plans can serve any number of rows."""
+"""Decides whether a model's batch dimension is free, for `compile`, `export` and `export_onnx` alike.
 
+It records the model at a range of row counts, which computes nothing. A count is *regular* if its trace is
+the one that those for 2 and 3 rows extrapolate to. A trial on 3 rows then speaks for all regular counts, and
+each irregular one needs a trial of its own.
+"""
+
+import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bigdl_lite._core import Tensor, _Runner
-from bigdl_lite._engine.tables import tensors_of
-from bigdl_lite._plan.trace import BufferView, Trace
+from bigdl_lite._engine.batch import MixesSamples
+from bigdl_lite._engine.tables import Activity
+from bigdl_lite._plan.extrapolation import are_alike, extrapolated
+from bigdl_lite._plan.feeding import Feeding
+from bigdl_lite._plan.independence import keeps_rows_apart
+from bigdl_lite._plan.record import REJECTIONS, Recorder, forward, record
+from bigdl_lite._plan.trace import BufferView, Constants, Trace
 from bigdl_lite._plan.trial_inputs import TrialInputs
 from bigdl_lite._plan.workspace import lay_out
+from bigdl_lite.nn.module import Module
 
-TRIAL_ROWS = 3
+_TRIAL_ROWS = 3
 _LARGEST_BLOCK = 128
+_MOST_ROWS = 1 << 16
 _CACHE_BYTES = 1 << 21
+_TRIAL_BYTES = 1 << 28  # the workspace that a trial can readily afford
 
 
-def record_blocks(
-    example: Trace, record: Callable[[int], Trace]
-) -> tuple[dict[int, Trace], dict[int, Trace]]:
-    """Traces for 1, 2, 4 ... rows, and the same with those to try. Both are empty if the shapes forbid."""
-    if not all(view.shape and view.shape[0] == example.inputs[0].shape[0] for view in example.inputs):
-        return {}, {}
-    # A block's tensors should stay in the cache, unless reading the weights again would cost more.
-    weights = {view.buffer.constant for _, view in example.uses()}
-    budget = max(_CACHE_BYTES, sum(constant.nbytes for constant in weights if constant))
+class FixedShape(Exception):
+    """Says why a model takes only its example's shape."""
+
+
+@contextlib.contextmanager
+def _unless_rejected() -> Iterator[None]:
+    """The model takes the example, so what it rejects in this block is the row count."""
     try:
-        blocks, rows = {1: record(1)}, 1
-        while rows < _LARGEST_BLOCK and 2 * lay_out(blocks[rows])[1] <= budget:
-            rows *= 2
-            blocks[rows] = record(rows)
-        traces = {TRIAL_ROWS: record(TRIAL_ROWS), example.inputs[0].shape[0]: example} | blocks
-    except Exception:  # the model takes the example, so whatever it raises here is about the row count
-        return {}, {}
-
-    traces[1] = blocks[1] = _with_row_dimension(blocks[1], traces[TRIAL_ROWS])
-    for rows, trace in traces.items():
-        expected = [(view.dtype, (rows, *view.shape[1:])) for view in traces[TRIAL_ROWS].outputs]
-        if [(view.dtype, view.shape) for view in trace.outputs] != expected:
-            return {}, {}
-        if trace.draw_count() != rows * traces[1].draw_count():
-            return {}, {}
-    return blocks, traces
+        yield
+    except REJECTIONS as error:
+        raise FixedShape(f"with other numbers of rows, {error}") from error
 
 
-def _with_row_dimension(single: Trace, several: Trace) -> Trace:
+class RowAnalysis:
+    """A model's traces by row count, and what follows from them. Any method may raise FixedShape."""
+
+    def __init__(
+        self,
+        model: Module,
+        inputs: TrialInputs,
+        example: Trace,
+        feeding: Feeding,
+        constants: Constants,
+        kind: type[Recorder] = Recorder,
+    ) -> None:
+        if not example.inputs[0].shape:
+            raise FixedShape("the example has no dimensions")
+        self._model, self._inputs, self._constants, self._kind = model, inputs, constants, kind
+        self.feeding = feeding
+        self._traces = {example.inputs[0].shape[0]: example}
+        with _unless_rejected():
+            self._record_few_rows()
+            with contextlib.suppress(MemoryError):  # the model can't run here on so many rows either
+                self._record_many_rows()
+        model.clear_state()
+
+        self.irregular_counts = sorted(self._traces)
+        if self._traces[2].outline() == self._traces[3].outline():
+            self.irregular_counts = [
+                count
+                for count in self.irregular_counts
+                if count not in (2, 3) and not are_alike(self.regular_trace(count), self._traces[count])
+            ]
+
+    def _record(self, count: int) -> None:
+        if count not in self._traces:
+            x = self._inputs.blank(count)
+            self._traces[count] = record(self._model, x, self._constants, self._kind, self.feeding)
+
+    def _record_few_rows(self) -> None:
+        for count in 2, 3, 4:
+            self._record(count)
+        try:
+            self._record(1)
+        except REJECTIONS:  # a user's layer may squeeze a lone row's dimension away
+            self.feeding = replace(self.feeding, doubles_lone_row=True)
+            self._record(1)
+
+    def _record_many_rows(self) -> None:
+        """The last count is far beyond the others, to show a layer that changes its way anywhere below it."""
+        for count in _block_counts():
+            self._record(count)
+        largest = max(self._traces)
+        loops_over_rows = len(self._traces[largest].steps) > len(self._traces[2].steps)
+        far = min(_TRIAL_BYTES // self._bytes_per_row(), _MOST_ROWS)
+        if far > largest and not loops_over_rows:
+            self._record(far)
+
+    def _bytes_per_row(self) -> int:
+        return max(lay_out(self._traces[2])[1] // 2, 1)
+
+    def regular_trace(self, count: int) -> Trace:
+        """The trace for this many rows, if the count is regular."""
+        return extrapolated(self._traces[2], self._traces[3], count - 2)
+
+    def survey_found_mixing(self) -> bool:
+        """Whether `predict` refuses the model, since a layer works across the samples."""
+        return self.feeding.survey is not None and isinstance(self.feeding.survey.fault, MixesSamples)
+
+    def blocks(self) -> dict[int, Trace]:
+        """The traces for 1, 2, 4 ... rows, which serve any batch in parts if its rows are independent."""
+        if not all(self._inputs.have_rows):
+            raise FixedShape("the inputs' first dimensions differ")
+        trial = self._traces[_TRIAL_ROWS]
+        traces = self._traces | {1: _with_row_dimension(self._traces[1], trial)}
+        for count, trace in traces.items():
+            expected = [(view.dtype, (count, *view.shape[1:])) for view in trial.outputs]
+            if [(view.dtype, view.shape) for view in trace.outputs] != expected:
+                raise FixedShape(f"for {count} rows, an output doesn't have one result a row")
+            # A lone row may run doubled, and then draws for two.
+            if count > 1 and trace.draw_count() * _TRIAL_ROWS != trial.draw_count() * count:
+                raise FixedShape("the rows share random numbers")
+
+        # A block's tensors should stay in the cache, unless reading the weights again would cost more.
+        weights = {view.buffer.constant for _, view in trial.uses()}
+        budget = max(_CACHE_BYTES, sum(constant.nbytes for constant in weights if constant))
+        blocks = {}
+        for count in filter(traces.__contains__, _block_counts()):
+            blocks[count] = traces[count]
+            if 2 * lay_out(traces[count])[1] > budget:
+                break
+        return blocks
+
+    def require_independent_rows(self) -> None:
+        """By trial: at every row count, a row gives what it gives alone."""
+        with _unless_rejected():
+            self._inputs.suit(lambda x: self._outputs_by_row(x, 1), 1)
+            for count in self._counts_to_try():
+                if keeps_rows_apart(self._outputs_by_row, self._inputs, count):
+                    continue
+                reason = f"among {count} rows, a sample's result is not what it is alone"
+                if self.feeding.survey is not None and self.survey_found_mixing():
+                    reason += f". {self.feeding.survey.fault}"
+                raise FixedShape(reason)
+
+    def _counts_to_try(self) -> list[int]:
+        """Of the costly irregular counts, the first is where the model changes its way."""
+        affordable = _TRIAL_BYTES // self._bytes_per_row()
+        irregular = [count for count in self.irregular_counts if count not in (1, _TRIAL_ROWS)]
+        cheap = [count for count in irregular if count <= affordable]
+        return [_TRIAL_ROWS, *irregular[: len(cheap) + 1]]
+
+    def _outputs_by_row(self, x: Activity, count: int) -> list[NDArray[Any]]:
+        outputs = forward(self._model.clear_state(), x, None, self.feeding)
+        matrices = []
+        for output, two, three in zip(outputs, self._traces[2].outputs, self._traces[3].outputs, strict=True):
+            array = output.numpy()
+            if count > 1:
+                array = np.moveaxis(array, _row_axis(two, three), 0)
+            matrices.append(array.reshape(count, array.size // count).copy())
+        return matrices
+
+
+def _block_counts() -> list[int]:
+    return [1 << power for power in range(_LARGEST_BLOCK.bit_length())]
+
+
+def _row_axis(for_two_rows: BufferView, for_three_rows: BufferView) -> int:
+    for axis, (a, b) in enumerate(zip(for_two_rows.shape, for_three_rows.shape, strict=False)):
+        if 3 * a == 2 * b:
+            return axis
+    raise FixedShape("an output doesn't have one result a row")
+
+
+def _with_row_dimension(lone: Trace, several: Trace) -> Trace:
     """A layer that isn't told of the batch, such as a user's, may drop the dimension of a lone row."""
-    outputs = list(single.outputs)
-    for index, (view, model) in enumerate(zip(single.outputs, several.outputs, strict=False)):
-        if view.size == math.prod(model.shape[1:]):
+    outputs = list(lone.outputs)
+    for index, (view, wanted) in enumerate(zip(lone.outputs, several.outputs, strict=False)):
+        if view.size == math.prod(wanted.shape[1:]):
             outputs[index] = BufferView.contiguous(
-                view.buffer, view.dtype, (1, *model.shape[1:]), view.offset
+                view.buffer, view.dtype, (1, *wanted.shape[1:]), view.offset
             )
-    return replace(single, outputs=outputs)
-
-
-def unlike_the_trial(traces: dict[int, Trace]) -> list[int]:
-    """Row counts above 1 that the trial doesn't speak for: more than their sizes differ from its trace."""
-
-    def numbers(trace: Trace) -> tuple[list[object], NDArray[Any]]:
-        return trace.outline(), np.array(
-            [number for _, view in trace.uses() for number in (view.offset, *view.shape, *view.strides)]
-        )
-
-    def is_alike(rows: int) -> bool:
-        own_outline, own = numbers(traces[rows])
-        return own_outline == outline and bool(((own == tried) | (own * TRIAL_ROWS == tried * rows)).all())
-
-    outline, tried = numbers(traces[TRIAL_ROWS])
-    return [rows for rows in traces if rows > 1 and not is_alike(rows)]
-
-
-def keeps_rows_apart(runner: _Runner, samples: TrialInputs, rows: int, signed: bool = True) -> bool:
-    def run(inputs: list[Tensor]) -> list[NDArray[Any]]:
-        return [output.numpy() for output in runner.run(inputs)]
-
-    inputs = list(tensors_of(samples.draw(rows, signed)))
-    together = run(inputs)
-
-    # Not one bit of a row may change when all the others do.
-    for row in (0, rows - 1):
-        others = list(tensors_of(samples.draw(rows, signed)))
-        if not signed and samples.takes_any_numbers():  # NaN shows through a ReLU that hides all numbers
-            others = [other.fill(math.nan) if other.dtype.kind == "f" else other for other in others]
-        for other, kept in zip(others, inputs, strict=True):
-            other[row : row + 1].copy(kept[row : row + 1])
-        if any(a[row].tobytes() != b[row].tobytes() for a, b in zip(together, run(others), strict=True)):
-            return False
-
-    # Nor may its place or the row count matter, though they can change the rounding.
-    chosen = np.linspace(0, rows - 1, min(rows, _LARGEST_BLOCK)).astype(int)
-    alone = [run([x[row : row + 1] for x in inputs]) for row in chosen]
-    if not all(
-        is_close(output[chosen], np.concatenate(parts))
-        for output, *parts in zip(together, *alone, strict=True)
-    ):
-        return False
-    return (
-        not signed or all(map(_is_telling, together)) or keeps_rows_apart(runner, samples, rows, signed=False)
-    )
-
-
-def _is_telling(output: NDArray[Any]) -> bool:
-    """A logarithm makes NaN of negative inputs, and ReLU makes zeros. Either could hide a fault."""
-    return bool(np.isfinite(output).all() and output.all())
-
-
-def is_close(a: NDArray[Any], b: NDArray[Any]) -> bool:
-    precision = 4 * math.sqrt(np.finfo(a.dtype).eps) if a.dtype.kind == "f" else 0
-    scale = float(np.abs(b[np.isfinite(b)]).max(initial=0))
-    with np.errstate(all="ignore"):
-        return np.allclose(a, b, rtol=0, atol=precision * scale, equal_nan=True)
+    return replace(lone, outputs=outputs)

@@ -1,6 +1,5 @@
 """What a recorded pass does to one storage."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,26 +11,61 @@ from bigdl_lite._plan.trace import Buffer, BufferView, Constant, Constants, Step
 
 
 class _ElementSet:
-    """A set of a storage's elements. Most views are the whole, and need no flag for each."""
+    """A set of a storage's elements.
+
+    Most views cover the whole storage, and need no flags. Most others cover the same part of each row, so the
+    flags are those of one row for as long as that holds.
+    """
 
     def __init__(self, count: int) -> None:
-        self.count, self.is_full, self.is_empty = count, False, True
+        self._count = count
+        self._flags = np.zeros(0, np.bool_)  # they repeat over the storage
+        self.is_full = False
+        self.is_empty = True
 
-    @cached_property
     def flags(self) -> NDArray[np.bool_]:
-        return np.zeros(self.count, np.bool_)
+        """One flag for each element."""
+        if not len(self._flags):
+            self._flags = np.zeros(self._count, np.bool_)
+        elif len(self._flags) < self._count:
+            self._flags = np.tile(self._flags, self._count // len(self._flags))
+        return self._flags
 
-    def _of(self, view: BufferView) -> NDArray[Any]:
-        return as_strided(self.flags[view.offset :], view.shape, view.strides)
+    def _flags_of(self, view: BufferView) -> NDArray[Any]:
+        row_length = self._row_length(view)
+        if row_length and not len(self._flags):
+            self._flags = np.zeros(row_length, np.bool_)
+        if row_length and row_length == len(self._flags):
+            return as_strided(self._flags[view.offset :], view.shape[1:], view.strides[1:])
+        return as_strided(self.flags()[view.offset :], view.shape, view.strides)
+
+    def _row_length(self, view: BufferView) -> int:
+        """The first stride, if it cuts the storage into rows that the view covers alike. Otherwise 0."""
+        if not view.shape or view.shape[0] * view.strides[0] != self._count or min(view.strides) < 0:
+            return 0
+        inner = zip(view.shape[1:], view.strides[1:], strict=True)
+        last = view.offset + sum((size - 1) * stride for size, stride in inner)
+        return view.strides[0] if last < view.strides[0] else 0
+
+    def _is_whole(self, view: BufferView) -> bool:
+        return view.size == self._count and view.is_contiguous()
 
     def holds(self, view: BufferView) -> bool:
-        return self.is_full or not view.size or (not self.is_empty and bool(self._of(view).all()))
+        if self.is_full or not view.size:
+            return True
+        if self.is_empty:
+            return False
+        return bool((self._flags if self._is_whole(view) else self._flags_of(view)).all())
 
     def add(self, view: BufferView) -> None:
-        self.is_empty &= not view.size
-        self.is_full |= view.size == self.count and view.is_contiguous()
-        if not self.is_full:
-            self._of(view)[...] = True
+        if self.is_full or not view.size:
+            return
+        self.is_empty = False
+        if self._is_whole(view):
+            self.is_full = True
+        else:
+            self._flags_of(view)[...] = True
+            self.is_full = bool(len(self._flags) < self._count and self._flags.all())
 
 
 class StorageUse:
@@ -56,11 +90,15 @@ class StorageUse:
         self._needed.add(view)
         return self.initial
 
+    def is_untouched(self) -> bool:
+        """Whether this pass has allocated it, and not yet written to it."""
+        return self.initial is None and self._written.is_empty
+
     def write(self, tensor: Tensor) -> None:
         self._written.add(self.view(tensor))
 
     def initialize(self, constants: Constants) -> list[Step]:
-        """Makes this a constant, or else gives the steps that must come before its first use."""
+        """Makes the buffer a constant, or else gives the steps that must come before its first use."""
         if self._needed.is_empty:
             return []
         if self.initial is None:
@@ -71,17 +109,14 @@ class StorageUse:
             return []
         size = self.whole.dtype.itemsize
         target = self.view(self.whole[skipped // size : (skipped + constant.nbytes) // size])
-        return [
-            Step(
-                "copy", [target], [target._replace(buffer=Buffer(self.buffer.nbytes, constant, skipped))], []
-            )
-        ]
+        source = target._replace(buffer=Buffer(self.buffer.nbytes, constant, skipped))
+        return [Step("copy", [target], [source], [])]
 
     def _needed_part(self, initial: Constant, constants: Constants) -> tuple[int, Constant]:
         """A constant may be a small view of the user's data set, whose rest must stay out of the file."""
-        if self._needed.is_full or self._needed.flags.all():
+        if self._needed.is_full or self._needed.flags().all():
             return 0, initial
-        flags, size = self._needed.flags, self.whole.dtype.itemsize
+        flags, size = self._needed.flags(), self.whole.dtype.itemsize
         start, end = int(flags.argmax()), len(flags) - int(flags[::-1].argmax())
         elements = initial.read().view(f"u{size}")[start:end] * flags[start:end]
         return start * size, constants.of_bytes(elements.tobytes())

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-# These ops read their output, unless the first scalar is 0.
-ACCUMULATING = {"addmm", "addmv", "addr", "sum_to", "sum_product_to"}
+from bigdl_lite._ops import ENTRIES
 
 
 @dataclass(eq=False)
@@ -24,7 +23,7 @@ class Constant:
 
 
 class Constants(dict[object, Constant]):
-    """Lets several traces share one copy of each."""
+    """Lets several traces share one copy of each constant."""
 
     def of_bytes(self, contents: bytes) -> Constant:
         return self.setdefault(contents, Constant(len(contents), lambda: np.frombuffer(contents, np.uint8)))
@@ -62,14 +61,14 @@ class BufferView(NamedTuple):
         return math.prod(self.shape)
 
     def has_strides(self, strides: tuple[int, ...]) -> bool:
-        """Those of dimensions of size 1 don't count."""
+        """The stride of a dimension of size 1 doesn't count."""
         return all(size == 1 or a == b for size, a, b in zip(self.shape, self.strides, strides, strict=True))
 
     def is_contiguous(self) -> bool:
         return self.has_strides(BufferView.contiguous(self.buffer, self.dtype, self.shape).strides)
 
     def fills_buffer(self) -> bool:
-        """For a view that doesn't overlap itself."""
+        """Whether it covers its whole buffer. The view must not overlap itself."""
         return 0 < self.size * self.dtype.itemsize == self.buffer.nbytes
 
     def first_byte(self) -> int:
@@ -85,7 +84,7 @@ class BufferView(NamedTuple):
         )
 
     def values(self) -> NDArray[Any]:
-        """Of a constant, or of an empty view."""
+        """The elements of a view that `is_known`."""
         return self.within(self.buffer.constant.read() if self.buffer.constant else np.empty(0))
 
     def is_known(self) -> bool:
@@ -105,13 +104,21 @@ class Step(NamedTuple):
         return self.outputs + self.inputs
 
     @property
+    def named(self) -> dict[str, Any]:
+        """Its operands and scalars, by the names in its op's entry."""
+        entry = ENTRIES[self.op]
+        operands = dict(zip(entry.outputs + entry.inputs, self.operands, strict=True))
+        return operands | entry.named_scalars(self.scalars)
+
+    @property
     def sources(self) -> list[BufferView]:
-        """All that it reads."""
+        """The views that it reads."""
         return self.operands if reads_output(self.op, self.scalars) else self.inputs
 
 
 def reads_output(op: str, scalars: list[float]) -> bool:
-    return op in ACCUMULATING and scalars[0] != 0
+    """A step that is no op of the C library, such as a whole layer in ONNX, never does."""
+    return op in ENTRIES and ENTRIES[op].kept_share(scalars) != 0
 
 
 @dataclass
@@ -122,9 +129,8 @@ class Trace:
 
     def uses(self) -> Iterator[tuple[int, BufferView]]:
         """Each view, with its step's index. The inputs come before every step, and the outputs after."""
-        for time, views in enumerate(
-            [self.inputs, *(step.operands for step in self.steps), self.outputs], -1
-        ):
+        groups = [self.inputs, *(step.operands for step in self.steps), self.outputs]
+        for time, views in enumerate(groups, -1):
             for view in views:
                 yield time, view
 
@@ -132,29 +138,34 @@ class Trace:
         """When each buffer is written, and when it is read."""
         writes: dict[Buffer, list[int]] = defaultdict(list)
         reads: dict[Buffer, list[int]] = defaultdict(list)
-        ends = Step("", self.inputs, [], []), Step("", [], self.outputs, [])
-        for time, step in enumerate([ends[0], *self.steps, ends[1]], -1):
+        feed, fetch = Step("", self.inputs, [], []), Step("", [], self.outputs, [])
+        for time, step in enumerate([feed, *self.steps, fetch], -1):
             for times, views in (writes, step.outputs), (reads, step.sources):
                 for view in views:
-                    times[view.buffer] += [time] * (view.size > 0)
+                    if view.size:
+                        times[view.buffer].append(time)
         return writes, reads
 
     def outline(self) -> list[object]:
-        """All but the views' offsets, sizes and strides."""
+        """All of the trace but its views' offsets, sizes and strides."""
         places: dict[Buffer, int] = {}
-        return [(step.op, repr(step.scalars)) for step in self.steps] + [
-            (view.buffer.constant or places.setdefault(view.buffer, len(places)), len(view.shape))
-            for _, view in self.uses()
-        ]
+        outline: list[object] = [(step.op, repr(step.scalars)) for step in self.steps]
+        for _, view in self.uses():
+            buffer = view.buffer.constant or places.setdefault(view.buffer, len(places))
+            outline.append((buffer, view.dtype, len(view.shape)))
+        return outline
 
     def with_views(self, change: Callable[[BufferView], BufferView]) -> Trace:
+        """`change` gets the views in the order of `uses`."""
+
         def changed(views: list[BufferView]) -> list[BufferView]:
             return list(map(change, views))
 
+        inputs = changed(self.inputs)
         steps = [
             step._replace(outputs=changed(step.outputs), inputs=changed(step.inputs)) for step in self.steps
         ]
-        return Trace(changed(self.inputs), changed(self.outputs), steps)
+        return Trace(inputs, changed(self.outputs), steps)
 
     def draw_count(self) -> int:
         return sum(step.outputs[0].size for step in self.steps if step.draws)
@@ -167,15 +178,3 @@ class Trace:
                 needed.update(view.buffer for view in step.operands)
                 kept.append(step)
         return replace(self, steps=kept[::-1])
-
-    def without_noise(self) -> Trace:
-        """Replaces each draw by a sum of its inputs, so that runs can be compared row by row."""
-        steps = []
-        for step in self.steps:
-            if not step.draws:
-                steps.append(step)
-                continue
-            for output in step.outputs:
-                steps.append(Step("fill", [output], [], [0.5]))
-                steps += [Step("add", [output], [output, view], []) for view in step.inputs]
-        return replace(self, steps=steps)

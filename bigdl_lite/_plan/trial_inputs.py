@@ -17,28 +17,36 @@ class TrialInputs:
         self._example = example
         self._random = np.random.default_rng(0)
         self._values = self._any_numbers
+        leading = [tensor.shape[:1] for tensor in tensors_of(example)]
+        self.have_rows = [size == leading[0] for size in leading]
+        """For each tensor, whether its first dimension is as long as the first tensor's."""
 
-    def suit(self, accepts: Callable[[Activity], object], rows: int) -> None:
-        """Take the first kind of values on which `accepts` doesn't raise, since a model may want indices."""
-        kinds = self._any_numbers, self._small_indices, self._from_zero, self._as_the_example
-        # Sparse matrices with columns drawn far apart would never meet, and so hide what they refuse.
-        for values in kinds[any(map(is_extent, tensors_of(self._example))) :]:
+    def suit(self, run: Callable[[Activity], object], rows: int) -> bool:
+        """Take the first kind of values that `run` accepts, since a model may want indices. False if none."""
+        kinds = [self._any_numbers, self._small_indices, self._from_zero, self._as_the_example]
+        if any(map(is_extent, tensors_of(self._example))):
+            # Sparse matrices with columns drawn far apart would never meet, and so hide what they refuse.
+            kinds.remove(self._any_numbers)
+        for values in kinds:
             self._values = values
             with contextlib.suppress(ValueError):  # a fault of another kind shows again in the trials
-                accepts(self.draw(rows, signed=True))
-                accepts(self.draw(rows))
-                return
+                run(self.draw(rows, signed=True))
+                run(self.draw(rows))
+                return True
+        return False
 
     def takes_any_numbers(self) -> bool:
         return self._values == self._any_numbers
 
-    def zeros(self, rows: int) -> Activity:
-        return map_tensors(
-            lambda tensor: tensor.empty_instance().resize(self._shape(tensor, rows)), self._example
-        )
+    def blank(self, rows: int) -> Activity:
+        """An input of this many rows for a recording, which needs only its shape. It takes no memory."""
+
+        def like(tensor: Tensor) -> Tensor:
+            return Tensor([0], dtype=tensor.dtype).view(()).expand(self._shape(tensor, rows))
+
+        return map_tensors(like, self._example)
 
     def _shape(self, tensor: Tensor, rows: int) -> tuple[int, ...]:
-        """A tensor has rows if it has as many as the first."""
         has_rows = rows and tensor.shape[:1] == next(tensors_of(self._example)).shape[:1]
         return (rows, *tensor.shape[1:]) if has_rows else tensor.shape
 

@@ -11,6 +11,7 @@ LACKING_FLOAT64 = {
     "Conv",
     "ConvTranspose",
     "Elu",
+    "Erf",
     "GRU",
     "HardSigmoid",
     "LSTM",
@@ -28,5 +29,6 @@ def test_every_layer(layer, dtype, rows, tmp_path):
     file = exported(model, layer.input(rows, dtype), path)
     assert file.graph.input[0].type.tensor_type.shape.dim[0].dim_param == "batch"
     assert {node.domain for node in file.graph.node} == {""}
+    assert "Scan" not in ops_of(file)  # a loop over the rows would be slow
     if dtype == "float32" or not LACKING_FLOAT64 & set(ops_of(file)):
         assert_same(path, model, layer.input(2, dtype, seed=1), layer.input(9, dtype, seed=2))

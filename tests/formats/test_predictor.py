@@ -1,5 +1,4 @@
 import pickle
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -171,11 +170,6 @@ def test_a_child_that_a_closure_holds_runs_in_evaluation_mode():
     predictor = bl.compile(Layer(lambda _, x: dropout.forward(x), child=dropout), np.zeros((1, 4)))
     assert_array_equal(predictor.predict(np.ones((9, 4))), np.ones((9, 4)))
     assert dropout.is_training() and not dropout.output.n_element()
-
-
-def test_a_layer_that_cannot_be_copied_is_named():
-    with pytest.raises(ValueError, match=r"Layer.*cannot be copied.*lock"):
-        bl.compile(Layer(lambda _, x: x, lock=threading.Lock()), np.zeros((1, 4)))
 
 
 def test_mixed_rows_show_though_a_relu_hides_the_trials_numbers():

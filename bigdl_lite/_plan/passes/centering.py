@@ -1,6 +1,7 @@
 """Keeps a batch norm's mean out of any folding, ours or an ONNX runtime's, where it would cancel."""
 
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 
@@ -16,11 +17,14 @@ def subtract_means_first(trace: Trace) -> Trace:
     steps: list[Step] = []
     for step in trace.steps:
         if step.op == "batch_norm_factors":
-            factor_steps[step.outputs[1].buffer] = step
-        if step.op != "batch_norm" or _is_near_zero(step.inputs[1], factor_steps.get(step.inputs[2].buffer)):
+            factor_steps[step.named["factor"].buffer] = step
+        if step.op != "batch_norm":
             steps.append(step)
             continue
-        [y], (x, mean, factor, bias) = step.outputs, step.inputs
+        y, x, mean, factor, bias = itemgetter("y", "x", "mean", "factor", "bias")(step.named)
+        if _is_near_zero(mean, factor_steps.get(factor.buffer)):
+            steps.append(step)
+            continue
         centered = BufferView.contiguous(Buffer(y.size * y.dtype.itemsize), y.dtype, y.shape)
         steps.append(step._replace(op="sub", outputs=[centered], inputs=[x, mean]))
         steps.append(step._replace(op="scale_shift", inputs=[centered, factor, bias]))
@@ -29,8 +33,8 @@ def subtract_means_first(trace: Trace) -> Trace:
 
 def _is_near_zero(mean: BufferView, factors: Step | None) -> bool:
     """Whether each channel's mean is known to be within a few deviations of 0."""
-    if not (factors and mean.is_known() and factors.inputs[0].is_known()):
+    if not (factors and mean.is_known() and factors.named["variance"].is_known()):
         return False
-    variance, [eps] = factors.inputs[0].values().ravel(), factors.scalars
+    variance, eps = factors.named["variance"].values().ravel(), factors.named["eps"]
     with np.errstate(all="ignore"):
         return bool((abs(mean.values().ravel()) <= LARGEST_FOLDED * np.sqrt(variance + eps)).all())

@@ -23,18 +23,19 @@ def fold_constants(trace: Trace, constants: Constants) -> Trace:
         if step.draws or not targets or any(writes[target][-1] != time for target in targets):
             continue
         times = sorted({each for target in targets for each in writes[target]})
-        if times[0] < 0 or any(
+        is_input = times[0] < 0
+        is_read_meanwhile = any(
             each < time and each not in times for target in targets for each in reads[target]
-        ):
+        )
+        if is_input or is_read_meanwhile:
             continue
         writers = [trace.steps[each] for each in times]
         writers = [each._replace(inputs=list(map(known, each.inputs))) for each in writers]
         if _can_run(writers, targets):
             folded |= _run(writers, targets, constants)
             done.update(times)
-    return replace(
-        trace, steps=[step for time, step in enumerate(trace.steps) if time not in done]
-    ).with_views(known)
+    remaining = [step for time, step in enumerate(trace.steps) if time not in done]
+    return replace(trace, steps=remaining).with_views(known)
 
 
 def _can_run(steps: list[Step], targets: set[Buffer]) -> bool:

@@ -9,15 +9,18 @@ from bigdl_lite._plan.trace import Buffer, BufferView, Step, Trace
 
 
 def _is_copy(step: Step) -> bool:
-    scales_by_one = step.op == "affine" and repr(step.scalars) == "[1.0, -0.0]"  # as Dropout does
-    if step.op != "copy" and not scales_by_one:
+    if step.op == "affine":  # Dropout scales by 1 in evaluation mode
+        factor, shift = step.named["factor"], step.named["shift"]
+        if factor != 1 or repr(shift) != "-0.0":
+            return False
+    elif step.op != "copy":
         return False
     target, source = step.operands
     return (target.dtype, target.size) == (source.dtype, source.size)
 
 
 def drop_copies(trace: Trace) -> Trace:
-    """Those of a contiguous tensor that neither it nor its copy ever changes after."""
+    """Drop each copy of a contiguous tensor, if neither the source nor the copy changes afterwards."""
     writes, _ = trace.accesses()
     sources: dict[Buffer, BufferView] = {}
 
@@ -43,19 +46,18 @@ def write_into_joins(trace: Trace) -> Trace:
     steps = dict(enumerate(trace.steps))
     for joined, times in list(writes.items()):
         copies = [steps[time] for time in times if time in steps and _is_copy(steps[time])]
-        if (
-            not copies
-            or len(copies) < len(times)
-            or min(reads[joined], default=-1) <= times[-1]
-            or _overlap(copies)
-        ):
+        only_copied_to = bool(copies) and len(copies) == len(times)
+        if not only_copied_to or min(reads[joined], default=-1) <= times[-1] or _overlap(copies):
             continue
-        for time, (_, [target], [part], *_) in zip(times, copies, strict=True):
-            if reads[part.buffer] == [time] and len(writes[part.buffer]) == 1 and part.shape == target.shape:
-                writer = steps.get(earlier := writes[part.buffer][0])
-                if writer and writer.outputs == [part] and takes_any_strides(writer):
-                    steps[earlier] = writer._replace(outputs=[target])
-                    del steps[time]
+        for time, copy in zip(times, copies, strict=True):
+            target, part = copy.operands
+            if reads[part.buffer] != [time] or len(writes[part.buffer]) != 1 or part.shape != target.shape:
+                continue
+            [earlier] = writes[part.buffer]
+            writer = steps.get(earlier)
+            if writer and writer.outputs == [part] and takes_any_strides(writer):
+                steps[earlier] = writer._replace(outputs=[target])
+                del steps[time]
     return replace(trace, steps=list(steps.values()))
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bigdl_lite._ops import ENTRIES
 from bigdl_lite._plan.passes.product import Product
 from bigdl_lite._plan.trace import BufferView, Constants, Step, Trace
 
@@ -42,7 +43,7 @@ def _absorb(product: Product, step: Step) -> bool:
     is_whole = all(view.fills_buffer() and view.is_contiguous() for view in (result, output))
     if product.rectifies or not is_whole or not y.fills_buffer() or result.shape != output.shape:
         return False
-    if not product.addend and (terms := _channel_terms(step, result, others, y)):
+    if not product.addend and (terms := _channel_terms(step, result, y)):
         if not product.scale_and_shift(*terms):
             return False
     elif step.op == "relu" and product.has_epilogue():
@@ -60,33 +61,33 @@ def _is_like(view: BufferView, output: BufferView) -> bool:
     return view.shape == output.shape and view.is_contiguous()
 
 
-def _channel_terms(
-    step: Step, result: BufferView, others: list[BufferView], y: BufferView
-) -> tuple[Any, Any] | None:
+def _channel_terms(step: Step, result: BufferView, y: BufferView) -> tuple[Any, Any] | None:
     """The step as result * scale + shift, with a number for each channel or one for all."""
-    if step.op == "add_bias" and result.shape == (y.shape[0], y.shape[1]):
-        others = [
-            BufferView.contiguous(view.buffer, view.dtype, (view.size,), view.offset)
-            if view.is_contiguous()
-            else view
-            for view in others
-        ]
-    given = [_by_channel(view, result, y) for view in others]
-    if any(each is None for each in given):
-        return None
-    terms: list[Any] = given
-    match step.op, step.inputs[:1] == [result]:
-        case "batch_norm", True:
+    named = step.named
+    terms: dict[str, Any] = {}
+    for name in ENTRIES[step.op].inputs:
+        view = named[name]
+        if view is result:
+            continue
+        if step.op == "add_bias" and result.shape == y.shape[:2] and view.is_contiguous():
+            view = BufferView.contiguous(view.buffer, view.dtype, (view.size,), view.offset)
+        terms[name] = _by_channel(view, result, y)
+        if terms[name] is None:
+            return None
+    match step.op:
+        case "batch_norm" if named["x"] is result:
             with np.errstate(all="ignore"):
-                scale, shift = terms[1], terms[2] - terms[0] * terms[1]
-        case "scale_shift", True:
-            scale, shift = terms
-        case "affine", True:
-            scale, shift = (np.float64(y.dtype.type(scalar)) for scalar in step.scalars)
-        case "cmul", _:
-            scale, shift = terms[0], 0.0
-        case ("add", _) | ("add_bias", True):
-            scale, shift = 1.0, terms[0]
+                scale, shift = terms["factor"], terms["bias"] - terms["mean"] * terms["factor"]
+        case "scale_shift" if named["x"] is result:
+            scale, shift = terms["factor"], terms["shift"]
+        case "affine":
+            scale, shift = (np.float64(y.dtype.type(named[name])) for name in ("factor", "shift"))
+        case "add_bias" if named["x"] is result:
+            scale, shift = 1.0, terms["bias"]
+        case "cmul":
+            scale, shift = terms["b" if named["a"] is result else "a"], 0.0
+        case "add":
+            scale, shift = 1.0, terms["b" if named["a"] is result else "a"]
         case _:
             return None
     return scale, shift

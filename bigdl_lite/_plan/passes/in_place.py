@@ -16,9 +16,11 @@ def run_in_place(trace: Trace) -> Trace:
         output = step.outputs[0]
         if len(step.outputs) > 1 or first_use[output.buffer] < time or not Op(step.op).is_elementwise:
             continue
-        for view in step.inputs[-1:] if step.op in FUSED else step.inputs:  # a convolution's addend
+        candidates = [step.named["addend"]] if step.op in FUSED else step.inputs
+        for view in candidates:
             ends = last_use[view.buffer] == time and not view.buffer.constant
-            if ends and view[1:] == output[1:] and view.buffer.nbytes == output.buffer.nbytes:
+            has_same_layout = view._replace(buffer=output.buffer) == output
+            if ends and has_same_layout and view.buffer.nbytes == output.buffer.nbytes:
                 homes[output.buffer] = homes.get(view.buffer, view.buffer)
                 break
     return trace.with_views(lambda view: view._replace(buffer=homes.get(view.buffer, view.buffer)))

@@ -12,7 +12,7 @@ def takes_any_strides(step: Step) -> bool:
 
 
 def _planes_of_buffer(view: BufferView) -> int:
-    """How many planes its buffer has, if it is some of a contiguous image's. Otherwise 0."""
+    """How many planes its buffer has, if the view is some planes of a contiguous image. Otherwise 0."""
     if len(view.shape) != 4 or view.size == 0:
         return 0
     samples, _, height, width = view.shape
@@ -23,13 +23,15 @@ def _planes_of_buffer(view: BufferView) -> int:
 
 
 def put_channels_last(trace: Trace) -> Trace:
+    # The image shapes as which each buffer is used. An empty one stands for a use that needs its layout.
     shapes: dict[Buffer, set[tuple[int, ...]]] = {}
     for time, view in trace.uses():
         planes = _planes_of_buffer(view) if 0 <= time < len(trace.steps) else 0
         shapes.setdefault(view.buffer, set()).add((view.shape[0], planes, *view.shape[2:]) if planes else ())
     for step in trace.steps:
-        for view in () if takes_any_strides(step) else step.outputs:
-            shapes[view.buffer].add(())
+        if not takes_any_strides(step):
+            for view in step.outputs:
+                shapes[view.buffer].add(())
     images = {buffer: min(each) for buffer, each in shapes.items() if len(each) == 1 and min(each)}
     last: set[Buffer] = set()
     for step in trace.steps:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ _POINTWISE = [1.0, 1.0, 0.0, 0.0] * 2
 
 
 def _expanded(view: BufferView, before: int, after: int = 0) -> BufferView:
-    """With further dimensions of size 1."""
+    """The view with so many further dimensions of size 1."""
     return view._replace(
         shape=(*[1] * before, *view.shape, *[1] * after), strides=(*[0] * before, *view.strides, *[1] * after)
     )
@@ -41,7 +42,7 @@ class Product:
     def of(step: Step) -> Product | None:
         if step.op not in ("convolve", "linear"):
             return None
-        y, x, weight, bias = step.operands
+        y, x, weight, bias = itemgetter("y", "x", "weight", "bias")(step.named)
         if not (y.size and weight.is_known() and bias.is_known()):
             return None
         if step.op == "linear":
@@ -69,7 +70,7 @@ class Product:
         return self.weight.shape[1:3] == (1, 1) and self.weight.shape[0] > 1
 
     def has_epilogue(self) -> bool:
-        """Whether its op takes an addend and a ReLU."""
+        """Whether its op can add a tensor and apply ReLU as it stores its results."""
         return self._is_depthwise() or self.weight.shape[1] >= _FEWEST_FILTERS
 
     def as_step(self, constants: Constants) -> Step:
@@ -77,9 +78,9 @@ class Product:
         bias = constants.view_of(self.bias.astype(dtype))
         step = self.original._replace(layer=" + ".join(self.layers))
         if not self.has_epilogue():
-            y = step.outputs[0]._replace(buffer=self.y.buffer)
-            weight = self._stored(constants, step.inputs[1].shape, lambda scaled: scaled)
-            return step._replace(outputs=[y], inputs=[step.inputs[0], weight, bias])
+            y = step.named["y"]._replace(buffer=self.y.buffer)
+            weight = self._stored(constants, step.named["weight"].shape, lambda scaled: scaled)
+            return step._replace(outputs=[y], inputs=[step.named["x"], weight, bias])
         if self._is_depthwise():
             op = "convolve_channels"
             weight = self._stored(
@@ -90,7 +91,8 @@ class Product:
             shape = groups, -(-filters // line), height, width, planes, line
             weight = self._stored(constants, shape, lambda scaled: _panels(scaled, line))
         addend = self.addend or BufferView.contiguous(Buffer(0), dtype, (0,))
-        scalars = [*(step.scalars or _POINTWISE), float(self.rectifies), 1.0]
+        windows, reassociates = step.named.get("windows", _POINTWISE), 1.0
+        scalars = [*windows, float(self.rectifies), reassociates]
         return step._replace(op=op, outputs=[self.y], inputs=[self.x, weight, bias, addend], scalars=scalars)
 
     def _stored(

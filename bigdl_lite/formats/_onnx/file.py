@@ -5,7 +5,7 @@ import itertools
 import os
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import bigdl_lite
-from bigdl_lite._plan.predictor import TensorSpec
+from bigdl_lite._plan.signature import TensorSpec
 from bigdl_lite.formats._atomic import atomic_write
-from bigdl_lite.formats._onnx.rows import ROWS, split
-from bigdl_lite.formats._onnx.values import ROW_COUNT, Value
+from bigdl_lite.formats._onnx.row_symbol import ROWS, split
+from bigdl_lite.formats._onnx.values import ROW_COUNT, Graph, Value
 
 try:
     from onnx import TensorProto, helper
@@ -44,12 +44,21 @@ def _declaration(name: str, value: Value) -> Any:
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(value.dtype), shape)
 
 
-def write(path: str, title: str, inputs: dict[str, Value], outputs: dict[str, Value]) -> None:
-    nodes, arrays = _nodes(inputs, outputs)
-    ends = (list(itertools.starmap(_declaration, each.items())) for each in (inputs, outputs))
-    graph = helper.make_graph(nodes, title, *ends)
+def _graph(title: str, nodes: list[Any], inputs: dict[str, Value], outputs: dict[str, Value]) -> Any:
+    declarations = (list(itertools.starmap(_declaration, each.items())) for each in (inputs, outputs))
+    return helper.make_graph(nodes, title, *declarations)
+
+
+def write(path: str, title: str, graph: Graph, input_names: list[str], output_names: list[str]) -> None:
+    inputs = dict(zip(input_names, graph.inputs, strict=True))
+    outputs = dict(zip(output_names, graph.outputs, strict=True))
+    new_name = _namer({*inputs, *outputs})
+    if graph.body is None:
+        nodes, arrays = _nodes(inputs, outputs, new_name)
+    else:
+        nodes, arrays = _scan(graph.body, input_names, output_names, new_name)
     model = helper.make_model_gen_version(
-        graph,
+        _graph(title, nodes, inputs, outputs),
         opset_imports=[helper.make_opsetid("", OPSET)],
         producer_name="bigdl_lite",
         producer_version=bigdl_lite.__version__,
@@ -96,7 +105,7 @@ def _serialized(
 
 
 def _in_order(outputs: list[Value]) -> Iterator[tuple[Value, str]]:
-    """Each after its inputs, with the layer that it serves. An unrolled sequence is too deep to recurse."""
+    """Each value after its inputs, with the layer that it serves. A long sequence is too deep to recurse."""
     seen, waiting = set(), [(value, "", False) for value in reversed(outputs)]
     while waiting:
         value, layer, is_ready = waiting.pop()
@@ -108,16 +117,32 @@ def _in_order(outputs: list[Value]) -> Iterator[tuple[Value, str]]:
             waiting += [(value, layer, True), *((each, layer, False) for each in value.inputs[::-1] if each)]
 
 
-def _nodes(inputs: dict[str, Value], outputs: dict[str, Value]) -> tuple[list[Any], dict[str, NDArray[Any]]]:
+def _namer(taken: set[str]) -> Callable[[str], str]:
+    """A function that makes a new name from a stem."""
+    serials = itertools.count()
+    return lambda stem: next(name for serial in serials if (name := f"{stem}_{serial}") not in taken)
+
+
+def _scan(
+    body: Graph, input_names: list[str], output_names: list[str], new_name: Callable[[str], str]
+) -> tuple[list[Any], dict[str, NDArray[Any]]]:
+    """The one node that runs the body on each row, and the constants, which the body reads from outside."""
+    inputs = {new_name("row"): value for value in body.inputs}
+    outputs = {new_name("result"): value for value in body.outputs}
+    nodes, arrays = _nodes(inputs, outputs, new_name)
+    attributes = {"body": _graph("row", nodes, inputs, outputs), "num_scan_inputs": len(inputs)}
+    return [helper.make_node("Scan", input_names, output_names, new_name("Scan"), **attributes)], arrays
+
+
+def _nodes(
+    inputs: dict[str, Value], outputs: dict[str, Value], new_name: Callable[[str], str]
+) -> tuple[list[Any], dict[str, NDArray[Any]]]:
+    """The nodes in running order, and the constants by name."""
     names = {value: name for name, value in outputs.items() if value.op}
     names |= {value: name for name, value in inputs.items()}
     nodes: list[Any] = []
     arrays: dict[str, NDArray[Any]] = {}
     names_by_contents: dict[object, str] = {}
-    serials = itertools.count()
-
-    def new_name(stem: str) -> str:
-        return next(name for serial in serials if (name := f"{stem}_{serial}") not in inputs | outputs)
 
     for value, layer in _in_order(list(outputs.values())):
         if value.array is not None:

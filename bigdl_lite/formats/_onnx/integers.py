@@ -22,7 +22,7 @@ def converted(given: Value, dtype: np.dtype[Any]) -> Value:
 
 
 def as_index(value: Value) -> Value:
-    """In int64 if that can be. Otherwise an id that may have been rounded gives NaN, which is no index."""
+    """The ids in int64 if that can be. Otherwise one that may have been rounded becomes NaN."""
     return _exactly(value, 0) or _unless_rounded(value, 0)
 
 
@@ -42,7 +42,7 @@ def _exactly(value: Value, depth: int) -> Value | None:
 
 
 def _unless_rounded(value: Value, depth: int) -> Value:
-    """A shift is what makes a valid index of a number too large to be exact."""
+    """Checks the operands of each shift, which could make a valid index of a number too large to be exact."""
 
     def checked(operand: Value) -> Value:
         operand = _unless_rounded(operand, depth + 1)

@@ -71,7 +71,7 @@ def _memory_order(view: BufferView) -> list[int]:
 
 
 def _flattened(piece: _Piece) -> _Piece:
-    """For one whose elements are adjacent."""
+    """A piece whose elements are adjacent, as a vector in the order of memory."""
     view, value = piece
     value = value.slice(
         [
@@ -93,7 +93,7 @@ class _Grid:
         self.shape = [outer // inner for outer, inner in itertools.pairwise([length, *self.strides])]
 
     def box(self, view: BufferView) -> Box | None:
-        """Its elements, in the order of its strides."""
+        """The view's elements, in the order of its strides. None if they make no box in this grid."""
         starts = [view.offset // stride % size for stride, size in zip(self.strides, self.shape, strict=True)]
         box = [Run(start, 1) for start in starts]
         for count, stride in _axes(view):
@@ -114,7 +114,7 @@ def _axes(view: BufferView) -> list[tuple[int, int]]:
 
 
 def _positions(view: BufferView) -> Value:
-    """Of its elements in the buffer."""
+    """The position in the buffer of each of the view's elements."""
 
     def number(value: int) -> Value:
         return integers([value]).reshape()
@@ -135,7 +135,7 @@ def _selected(flat: Value, view: BufferView) -> Value:
 
 
 def _assembled(whole: BufferView, pieces: list[_Piece]) -> Value:
-    """What nothing has written is 0."""
+    """The whole buffer from its pieces. What nothing has written is 0."""
     flat = filled(0, whole.shape, whole.dtype)
     grid = _Grid(whole.size, [piece.view for piece in pieces])
     parts = []
@@ -152,7 +152,7 @@ def _assembled(whole: BufferView, pieces: list[_Piece]) -> Value:
 
 
 def _joined(region: Box, parts: list[tuple[Box, Value]]) -> Value:
-    """All the parts reach into the region. Later ones cover earlier ones."""
+    """The region's value. All the parts reach into the region, and later ones cover earlier ones."""
     box, value = parts[-1]
     for axis, (wanted, had) in enumerate(zip(region, box, strict=True)):
         if had.start > wanted.start or had.stop() < wanted.stop():

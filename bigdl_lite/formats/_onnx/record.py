@@ -40,6 +40,11 @@ def _volumetric_full(layer: Any, x: Activity) -> Call:
     return "conv_transposed", [volumes, layer.weight, _bias(layer)], windows_of(layer, volumes)
 
 
+def _euclidean(layer: Any, x: Tensor) -> Call:
+    """The layer works on blocks of rows, whose number would change with the batch."""
+    return "distances", [x, layer.weight], []
+
+
 def _masked_select(layer: Any, x: Activity) -> Call:
     values, mask = unpack_table(x, "x", "mask")
     if values.n_element() != mask.n_element():
@@ -58,6 +63,7 @@ def _truncated_normal(layer: Any, shape: Tensor) -> Call:
 # By the method that they describe, so that a user's subclass which overrides it is recorded as it runs.
 _WHOLE: dict[Any, Callable[..., Call | None]] = {
     nn.Recurrent.update_output: recurrent.as_call,
+    nn.Euclidean.update_output: _euclidean,
     nn.SpatialDilatedConvolution.update_output: _dilated,
     nn.VolumetricConvolution.update_output: _volumetric,
     nn.VolumetricFullConvolution.update_output: _volumetric_full,
@@ -70,28 +76,40 @@ _OPEN_ENDED: dict[Any, Callable[..., Call]] = {
 
 
 def watch_whole_layers(replica: nn.Module) -> None:
-    """By giving them subclasses, which replicas inherit. A made-up shape must reach no other layer."""
-    feeders = set(_feeders(replica) if _engine.is_ours(replica) else _engine.walk(replica))
+    """Give the layers that are recorded whole a subclass that reports to the recorder."""
+    feeders = set(_feeders(replica))
     for layer in _engine.walk(replica):
         kind: type = type(layer)
-        for method in _WHOLE if layer in feeders else _WHOLE | _OPEN_ENDED:
+        # A made-up shape must reach no other layer.
+        methods = _WHOLE if layer in feeders else _WHOLE | _OPEN_ENDED
+        for method in methods:
             if getattr(kind, method.__name__) is method:
                 layer.__class__ = _watched(kind, method)
 
 
-def _feeders(model: nn.Module) -> Iterator[nn.Module]:
+def _feeders(model: Any) -> Iterator[nn.Module]:
     """The layers within it whose results are, or may be, another layer's input."""
-    parts: list[Any] = getattr(model, "modules", None) or _engine.children(model)
-    last: Collection[int] = ()
-    if isinstance(model, nn.Sequential):
-        last = [len(parts) - 1]
-    elif isinstance(model, nn.ConcatTable | nn.ParallelTable):
-        last = range(len(parts))
-    elif isinstance(model, nn.Model):
+    last: Collection[int]
+    if _runs_as(model, nn.Sequential):
+        last = [len(model.modules) - 1]
+    elif _runs_as(model, nn.ConcatTable) or _runs_as(model, nn.ParallelTable):
+        last = range(len(model.modules))
+    elif _runs_as(model, nn.Model):
         sources, _, outputs, _ = wiring_of(model)
         last = set(outputs).difference(*sources)
-    for place, part in enumerate(parts):
+    else:
+        yield from (layer for child in _engine.children(model) for layer in _engine.walk(child))
+        return
+    for place, part in enumerate(model.modules):
         yield from _feeders(part) if place in last else _engine.walk(part)
+
+
+def _runs_as(model: nn.Module, kind: type[nn.Module]) -> bool:
+    """Whether it has that class's forward pass, which a subclass may have replaced."""
+    return all(
+        getattr(getattr(model, name), "__func__", None) is getattr(kind, name)
+        for name in ("forward", "update_output")
+    )
 
 
 @functools.lru_cache(1024)
@@ -116,7 +134,7 @@ class OnnxRecorder(Recorder):
         y = layer.output if method in _OPEN_ENDED else method(layer, x)
         if call := (_WHOLE | _OPEN_ENDED)[method](layer, x):
             name, inputs, scalars = call
-            output = self.memory_of(y).buffer
+            output = self.use_of(y).buffer
             # The layer's other steps go when nothing turns out to read their results.
             self.steps[start:] = [step for step in self.steps[start:] if step.outputs[0].buffer is not output]
             self.note(name, [y], inputs, scalars)

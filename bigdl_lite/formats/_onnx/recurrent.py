@@ -30,7 +30,7 @@ _PEEPHOLE_PLACES = [0, 3, 1, 2]
 
 
 def as_call(layer: Any, x: Tensor) -> tuple[str, list[Tensor], list[float]] | None:
-    """None unless the cell fits."""
+    """The layer as one step, or None if ONNX has no operator for its cell."""
     cell = layer.get_cell()
     gates = gates_of(cell)
     if gates is None or not {type(gates.activation), type(gates.inner_activation)} <= set(_ACTIVATIONS):
@@ -77,7 +77,8 @@ def recurrent(
     attributes: dict[str, Any] = {"hidden_size": size, "activations": names}
     if hard := names.count("HardSigmoid"):
         attributes |= {"activation_alpha": [0.2] * hard, "activation_beta": [0.5] * hard}
-    h, c, *_ = *(each.expand(1, rows, size) for each in state), None, None
+    first_state = [each.expand(1, rows, size) for each in state]
+    h, c = [*first_state, None, None][:2]
     operands = x.transpose(1, 0, 2), w, r, b, None, h, c, peepholes
     y = node(op, *operands, shape=(steps, 1, rows, size), **attributes)
     return y.reshape(steps, rows, size).transpose(1, 0, 2)
@@ -87,7 +88,7 @@ def recurrent(
 def recur(
     out: BufferView, sums: Value, weight: Value, h: Value, c: Value | None, _: None, *scalars: float
 ) -> Any:
-    """For a layer that isn't watched, such as one in a closure. W only puts the input's shares in order."""
+    """The fused op of a layer that isn't watched, as in a closure. W only reorders the input's shares."""
     count, outer, inner = map(int, scalars)
     rows = np.arange(weight.shape[0]).reshape(count, -1)[_PLACES[count]].reshape(1, -1)
     w = constant(np.eye(rows.size)[rows], out.dtype)

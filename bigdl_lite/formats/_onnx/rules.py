@@ -74,6 +74,13 @@ def sum_product_to(out: BufferView, x: Value, y: Value) -> Value:
     return sum_to(out, x * (y.reshape(*x.shape) if y.size == x.size else y))  # type: ignore[no-any-return]
 
 
+@rule
+def distances(out: BufferView, x: Value, weight: Value) -> Value:
+    differences = x.reshape(*x.shape, 1) - weight
+    one_per_column = out._replace(shape=(*out.shape[:-1], 1, out.shape[-1]))
+    return node("Sqrt", sum_product_to(one_per_column, differences, differences))
+
+
 RULES |= {
     "sum": lambda out, x: node("ReduceSum", x, shape=(), keepdims=0),
     "dot": lambda out, x, y: sum_product_to(out._replace(shape=()), x, y),
@@ -99,7 +106,7 @@ def layer_norm(out: BufferView, x: Value, axis: float) -> Value:
 
 
 def _indices(given: Value, first: int, count: int) -> Value:
-    """From 0. ONNX would round a fraction and wrap a negative number, so those go where it refuses them."""
+    """Indices from 0. ONNX would round a fraction and wrap a negative one, so those become out of range."""
     if given.array is not None:
         return constant(given.array - first, np.int64)
     given = within_precision(given) if count >= first_inexact(given.dtype) else given

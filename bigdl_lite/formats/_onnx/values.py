@@ -6,12 +6,12 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bigdl_lite.formats._onnx.rows import split
+from bigdl_lite.formats._onnx.row_symbol import split
 
 Shape = tuple[int, ...]
 
@@ -106,7 +106,15 @@ class Run:
         return stop if stop >= 0 else -(2**60)  # -1 would count from the end
 
 
-ROW_COUNT = Value((1,), np.dtype(np.int64), "Shape", attributes={"end": 1})  # of the first input
+class Graph(NamedTuple):
+    """With a `body`, the outputs are its results for each row of the inputs in turn."""
+
+    inputs: list[Value]
+    outputs: list[Value]
+    body: Graph | None = None
+
+
+ROW_COUNT = Value((1,), np.dtype(np.int64), "Shape", attributes={"end": 1})  # the first input's length
 
 
 def constant(numbers: Any, dtype: DTypeLike | None = None) -> Value:

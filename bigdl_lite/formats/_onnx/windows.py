@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bigdl_lite._ops import ENTRIES
 from bigdl_lite._plan.trace import BufferView
 from bigdl_lite.formats._onnx import shifts
 from bigdl_lite.formats._onnx.rules import RULES, rule
@@ -89,7 +90,12 @@ def max_pool(out: BufferView, x: Value, *scalars: float) -> Value:
 
 @rule
 def average_pool(out: BufferView, x: Value, *scalars: float) -> Value:
-    given, (counts_padding, divides) = _windows(scalars, 2), map(int, scalars[-2:])
+    named = ENTRIES["average_pool"].named_scalars(scalars)
+    given, counts_padding, divides = (
+        _windows(named["windows"], 2),
+        int(named["counts_padding"]),
+        named["divides"],
+    )
     windows = _padded_enough(given, out, x)
     y = _slide("AveragePool", out, windows, x, count_include_pad=counts_padding)
     for ours, theirs, shape in zip(given, windows, [(out.shape[-2], 1), out.shape[-1:]], strict=True):
@@ -104,4 +110,6 @@ def average_pool(out: BufferView, x: Value, *scalars: float) -> Value:
 def neighbour_sums(out: BufferView, a: Value, b: Value, reach: float) -> Value:
     count, channels, height, width = out.shape
     out, size = out._replace(shape=(count, 1, channels, height * width)), 2 * int(reach) + 1
-    return average_pool(out, (a * b).reshape(*out.shape), size, 1, reach, reach, 1, 1, 0, 0, 1, 0)  # type: ignore[no-any-return]
+    windows = *_Window(size, 1, int(reach), int(reach)), *_Window(1, 1, 0, 0)
+    counts_padding, divides = True, False
+    return average_pool(out, (a * b).reshape(*out.shape), *windows, counts_padding, divides)  # type: ignore[no-any-return]
