@@ -55,7 +55,9 @@ def layer(
         return make()
 
     def results(outputs: Any, gradients: Sequence[Any]) -> list[Any]:
-        return [*_listed(outputs), *gradients[: not callable(inputs[0])]] if compared else []
+        if not compared:
+            return []
+        return _listed(outputs) if callable(inputs[0]) else [*_listed(outputs), gradients[0]]
 
     def ours() -> Step:
         module, tensors = seeded(), [bl.Tensor(array, dtype=np.float32) for array in arrays()]

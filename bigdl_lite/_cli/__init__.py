@@ -44,7 +44,8 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parsed = _parser().parse_args(arguments)
     for name in _PATH_ARGUMENTS:
         if given := getattr(parsed, name, None):
-            setattr(parsed, name, local_path(given) if isinstance(given, str) else [*map(local_path, given)])
+            local = local_path(given) if isinstance(given, str) else list(map(local_path, given))
+            setattr(parsed, name, local)
     return parsed
 
 

@@ -17,11 +17,11 @@ _LONG_RUN = 5  # so many evenly spaced numbers are seldom a sample
 class Row(NamedTuple):
     line: int
     cells: list[str]  # without the empty ones at the end
-    written: int  # how many there were with those
+    written: int  # how many cells the line has, the empty ones included
 
 
 def top_of(lines: Iterator[str]) -> Iterator[str]:
-    """Many short lines, or a few long ones."""
+    """The lines that the layout is told from: many short ones, or a few long ones."""
     length = 0
     for line in lines:
         yield line
@@ -36,7 +36,7 @@ def is_numeral(text: str) -> bool:
 
 
 def separator_of(lines: list[str]) -> str:
-    """The one that Excel's `sep=` line names, or that most lines of numbers use."""
+    """The separator that Excel's `sep=` line names, or that most lines of numbers use."""
     if lines and (named := re.fullmatch(r'"?sep=([^"\r\n])"?\s*', lines[0])):
         return named[1]
     voters = [line for line in lines if is_numeral(line)] or lines
@@ -80,7 +80,7 @@ def may_start_with_header(rows: list[Row]) -> bool:
 
 
 def _is_header(cells: list[str]) -> bool:
-    """Words, and no number. A row that is all like `5 kg` is a bad sample."""
+    """Whether a row has words and no number. A row that is all like `5 kg` is a bad sample."""
     words = [
         cell for cell in cells if not _PLACEHOLDER.fullmatch(cell) and not re.match(r"\W*\d\S*\s?\S*$", cell)
     ]
@@ -92,7 +92,8 @@ def count_headings(rows: list[Row]) -> int:
 
     Narrower rows, such as `Rows:,300`, count only above a header, and only if they start with a word.
     """
-    count, width = 0, len(rows[-1].cells) if rows else 0
+    count = 0
+    width = len(rows[-1].cells) if rows else 0
     for number, (row, below) in enumerate(zip(rows, rows[1:] + rows[-1:], strict=True), 1):
         is_full = len(row.cells) == width and not row.cells[0].startswith("sep=")
         if _is_header(row.cells) and not (

@@ -30,10 +30,11 @@ def has_fixed_shape(predictor: Predictor | Exported) -> bool:
     return predictor.inputs[0].shape[:1] != (None,)
 
 
-def describe_ports(predictor: Predictor | Exported, with_names: bool) -> Iterator[str]:
-    for kind, ports in ("input", predictor.inputs), ("output", predictor.outputs):
-        for index, port in enumerate(ports):
-            yield f"{kind} {index}: {port}" + (f', named "{port.name}"' if with_names else "")
+def describe_signature(predictor: Predictor | Exported, with_names: bool) -> Iterator[str]:
+    for kind, specs in ("input", predictor.inputs), ("output", predictor.outputs):
+        for index, spec in enumerate(specs):
+            name = f', named "{spec.name}"' if with_names else ""
+            yield f"{kind} {index}: {spec}{name}"
     if has_fixed_shape(predictor):
         yield "the shape is fixed: " + getattr(
             predictor, "why_fixed", "the model does not treat the first dimension as independent rows"

@@ -116,10 +116,11 @@ class Table:
         self._width = max(multimode(len(row.cells) for row in samples) + named)
         headers = [row.cells for row in headings if len(row.cells) == self._width]
         is_from_r = any(_layout.lacks_first_name(row.cells, samples) for row in headings[-1:])
-        self._columns = range(is_from_r or _layout.has_index(headers), self._width)
+        first_column = 1 if is_from_r or _layout.has_index(headers) else 0
+        self._columns = range(first_column, self._width)
         self._start = first = samples[0].line
         is_sample = headers and any(map(_layout.is_numeral, samples[0].cells))
-        self._doubted = None if is_sample else first  # the row that may yet be a heading
+        self._possible_heading = None if is_sample else first  # a row's number, for the hint in an error
         is_below_header = headers and headings[-1].line == first - 1  # a title too may be as wide
         if self._skip_rows is None and not is_below_header and _layout.may_start_with_header(samples):
             raise ValueError(
@@ -128,7 +129,7 @@ class Table:
             )
 
     def _without_empty(self, rows: Iterable[Row]) -> Iterator[Row]:
-        """To skip a missing sample would give each later one the place of another's result."""
+        """Refuse an empty row among the samples: to skip it would shift every later result by one."""
         missing = None
         for row in rows:
             if row.cells and missing:
@@ -149,7 +150,8 @@ class Table:
             if len(numbers) == len(cells) == len(self._columns) and math.hypot(*numbers) <= self._largest:
                 return numbers
         for column, cell in zip(self._columns, chain(cells, repeat("")), strict=False):
-            if fault := self._fault_of(cell) if column < row.written else "is missing":
+            fault = self._fault_of(cell) if column < row.written else "is missing"
+            if fault:
                 raise self._error(row, column, fault)
         if len(row.cells) > self._width:
             raise self._error(row, self._width, f"is one too many: the table has {self._width} column(s)")
@@ -178,7 +180,9 @@ class Table:
         return f"holds {reprlib.repr(cell)}, which is {cause}"
 
     def _error(self, row: Row, column: int, fault: str) -> ValueError:
-        hint = f". If the row is a heading, give --skip-rows {row.line}" if row.line == self._doubted else ""
+        hint = ""
+        if row.line == self._possible_heading:
+            hint = f". If the row is a heading, give --skip-rows {row.line}"
         return ValueError(f"{self.name}, row {row.line}, column {column + 1} {fault}{hint}")
 
 

@@ -4,7 +4,7 @@ import argparse
 import os
 
 import bigdl_lite
-from bigdl_lite._cli._plans import describe_ports
+from bigdl_lite._cli._plans import describe_signature
 from bigdl_lite._cli._shapes import parse_shape
 from bigdl_lite._cli._streams import open_output, stream_for_messages
 
@@ -47,11 +47,11 @@ def run(args: argparse.Namespace) -> int:
             )
         from bigdl_lite.formats._onnx.export import export
 
-        lines = describe_ports(export(model, example, args.output, *names), with_names=True)
+        lines = describe_signature(export(model, example, args.output, *names), with_names=True)
     else:
         predictor = bigdl_lite._predictor(model, example, *names, improves=args.compile)
         with open_output(args.output) as file:
             file.write(predictor._runner.contents())
-        lines = describe_ports(predictor, with_names=any(names))
+        lines = describe_signature(predictor, with_names=any(names))
     print(f"wrote {args.output}", *lines, sep="\n", file=stream_for_messages(args.output))
     return 0

@@ -8,7 +8,7 @@ For an exported file it gives the inputs, the outputs and the steps.
 import argparse
 from collections.abc import Iterator
 
-from bigdl_lite._cli._plans import describe_ports, open_if_plan
+from bigdl_lite._cli._plans import describe_signature, open_if_plan
 from bigdl_lite._core import _Runner
 
 
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     from bigdl_lite.formats._bigdl.report import report
 
     if predictor := open_if_plan(args.model, args.weights):
-        print(*describe_ports(predictor, with_names=True), *_describe_steps(predictor._runner), sep="\n")
+        print(*describe_signature(predictor, with_names=True), *_describe_steps(predictor._runner), sep="\n")
     else:
         print(*report(args.model, args.weights), sep="\n")
     return 0

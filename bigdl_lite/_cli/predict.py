@@ -89,13 +89,14 @@ def _load(args: argparse.Namespace) -> _Model:
         raise ValueError(
             f"{args.model} has a fixed shape, so it can't take batches: export it with rows first"
         )
-    if len(ports := plan.inputs) != count:
-        raise ValueError(f"the model has {len(ports)} input(s): give one file for each")
-    return _Model(plan.predict, [port.dtype for port in ports], [port.shape[1:] for port in ports])
+    inputs = plan.inputs
+    if len(inputs) != count:
+        raise ValueError(f"the model has {len(inputs)} input(s): give one file for each")
+    return _Model(plan.predict, [each.dtype for each in inputs], [each.shape[1:] for each in inputs])
 
 
 def _option(args: argparse.Namespace, name: str, index: int) -> Any:
-    """Its value for one of the inputs."""
+    """An option's value for one of the inputs."""
     values = getattr(args, name) or [None]
     if len(values) not in (1, len(args.inputs)):
         raise ValueError(f"give --{name.replace('_', '-')} once, or once for each input")
@@ -113,7 +114,9 @@ def _open_input(args: argparse.Namespace, model: _Model, index: int) -> Iterator
         skip_rows=_option(args, "skip_rows", index),
         decimal=_option(args, "decimal", index),
     ) as samples:
-        if (shape := row_shape if isinstance(samples, Table) else shape) is not None:
+        if isinstance(samples, Table):
+            shape = row_shape
+        if shape is not None:
             if (size := math.prod(samples.sample_shape)) != math.prod(shape):
                 raise ValueError(
                     f"{samples.name} has {size} number(s) for each sample, "
@@ -124,15 +127,21 @@ def _open_input(args: argparse.Namespace, model: _Model, index: int) -> Iterator
 
 
 def _batches(inputs: list[Array | Table], batch_size: int) -> Generator[list[NDArray[Any]]]:
-    """With a progress bar if the work is long."""
+    """A batch from every input at a time, with a progress bar if the work is long."""
     from tqdm import tqdm
 
-    if len(lengths := {each.size for each in inputs if isinstance(each, Array)}) > 1:  # known before any work
+    lengths = {each.size for each in inputs if isinstance(each, Array)}  # a table's is not known yet
+    if len(lengths) > 1:
         raise ValueError(f"the inputs must have one length, but have {min(lengths)} and {max(lengths)}")
-    first, interval = inputs[0], 0.1 if sys.stderr.isatty() else 10
+    first = inputs[0]
+    interval = 0.1 if sys.stderr.isatty() else 10
     in_bytes = isinstance(first, Table)
     with tqdm(total=first.size, unit=first.unit, unit_scale=in_bytes, delay=1, mininterval=interval) as bar:
-        while any(counts := list(map(len, batch := [each.read(batch_size) for each in inputs]))):
+        while True:
+            batch = [each.read(batch_size) for each in inputs]
+            counts = list(map(len, batch))
+            if not any(counts):
+                return
             if min(counts) < max(counts):
                 short, long = (inputs[counts.index(pick(counts))].name for pick in (min, max))
                 raise ValueError(
@@ -169,7 +178,8 @@ def run(args: argparse.Namespace) -> int:
         outputs = [Output(path, stack.enter_context(open_output(path))) for path in args.output]
         batches = stack.enter_context(contextlib.closing(_batches(inputs, args.batch_size)))
         for number, batch in enumerate(batches):
-            if len(results := _predict(model, inputs, batch, number * args.batch_size)) != len(outputs):
+            results = _predict(model, inputs, batch, number * args.batch_size)
+            if len(results) != len(outputs):
                 raise ValueError(f"the model has {len(results)} outputs: give -o once for each")
             for output, result in zip(outputs, results, strict=True):
                 output.write(result)

@@ -53,11 +53,14 @@ def averaged_over(parts: int, criterion: Any) -> Any:
     if parts == 1 or not isinstance(criterion, nn.Criterion):
         return criterion
     if isinstance(criterion, nn.MultiCriterion | nn.ParallelCriterion):
-        twin = copy.copy(criterion)
-        twin.criterions = [averaged_over(parts, term) for term in criterion.criterions]
-        return criterion if twin.criterions == criterion.criterions else twin
-    is_over_samples = isinstance(criterion, nn.TimeDistributedCriterion) and criterion.dimension == 1
-    if vars(criterion)["size_average"] if is_over_samples else criterion._is_mean():
+        copied = copy.copy(criterion)
+        copied.criterions = [averaged_over(parts, term) for term in criterion.criterions]
+        return criterion if copied.criterions == criterion.criterions else copied
+    if isinstance(criterion, nn.TimeDistributedCriterion) and criterion.dimension == 1:  # over the samples
+        is_mean = vars(criterion)["size_average"]
+    else:
+        is_mean = criterion._is_mean()
+    if is_mean:
         return criterion
     return nn.MultiCriterion(criterion.dtype).add(criterion, 1 / parts)
 
@@ -74,6 +77,6 @@ def measured_over(parts: int, methods: Any) -> Any:
         return [measured_over(parts, method) for method in methods]
     if not isinstance(methods, optim.Loss):
         return methods
-    twin = copy.copy(methods)
-    twin.cri = averaged_over(parts, methods.cri)
-    return twin
+    copied = copy.copy(methods)
+    copied.cri = averaged_over(parts, methods.cri)
+    return copied

@@ -109,7 +109,7 @@ class Layer(JavaValue, stands_for=nn.Module):
 
     @staticmethod
     def check_input(input: Any) -> tuple[list[Any], bool]:
-        """Its JTensors in a list, and whether it is a table."""
+        """The input's JTensors in a list, and whether it is a table."""
         if isinstance(input, list):
             return map_arrays(_tensor, input), True
         return [_tensor(input)], False
@@ -269,7 +269,7 @@ class Model(Container, wraps=nn.Model):
         return self
 
     def set_output_formats(self, output_formats: Any, bigdl_type: str = "float") -> Self:
-        """Likewise."""
+        """Needs to do nothing, for the same reason as `set_input_formats`."""
         return self
 
     load_caffe, load_caffe_model = unbuilt("load_caffe"), unbuilt("load_caffe_model")

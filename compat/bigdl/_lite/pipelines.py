@@ -40,8 +40,8 @@ constructor_arguments.register(
 )
 
 
-class _Spreading(nn.Criterion):
-    """As BigDL's MSECriterion and AbsCriterion do, it takes one target for all of a sample's outputs."""
+class _BroadcastTarget(nn.Criterion):
+    """A loss that takes one target for all of a sample's outputs, as BigDL's MSE and Abs criteria do."""
 
     _splits_as_its_parts = True  # on a cluster
 
@@ -50,18 +50,20 @@ class _Spreading(nn.Criterion):
         self.loss = loss
 
     def update_output(self, x: Any, target: Any) -> float:
-        return self.loss.forward(x, _spread(target, x))
+        return self.loss.forward(x, _broadcast(target, x))
 
     def update_grad_input(self, x: Any, target: Any) -> Any:
-        return self.loss.backward(x, _spread(target, x))
+        return self.loss.backward(x, _broadcast(target, x))
 
     def _parts(self) -> list[nn.Criterion]:
         return [self.loss]
 
 
-def _spread(target: Any, x: Any) -> Any:
-    is_short = isinstance(x, Tensor) and x.dim() == 2 and getattr(target, "shape", None) == (x.size(0), 1)
-    return target.expand(x.shape) if is_short else target
+def _broadcast(target: Any, x: Any) -> Any:
+    is_one_column = (
+        isinstance(x, Tensor) and x.dim() == 2 and getattr(target, "shape", None) == (x.size(0), 1)
+    )
+    return target.expand(x.shape) if is_one_column else target
 
 
 def _takes_zero(criterion: nn.Criterion) -> bool:
@@ -87,7 +89,7 @@ class _Stage(pipelines._Stage):
     def setSamplePreprocessing(self, val: Any) -> Self:
         """Take the sizes of the features and, for an estimator, of the labels from this step."""
         if not (sizes := sizes_of(val)):
-            size_of(val)  # which says what it lacks
+            size_of(val)  # raises, and says that the step reads no column
         self.setFeatureSize(sizes[0])
         if len(sizes) > 1 and self.hasParam("labelSize"):
             self.setLabelSize(sizes[1])
@@ -105,9 +107,9 @@ class NNModel(_Stage, pipelines.NNModel):
 
     def copy(self, extra: Any = None) -> Any:
         """With these Params, and a copy of the model."""
-        twin = super().copy(extra)
-        twin.model = copy.deepcopy(self.model)
-        return twin
+        copied = super().copy(extra)
+        copied.model = copy.deepcopy(self.model)
+        return copied
 
     def getBatchSize(self) -> int:
         """Until one is set, BigDL's default, although `transform` chooses its own."""
@@ -153,14 +155,15 @@ class NNEstimator(_Stage, pipelines.NNEstimator):
 
     def copy(self, extra: Any = None) -> Any:
         """With these Params, and copies of the model and the rule as they are now."""
-        twin = super().copy(extra)
-        twin.model, rule = copy.deepcopy((self.model, twin.getOptimMethod()))
-        twin._is_copy = True  # which has a random stream of its own, so that parallel fits repeat
-        return twin.setOptimMethod(rule)
+        copied = super().copy(extra)
+        copied.model, rule = copy.deepcopy((self.model, copied.getOptimMethod()))
+        copied._is_copy = True  # a copy has its own random stream, so that parallel fits repeat
+        return copied.setOptimMethod(rule)
 
     def _fit(self, dataset: Any) -> Any:
         stage = self.copy() if self._is_copy else self  # a tuner may fit one copy several times
-        model, seed = unwrap(stage.model), self.getSeed() if self._is_copy or self.isSet(self.seed) else None
+        model = unwrap(stage.model)
+        seed = self.getSeed() if self._is_copy or self.isSet(self.seed) else None
         self._tuned(stage._rule())
         rule = as_rule(unwrap(stage.getOptimMethod()))
         is_repeated = not self._is_copy and self._last_frame == dataset.semanticHash()
@@ -178,12 +181,18 @@ class NNEstimator(_Stage, pipelines.NNEstimator):
 
     def _criterion(self) -> Any:
         criterion = unwrap(self.criterion)
-        return _Spreading(criterion) if type(criterion) in (nn.AbsCriterion, nn.MSECriterion) else criterion
+        return (
+            _BroadcastTarget(criterion)
+            if type(criterion) in (nn.AbsCriterion, nn.MSECriterion)
+            else criterion
+        )
 
     def _validation(self) -> Any:
         """BigDL's EveryEpoch is never true after the first step, even if that ends an epoch."""
-        if (validation := self.getValidation()) and type(when := unwrap(validation[0])) is optim.EveryEpoch:
-            return [lambda state: state.steps > 1 and when(state), *validation[1:]]
+        validation = self.getValidation()
+        trigger = unwrap(validation[0]) if validation else None
+        if type(trigger) is optim.EveryEpoch:
+            return [lambda state: state.steps > 1 and trigger(state), *validation[1:]]
         return validation
 
 
@@ -202,7 +211,7 @@ class NNClassifier(NNEstimator, pipelines.NNClassifier):
         super().__init__(model, criterion, feature_preprocessing, [1], jvalue)
 
     def _counts_from_zero(self, frame: Any) -> bool:
-        """Also if no row happens to be of that class."""
+        """A criterion that takes the label 0 decides this, even if no row has that label."""
         return _takes_zero(unwrap(self.criterion)) or super()._counts_from_zero(frame)
 
 

@@ -25,10 +25,10 @@ def dtype_for(bigdl_type: object) -> np.dtype[Any]:
     return _DOUBLE if is_double(bigdl_type) else _FLOAT
 
 
-def _wide(value: Any, copies: dict[object, tuple[Tensor, Tensor]]) -> Any:
+def _as_double(value: Any, copies: dict[object, tuple[Tensor, Tensor]]) -> Any:
     """`copies` has each old weight and its new one by the old one's memory, so that tied ones stay tied."""
     if type(value) is list:
-        return [_wide(each, copies) for each in value]
+        return [_as_double(each, copies) for each in value]
     if not isinstance(value, Tensor) or value.dtype != _FLOAT:
         return value
     new = Tensor(value.numpy(), dtype=_DOUBLE) if value.n_element() else Tensor(dtype=_DOUBLE)
@@ -38,7 +38,9 @@ def _wide(value: Any, copies: dict[object, tuple[Tensor, Tensor]]) -> Any:
 
 
 def _widen_attributes(holder: Any, copies: dict[object, tuple[Tensor, Tensor]]) -> None:
-    vars(holder).update({name: _wide(value, copies) for name, value in vars(holder).items()}, dtype=_DOUBLE)
+    vars(holder).update(
+        {name: _as_double(value, copies) for name, value in vars(holder).items()}, dtype=_DOUBLE
+    )
 
 
 def widened(module: _Module, bigdl_type: object = "float") -> _Module:
@@ -57,13 +59,13 @@ def widened_criterion(criterion: nn.Criterion, bigdl_type: object) -> nn.Criteri
     """For "double" a copy in float64, since the criterion may serve other models too."""
     if not is_double(bigdl_type) or criterion.dtype == _DOUBLE:
         return criterion
-    twin = copy.copy(criterion)
-    _widen_attributes(twin, {})
-    for name, value in list(vars(twin).items()):
+    copied = copy.copy(criterion)
+    _widen_attributes(copied, {})
+    for name, value in list(vars(copied).items()):
         if isinstance(value, nn.Module):
-            setattr(twin, name, widened(copy.deepcopy(value), bigdl_type))
+            setattr(copied, name, widened(copy.deepcopy(value), bigdl_type))
         elif isinstance(value, nn.Criterion):
-            setattr(twin, name, widened_criterion(value, bigdl_type))
-    if isinstance(twin, nn.MultiCriterion | nn.ParallelCriterion):
-        twin.criterions = [widened_criterion(term, bigdl_type) for term in twin.criterions]
-    return twin
+            setattr(copied, name, widened_criterion(value, bigdl_type))
+    if isinstance(copied, nn.MultiCriterion | nn.ParallelCriterion):
+        copied.criterions = [widened_criterion(term, bigdl_type) for term in copied.criterions]
+    return copied

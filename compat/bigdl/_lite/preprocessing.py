@@ -24,7 +24,7 @@ __all__ = [
 
 
 class Preprocessing(JavaValue):
-    """Its `value` has a size for each column that it reads: none, the features', or the labels' too."""
+    """A step. `value` has a size for each column that it reads: none, features, or features and labels."""
 
     def __init__(self, bigdl_type: str = "float", *args: object) -> None:
         self._given_value()
@@ -48,7 +48,7 @@ def sizes_of(step: object, most: int = 2) -> tuple[Any, ...]:
 
 
 def size_of(given: Any) -> Any:
-    """That of one column, from a step that reads it or from itself."""
+    """One column's size, given either as a step that reads the column or as the size itself."""
     if not isinstance(given, Preprocessing):
         return given
     if not (sizes := sizes_of(given, most=1)):

@@ -34,7 +34,9 @@ def _integers(what: str, given: ArrayLike) -> NDArray[np.int32]:
     if isinstance(given, bytes):
         return np.frombuffer(given, np.int32)
     array = np.asarray(given)
-    if (wrong := array[(integers := array.astype(np.int32)) != array]).size:
+    integers = array.astype(np.int32)
+    wrong = array[integers != array]
+    if wrong.size:
         raise ValueError(f"{what} must be whole numbers of 32 bits, but one is {wrong[0]}")
     return integers
 

@@ -32,7 +32,7 @@ def unwrap(given: Any) -> Any:
         return given.value
     if isinstance(given, JTensor):
         return np.asarray(given) if given.indices is None else _sparse_matrix(given)
-    return _within(unwrap, given)
+    return _map_entries(unwrap, given)
 
 
 def wrap(result: Any) -> Any:
@@ -44,10 +44,10 @@ def wrap(result: Any) -> Any:
     for kind in type(result).__mro__:
         if kind in _WRAPPERS:
             return _WRAPPERS[kind]._around(result)
-    return _within(wrap, result)
+    return _map_entries(wrap, result)
 
 
-def _within(convert: Callable[[Any], Any], value: Any) -> Any:
+def _map_entries(convert: Callable[[Any], Any], value: Any) -> Any:
     if type(value) is dict:
         return {key: convert(entry) for key, entry in value.items()}
     return type(value)(map(convert, value)) if type(value) in (list, tuple) else value
@@ -60,7 +60,7 @@ def _sparse_matrix(tensor: Any) -> tuple[Any, ...]:
 
 
 def _with_bigdl_type(kind: type) -> inspect.Signature:
-    """Its signature, with `bigdl_type` in the place of `dtype`, or else last."""
+    """The class's signature, with `bigdl_type` in the place of `dtype`, or else last."""
     ours = inspect.Parameter("bigdl_type", inspect.Parameter.POSITIONAL_OR_KEYWORD, default="float")
     parameters = [
         ours if each.name == "dtype" else each.replace(annotation=each.empty)
@@ -79,7 +79,7 @@ class JavaValue:
     bigdl_type = "float"
 
     def __init_subclass__(cls, wraps: type | None = None, stands_for: type | None = None) -> None:
-        """One that only `stands_for` a base class wraps those of its objects that no other does."""
+        """A subclass that only `stands_for` a base class wraps the objects that have no closer wrapper."""
         if wraps:
             cls._wraps, cls.__signature__ = wraps, _with_bigdl_type(wraps)
             cls.__doc__ = cls.__doc__ or wraps.__doc__

@@ -24,7 +24,7 @@ Shape: TypeAlias = tuple[int, ...]
 Shapes: TypeAlias = Any
 """Of a batch, such as (None, 3), or for a table a list of such."""
 _Value = TypeVar("_Value")
-_STAND_INS = 60, 77  # for a size that may vary
+_EXAMPLE_SIZES = 60, 77  # for a size that may vary
 _ARGUMENTS: set[str] = set()  # of all layers
 _SETTERS = {"name": "set_name", "weights": "set_weights"}
 _SETTERS |= dict.fromkeys(("optimizer", "loss", "metrics"), "compile")
@@ -37,7 +37,7 @@ def named(what: str, name: str, choices: Mapping[str, _Value]) -> _Value:
 
 
 def with_batch(shape: Any) -> Shapes:
-    """From what a user gives as an `input_shape`."""
+    """A batch's shapes, from the `input_shape` that a user gives."""
     if not isinstance(shape, Sequence | np.ndarray):
         raise TypeError(f"a shape is a tuple of sizes, such as (3,), not {shape!r}")
     if len(shape) and isinstance(shape[0], Sequence):
@@ -53,10 +53,10 @@ def listed(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
-def _fixed(shapes: Shapes, size: int) -> Shapes:
-    """With this for each size of a sample that may vary."""
+def _with_free_sizes(shapes: Shapes, size: int) -> Shapes:
+    """The shapes, with `size` for each of a sample's sizes that may vary."""
     if isinstance(shapes, list):
-        return [_fixed(each, size) for each in shapes]
+        return [_with_free_sizes(each, size) for each in shapes]
     return (*shapes[:1], *(each or size for each in shapes[1:]))
 
 
@@ -86,24 +86,24 @@ def _shapes_of(first: Any, last: Any) -> Shapes:
 
 
 def shapes_after(module: nn.Module, shapes: Shapes) -> Shapes:
-    """Found by running an empty batch, or two if a size may vary."""
+    """The module's output shapes, found by running an empty batch, or two if a size may vary."""
     outputs = [predicted(module, _empty_batch(each, module.dtype)) for each in _examples(shapes)]
     return _shapes_of(outputs[0], outputs[-1])
 
 
 def _examples(shapes: Shapes) -> list[Shapes]:
-    examples = [_fixed(shapes, size) for size in _STAND_INS]
+    examples = [_with_free_sizes(shapes, size) for size in _EXAMPLE_SIZES]
     return [shapes] if shapes in examples else examples
 
 
-def _stored(module: nn.Module) -> list[Tensor]:
+def _stored_tensors(module: nn.Module) -> list[Tensor]:
     names = _engine.stored_names
     return [getattr(each, name) for each in _engine.walk(module) for name in names(each)]
 
 
 def _tied(module: nn.Module, original: nn.Module) -> nn.Module:
     """The module with the original's weights, or the original itself if they differ no further."""
-    new, old = _stored(module), _stored(original)
+    new, old = _stored_tensors(module), _stored_tensors(original)
     if [each.shape for each in new] != [each.shape for each in old]:
         raise ValueError("its weights were made for another shape")
     for tensor, source in zip(new, old, strict=True):
@@ -112,7 +112,7 @@ def _tied(module: nn.Module, original: nn.Module) -> nn.Module:
 
 
 def _new_name(kind: str) -> str:
-    """As in BigDL it is random, so that it is none of a loaded model's."""
+    """A random name, as in BigDL, so that it differs from the names in a loaded model."""
     return kind + secrets.token_hex(4)
 
 
@@ -152,7 +152,7 @@ class Input(KerasNode):
 
 
 def mark(module: nn.Module, kind: str, name: str | None, input_shape: Shapes) -> nn.Module:
-    """Make it the whole of a Keras-style layer, also in files."""
+    """Mark the module as the whole of a Keras-style layer, also in files."""
     _engine.settings(module).keras = _engine.KerasOrigin(kind, input_shape)
     return module.set_name(name or _new_name(kind))
 
@@ -171,14 +171,15 @@ class KerasLayer(Layer):
     _name: str | None = None
     _output_shape: Shapes = None
     _is_frozen = _holds_statistics = False
-    _twins: tuple[nn.Module, ...] = ()  # for shapes that `value` can't take, or within a Bidirectional
+    _tied_modules: tuple[nn.Module, ...] = ()  # for other shapes than `value`'s, or in a Bidirectional
 
     def __init_subclass__(cls, after: str | None = None) -> None:
         super().__init_subclass__()
         kind, empty = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.empty
         own = [name for name in inspect.get_annotations(cls) if not name.startswith("_")]
         inherited = cls._defaults if after or not own else {}
-        place, names = list(inherited).index(after) + 1 if after else 0, list(inherited)
+        names = list(inherited)
+        place = names.index(after) + 1 if after else 0
         names[place:place] = own
         cls._defaults = {name: vars(cls).get(name, inherited.get(name, empty)) for name in names}
         _ARGUMENTS.update(names)
@@ -208,7 +209,7 @@ class KerasLayer(Layer):
             self._placed(with_batch(self._declared_shape))
 
     def _sample_shape(self) -> Any:
-        """What its arguments say of one sample's shape, or None."""
+        """What the layer's arguments say of one sample's shape, or None."""
         return vars(self).get("input_shape")
 
     def _module(self, shape: Any) -> nn.Module:
@@ -219,7 +220,7 @@ class KerasLayer(Layer):
         return shapes_after(module, shapes)
 
     def _placed(self, shapes: Shapes) -> tuple[nn.Module, Shapes]:
-        """Its module for this input, and the output's shape. Those for further shapes share the weights."""
+        """The layer's module for this input, and the output's shape. All its modules share the weights."""
         is_built = "value" in vars(self)
         if is_built and self._origin() is None:
             return self.value, shapes_after(self.value, shapes)
@@ -244,17 +245,18 @@ class KerasLayer(Layer):
         if not is_built:
             self.value, self._output_shape = mark(module, kind, self.name(), shapes), output
         elif module is not self.value:  # in a container, since two layers with weights may not share a name
-            self._twins += (module := mark(nn.Sequential().add(module), kind, self.name(), shapes),)
-        return self._held(module), output
+            module = mark(nn.Sequential().add(module), kind, self.name(), shapes)
+            self._tied_modules += (module,)
+        return self._frozen_like_layer(module), output
 
-    def _held(self, module: nn.Module) -> nn.Module:
-        """One of its modules, frozen as the layer is."""
+    def _frozen_like_layer(self, module: nn.Module) -> nn.Module:
+        """One of the layer's modules, frozen as the layer is."""
         if self._holds_statistics:
             module.freeze_statistics()
         return module.freeze() if self._is_frozen else module
 
     def _modules(self) -> list[nn.Module]:
-        return [self.value, *self._twins] if "value" in vars(self) else list(self._twins)
+        return [self.value, *self._tied_modules] if "value" in vars(self) else list(self._tied_modules)
 
     @property
     def trainable(self) -> bool:
@@ -268,7 +270,7 @@ class KerasLayer(Layer):
             set_trainable(module, trainable)
 
     def __setattr__(self, name: str, given: Any) -> None:
-        """What Keras would heed, and nothing here reads any more, is refused."""
+        """Refuse an assignment that Keras would heed, but that would change nothing here."""
         is_argument = name in (_ARGUMENTS if type(self) is KerasLayer else self._defaults)
         is_same = name in vars(self) and vars(self)[name] is given
         if name in _SETTERS and not is_argument and self._is_bigdls():
@@ -312,7 +314,7 @@ class KerasLayer(Layer):
         return _engine.settings(self.value).keras
 
     def get_input_shape(self) -> Shapes:
-        """It starts with None, for the batch. Several inputs have a list."""
+        """The input's shape, which starts with None for the batch. Several inputs have a list."""
         if (origin := self._origin()) is None or origin.input_shape is None:
             raise ValueError(f"{self.name()} doesn't know its input's shape")
         return origin.input_shape

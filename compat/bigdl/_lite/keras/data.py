@@ -48,18 +48,19 @@ def labelled(x: Any, y: Any, feature_cols: Any = None, label_cols: Any = None) -
     return x if is_on_spark(x) else (bare(unwrap(x)), bare(unwrap(y)))
 
 
-def _border(share: float, count: int) -> int:
-    if not 0 < (border := int(count * (1 - checks.number("validation_split", share)))) < count:
+def _training_count(share: float, count: int) -> int:
+    training_count = int(count * (1 - checks.number("validation_split", share)))
+    if not 0 < training_count < count:
         raise ValueError(f"a validation_split of {share} leaves one side of {count} samples empty")
-    return border
+    return training_count
 
 
 def _split_rdd(share: float, samples: Any) -> tuple[Any, Any]:
     """Both sides read one cached numbering, since the RDD may come in another order each time."""
     numbered = samples.zipWithIndex().cache()
-    border = _border(share, numbered.count())
-    first = numbered.filter(lambda pair: pair[1] < border)
-    last = numbered.filter(lambda pair: pair[1] >= border)
+    training_count = _training_count(share, numbered.count())
+    first = numbered.filter(lambda pair: pair[1] < training_count)
+    last = numbered.filter(lambda pair: pair[1] >= training_count)
     return first.keys(), last.keys()
 
 
@@ -68,10 +69,10 @@ def split_off(share: float, data: Any) -> tuple[Any, Any]:
     if is_on_spark(data):
         return _split_rdd(share, data)
     (x, count), (y, _) = as_samples("x", data[0]), as_samples("y", data[1])
-    border = _border(share, count)
+    training_count = _training_count(share, count)
     first, last = (
         tuple(map_arrays(itemgetter(rows), each) for each in (x, y))
-        for rows in (slice(border), slice(border, None))
+        for rows in (slice(training_count), slice(training_count, None))
     )
     return first, last
 

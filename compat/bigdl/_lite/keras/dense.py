@@ -11,7 +11,7 @@ from bigdl_lite.nn.containers.plain import chain
 
 
 class OnVectors(KerasLayer):
-    """Its `input_dim` may stand for an `input_shape`."""
+    """A layer whose `input_dim` may stand for an `input_shape`."""
 
     def _sample_shape(self) -> Any:
         return (self.input_dim,) if self.input_dim else self.input_shape

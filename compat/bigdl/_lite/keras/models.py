@@ -64,8 +64,10 @@ class KerasNet(KerasLayer, Container):
         found: list[Any] = []
         for layer in self.layers:
             is_model = isinstance(layer, KerasNet)
-            found += layer.flattened_layers(include_container) if is_model else []
-            found += [layer] if include_container or not is_model else []
+            if is_model:
+                found += layer.flattened_layers(include_container)
+            if include_container or not is_model:
+                found.append(layer)
         return found
 
     def get_layer(self, name: str) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from bigdl._lite import paths
-from bigdl._lite.keras.base import listed, named
+from bigdl._lite.keras.base import named
 from bigdl._lite.keras.custom import CustomLoss
 from bigdl._lite.keras.data import labelled
 from bigdl._lite.keras.models import KerasNet
@@ -53,7 +53,7 @@ class _Fitting(Optimizer):
 
 
 class Trainable(KerasNet):
-    """The settings hold for every later `fit`."""
+    """A model that can be compiled and fitted. Its settings hold for every later `fit`."""
 
     _compiled: Compiled | None = None
     _summaries: tuple[optim.TrainSummary, optim.ValidationSummary] | None = None
@@ -75,7 +75,7 @@ class Trainable(KerasNet):
             loss, LossFunction | CustomLoss
         )
         if isinstance(shapes, list) and not takes_tables:
-            losses = listed(loss) * (1 if isinstance(loss, list | tuple) else len(shapes))
+            losses = list(loss) if isinstance(loss, list | tuple) else [loss] * len(shapes)
             if len(losses) != len(shapes):
                 raise ValueError(f"the model has {len(shapes)} outputs, but there are {len(losses)} losses")
             total = nn.ParallelCriterion()
@@ -84,7 +84,7 @@ class Trainable(KerasNet):
             return widened_criterion(total, self.value.dtype)
         return widened_criterion(checked_criterion(make(bare(loss), shapes)), self.value.dtype)
 
-    def _choices(self, needs_metrics: bool) -> Compiled:
+    def _require_compiled(self, needs_metrics: bool) -> Compiled:
         if self._compiled is None or (needs_metrics and not self._compiled.metrics):
             raise ValueError(f"call compile{', with metrics,' if self._compiled else ''} first")
         return self._compiled
@@ -94,7 +94,7 @@ class Trainable(KerasNet):
         place = paths.local(log_dir), app_name
         self._summaries = optim.TrainSummary(*place), optim.ValidationSummary(*place)
 
-    def _logged(self, place: int, tag: str) -> Any:
+    def _read_scalars(self, place: int, tag: str) -> Any:
         if self._summaries is None:
             raise ValueError("there is no summary: call set_tensorboard before fit")
         return [[int(step), *rest] for step, *rest in self._summaries[place].read_scalar(tag)]
@@ -103,11 +103,11 @@ class Trainable(KerasNet):
         """[step, value, time] for each step."""
         if tag not in (tags := ("Loss", "LearningRate", "Throughput")):
             raise ValueError(f"tag must be one of {', '.join(tags)}, not {tag!r}")
-        return self._logged(0, tag)
+        return self._read_scalars(0, tag)
 
     def get_validation_summary(self, tag: Any = None) -> Any:
         """[step, value, time] for each validation, by a metric's name such as "Top1Accuracy"."""
-        return self._logged(1, tag)
+        return self._read_scalars(1, tag)
 
     def set_checkpoint(self, path: FilePath, over_write: bool = True) -> None:
         """Write the model and its update rule into this folder after each epoch."""
@@ -131,7 +131,7 @@ class Trainable(KerasNet):
         return labelled(given, None, *columns) if is_on_spark(given) else labelled(*given)
 
     def _fit(self, data: Any, held_out: Any, batch_size: int, nb_epoch: int, distributed: bool) -> None:
-        compiled = self._choices(needs_metrics=held_out is not None)
+        compiled = self._require_compiled(needs_metrics=held_out is not None)
         if self._is_placed and self._holds_statistics and not self.trainable:
             raise ValueError(  # as a GAN's discriminator is, where Keras goes by the time of `compile`
                 f"{self.name()} has trainable=False, which counts at once, so nothing would be trained: "
@@ -155,4 +155,6 @@ class Trainable(KerasNet):
             optimizer.optimize()
 
     def _evaluate(self, data: Any, batch_size: int) -> list[optim.EvaluatedResult]:
-        return list(Layer.evaluate(self, data, batch_size, self._choices(needs_metrics=True).metrics))
+        return list(
+            Layer.evaluate(self, data, batch_size, self._require_compiled(needs_metrics=True).metrics)
+        )

@@ -53,8 +53,8 @@ class Bidirectional(KerasLayer):
             ends = nn.ParallelTable().add(nn.Select(2, -1)).add(nn.Select(2, 1))
             merge = chain(ends, merging(self.merge_mode, [shape[1:], shape[1:]]))
         both = widened(nn.BiRecurrent(merge).add(layer._cell(shape)), layer.bigdl_type)
-        layer._twins += (both,)
-        return layer._held(both)
+        layer._tied_modules += (both,)
+        return layer._frozen_like_layer(both)
 
 
 class KerasLayerWrapper(KerasLayer):
