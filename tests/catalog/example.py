@@ -7,6 +7,7 @@ from .plan import FLOATS, Draw, Json, signed
 
 PAIR, IMAGE, STEPS = [(5,), (5,)], (2, 5, 4), (4, 3)
 ONLY_OURS = "BigDL lacks this option"
+NOT_IN_BIGDL = "BigDL lacks this layer"
 
 
 class Example(NamedTuple):
@@ -29,6 +30,8 @@ class Example(NamedTuple):
     """Whether `backward` is meant to give the derivative."""
     takes_tables_too: bool = False
     slack: float = 0
+    defined: str | None = None
+    """Why BigDL cannot be asked, so that the reference alone gives the answer."""
 
     @property
     def op(self) -> str:

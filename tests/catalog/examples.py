@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .convolution import average_pool, conv, full_conv, max_pool
-from .example import IMAGE, ONLY_OURS, PAIR, STEPS, Example
+from .example import IMAGE, NOT_IN_BIGDL, ONLY_OURS, PAIR, STEPS, Example
 from .layers import linear
 from .plan import (
     FLOAT32,
@@ -136,13 +136,23 @@ EXAMPLES = [
     ),
     of_cell(spec("ConvLSTMPeephole3D", input_size=1, output_size=2, kernel_i=2, kernel_c=1), (2, 1, 2, 1, 3)),
     *RARER,
+    *(Example(spec(op), defined=NOT_IN_BIGDL) for op in ("GELU", "SiLU", "HardSwish")),
+    Example(spec("GELU", approximate="tanh"), name="example-tanh", defined=NOT_IN_BIGDL),
+    Example(spec("GroupNorm", num_groups=2, num_channels=4), (4, 2, 3), single=False, defined=NOT_IN_BIGDL),
+    Example(
+        spec("GroupNorm", num_groups=2, num_channels=6, eps=0.1, affine=False),
+        (6,),
+        "example-plain",
+        single=False,
+        defined=NOT_IN_BIGDL,
+    ),
 ]
 
 
 def plan_of(example: Example) -> Plan:
     steps = example.batch(3), evaluating(example.batch(2))
     options: Json = {"tolerance": SUMS, "corrected": example.corrected, "dtypes": example.recorded_types}
-    options["slack"] = example.slack
+    options |= {"slack": example.slack, "defined": example.defined}
     return layer(example.name, example.module, *steps, op=example.op, seeded=True, **options)
 
 

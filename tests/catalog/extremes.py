@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from .example import NOT_IN_BIGDL
 from .plan import FUNCTION, Plan, Tolerance, forward_only, layer, spec, values
 
 RELATIVE = Tolerance(16, 0)
@@ -39,6 +40,18 @@ def saturations() -> Iterator[Plan]:
     )
 
 
+def gates() -> Iterator[Plan]:
+    """x * gate(x) meets 0 * infinity, and the tanh's cube overflows long before x does."""
+    modules = {op: spec(op) for op in ("GELU", "SiLU", "HardSwish")}
+    modules["tanh"] = spec("GELU", approximate="tanh")
+    for dtype, huge in HUGE.items():
+        sizes = [0, 3, 10, 50, 100, 1000, huge, math.inf]
+        x = values([*sizes, *(-size for size in sizes), math.nan])
+        for key, module in modules.items():
+            name = "far-out-tanh" if key == "tanh" else "far-out"
+            yield layer(name, module, forward_only(x), x[:-1], dtypes=(dtype,), defined=NOT_IN_BIGDL)
+
+
 def plans() -> Iterator[Plan]:
-    for family in quotients, powers, saturations:
+    for family in quotients, powers, saturations, gates:
         yield from family()

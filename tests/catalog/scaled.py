@@ -34,6 +34,7 @@ WITH_WEIGHTS = [example for example in EXAMPLES if example.name == "example" and
 def example_plan(example: Example, name: str, module: Json, rows: int, **options: Any) -> Plan:
     """One training step of a variant of the example, in one type."""
     options |= {"dtypes": example.recorded_types[:1], "corrected": example.corrected, "slack": example.slack}
+    options["defined"] = example.defined
     return layer(
         name, module, example.batch(rows), op=example.op, seeded=True, tolerance_grows=True, **options
     )

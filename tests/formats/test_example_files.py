@@ -28,7 +28,8 @@ FILES = sorted({(version, stem) for version in WRITERS for stem in stems(version
 
 @pytest.mark.parametrize("version", WRITERS)
 def test_each_release_wrote_every_layer_that_it_has(version):
-    lacking = {each.op for each in EXAMPLES} - {BY_STEM[stem].op for stem in stems(version)}
+    bigdls = {each.op for each in EXAMPLES if not each.defined}
+    lacking = bigdls - {BY_STEM[stem].op for stem in stems(version)}
     assert lacking <= {BY_STEM[stem].op for stem in stems(version, ".refused")}, "run: make record"
     assert version == "0.4.0" or lacking == {"Gemm"}
 

@@ -45,6 +45,37 @@ class LayerNormalization(Layer):
         ) / self.deviation
 
 
+class GroupNorm(Layer):
+    """`LayerNormalization` of each group of channels of (N, C, ...), with a weight and a bias a channel."""
+
+    def __init__(self, num_groups: int, num_channels: int, eps: float = 1e-5, affine: bool = True) -> None:
+        self.num_groups, self.eps = num_groups, eps
+        if affine:
+            self.weight, self.bias = Parameter((num_channels,), Ones()), Parameter((num_channels,), Zeros())
+
+    def _groups(self, x: Array) -> Array:
+        return x.reshape(len(x), self.num_groups, -1)
+
+    def forward(self, x: Array) -> Any:
+        groups = self._groups(x)
+        self.deviation = np.sqrt(groups.var(-1, keepdims=True) + self.eps)
+        self.z = (groups - groups.mean(-1, keepdims=True)) / self.deviation
+        z, channels = self.z.reshape(x.shape), (-1, *[1] * (x.ndim - 2))
+        if self.weight and self.bias:
+            return z * self.weight.value.reshape(channels) + self.bias.value.reshape(channels)
+        return z
+
+    def backward(self, x: Array, g: Array) -> Any:
+        if self.weight and self.bias:
+            others = (0, *range(2, x.ndim))
+            self.weight.accumulate((g * self.z.reshape(x.shape)).sum(others))
+            self.bias.accumulate(g.sum(others))
+            g = g * np.expand_dims(self.weight.value, others)
+        g = self._groups(g)
+        centred = g - g.mean(-1, keepdims=True) - self.z * (g * self.z).mean(-1, keepdims=True)
+        return (centred / self.deviation).reshape(x.shape)
+
+
 def _dense(inputs: int, outputs: int, with_bias: bool = False) -> Linear:
     linear = Linear(inputs, outputs, with_bias)
     linear.set_init_method(Xavier(), Zeros())

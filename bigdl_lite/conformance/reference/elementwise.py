@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -222,3 +223,49 @@ class TanhShrink(Layer):
 
     def backward(self, x: Array, g: Array) -> Any:
         return g * np.tanh(x) ** 2
+
+
+class Gated(Layer):
+    """y = x * gate(x), for a gate that rises from 0 to 1. The infinities give the limits."""
+
+    def gate(self, x: Array) -> tuple[Any, Any]:
+        """The gate's value and its slope."""
+        raise NotImplementedError
+
+    def forward(self, x: Array) -> Any:
+        value, _ = self.gate(x)
+        return np.where(value == 0, 0, x * value)
+
+    def backward(self, x: Array, g: Array) -> Any:
+        value, slope = self.gate(x)
+        return g * np.where((value == 0) | (value == 1), value, value + x * slope)
+
+
+@dataclass
+class GELU(Gated):
+    """y = x * P(N(0, 1) < x), or with "tanh" x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x ** 3))) / 2."""
+
+    approximate: str = "none"
+
+    def gate(self, x: Array) -> tuple[Any, Any]:
+        if self.approximate == "tanh":
+            factor = math.sqrt(2 / math.pi)
+            tanh = np.tanh(factor * (x + 0.044715 * x**3))
+            return (1 + tanh) / 2, (1 - tanh**2) / 2 * factor * (1 + 3 * 0.044715 * x**2)
+        erfc = np.vectorize(math.erfc, [float])
+        return erfc(-x / math.sqrt(2)) / 2, np.exp(-(x**2) / 2) / math.sqrt(2 * math.pi)
+
+
+class SiLU(Gated):
+    """y = x * sigmoid(x)."""
+
+    def gate(self, x: Array) -> tuple[Any, Any]:
+        sigmoid = Sigmoid().forward(x)
+        return sigmoid, sigmoid * (1 - sigmoid)
+
+
+class HardSwish(Gated):
+    """y = x * min(max(x + 3, 0), 6) / 6. The slope is 0 at -3, and 1 at 3."""
+
+    def gate(self, x: Array) -> tuple[Any, Any]:
+        return np.clip(x + 3, 0, 6) / 6, 1 / 6

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from bigdl_lite import _ops
+from bigdl_lite import functional as F
 from bigdl_lite._core import Tensor
 from bigdl_lite._engine import checks
 from bigdl_lite._engine.batch import within_samples
 from bigdl_lite._engine.buffers import constant
-from bigdl_lite._engine.declarations import argument, declared, integer, number, regularizer, sizes
+from bigdl_lite._engine.declarations import argument, declared, flag, integer, number, regularizer, sizes
 from bigdl_lite._engine.state import is_hollow
 from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn._weighted import Weighted
@@ -23,9 +24,10 @@ from bigdl_lite.nn.initialization import ConstInitMethod, Ones
 from bigdl_lite.nn.module import Module
 from bigdl_lite.nn.reductions import largest, largest_backward
 
-__all__ = ["LayerNormalization", "Normalize", "NormalizeScale"]
+__all__ = ["GroupNorm", "LayerNormalization", "Normalize", "NormalizeScale"]
 
 _LARGEST = sys.float_info.max  # BigDL's way to ask for the maximum norm
+_LAYER_NORM_EPS = 1e-6  # what the op layer_norm adds to the variance
 
 
 def _order(name: str, value: object) -> float:
@@ -138,3 +140,37 @@ class LayerNormalization(Weighted):
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         _ops.sum_product_to(self.grad_weight, grad_output, self._normalized, beta=1)
         self._accumulate_bias(grad_output, -1)
+
+
+@declared
+class GroupNorm(Weighted):
+    """y = weight * (x - mean) / sqrt(variance + eps) + bias, over each group of channels of (N, C, ...).
+
+    A sample's `num_channels` channels form `num_groups` groups of neighbours, each with its own mean and
+    biased variance. Each channel's weight starts at 1 and its bias at 0; without `affine` there are neither.
+    """
+
+    num_groups: int = integer(least=1)
+    num_channels: int = integer(least=1)
+    eps: float = number(default=1e-5)
+    affine: bool = flag(default=True)
+
+    def _build(self) -> None:
+        if self.num_channels % self.num_groups:
+            raise ValueError(f"num_groups ({self.num_groups}) must divide num_channels ({self.num_channels})")
+        if self.eps <= 0:
+            raise ValueError(f"eps must be above 0, not {self.eps}")
+        if self.affine:
+            self.declare_parameter("weight", [self.num_channels], Ones())
+            self.declare_parameter("bias", [self.num_channels])
+
+    def update_output(self, x: Tensor) -> Tensor:
+        if _dimensions.shape_of(x)[1:2] != (self.num_channels,):
+            raise ValueError(f"expected shape (N, {self.num_channels}, ...)")
+        groups = F.reshape(x, (len(x), self.num_groups, math.prod(x.shape[1:]) // self.num_groups))
+        scaled = groups * math.sqrt(_LAYER_NORM_EPS / self.eps)  # so that the op's eps counts as this layer's
+        y = _ops.layer_norm.new(scaled, 2).view(x.shape)
+        if self.bias is None:
+            return y
+        channels = (self.num_channels, *[1] * (x.dim() - 2))
+        return _ops.scale_shift.new(y, self.weight.view(channels), self.bias.view(channels))

@@ -4,6 +4,7 @@ import math
 import sys
 
 from .. import bugs
+from ..example import NOT_IN_BIGDL
 from ..plan import FLOAT32, FLOATS, UNSUMMED, Draw, Plan, forward_only, layer, positive, spec, values
 from .dice import Dice, makes, penalties, perhaps_scaled, some, trial, with_start
 
@@ -198,3 +199,23 @@ def local(op: str, dice: Dice) -> Plan:
         args |= some(dice, thresval=dice.number(0.5, 2)) | some(dice, threshold=dice.pick(0.51, 1.13))
     x = Draw(dice.perhaps_batched(planes, dice.size(least), dice.length(least)))
     return trial(dice, spec(op, **args), x, backward=is_lone and bugs.ROOT_OF_ZERO)
+
+
+@makes("GELU", "SiLU", "HardSwish")
+def gated(op: str, dice: Dice) -> Plan:
+    args = some(dice, approximate=dice.pick("none", "tanh", "tanh")) if op == "GELU" else {}
+    x = dice.values(*dice.shape())
+    return trial(dice, spec(op, **args), Draw(x.shape, -6, 6, x.decimals), defined=NOT_IN_BIGDL)
+
+
+@makes("GroupNorm")
+def group_norm(op: str, dice: Dice) -> Plan:
+    groups = dice.size()
+    shape = (
+        dice.size(),
+        groups * dice.size(3),
+        *dice.pick((), (dice.length(),), (dice.size(), dice.length())),
+    )
+    args = some(dice, eps=dice.number(0.125, 1), affine=dice.flag())
+    module = perhaps_scaled(dice, spec(op, num_groups=groups, num_channels=shape[1], **args))
+    return trial(dice, module, Draw(shape), defined=NOT_IN_BIGDL)
