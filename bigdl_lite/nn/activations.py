@@ -13,7 +13,7 @@ import numpy as np
 
 from bigdl_lite import _ops
 from bigdl_lite import functional as F
-from bigdl_lite._core import Tensor
+from bigdl_lite._core import Tensor, empty
 from bigdl_lite._engine import checks
 from bigdl_lite._engine.batch import within_samples
 from bigdl_lite._engine.buffers import constant
@@ -72,6 +72,8 @@ __all__ = [
 
 
 class _SlopeFromOutput(Module):
+    """A layer whose gradient is computed from its output."""
+
     _keeps_output = True
 
 
@@ -131,9 +133,6 @@ class LogSigmoid(Module):
 
     def update_output(self, x: Tensor) -> Tensor:
         return _ops.softplus(self.output.resize_as(x), x, -1)
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return _ops.softplus_backward(self.grad_input.resize_as(x), x, grad_output, -1)
 
 
 class Sigmoid(_SlopeFromOutput):
@@ -232,7 +231,7 @@ _NEEDS_CLASSES = "give each sample a vector of scores"
 
 
 def _class_axis(x: Tensor, alternative: str) -> int:
-    """As in BigDL, three dimensions are one image."""
+    """The axis of the scores. As in BigDL, an input of three dimensions is one image."""
     axis = _dimensions.channel_axis(x)
     remedy = f"to normalise the last dimension, use {alternative}" if x.dim() > 1 else _NEEDS_CLASSES
     return within_samples(x.shape, axis, remedy)
@@ -263,22 +262,12 @@ class SoftMax(_SlopeFromOutput):
         return _class_axis(x, "SoftMax(pos=-1)")
 
 
-@declared
 class SoftMin(_SlopeFromOutput):
     """y = SoftMax(-x), along C of (C,), (N, C), (C, H, W) or (N, C, H, W)."""
 
-    def _build(self) -> None:
-        self._negated = self.declare_buffer("_negated")
-
     def update_output(self, x: Tensor) -> Tensor:
-        negated = _ops.scale(self._negated.resize_as(x), x, -1)
-        return _ops.softmax(
-            self.output.resize_as(x), negated, _class_axis(x, "Negative() and SoftMax(pos=-1)")
-        )
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        grad_input, axis = self.grad_input.resize_as(x), _dimensions.channel_axis(x)
-        return _ops.softmax_backward(grad_input, self.output, grad_output, axis).mul(-1)
+        axis = _class_axis(x, "Negative() and SoftMax(pos=-1)")
+        return _ops.softmax(self.output.resize_as(x), -x, axis)
 
 
 class LogSoftMax(_SlopeFromOutput):
@@ -401,24 +390,26 @@ class PReLU(Module):
     def _build(self) -> None:
         shape, start = [self.n_output_plane or 1], ConstInitMethod(0.25)
         self.weight, self.grad_weight = self.declare_parameter("weight", shape, start, VariableFormat.ONE_D)
-        self._below = self.declare_buffer("_below")
+        self._negative_part = self.declare_buffer("_negative_part")
 
-    def _fit(self, weight: Tensor, x: Tensor) -> Tensor:
+    def _broadcasting(self, weight: Tensor, x: Tensor) -> Tensor:
+        """A view of the weight, or of its gradient, that broadcasts to x."""
         if not self.n_output_plane:
             return weight.view(())
-        if x.size(axis := _dimensions.channel_axis(x)) != self.n_output_plane:
+        axis = _dimensions.channel_axis(x)
+        if x.size(axis) != self.n_output_plane:
             raise ValueError(f"expected {self.n_output_plane} channels, in dimension {axis + 1}")
         return weight.view(-1, *[1] * (x.dim() - axis - 1))
 
     def update_output(self, x: Tensor) -> Tensor:
-        return _ops.bend(self.output.resize_as(x), x, x, self._fit(self.weight, x))
+        return _ops.bend(self.output.resize_as(x), x, x, self._broadcasting(self.weight, x))
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return _ops.bend(self.grad_input.resize_as(x), x, grad_output, self._fit(self.weight, x))
+        return _ops.bend(self.grad_input.resize_as(x), x, grad_output, self._broadcasting(self.weight, x))
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        below = _ops.clamp(self._below.resize_as(x), x, -math.inf, 0)
-        _ops.sum_product_to(self._fit(self.grad_weight, x), grad_output, below, beta=1)
+        negative_part = _ops.clamp(self._negative_part.resize_as(x), x, -math.inf, 0)
+        _ops.sum_product_to(self._broadcasting(self.grad_weight, x), grad_output, negative_part, beta=1)
 
 
 @declared
@@ -432,21 +423,16 @@ class RReLU(Module):
     def _build(self) -> None:
         if not 0 < self.lower < self.upper:
             raise ValueError(f"expected 0 < lower < upper, but got {self.lower} and {self.upper}")
-        self.noise, self._is_low, self._draws = self._declare_buffers("noise _is_low _draws")
-        self._count = self.declare_buffer("_count", Tensor(dtype="float64"))
+        self.noise = self.declare_buffer("noise")
 
     def update_output(self, x: Tensor) -> Tensor:
-        if self.is_training():  # as in BigDL, only the elements that need one take a draw
-            is_low = _ops.threshold(self._is_low.resize_as(x), x, constant(self.dtype, 0), 0, 1)
-            count = int(_ops.sum(self._count.resize(1), is_low).item())
-            draws = self._draws.resize_as(x).view(-1)[:count].rand(self.lower, self.upper)
+        if self.is_training():  # as in BigDL, only the elements that need a slope take a draw
+            is_low = _ops.threshold.new(x, constant(self.dtype, 0), 0, 1)
+            draws = empty([int(is_low.sum())], self.dtype).rand(self.lower, self.upper)
             _ops.masked_put(self.noise.resize_as(x), draws, is_low)
         else:
             self.noise.resize(()).fill((self.lower + self.upper) / 2)
         return _ops.bend(self.output.resize_as(x), x, x, self.noise)
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return _ops.bend(self.grad_input.resize_as(x), x, grad_output, self.noise)
 
 
 def _axes(name: str, value: object) -> list[int] | None:
@@ -468,14 +454,9 @@ class SReLU(Module):
         shared = {_dimensions.axis_of(each, len(self.input_shape)) for each in self.share_axes or ()}
         self.input_shape = [1 if axis in shared else size for axis, size in enumerate(self.input_shape)]
         skip_draws(2 * math.prod(self.input_shape))
-        for name, start in {
-            "t_left": Zeros(),
-            "a_left": Xavier(),
-            "t_right": Xavier(),
-            "a_right": Ones(),
-        }.items():
+        starts = {"t_left": Zeros(), "a_left": Xavier(), "t_right": Xavier(), "a_right": Ones()}
+        for name, start in starts.items():
             self.declare_parameter(name, self.input_shape, start)
-        self._terms = self.declare_buffer("_terms")
 
     def set_init_method(
         self,
@@ -489,20 +470,12 @@ class SReLU(Module):
         return self._initialize_with(dict(zip(self._parameters, methods, strict=True)), *methods)
 
     def update_output(self, x: Tensor) -> Tensor:
-        sample, shared = _dimensions.shape_of(x)[1:], self.share_axes or ()
+        sample = _dimensions.shape_of(x)[1:]
+        shared = self.share_axes or ()
         if [1 if axis in shared else size for axis, size in enumerate(sample, 1)] != self.input_shape:
             wanted = ("any" if axis in shared else str(size) for axis, size in enumerate(self.input_shape, 1))
             raise ValueError(f"expected shape (N, {', '.join(wanted)})")
         return _ops.srelu(self.output.resize_as(x), x, *(each.value for each in parameters_of([self])))
-
-    def _backward(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Tensor:
-        parameters, (unwanted, *terms) = list(parameters_of([self])), self._terms.resize(5, *x.shape)
-        grad_input: Tensor = self.grad_input.resize_as(x) if to_input else unwanted
-        _ops.srelu_backward(grad_input, *terms, x, *(each.value for each in parameters), grad_output)
-        for each, term in zip(parameters, terms, strict=True):
-            if to_weights and each.scale:
-                _ops.sum_to(each.gradient, term, beta=1, alpha=each.scale)
-        return grad_input
 
 
 class Abs(Module):
@@ -516,7 +489,7 @@ class Abs(Module):
 
 
 class _Clamping(Module):
-    """The slope at either bound is 0."""
+    """y = x, kept within two bounds. The slope at either bound is 0."""
 
     def _bounds(self) -> tuple[float, float]:
         raise NotImplementedError
@@ -566,22 +539,17 @@ class ReLU6(_Clamping):
         return 0, 6
 
 
-class _Thresholded(Module):
-    th: float
-
-    def _pass(self, out: Tensor, x: Tensor, values: Tensor, otherwise: float) -> Tensor:
-        with np.errstate(over="ignore"):
-            rounded = self.dtype.type(self.th)
-        if float(rounded) > self.th:  # x may be that very number, and is then above `th`
-            rounded = np.nextafter(rounded, self.dtype.type(-np.inf))
-        return _ops.threshold(out.resize_as(x), x, values, rounded, otherwise)
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return self._pass(self.grad_input, x, grad_output, 0)
+def _where_above(out: Tensor, x: Tensor, bound: float, values: Tensor, otherwise: float) -> Tensor:
+    """out = values where x > bound, and `otherwise` elsewhere, even if out's type lacks the bound."""
+    with np.errstate(over="ignore"):
+        rounded = out.dtype.type(bound)
+    if float(rounded) > bound:  # x may be that very number, and is then above the bound
+        rounded = np.nextafter(rounded, out.dtype.type(-np.inf))
+    return _ops.threshold(out.resize_as(x), x, values, rounded, otherwise)
 
 
 @declared
-class Threshold(_Thresholded):
+class Threshold(Module):
     """y = x where x > th, and v elsewhere, for x of any shape."""
 
     th: float = level(default=1e-6)
@@ -589,37 +557,38 @@ class Threshold(_Thresholded):
     ip: bool = flag(default=False)
 
     def update_output(self, x: Tensor) -> Tensor:
-        return self._pass(self.output, x, x, self.v)
+        return _where_above(self.output, x, self.th, x, self.v)
 
 
 @declared
-class BinaryThreshold(_Thresholded):
+class BinaryThreshold(Module):
     """y = 0 where x <= th, and 1 elsewhere. The gradient passes straight through where y is 1."""
 
     th: float = level(default=1e-6)
     ip: bool = flag(default=False)
 
     def update_output(self, x: Tensor) -> Tensor:
-        return self._pass(self.output, x, constant(self.dtype, 1), 0)
+        return _where_above(self.output, x, self.th, constant(self.dtype, 1), 0)
+
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return _where_above(self.grad_input, x, self.th, grad_output, 0)
 
 
 @declared
-class _Shrinking(Module):
-    the_lambda: float = number(default=0.5, scala="lambda")
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return _ops.hard_shrink(self.grad_input.resize_as(x), x, grad_output, self.the_lambda)
-
-
-class HardShrink(_Shrinking):
+class HardShrink(Module):
     """y = x where |x| > the_lambda, and 0 elsewhere, for x of any shape."""
+
+    the_lambda: float = number(default=0.5, scala="lambda")
 
     def update_output(self, x: Tensor) -> Tensor:
         return _ops.hard_shrink(self.output.resize_as(x), x, x, self.the_lambda)
 
 
-class SoftShrink(_Shrinking):
+@declared
+class SoftShrink(Module):
     """y = x, moved towards 0 by `the_lambda` but not past it, for x of any shape."""
+
+    the_lambda: float = number(default=0.5, scala="lambda")
 
     def update_output(self, x: Tensor) -> Tensor:
         return _ops.soft_shrink(self.output.resize_as(x), x, self.the_lambda)

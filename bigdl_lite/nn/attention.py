@@ -34,8 +34,9 @@ __all__ = ["Attention", "FeedForwardNetwork", "Transformer"]
 
 
 def _kept_share(name: str, value: object) -> float:
-    """Rounded to the digits that BigDL's files keep."""
-    if (share := float(str(np.float32(checks.number(name, value, 0, 1))))) == 0:
+    """Checks a share, and rounds it to the digits that BigDL's files keep."""
+    share = float(str(np.float32(checks.number(name, value, 0, 1))))
+    if share == 0:
         raise ValueError(
             f"{name} is the share that is kept, as in BigDL, so 0 would drop everything: 1 drops nothing"
         )
@@ -72,6 +73,8 @@ class _SplitHeads(Module):
 
 
 class _JoinHeads(_SplitHeads):
+    """From (N, heads, T, depth) to (N, T, heads * depth)."""
+
     def update_output(self, x: Tensor) -> Tensor:
         return self._join(self.output, x)
 
@@ -108,7 +111,7 @@ class Attention(Composed):
             raise ValueError(f"num_heads ({heads}) must divide hidden_size ({size})")
 
         def in_heads(node: Node, *scaling: Module) -> Node:
-            # A node of its own, as in BigDL's order of weights.
+            # The projection is a node of its own, which gives BigDL's order of weights.
             projected = _dense(size, size, False, dtype)(node)
             return chain(*scaling, _SplitHeads(heads, dtype=dtype))(projected)
 
@@ -144,11 +147,10 @@ class FeedForwardNetwork(Composed):
     relu_dropout: float = argument(_kept_share, "float32")
 
     def _build(self) -> None:
-        dtype, sizes = self.dtype, (self.hidden_size, self.filter_size)
-        first = _dense(*sizes, True, dtype)
-        self.body = chain(
-            first, ReLU(dtype=dtype), _dropout(self.relu_dropout, dtype), _dense(*sizes[::-1], True, dtype)
-        )
+        widening = _dense(self.hidden_size, self.filter_size, True, self.dtype)
+        activation, dropout = ReLU(dtype=self.dtype), _dropout(self.relu_dropout, self.dtype)
+        narrowing = _dense(self.filter_size, self.hidden_size, True, self.dtype)
+        self.body = chain(widening, activation, dropout, narrowing)
 
 
 @functools.lru_cache(16)
@@ -157,9 +159,8 @@ def _timing_signal(length: int, channels: int, dtype: np.dtype[Any]) -> Tensor:
     count = channels // 2
     rates = np.exp(np.arange(count) * -(math.log(1e4) / max(count - 1, 1))).astype(dtype)
     angles = (np.arange(length, dtype=dtype)[:, None] * rates).astype(np.float32).astype(np.float64)
-    return from_numpy(
-        np.hstack([np.sin(angles), np.cos(angles), np.zeros((length, channels % 2))]).astype(dtype)
-    )
+    signal = np.hstack([np.sin(angles), np.cos(angles), np.zeros((length, channels % 2))])
+    return from_numpy(signal.astype(dtype))
 
 
 @functools.lru_cache(16)
@@ -176,12 +177,6 @@ class PositionEncodeWithShift(Module):
         _ops.copy(y[:, :1], signal[:1])
         _ops.add(y[:, 1:], x[:, :-1], signal[1:])
         return self.output
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        grad_input: Tensor = self.grad_input.resize_as(x)
-        _ops.copy(grad_input[:, :-1], grad_output[:, 1:])
-        grad_input[:, -1:].zero()
-        return grad_input
 
 
 class SelfAttentionMask(Module):
@@ -225,15 +220,15 @@ class Transformer(Composed):
 
         def residual(node: Node, layer: Module, *bias: Node) -> Node:
             normalized = LayerNormalization(size, dtype=dtype)(node)
-            return CAddTable(dtype=dtype)(
-                [node, dropped(layer([normalized, normalized, *bias] if bias else normalized))]
-            )
+            branch = dropped(layer([normalized, normalized, *bias] if bias else normalized))
+            return CAddTable(dtype=dtype)([node, branch])
 
         skip_draws(self.vocab_size * size, normal=True)
         words = Input(dtype)
         table = LookupTable(self.vocab_size, size, dtype=dtype, mask_zero=True)
         embedded = MulConstant(math.sqrt(size), dtype=dtype)(table(words))
-        node, mask = dropped(PositionEncodeWithShift(dtype)(embedded)), SelfAttentionMask(dtype)(embedded)
+        node = dropped(PositionEncodeWithShift(dtype)(embedded))
+        mask = SelfAttentionMask(dtype)(embedded)
         for _ in range(self.num_hidden_layers):
             attention = Attention(
                 size, self.num_heads, self.attention_dropout, dtype=dtype, across_heads=self.across_heads

@@ -74,13 +74,14 @@ class Dropout(Module):
         if not self.is_training():
             self._gain = 1 if self.scale else keep
             return _ops.scale(output, x, self._gain)
-        self._gain, drawn = None, _held_noise.get()
-        if drawn is not None and (earlier := drawn.get(key := (settings(self), x.shape))) is not None:
-            return _ops.apply_noise(output, x, _ops.copy(self.noise.resize_as(x), earlier))
-        _ops.dropout(output, self.noise.resize_as(x), x, keep, 1 / keep if self.scale and keep else 1)
-        if drawn is not None:
-            drawn[key] = self.noise
-        return output
+        self._gain = None
+        if (held := _held_noise.get()) is not None:
+            key = settings(self), x.shape
+            if key in held:
+                return _ops.apply_noise(output, x, _ops.copy(self.noise.resize_as(x), held[key]))
+            held[key] = self.noise
+        gain = 1 / keep if self.scale and keep else 1
+        return _ops.dropout(output, self.noise.resize_as(x), x, keep, gain)
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         if self._gain is not None:
@@ -96,13 +97,12 @@ class GaussianNoise(Module):
 
     def update_output(self, x: Tensor) -> Tensor:
         y: Tensor = self.output.resize_as(x)
-        return _ops.add(y, y.randn(0, self.stddev), x) if self.is_training() else _ops.scale(y, x, 1)
+        if not self.is_training():
+            return _ops.scale(y, x, 1)
+        return _ops.add(y, y.randn(0, self.stddev), x)
 
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return grad_output
 
-
-class _Noisy(Module):
+class _MultipliesByNoise(Module):
     def _build(self) -> None:
         self.noise = self.declare_buffer("noise")
 
@@ -111,15 +111,12 @@ class _Noisy(Module):
         raise NotImplementedError
 
     def update_output(self, x: Tensor) -> Tensor:
-        y, noise = self.output.resize_as(x), self._draw(x)
-        return (_ops.apply_noise if self.is_training() else _ops.cmul)(y, x, noise)
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return _ops.apply_noise(self.grad_input.resize_as(x), grad_output, self.noise)
+        multiply = _ops.apply_noise if self.is_training() else _ops.cmul
+        return multiply(self.output.resize_as(x), x, self._draw(x))
 
 
 @declared
-class GaussianDropout(_Noisy):
+class GaussianDropout(_MultipliesByNoise):
     """In training, y = x * N(1, rate / (1 - rate)), for x of any shape. Evaluation gives x."""
 
     rate: float = number(0, 1)
@@ -136,13 +133,13 @@ class GaussianDropout(_Noisy):
 
 
 @declared
-class _ChannelDropout(_Noisy):
+class _ChannelDropout(_MultipliesByNoise):
     """Training doesn't scale what it keeps; evaluation multiplies by 1 - init_p."""
 
     init_p: float = number(0, 1, default=0.5)
 
     def _letters(self) -> str:
-        """A sample's dimensions."""
+        """A letter for each of a sample's dimensions, such as "CHW"."""
         raise NotImplementedError
 
     def _draw(self, x: Tensor) -> Tensor:
@@ -152,9 +149,8 @@ class _ChannelDropout(_Noisy):
         if not self.is_training():
             return self.noise.resize(()).fill(1 - self.init_p)
         named = zip(f"N{letters}"[-len(shape) :], shape, strict=True)
-        return self.noise.resize([size if letter in "NC" else 1 for letter, size in named]).bernoulli(
-            1 - self.init_p
-        )
+        one_for_each_channel = [size if letter in "NC" else 1 for letter, size in named]
+        return self.noise.resize(one_for_each_channel).bernoulli(1 - self.init_p)
 
 
 class SpatialDropout1D(_ChannelDropout):

@@ -4,13 +4,14 @@ If x has one dimension more than a positive `n_input_dims`, the first is a batch
 """
 
 import math
+from collections.abc import Callable
 
 from bigdl_lite import _ops
+from bigdl_lite import functional as F
 from bigdl_lite._core import Tensor
 from bigdl_lite._engine.batch import leading_samples
-from bigdl_lite._engine.buffers import reshaped
 from bigdl_lite._engine.declarations import declared, flag, integer, position
-from bigdl_lite.nn import _dimensions, _windows
+from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn.module import Module
 from bigdl_lite.nn.shapes.views import UNSET
 
@@ -24,10 +25,12 @@ class _Summing(Module):
     size_average = squeeze = True
 
     def _geometry(self, x: Tensor) -> tuple[int, tuple[int, ...], float]:
-        """The axis, the sums' shape, and their factor."""
+        """The axis, the shape of the sums with that axis kept, and the factor on them."""
         shape = _dimensions.shape_of(x)
         axis = _dimensions.working_axis(self.dimension, shape, self.n_input_dims)
-        factor = 1 if not self.size_average else 1 / shape[axis] if shape[axis] else math.nan
+        factor = 1.0
+        if self.size_average:
+            factor = 1 / shape[axis] if shape[axis] else math.nan
         return axis, _dimensions.resized(shape, axis, 1), factor
 
     def update_output(self, x: Tensor) -> Tensor:
@@ -63,77 +66,37 @@ class Mean(_Summing):
     squeeze: bool = flag(default=True, if_absent=True)
 
 
-def _whole_lines(x: Tensor) -> tuple[tuple[int, ...], _windows.Scalars]:
-    """For pooling (before, length, after) with a window of each whole line."""
-    before, length, after = x.shape
-    whole = length, 1, 0, 0
-    return (
-        ((before, 1, length), _windows.SINGLE + whole) if after == 1 else (x.shape, whole + _windows.SINGLE)
-    )
-
-
-def largest(out: Tensor, lines: Tensor) -> Tensor:
-    """out = the largest along the middle of a contiguous (before, length, after)."""
-    if lines.size(1) == 0:
-        raise ValueError("the dimension has no elements to choose from")
-    if out.n_element():
-        shape, windows = _whole_lines(lines)
-        _ops.max_pool(out.view(lines.size(0), 1, lines.size(2)), lines.view(shape), *windows)
-    return out
-
-
-def largest_backward(grad_lines: Tensor, lines: Tensor, gradient: Tensor) -> Tensor:
-    if gradient.n_element():
-        shape, windows = _whole_lines(lines)
-        pooled = gradient.view(lines.size(0), 1, lines.size(2))
-        _ops.max_pool_backward(grad_lines.view(shape), lines.view(shape), pooled, *windows)
-    return grad_lines
-
-
-class _Choosing(Module):
+class _Extreme(Module):
     """The first of equals gets the gradient, and a NaN wins. A vector gives shape (1,)."""
 
     dim: int
     num_input_dims: int
 
-    def _build(self) -> None:
-        self._lines, self._gradient = self._declare_buffers("_lines _gradient")
-
-    def _axis(self, x: Tensor) -> int:
-        return _dimensions.working_axis(self.dim, _dimensions.shape_of(x), self.num_input_dims)
-
-    def _arrange(self, x: Tensor, shape: tuple[int, int, int]) -> Tensor:
-        return reshaped(self._lines, x, shape)
-
-    def update_output(self, x: Tensor) -> Tensor:
-        axis = self._axis(x)
-        self._lines = self._arrange(x, _dimensions.around(x.shape, axis))
-        return largest(self.output.resize(_dimensions.resized(x.shape, axis) or (1,)), self._lines)
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        self._lines = self._arrange(x, _dimensions.around(x.shape, self._axis(x)))
-        self._gradient = reshaped(self._gradient, grad_output, grad_output.shape)
-        return largest_backward(self.grad_input.resize_as(x), self._lines, self._gradient)
+    def _reduced(self, function: Callable[..., Tensor], x: Tensor) -> Tensor:
+        shape = _dimensions.shape_of(x)
+        axis = _dimensions.working_axis(self.dim, shape, self.num_input_dims)
+        if shape[axis] == 0:
+            raise ValueError("the dimension has no elements to choose from")
+        return function(x, axis=axis, keepdims=len(shape) == 1)
 
 
 @declared
-class Max(_Choosing):
+class Max(_Extreme):
     """The largest along `dim`, which y lacks."""
 
     dim: int = position()
     num_input_dims: int = integer(default=UNSET)
 
+    def update_output(self, x: Tensor) -> Tensor:
+        return self._reduced(F.max, x)
+
 
 @declared
-class Min(_Choosing):
+class Min(_Extreme):
     """The smallest along `dim`, which y lacks."""
 
     dim: int = position(default=1)
     num_input_dims: int = integer(default=UNSET)
 
-    def _arrange(self, x: Tensor, shape: tuple[int, int, int]) -> Tensor:
-        _ops.scale(self._lines.resize_as(x), x, -1)
-        return self._lines.resize(shape)
-
     def update_output(self, x: Tensor) -> Tensor:
-        return super().update_output(x).mul(-1)
+        return self._reduced(F.min, x)

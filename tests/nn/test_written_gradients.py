@@ -37,6 +37,7 @@ OPTIONS = [
     with_option("none-for-the-input", conv(2, 3, 3, 2, propagate_back=False), IMAGE),
     with_option("none-for-the-input", spec("TemporalConvolution", **FRAMES), STEPS),
     with_option("none-for-the-input", spec("LocallyConnected1D", n_input_frame=4, **FRAMES), STEPS),
+    with_option("eps-in-the-slope", spec("Normalize", p=1.5, eps=2.0)),
     with_option("none-for-a-row", spec("LookupTable", **TABLE, padding_value=2.0), values=indices),
     with_option(
         "divided-by-uses", spec("LookupTable", **TABLE, should_scale_grad_by_freq=True), values=indices

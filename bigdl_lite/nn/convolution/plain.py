@@ -57,23 +57,27 @@ class _Convolution(Weighted):
         _windows.check_paddings(self.pad_w, self.pad_h)
         inputs, outputs = planes_per_group(self.n_input_plane, self.n_output_plane, self.n_group)
         kernel = self.kernel_h, self.kernel_w
-        shape, meaning = [self.n_group, outputs, inputs, *kernel], VariableFormat.GP_OUT_IN_KW_KH
+        shape, variable_format = [self.n_group, outputs, inputs, *kernel], VariableFormat.GP_OUT_IN_KW_KH
         if self.data_format == "NHWC":
             if self.n_group > 1:
                 raise ValueError("as in BigDL, n_group must be 1 with data_format='NHWC'")
-            shape, meaning = [1, *kernel, inputs, outputs], VariableFormat.GP_KH_KW_IN_OUT
+            shape, variable_format = [1, *kernel, inputs, outputs], VariableFormat.GP_KH_KW_IN_OUT
         bias_size = self.n_output_plane if self.with_bias else None
-        self._declare(shape, meaning, bias_size, fan_in=self.n_input_plane * self.kernel_h * self.kernel_w)
+        self._declare(
+            shape, variable_format, bias_size, fan_in=self.n_input_plane * self.kernel_h * self.kernel_w
+        )
 
-    def _seen(self, images: Tensor) -> Tensor:
+    def _channels_first(self, images: Tensor) -> Tensor:
         return _windows.channels_first(images, self.data_format)
 
     def _filters(self, weight: Tensor) -> Tensor:
+        """The weight, or its gradient, seen as the ops take it."""
         return weight if self.data_format == "NCHW" else _dimensions.permuted(weight, 0, 4, 3, 1, 2)
 
     def _geometry(self, x: Tensor) -> tuple[tuple[int, ...], _windows.Scalars]:
+        """y's shape, with the channels first, and the windows."""
         _windows.image_shape(x, self.n_input_plane, self.data_format[1:])
-        shape = self._seen(x).shape
+        shape = self._channels_first(x).shape
         rows, down = _windows.slide(shape[-2], self.kernel_h, self.stride_h, self.pad_h)
         columns, across = _windows.slide(shape[-1], self.kernel_w, self.stride_w, self.pad_w)
         return (*shape[:-3], self.n_output_plane, rows, columns), down + across
@@ -81,21 +85,22 @@ class _Convolution(Weighted):
     def update_output(self, x: Tensor) -> Activity:
         shape, windows = self._geometry(x)
         y = _windows.resized_images(self.output, shape, self.data_format)
-        _ops.convolve(y, self._seen(x), self._filters(self.weight), self._bias_operand(), *windows)
+        _ops.convolve(y, self._channels_first(x), self._filters(self.weight), self._bias_operand(), *windows)
         return self.output
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         grad_input: Tensor = self.grad_input.resize_as(x)
         if not self.propagate_back:
             return grad_input.zero()
-        images = map(self._seen, (grad_input, grad_output))
+        images = map(self._channels_first, (grad_input, grad_output))
         _ops.convolve_input_gradient(*images, self._filters(self.weight), *self._geometry(x)[1])
         return grad_input
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        images, (_, windows) = map(self._seen, (x, grad_output)), self._geometry(x)
+        _, windows = self._geometry(x)
+        images = map(self._channels_first, (x, grad_output))
         _ops.convolve_weight_gradient(self._filters(self.grad_weight), *images, *windows)
-        self._accumulate_bias(self._seen(grad_output), -1, 1, 1)
+        self._accumulate_bias(self._channels_first(grad_output), -1, 1, 1)
 
 
 @declared
@@ -125,7 +130,8 @@ def transposed_size(size: int, kernel: int, stride: int, pad: int, extra: int, t
     """A full convolution's output along one axis. A `target` size decides in place of `extra`."""
     if target is not None:
         extra = (target + 2 * pad - kernel) % stride
-    if min(size, result := (size - 1) * stride - 2 * pad + kernel + extra) < 1:
+    result = (size - 1) * stride - 2 * pad + kernel + extra
+    if min(size, result) < 1:
         raise ValueError(f"a size of {size} is too small to leave any output")
     return result
 
@@ -138,15 +144,6 @@ def with_target(x: Activity, axes: int) -> tuple[Tensor, tuple[int | None, ...]]
     if target.dim() < axes:
         raise ValueError(f"the target must have {axes} dimensions or more")
     return images, target.shape[-axes:]
-
-
-def gradient_buffers(buffer: Activity, x: Activity) -> tuple[Activity, Tensor]:
-    """A full convolution's `grad_input`, with zeros for a target, and the part that is left to fill."""
-    grad_input = shaped_like(buffer, x)
-    if isinstance(x, Tensor):
-        return grad_input, grad_input
-    grad_input[1].zero()
-    return grad_input, grad_input[0]
 
 
 @declared
@@ -202,7 +199,10 @@ class SpatialFullConvolution(Weighted):
         return _ops.convolve_transposed(y, images, self.weight, self._bias_operand(), *self._output_windows())
 
     def update_grad_input(self, x: Activity, grad_output: Tensor) -> Activity:
-        grad_input, images = gradient_buffers(self.grad_input, x)
+        grad_input = images = shaped_like(self.grad_input, x)
+        if not isinstance(x, Tensor):
+            images, target = grad_input
+            target.zero()
         _ops.convolve(images, grad_output, self.weight, self._no_bias, *self._output_windows())
         return grad_input
 

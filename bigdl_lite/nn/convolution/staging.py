@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Tensor
+from bigdl_lite._core import Tensor, empty
 from bigdl_lite.nn import _dimensions, _windows
 from bigdl_lite.nn._weighted import Weighted
 
@@ -22,13 +22,11 @@ class Runs(NamedTuple):
     def inside(self, size: int) -> Iterator[tuple[int, slice, slice]]:
         """For each run that meets the image: its number, its elements that do, and where those lie."""
         for number, start in enumerate(self.starts):
-            first, end = max(-(start // self.step), 0), min(-((start - size) // self.step), self.length)
+            first = max(-(start // self.step), 0)
+            end = min(-((start - size) // self.step), self.length)
             if first < end:
-                yield (
-                    number,
-                    slice(first, end),
-                    slice(start + first * self.step, start + end * self.step, self.step),
-                )
+                places = slice(start + first * self.step, start + end * self.step, self.step)
+                yield number, slice(first, end), places
 
 
 class Staging(NamedTuple):
@@ -78,49 +76,47 @@ class Staging(NamedTuple):
 
 
 class Staged(Weighted):
-    """A convolution from `large` batches to `small` ones, as a plain one between staged copies of them."""
+    """A convolution that is a plain one between staged copies.
 
-    _overlaps: ClassVar[bool] = True  # whether the large copy may hold an element twice
+    It slides its windows over the `image` batch, and has an element of the `result` batch for each.
+    """
 
-    def _declare_stages(self) -> None:
-        self._large, self._small = self._declare_buffers("_large _small")
-
-    def _stages(self, large: Tensor, small: Tensor) -> tuple[Staging, Staging]:
+    def _stages(self, image: Tensor, result: Tensor) -> tuple[Staging, Staging]:
+        """How the image and the result lie in their copies."""
         raise NotImplementedError
 
-    def _images(self, copy: Tensor) -> Tensor:
+    def _as_images(self, copy: Tensor) -> Tensor:
         """A staged copy, seen as the ops take it."""
         raise NotImplementedError
 
-    def _filters(self, weight: Tensor) -> Tensor:
+    def _filters(self) -> Tensor:
+        """The weight, seen as the ops take it."""
         raise NotImplementedError
 
-    def _plane_windows(self, large: Tensor) -> _windows.Scalars:
+    def _plane_windows(self, image: Tensor) -> _windows.Scalars:
         raise NotImplementedError
 
-    def _convolve(self, small: Tensor, large: Tensor, bias: Tensor) -> None:
-        outer, inner = self._stages(large, small)
-        copies = self._small.resize(inner.shape(small.shape)), outer.gather(self._large, large)
-        _ops.convolve(
-            *map(self._images, copies), self._filters(self.weight), bias, *self._plane_windows(large)
-        )
-        inner.put(small, self._small)
+    def _empty_copy(self, staging: Staging, batch: Tensor) -> Tensor:
+        return empty(staging.shape(batch.shape), self.dtype)
 
-    def _spread(self, large: Tensor, small: Tensor, is_gradient: bool = True) -> None:
-        outer, inner = self._stages(large, small)
-        copies = self._large.resize(outer.shape(large.shape)), inner.gather(self._small, small)
-        operands = *map(self._images, copies), self._filters(self.weight)
-        if is_gradient:
-            _ops.convolve_input_gradient(*operands, *self._plane_windows(large))
-        else:
-            _ops.convolve_transposed(*operands, self._no_bias, *self._plane_windows(large))
-        (outer.add_up if self._overlaps else outer.put)(large, self._large)
+    def _convolve(self, result: Tensor, image: Tensor) -> None:
+        of_image, of_result = self._stages(image, result)
+        x = of_image.gather(self._empty_copy(of_image, image), image)
+        y = self._empty_copy(of_result, result)
+        filters, windows = self._filters(), self._plane_windows(image)
+        _ops.convolve(self._as_images(y), self._as_images(x), filters, self._bias_operand(), *windows)
+        of_result.put(result, y)
 
-    def _correlate(self, large: Tensor, small: Tensor) -> None:
-        outer, inner = self._stages(large, small)
-        copies = map(self._images, (outer.gather(self._large, large), inner.gather(self._small, small)))
-        _ops.convolve_weight_gradient(self._filters(self.grad_weight), *copies, *self._plane_windows(large))
+    def _convolve_transposed(self, image: Tensor, result: Tensor) -> None:
+        """Without the bias, which would be added once for each copy of an element."""
+        of_image, of_result = self._stages(image, result)
+        x = of_result.gather(self._empty_copy(of_result, result), result)
+        y = self._empty_copy(of_image, image)
+        filters, windows = self._filters(), self._plane_windows(image)
+        _ops.convolve_transposed(self._as_images(y), self._as_images(x), filters, self._no_bias, *windows)
+        of_image.add_up(image, y)
 
 
 def whole(size: int) -> Runs:
+    """An axis that is copied as it is."""
     return Runs(range(1), size, 1)

@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Tensor, from_numpy
+from bigdl_lite._core import Tensor, empty, from_numpy
 from bigdl_lite._engine.declarations import argument, declared, flag, integer, layout, regularizer
 from bigdl_lite._engine.state import new_constant, skip_draws
-from bigdl_lite._engine.tables import Activity
 from bigdl_lite.nn import _dimensions, _windows
 from bigdl_lite.nn._dimensions import as_batch
 from bigdl_lite.nn._weighted import Weighted
@@ -42,68 +41,53 @@ class SpatialDilatedConvolution(Staged):
     dilation_h: int = integer(least=1, default=1)
     wRegularizer: Any = regularizer(default=None)
     bRegularizer: Any = regularizer(default=None)
-    _overlaps = False
 
     def _build(self) -> None:
         shape = [self.n_output_plane, self.n_input_plane, self.kh, self.kw]
         self._declare(shape, VariableFormat.OUT_IN_KW_KH, self.n_output_plane, fan_in=math.prod(shape[1:]))
-        self._declare_stages()
 
     def _axes(self) -> list[tuple[int, int, int, int]]:
+        """Down and across: the kernel's size, the stride, the padding and the dilation."""
         return [
             (self.kh, self.dh, self.pad_h, self.dilation_h),
             (self.kw, self.dw, self.pad_w, self.dilation_w),
         ]
 
-    def _stages(self, large: Tensor, small: Tensor) -> tuple[Staging, Staging]:
-        """Every few outputs see one comb of inputs: an image, on which the kernel has no gaps."""
-        outer, inner = [], []
-        for size, (kernel, stride, pad, dilation) in zip(small.shape[2:], self._axes(), strict=True):
+    def _stages(self, image: Tensor, result: Tensor) -> tuple[Staging, Staging]:
+        """Every few outputs see one phase of the input: a smaller image, on which the kernel has no gaps."""
+        of_image, of_result = [], []
+        for size, (kernel, stride, pad, dilation) in zip(result.shape[2:], self._axes(), strict=True):
             common = math.gcd(stride, dilation)
             period = dilation // common
-            combs, count = min(period, size), -(-size // period)
-            outer.append(
-                Runs(
-                    range(-pad, combs * stride - pad, stride),
-                    (count - 1) * (stride // common) + kernel,
-                    dilation,
-                )
-            )
-            inner.append(Runs(range(combs), count, period))
-        order = 2, 0, 1, 3, 4, 5
-        return Staging(outer, order), Staging(inner, order)
+            phases = min(period, size)
+            outputs = -(-size // period)  # of one phase
+            inputs = (outputs - 1) * (stride // common) + kernel
+            of_image.append(Runs(range(-pad, phases * stride - pad, stride), inputs, dilation))
+            of_result.append(Runs(range(phases), outputs, period))
+        order = 2, 0, 1, 3, 4, 5  # N, the phases down and across, C, H and W
+        return Staging(of_image, order), Staging(of_result, order)
 
-    def _images(self, copy: Tensor) -> Tensor:
+    def _as_images(self, copy: Tensor) -> Tensor:
         return copy.view(math.prod(copy.shape[:3]), *copy.shape[3:])
 
-    def _filters(self, weight: Tensor) -> Tensor:
-        filters: Tensor = weight[None]
-        return filters
+    def _filters(self) -> Tensor:
+        return as_batch(self.weight, 5)
 
-    def _plane_windows(self, large: Tensor) -> _windows.Scalars:
-        return tuple(
-            n
-            for k, stride, _, dilation in self._axes()
-            for n in (k, stride // math.gcd(stride, dilation), 0, 0)
-        )
+    def _plane_windows(self, image: Tensor) -> _windows.Scalars:
+        windows: _windows.Scalars = ()
+        for kernel, stride, _, dilation in self._axes():
+            windows += kernel, stride // math.gcd(stride, dilation), 0, 0
+        return windows
 
     def update_output(self, x: Tensor) -> Tensor:
         shape, sizes = _windows.image_shape(x, self.n_input_plane), []
         for size, (kernel, stride, pad, dilation) in zip(shape[-2:], self._axes(), strict=True):
-            sizes.append(
-                _windows.slide(size and max(size + 2 * pad, 0), (kernel - 1) * dilation + 1, stride, 0)[0]
-            )
+            padded = max(size + 2 * pad, 0) if size else 0
+            count, _ = _windows.slide(padded, (kernel - 1) * dilation + 1, stride, 0)
+            sizes.append(count)
         y: Tensor = self.output.resize(*shape[:-3], self.n_output_plane, *sizes)
-        self._convolve(as_batch(y, 4), as_batch(x, 4), self._bias_operand())
+        self._convolve(as_batch(y, 4), as_batch(x, 4))
         return y
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Activity:
-        self._spread(as_batch(self.grad_input.resize_as(x), 4), as_batch(grad_output, 4))
-        return self.grad_input
-
-    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        self._correlate(as_batch(x, 4), as_batch(grad_output, 4))
-        self._accumulate_bias(grad_output, -1, 1, 1)
 
 
 _POINTWISE = _windows.SINGLE * 2
@@ -141,66 +125,37 @@ class SpatialSeparableConvolution(Weighted):
         if self.data_format == "NHWC":
             depth, point = [*depth[2:], *depth[1::-1]], point[::-1]
         skip_draws(math.prod(depth) * self.n_input_channel)
-        self.depth_weight, self.grad_depth_weight = self.declare_parameter(
-            "depth_weight", depth, RandomUniform(0, 1)
-        )
-        self.point_weight, self.grad_point_weight = self.declare_parameter(
-            "point_weight", point, RandomUniform(0, 1)
-        )
+        self.depth_weight, _ = self.declare_parameter("depth_weight", depth, RandomUniform(0, 1))
+        self.point_weight, _ = self.declare_parameter("point_weight", point, RandomUniform(0, 1))
         self.declare_parameter("bias", [self.n_output_channel])
         self._no_bias = Tensor(dtype=self.dtype)
-        self._between, self._grad_between = self._declare_buffers("_between _grad_between")
 
-    def _seen(self, images: Tensor) -> Tensor:
-        return _windows.channels_first(images, self.data_format)
-
-    def _depthwise(self, weight: Tensor) -> Tensor:
+    def _depthwise_filters(self) -> Tensor:
         kernel = self.kernel_h, self.kernel_w
-        channels = self.n_input_channel
-        filters = self.depth_multiplier
+        channels, filters = self.n_input_channel, self.depth_multiplier
         if self.data_format == "NCHW":
-            return weight.view(filters, channels, 1, *kernel).transpose(0, 1)
-        return _dimensions.permuted(weight.view(*kernel, channels, filters, 1), 2, 3, 4, 0, 1)
+            return self.depth_weight.view(filters, channels, 1, *kernel).transpose(0, 1)
+        return _dimensions.permuted(self.depth_weight.view(*kernel, channels, filters, 1), 2, 3, 4, 0, 1)
 
-    def _pointwise(self, weight: Tensor) -> Tensor:
-        return (
-            weight[None] if self.data_format == "NCHW" else _dimensions.permuted(weight[None], 0, 4, 3, 1, 2)
-        )
+    def _pointwise_filters(self) -> Tensor:
+        filters = as_batch(self.point_weight, 5)
+        return filters if self.data_format == "NCHW" else _dimensions.permuted(filters, 0, 4, 3, 1, 2)
 
-    def _geometry(self, x: Tensor) -> tuple[tuple[int, int], _windows.Scalars]:
+    def update_output(self, x: Tensor) -> Tensor:
         _windows.image_shape(x, self.n_input_channel, self.data_format[1:])
-        height, width = self._seen(x).shape[-2:]
+        images = _windows.channels_first(x, self.data_format)
+        *batch, channels, height, width = images.shape
         rows, down = _windows.slide(height, self.kernel_h, self.stride_h, self.pad_h)
         columns, across = _windows.slide(width, self.kernel_w, self.stride_w, self.pad_w)
-        return (rows, columns), down + across
 
-    def update_output(self, x: Tensor) -> Activity:
-        (size, windows), batch = self._geometry(x), x.shape[:-3]
-        between = self._between.resize(*batch, self.n_input_channel * self.depth_multiplier, *size)
-        _ops.convolve(between, self._seen(x), self._depthwise(self.depth_weight), self._no_bias, *windows)
-        y = _windows.resized_images(self.output, (*batch, self.n_output_channel, *size), self.data_format)
+        filtered = empty((*batch, channels * self.depth_multiplier, rows, columns), self.dtype)
+        _ops.convolve(filtered, images, self._depthwise_filters(), self._no_bias, *down, *across)
+
+        output: Tensor = self.output
+        y = _windows.resized_images(output, (*batch, self.n_output_channel, rows, columns), self.data_format)
         bias = self._bias_operand() if self.with_bias else self._no_bias
-        _ops.convolve(y, between, self._pointwise(self.point_weight), bias, *_POINTWISE)
-        return self.output
-
-    def _backward(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Activity:
-        _, windows = self._geometry(x)
-        gradient = self._seen(grad_output)
-        between = self._grad_between.resize_as(self._between)
-        _ops.convolve_input_gradient(between, gradient, self._pointwise(self.point_weight), *_POINTWISE)
-        if to_input:
-            grad_input = self._seen(self.grad_input.resize_as(x))
-            _ops.convolve_input_gradient(grad_input, between, self._depthwise(self.depth_weight), *windows)
-        if to_weights:
-            _ops.convolve_weight_gradient(
-                self._pointwise(self.grad_point_weight), self._between, gradient, *_POINTWISE
-            )
-            _ops.convolve_weight_gradient(
-                self._depthwise(self.grad_depth_weight), self._seen(x), between, *windows
-            )
-        if to_weights and self.with_bias:
-            self._accumulate_bias(gradient, -1, 1, 1)
-        return self.grad_input
+        _ops.convolve(y, filtered, self._pointwise_filters(), bias, *_POINTWISE)
+        return output
 
     _has_third_regularizer = True
 
@@ -215,20 +170,13 @@ _MOST_PAIRS = 1 << 22  # of planes, since the convolution is computed with a ker
 
 def _connections(name: str, value: Any) -> NDArray[Any]:
     table = np.asarray(value)
-    if (
-        table.dtype.kind not in "iuf"
-        or table.ndim != 2
-        or table.shape[1] != 2
-        or not 0 < len(table) <= _MOST_PAIRS
-    ):
+    is_pairs = table.dtype.kind in "iuf" and table.shape[1:] == (2,)
+    if not is_pairs or not 0 < len(table) <= _MOST_PAIRS:
         raise ValueError(
             f"{name} must have a row [input plane, output plane] for each connection, not shape {table.shape}"
         )
-    if not (
-        table.min() >= 1
-        and (table == table.round()).all()
-        and math.prod(map(float, table.max(0))) <= _MOST_PAIRS
-    ):
+    names_planes = table.min() >= 1 and (table == table.round()).all()
+    if not names_planes or math.prod(map(float, table.max(0))) > _MOST_PAIRS:
         raise ValueError(f"{name} must hold whole numbers from 1, for at most {_MOST_PAIRS} pairs of planes")
     return table.astype(np.int64)
 
@@ -267,42 +215,23 @@ class SpatialConvolutionMap(Weighted):
         self.declare_parameter("weight", [len(outputs), self.kh, self.kw], _WithinBounds(bounds[outputs]))
         self.declare_parameter("bias", [len(bounds)], _WithinBounds(bounds))
         self.declare_buffer("conn_table", new_constant(self.conn_table, self.dtype), persistent=True)
-        self._filters, self._chosen = self._declare_buffers("_filters _chosen")
-
-    def _geometry(self, x: Tensor) -> tuple[Tensor, Tensor, tuple[int, ...], _windows.Scalars]:
-        """The planes of x in use, each connection's place among all pairs, and y's shape and windows."""
-        table, shape = _connections("conn_table", self.conn_table), _windows.image_shape(x)
-        if shape[-3] < (planes := int(table[:, 0].max())):
-            raise ValueError(f"conn_table needs {planes} planes")
-        rows, down = _windows.slide(shape[-2], self.kh, self.dh, 0)
-        columns, across = _windows.slide(shape[-1], self.kw, self.dw, 0)
-        self._filters.resize(1, outputs := len(self._bias_operand()), planes, self.kh, self.kw)
-        places = from_numpy((table[:, 1] - 1) * planes + table[:, 0])
-        return x.narrow(-3, 0, planes), places, (*shape[:-3], outputs, rows, columns), down + across
-
-    def _by_pair(self, kernels: Tensor) -> Tensor:
-        return kernels.view(1, -1, self.kh * self.kw)
-
-    def _all_filters(self, places: Tensor) -> Tensor:
-        _ops.put(self._by_pair(self._filters), self._by_pair(self.weight), places, False)
-        return self._filters
 
     def update_output(self, x: Tensor) -> Tensor:
-        used, places, shape, windows = self._geometry(x)
-        return _ops.convolve(
-            self.output.resize(shape), used, self._all_filters(places), self._bias_operand(), *windows
-        )
+        *batch, planes, height, width = _windows.image_shape(x)
+        filters = self._dense_filters()
+        _, outputs, inputs, *_ = filters.shape
+        if planes < inputs:
+            raise ValueError(f"conn_table needs {inputs} planes")
+        rows, down = _windows.slide(height, self.kh, self.dh, 0)
+        columns, across = _windows.slide(width, self.kw, self.dw, 0)
+        y = self.output.resize(*batch, outputs, rows, columns)
+        return _ops.convolve(y, x.narrow(-3, 0, inputs), filters, self._bias_operand(), *down, *across)
 
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Activity:
-        used, places, _, windows = self._geometry(self.grad_input.resize_as(x).zero())
-        _ops.convolve_input_gradient(used, grad_output, self._all_filters(places), *windows)
-        return self.grad_input
-
-    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        used, places, _, windows = self._geometry(x)
-        pairs = _ops.convolve_weight_gradient(self._filters.zero(), used, grad_output, *windows)
-        chosen = _ops.take(
-            self._by_pair(self._chosen.resize_as(self.weight)), self._by_pair(pairs), places, False
-        )
-        self.grad_weight.add(chosen)
-        self._accumulate_bias(grad_output, -1, 1, 1)
+    def _dense_filters(self) -> Tensor:
+        """A kernel for each pair of planes: zeros, unless the table connects them."""
+        sources, targets = _connections("conn_table", self.conn_table).T
+        inputs, outputs, area = int(sources.max()), len(self._bias_operand()), self.kh * self.kw
+        places = from_numpy((targets - 1) * inputs + sources)
+        kernels = empty((1, outputs * inputs, area), self.dtype)
+        _ops.put(kernels, self.weight.view(1, -1, area), places, False)
+        return kernels.view(1, outputs, inputs, self.kh, self.kw)

@@ -7,13 +7,12 @@ import math
 from typing import Any
 
 from bigdl_lite import _ops
-from bigdl_lite._core import Tensor
-from bigdl_lite._engine.buffers import reshaped
+from bigdl_lite._core import Tensor, empty
 from bigdl_lite._engine.declarations import declared, flag, integer, regularizer
 from bigdl_lite._engine.tables import Activity
 from bigdl_lite.nn import _windows
 from bigdl_lite.nn._dimensions import as_batch
-from bigdl_lite.nn.convolution.plain import gradient_buffers, planes_per_group, transposed_size, with_target
+from bigdl_lite.nn.convolution.plain import planes_per_group, transposed_size, with_target
 from bigdl_lite.nn.convolution.staging import Runs, Staged, Staging, whole
 from bigdl_lite.nn.initialization import VariableFormat
 from bigdl_lite.nn.module import Module
@@ -29,25 +28,25 @@ __all__ = [
 class _ThroughTime(Staged):
     """Each output frame is a plain convolution, with the input frames that it sees side by side as planes."""
 
-    def _slides(self, large: Tensor) -> list[_windows.Scalars]:
+    def _slides(self, image: Tensor) -> list[_windows.Scalars]:
         """The windows along T, H and W."""
         raise NotImplementedError
 
-    def _stages(self, large: Tensor, small: Tensor) -> tuple[Staging, Staging]:
-        (kernel, stride, before, _), frames = self._slides(large)[0], small.size(2)
+    def _stages(self, image: Tensor, result: Tensor) -> tuple[Staging, Staging]:
+        kernel, stride, before, _ = self._slides(image)[0]
         order = 3, 5, 4, 0, 1, 2, 6, 7  # N, frame, C, tap, two unused, H and W
-        taps = Runs(range(-before, kernel - before), frames, stride)
+        taps = Runs(range(-before, kernel - before), result.size(2), stride)
         return (
-            Staging([taps, *map(whole, large.shape[3:])], order),
-            Staging([*map(whole, small.shape[2:])], order),
+            Staging([taps, *map(whole, image.shape[3:])], order),
+            Staging([*map(whole, result.shape[2:])], order),
         )
 
-    def _images(self, copy: Tensor) -> Tensor:
+    def _as_images(self, copy: Tensor) -> Tensor:
         count, frames, planes, taps, *_ = copy.shape
         return copy.view(count * frames, planes * taps, *copy.shape[-2:])
 
-    def _plane_windows(self, large: Tensor) -> _windows.Scalars:
-        _, down, across = self._slides(large)
+    def _plane_windows(self, image: Tensor) -> _windows.Scalars:
+        _, down, across = self._slides(image)
         return down + across
 
 
@@ -75,33 +74,23 @@ class VolumetricConvolution(_ThroughTime):
         shape = [self.n_output_plane, self.n_input_plane, self.k_t, self.k_h, self.k_w]
         bias_size = self.n_output_plane if self.with_bias else None
         self._declare(shape, VariableFormat.OUT_IN_KT_KH_KW, bias_size, fan_in=math.prod(shape[1:]))
-        self._declare_stages()
 
-    def _slides(self, large: Tensor) -> list[_windows.Scalars]:
-        return [windows for _, windows in _slide(self, large)]
+    def _slides(self, image: Tensor) -> list[_windows.Scalars]:
+        return [windows for _, windows in _slide(self, image)]
 
-    def _filters(self, weight: Tensor) -> Tensor:
-        return weight.view(1, self.n_output_plane, -1, self.k_h, self.k_w)
+    def _filters(self) -> Tensor:
+        return self.weight.view(1, self.n_output_plane, -1, self.k_h, self.k_w)
 
     def update_output(self, x: Tensor) -> Tensor:
         shape = _windows.image_shape(x, self.n_input_plane, "CTHW")
-        y: Tensor = self.output.resize(
-            *shape[:-4], self.n_output_plane, *(count for count, _ in _slide(self, x))
-        )
-        self._convolve(as_batch(y, 5), as_batch(x, 5), self._bias_operand())
+        sizes = [count for count, _ in _slide(self, x)]
+        y: Tensor = self.output.resize(*shape[:-4], self.n_output_plane, *sizes)
+        self._convolve(as_batch(y, 5), as_batch(x, 5))
         return y
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Activity:
-        self._spread(as_batch(self.grad_input.resize_as(x), 5), as_batch(grad_output, 5))
-        return self.grad_input
-
-    def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        self._correlate(as_batch(x, 5), as_batch(grad_output, 5))
-        self._accumulate_bias(grad_output, -1, 1, 1, 1)
 
 
 def _slide(layer: Any, x: Tensor, ceil: bool = False) -> list[tuple[int, _windows.Scalars]]:
-    """Along T, H and W."""
+    """The count of the layer's windows, and the ops' scalars, along T, H and W."""
     axes = (
         (layer.k_t, layer.d_t, layer.pad_t),
         (layer.k_h, layer.d_h, layer.pad_h),
@@ -140,16 +129,10 @@ class VolumetricFullConvolution(_ThroughTime):
         if any(extra >= stride for _, stride, _, extra in self._axes()):
             raise ValueError("adj_t, adj_w and adj_h must be less than dt, dw and dh")
         kernel = self.kt, self.kh, self.kw
-        shape = [
-            self.n_group,
-            *planes_per_group(self.n_input_plane, self.n_output_plane, self.n_group),
-            *kernel,
-        ]
+        planes = planes_per_group(self.n_input_plane, self.n_output_plane, self.n_group)
         bias_size = None if self.no_bias else self.n_output_plane
-        self._declare(
-            shape, VariableFormat.OUT_IN_KT_KH_KW, bias_size, fan_in=self.n_input_plane * math.prod(kernel)
-        )
-        self._declare_stages()
+        fan_in = self.n_input_plane * math.prod(kernel)
+        self._declare([self.n_group, *planes, *kernel], VariableFormat.OUT_IN_KT_KH_KW, bias_size, fan_in)
 
     def _axes(self) -> list[tuple[int, int, int, int]]:
         return [
@@ -158,11 +141,11 @@ class VolumetricFullConvolution(_ThroughTime):
             (self.kw, self.dw, self.pad_w, self.adj_w),
         ]
 
-    def _slides(self, large: Tensor) -> list[_windows.Scalars]:
+    def _slides(self, image: Tensor) -> list[_windows.Scalars]:
         return [(kernel, stride, pad, pad) for kernel, stride, pad, _ in self._axes()]
 
-    def _filters(self, weight: Tensor) -> Tensor:
-        return weight.view(*weight.shape[:2], -1, self.kh, self.kw)
+    def _filters(self) -> Tensor:
+        return self.weight.view(*self.weight.shape[:2], -1, self.kh, self.kw)
 
     def update_output(self, x: Activity) -> Tensor:
         volumes, targets = with_target(x, axes=3)
@@ -170,17 +153,8 @@ class VolumetricFullConvolution(_ThroughTime):
         axes = zip(shape[-3:], self._axes(), targets, strict=True)
         sizes = [transposed_size(size, *axis, target) for size, axis, target in axes]
         y: Tensor = self.output.resize(*shape[:-4], self.n_output_plane, *sizes)
-        self._spread(as_batch(y, 5), as_batch(volumes, 5), is_gradient=False)
+        self._convolve_transposed(as_batch(y, 5), as_batch(volumes, 5))
         return y if self.bias is None else _ops.add(y, y, self.bias.view(-1, 1, 1, 1))
-
-    def update_grad_input(self, x: Activity, grad_output: Tensor) -> Activity:
-        grad_input, volumes = gradient_buffers(self.grad_input, x)
-        self._convolve(as_batch(volumes, 5), as_batch(grad_output, 5), self._no_bias)
-        return grad_input
-
-    def acc_grad_parameters(self, x: Activity, grad_output: Tensor) -> None:
-        self._correlate(as_batch(grad_output, 5), as_batch(with_target(x, axes=3)[0], 5))
-        self._accumulate_bias(grad_output, -1, 1, 1, 1)
 
 
 @declared
@@ -201,34 +175,22 @@ class _Pooling(Module):
     def _build(self) -> None:
         if self.pad_t > self.k_t // 2 or self.pad_w > self.k_w // 2 or self.pad_h > self.k_h // 2:
             raise ValueError("pad_t, pad_w and pad_h must be at most half of k_t, k_w and k_h")
-        self._frames, self._grad_frames, self._gradient = self._declare_buffers(
-            "_frames _grad_frames _gradient"
-        )
 
     def _pool(self, y: Tensor, x: Tensor, windows: _windows.Scalars) -> None:
-        raise NotImplementedError
-
-    def _unpool(self, grad_x: Tensor, x: Tensor, grad_y: Tensor, windows: _windows.Scalars) -> None:
         raise NotImplementedError
 
     def update_output(self, x: Tensor) -> Tensor:
         shape = _windows.image_shape(x, letters="CTHW")
         (frames, along), (rows, down), (columns, across) = _slide(self, x, self.ceil_mode)
-        self._pool(self._frames.resize(*shape[:-2], rows, columns), x, down + across)
+        pooled_frames = empty((*shape[:-2], rows, columns), self.dtype)
+        self._pool(pooled_frames, x, down + across)
         y: Tensor = self.output.resize(*shape[:-3], frames, rows, columns)
-        self._pool(_by_pixel(y), _by_pixel(self._frames), along + _windows.SINGLE)
+        self._pool(_by_pixel(y), _by_pixel(pooled_frames), along + _windows.SINGLE)
         return y
-
-    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Activity:
-        (_, along), (_, down), (_, across) = _slide(self, x, self.ceil_mode)
-        self._gradient = reshaped(self._gradient, grad_output, grad_output.shape)
-        grad_frames = _by_pixel(self._grad_frames.resize_as(self._frames))
-        self._unpool(grad_frames, _by_pixel(self._frames), _by_pixel(self._gradient), along + _windows.SINGLE)
-        self._unpool(self.grad_input.resize_as(x), x, self._grad_frames, down + across)
-        return self.grad_input
 
 
 def _by_pixel(volumes: Tensor) -> Tensor:
+    """(..., T, H, W) seen as images of (T, H * W)."""
     return volumes.view(*volumes.shape[:-2], volumes.size(-2) * volumes.size(-1))
 
 
@@ -241,9 +203,6 @@ class VolumetricMaxPooling(_Pooling):
     def _pool(self, y: Tensor, x: Tensor, windows: _windows.Scalars) -> None:
         _ops.max_pool(y, x, *windows)
 
-    def _unpool(self, grad_x: Tensor, x: Tensor, grad_y: Tensor, windows: _windows.Scalars) -> None:
-        _ops.max_pool_backward(grad_x, x, grad_y, *windows)
-
 
 @declared
 class VolumetricAveragePooling(_Pooling):
@@ -254,9 +213,6 @@ class VolumetricAveragePooling(_Pooling):
 
     def _pool(self, y: Tensor, x: Tensor, windows: _windows.Scalars) -> None:
         _ops.average_pool(y, x, *windows, self.count_include_pad, True)
-
-    def _unpool(self, grad_x: Tensor, x: Tensor, grad_y: Tensor, windows: _windows.Scalars) -> None:
-        _ops.average_pool_backward(grad_x, grad_y, *windows, self.count_include_pad, True)
 
 
 def windows_of(volumetric: Any, x: Activity) -> list[float]:

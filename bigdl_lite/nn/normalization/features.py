@@ -9,7 +9,7 @@ from typing import Any
 
 from bigdl_lite import _ops
 from bigdl_lite import functional as F
-from bigdl_lite._core import Tensor
+from bigdl_lite._core import Tensor, empty, empty_like
 from bigdl_lite._engine import checks
 from bigdl_lite._engine.batch import within_samples
 from bigdl_lite._engine.buffers import constant
@@ -22,7 +22,6 @@ from bigdl_lite.nn.containers.composite import Composed
 from bigdl_lite.nn.containers.plain import chain
 from bigdl_lite.nn.initialization import ConstInitMethod, Ones
 from bigdl_lite.nn.module import Module
-from bigdl_lite.nn.reductions import largest, largest_backward
 
 __all__ = ["GroupNorm", "LayerNormalization", "Normalize", "NormalizeScale"]
 
@@ -36,19 +35,15 @@ def _order(name: str, value: object) -> float:
     return order
 
 
-def power_sums(out: Tensor, x: Tensor, p: float, scratch: Tensor) -> Tensor:
-    """out = |x| ** p, summed to its shape."""
-    if p == 2:
-        return _ops.sum_product_to(out, x, x)
-    return _ops.sum_to(out, _ops.abs(scratch.resize_as(x), x).pow(p))
+def _summed_products(a: Tensor, b: Tensor, shape: Sequence[int]) -> Tensor:
+    """a * b, summed to the shape in one pass."""
+    return _ops.sum_product_to(empty(shape, a.dtype), a, b)
 
 
-def power_slopes(x: Tensor, p: float, eps: float, scratch: Tensor) -> Tensor:
-    """The derivative of |x| ** p / p. Below p = 2, `eps` keeps it finite at 0."""
-    if p == 2:
-        return x
-    sizes = _ops.abs(scratch.resize_as(x), x)
-    return _ops.share(sizes, x, _ops.power(sizes, sizes, 2 - p, 1, eps if p < 2 else 0))
+def _vector_axis(x: Tensor) -> int:
+    if len(_dimensions.shape_of(x)) not in (1, 2, 4):
+        raise ValueError("expected shape (C,), (N, C) or (N, C, H, W)")
+    return within_samples(x.shape, min(x.dim() - 1, 1), "give each sample a vector")
 
 
 @declared
@@ -63,37 +58,40 @@ class Normalize(Module):
     _keeps_output = True
 
     def _build(self) -> None:
-        self._sums, self._norms, self._pull, self._sizes = self._declare_buffers("_sums _norms _pull _sizes")
-
-    def _axis(self, x: Tensor) -> int:
-        if len(_dimensions.shape_of(x)) not in (1, 2, 4):
-            raise ValueError("expected shape (C,), (N, C) or (N, C, H, W)")
-        return within_samples(x.shape, min(x.dim() - 1, 1), "give each sample a vector")
-
-    def _lines(self, x: Tensor) -> Tensor:
-        return _ops.abs(self._sizes.resize_as(x), x).view(_dimensions.around(x.shape, self._axis(x)))
+        self._total = self.declare_buffer("_total")  # the sum or the maximum, with eps
 
     def update_output(self, x: Tensor) -> Tensor:
-        axis = self._axis(x)
-        sums = self._sums.resize(_dimensions.resized(x.shape, axis, 1))
-        (
-            largest(sums, self._lines(x)) if self.p == _LARGEST else power_sums(sums, x, self.p, self._sizes)
-        ).add(self.eps)
-        norms = _ops.power(self._norms.resize_as(sums), sums, 1 if self.p == _LARGEST else 1 / self.p, 1, 0)
-        return _ops.cdiv(self.output.resize_as(x), x, norms)
+        self._total = self._sum_or_maximum(x) + self.eps
+        return _ops.cdiv(self.output.resize_as(x), x, self._norm())
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        grad_input: Tensor = self.grad_input.resize_as(x)
-        pull = _ops.sum_product_to(self._pull.resize_as(self._sums), grad_output, self.output, alpha=-1).cdiv(
-            self._sums
-        )
+        """g / norm - sum(g * y) / total * slope. The tape would take about twice as long."""
+        share = -_summed_products(grad_output, self.output, self._total.shape) / self._total
+        return self._times_slope(share, x).addcdiv(1, grad_output, self._norm())
+
+    def _norm(self) -> Tensor:
+        return self._total if self.p == _LARGEST else self._total ** (1 / self.p)
+
+    def _sum_or_maximum(self, x: Tensor) -> Tensor:
+        axis = _vector_axis(x)
+        if self.p == 2:
+            return _summed_products(x, x, _dimensions.resized(x.shape, axis, 1))
         if self.p == _LARGEST:
-            _ops.bend(
-                grad_input, x, largest_backward(grad_input, self._lines(x), pull), constant(self.dtype, -1)
-            )
-        else:
-            _ops.cmul(grad_input, power_slopes(x, self.p, self.eps, self._sizes), pull)
-        return _ops.addcdiv(grad_input, grad_input, grad_output, self._norms, 1)
+            return F.max(F.abs(x), axis=axis, keepdims=True)
+        return F.sum(F.abs(x).pow(self.p), axis=axis, keepdims=True)
+
+    def _times_slope(self, share: Tensor, x: Tensor) -> Tensor:
+        """The slope is that of |x| ** p / p, or of max(|x|). Below p = 2, `eps` keeps it finite at 0."""
+        if self.p == 2:
+            return x * share
+        if self.p == _LARGEST:
+            axis = _vector_axis(x)
+            winners = F.argmax(F.abs(x), axis=axis, keepdims=True)
+            at_winners = _ops.add_along(empty_like(x).zero(), share, winners, axis)
+            return _ops.bend(at_winners, x, at_winners, constant(self.dtype, -1))
+        divisor = F.abs(x)
+        _ops.power(divisor, divisor, 2 - self.p, 1, self.eps if self.p < 2 else 0)
+        return _ops.share(divisor, x, divisor).cmul(share)
 
 
 @declared
