@@ -35,16 +35,20 @@ class Weighted(Module):
     def _declare_unless_given(
         self, name: str, shape: Sequence[int], method: InitializationMethod, layout: VariableFormat
     ) -> None:
-        self.declare_parameter(
-            name, shape, method if vars(self).get(f"init_{name}") is None else Given(), layout
-        )
+        """The argument `init_<name>`, if there is one, takes the place of the initialiser."""
+        is_given = vars(self).get(f"init_{name}") is not None
+        self.declare_parameter(name, shape, Given() if is_given else method, layout)
 
     def _take_given(self, lacking: str) -> None:
-        """Move the `init_` arguments into the parameters. As in BigDL, gradients start at 0 anyway."""
+        """Move the `init_` arguments into the parameters. As in BigDL, gradients start at 0 anyway.
+
+        `lacking` ends the message for an argument whose parameter the layer doesn't have.
+        """
         for name in ("weight", "bias", "grad_weight", "grad_bias"):
             if (given := vars(self).pop(f"init_{name}", None)) is None:
                 continue
-            target, values = getattr(self, name, None), Tensor(np.asanyarray(given), dtype=self.dtype)
+            values = Tensor(np.asanyarray(given), dtype=self.dtype)
+            target = getattr(self, name, None)
             if target is None:
                 raise ValueError(f"init_{name} {lacking}")
             shapes = [target.squeeze().shape]
@@ -56,10 +60,10 @@ class Weighted(Module):
                 target.copy(values)
 
     def _bias_operand(self) -> Tensor:
-        """The ops take an empty Tensor for no bias."""
+        """The bias as the ops take it: an empty Tensor stands for none."""
         return self._no_bias if self.bias is None else self.bias
 
     def _accumulate_bias(self, grad_output: Tensor, *shape: int) -> None:
-        """`shape` is the bias's as it broadcasts to the output."""
+        """Add to the bias's gradient. `shape` is the one in which the bias broadcasts to the output."""
         if self.grad_bias is not None:
             _ops.sum_to(self.grad_bias.view(shape), grad_output, beta=1)

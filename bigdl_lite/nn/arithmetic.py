@@ -52,6 +52,7 @@ class Add(Module):
         _ops.add_bias_gradient(self.grad_bias, grad_output, 1)
 
     def _backward(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Any:
+        """Both gradients come from one pass over `grad_output`."""
         if not to_weights:
             return self.update_grad_input(x, grad_output) if to_input else None
         if not to_input:
@@ -102,13 +103,13 @@ class CDivTable(Module):
         return [grad_a, grad_b]
 
 
-def _declare(module: Module, name: str, size: Sequence[int]) -> tuple[Tensor, Tensor]:
+def _declare_uniform(module: Module, name: str, size: Sequence[int]) -> tuple[Tensor, Tensor]:
     bound = 1 / math.sqrt(math.prod(size))
     return module.declare_parameter(name, size, RandomUniform(-bound, bound), VariableFormat.ONE_D)
 
 
-def _fitted(layer: Module, parameter: Tensor, x: Tensor, behind_batch: bool, first: int = 1) -> Tensor:
-    """A view that broadcasts to x, if any does. A parameter of shape (1, C, 1, 1) serves one sample too.
+def _aligned(layer: Module, parameter: Tensor, x: Tensor, behind_batch: bool, first: int = 1) -> Tensor:
+    """A view of the parameter that broadcasts to x, if any does. Shape (1, C, 1, 1) serves one sample too.
 
     NumPy aligns from the right, and BigDL from the left a parameter with one long dimension, if that is its
     `first` or a later one. With `behind_batch`, one with fewer dimensions than x starts after the batch.
@@ -116,13 +117,17 @@ def _fitted(layer: Module, parameter: Tensor, x: Tensor, behind_batch: bool, fir
     own, shape = parameter.shape, _dimensions.shape_of(x)
     if parameter.n_element() == x.n_element():
         return parameter.view(shape)
-    extra, long = len(own) - len(shape), [axis for axis, size in enumerate(own) if size > 1]
+    extra = len(own) - len(shape)  # dimensions that x lacks
+    long = [axis for axis, size in enumerate(own) if size > 1]
     if len(long) == 1 and (long[0] >= first or extra > 0):
-        axes = [long[0] + (behind_batch and extra < 0)]
         if extra > 0:
-            axes = [long[0] - extra, *axes, *range(len(shape))]
+            candidates = [long[0] - extra, long[0], *range(len(shape))]
+        elif extra < 0 and behind_batch:
+            candidates = [long[0] + 1]
+        else:
+            candidates = [long[0]]
         lowest = 1 if leading_samples(layer) else 0  # the number of samples may equal a size by chance
-        for axis in axes:
+        for axis in candidates:
             if lowest <= axis < len(shape) and shape[axis] == own[long[0]]:
                 return parameter.view(-1, *[1] * (len(shape) - axis - 1))
     while parameter.dim() > x.dim() and parameter.size(0) == 1:
@@ -131,25 +136,27 @@ def _fitted(layer: Module, parameter: Tensor, x: Tensor, behind_batch: bool, fir
 
 
 def _add_bias_gradient(layer: CAdd | Scale, grad_output: Tensor) -> None:
-    grad_bias = _fitted(layer, layer.grad_bias, grad_output, behind_batch=False)
+    grad_bias = _aligned(layer, layer.grad_bias, grad_output, behind_batch=False)
     _ops.sum_to(grad_bias, grad_output, beta=1)
 
 
 class _Scaling(Module):
+    """y = x * weight."""
+
     weight: Tensor
     grad_weight: Tensor
 
-    def _fit(self, weight: Tensor, x: Tensor) -> Tensor:
-        return _fitted(self, weight, x, behind_batch=True, first=0)
+    def _broadcasting(self, weight: Tensor, x: Tensor) -> Tensor:
+        return _aligned(self, weight, x, behind_batch=True, first=0)
 
     def update_output(self, x: Tensor) -> Tensor:
-        return _ops.cmul(self.output.resize_as(x), x, self._fit(self.weight, x))
+        return _ops.cmul(self.output.resize_as(x), x, self._broadcasting(self.weight, x))
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return _ops.cmul(self.grad_input.resize_as(x), grad_output, self._fit(self.weight, x))
+        return _ops.cmul(self.grad_input.resize_as(x), grad_output, self._broadcasting(self.weight, x))
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        _ops.sum_product_to(self._fit(self.grad_weight, x), grad_output, x, beta=1)
+        _ops.sum_product_to(self._broadcasting(self.grad_weight, x), grad_output, x, beta=1)
 
 
 @declared
@@ -160,10 +167,10 @@ class CAdd(Module):
     bRegularizer: Any = regularizer(default=None)
 
     def _build(self) -> None:
-        self.bias, self.grad_bias = _declare(self, "bias", self.size)
+        self.bias, self.grad_bias = _declare_uniform(self, "bias", self.size)
 
     def update_output(self, x: Tensor) -> Tensor:
-        return _ops.add(self.output.resize_as(x), x, _fitted(self, self.bias, x, behind_batch=False))
+        return _ops.add(self.output.resize_as(x), x, _aligned(self, self.bias, x, behind_batch=False))
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         return grad_output
@@ -183,7 +190,7 @@ class CMul(_Scaling):
     wRegularizer: Any = regularizer(default=None)
 
     def _build(self) -> None:
-        _declare(self, "weight", self.size)
+        _declare_uniform(self, "weight", self.size)
 
 
 @declared
@@ -191,7 +198,7 @@ class Mul(_Scaling):
     """y = x * weight, with one trained number, for x of any shape."""
 
     def _build(self) -> None:
-        _declare(self, "weight", [1])
+        _declare_uniform(self, "weight", [1])
 
 
 @declared
@@ -201,15 +208,15 @@ class Scale(_Scaling):
     size: Sequence[int] = sizes()
 
     def _build(self) -> None:
-        _declare(self, "weight", self.size)
-        self.bias, self.grad_bias = _declare(self, "bias", self.size)
+        _declare_uniform(self, "weight", self.size)
+        self.bias, self.grad_bias = _declare_uniform(self, "bias", self.size)
 
-    def _fit(self, weight: Tensor, x: Tensor) -> Tensor:
-        return _fitted(self, weight, x, behind_batch=True)
+    def _broadcasting(self, weight: Tensor, x: Tensor) -> Tensor:
+        return _aligned(self, weight, x, behind_batch=True)
 
     def update_output(self, x: Tensor) -> Tensor:
-        bias = _fitted(self, self.bias, x, behind_batch=False)
-        return _ops.scale_shift(self.output.resize_as(x), x, self._fit(self.weight, x), bias)
+        bias = _aligned(self, self.bias, x, behind_batch=False)
+        return _ops.scale_shift(self.output.resize_as(x), x, self._broadcasting(self.weight, x), bias)
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         super().acc_grad_parameters(x, grad_output)

@@ -50,9 +50,8 @@ class LookupTable(AcrossBatch):
     def _build(self) -> None:
         if self.norm_type <= 0:
             raise ValueError(f"norm_type must be above 0, not {self.norm_type}")
-        if self.mask_zero and not (
-            0 <= self.padding_value <= self.n_index and self.padding_value.is_integer()
-        ):
+        can_be_masked = 0 <= self.padding_value <= self.n_index and self.padding_value.is_integer()
+        if self.mask_zero and not can_be_masked:
             raise ValueError(
                 f"mask_zero needs a padding_value from 0 to {self.n_index}, not {self.padding_value}"
             )
@@ -60,10 +59,11 @@ class LookupTable(AcrossBatch):
         self.weight, self.grad_weight = self.declare_parameter("weight", shape, RandomNormal(0, 1))
 
     def _convert_input(self, value: Any) -> Activity:
-        """float32 can't name each row of a table this large."""
+        """Indices come as float64 for a table with more rows than float32 can name."""
         return from_user(value, np.dtype(np.float64) if self.n_index >= 2**24 else self.dtype)
 
     def _zero_index(self) -> float:
+        """The index that gives zeros, or -1 if none does."""
         return self.padding_value if self.mask_zero else -1
 
     def _limit_rows(self, indices: Tensor) -> None:
@@ -97,14 +97,14 @@ class LookupTable(AcrossBatch):
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
         by_frequency = self.should_scale_grad_by_freq
         if by_frequency and (gather := gathering.get()):
-            every = np.concatenate(gather(self, False, x.numpy().ravel()))
-            grad_output, by_frequency = self._divided_by_uses(x, grad_output, every), False
+            all_indices = np.concatenate(gather(self, False, x.numpy().ravel()))
+            grad_output, by_frequency = self._divided_by_uses(x, grad_output, all_indices), False
         options = self._zero_index(), self.padding_value, 1, by_frequency
         _ops.lookup_backward(self.grad_weight, x, grad_output, *options)
 
-    def _divided_by_uses(self, x: Tensor, grad_output: Tensor, every: NDArray[Any]) -> Tensor:
-        """`every` has the indices of the whole batch, of which x is a part."""
-        indices, uses = np.unique(every, return_counts=True)
+    def _divided_by_uses(self, x: Tensor, grad_output: Tensor, all_indices: NDArray[Any]) -> Tensor:
+        """The gradient, divided by each index's uses in the whole batch, of which x is a part."""
+        indices, uses = np.unique(all_indices, return_counts=True)
         shares = Tensor(1 / uses[np.searchsorted(indices, x.numpy().reshape(-1, 1))], dtype=self.dtype)
         rows = grad_output.clone().view(-1, self.n_output)
         return _ops.cmul(rows, rows, shares).view(grad_output.shape)

@@ -17,26 +17,27 @@ __all__ = ["ActivityRegularization", "Echo", "GradientReversal", "L1Penalty", "N
 sum_scale = ContextVar("sum_scale", default=1.0)  # an optimizer's factor on penalties that sum over the batch
 
 
-class _Passing(Module):
+class _PassThrough(Module):
     def update_output(self, x: Tensor) -> Tensor:
         _dimensions.shape_of(x)
         return x
 
 
 @declared
-class ActivityRegularization(_Passing):
+class ActivityRegularization(_PassThrough):
     """y = x. Adds the gradient of l1 * sum(|x|) + l2 * sum(x ** 2)."""
 
     l1: float = number(default=0.0)
     l2: float = number(default=0.0)
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        l1, l2 = self.l1 * sum_scale.get(), self.l2 * sum_scale.get()
+        l1 = self.l1 * sum_scale.get()
+        l2 = self.l2 * sum_scale.get()
         return _ops.regularize(self.grad_input.resize_as(x), grad_output, x, l1, 2 * l2)
 
 
 @declared
-class L1Penalty(_Passing, AcrossBatch):
+class L1Penalty(_PassThrough, AcrossBatch):
     """y = x. Adds the gradient of l1weight * sum or mean |x|; gives only that without `provide_output`."""
 
     l1weight: int = integer()
@@ -59,7 +60,7 @@ class L1Penalty(_Passing, AcrossBatch):
 
 
 @declared
-class NegativeEntropyPenalty(_Passing):
+class NegativeEntropyPenalty(_PassThrough):
     """y = x, for probabilities. Adds the gradient of beta * sum(x * log(x))."""
 
     beta: float = number(default=0.01)
@@ -70,7 +71,7 @@ class NegativeEntropyPenalty(_Passing):
 
 
 @declared
-class GradientReversal(_Passing):
+class GradientReversal(_PassThrough):
     """y = x. Multiplies the gradient by -the_lambda."""
 
     the_lambda: float = number(default=1.0, scala="lambda")
@@ -79,7 +80,7 @@ class GradientReversal(_Passing):
         return _ops.scale(self.grad_input.resize_as(x), grad_output, -self.the_lambda)
 
 
-class Echo(_Passing):
+class Echo(_PassThrough):
     """y = x. Prints its name and the shape that passes to stderr, forward and backward."""
 
     def update_output(self, x: Tensor) -> Tensor:

@@ -32,14 +32,15 @@ class _SpatialPooling(Module):
     def _geometry(
         self, x: Tensor, ceil: bool, whole: bool = False
     ) -> tuple[tuple[int, ...], _windows.Scalars]:
+        """y's shape, with the channels first, and the windows. With `whole`, the image is one window."""
         _windows.image_shape(x, letters=self.format[1:])
-        shape = self._seen(x).shape
+        shape = self._channels_first(x).shape
         kh, kw = shape[-2:] if whole else (self.kh, self.kw)
         rows, down = _windows.slide(shape[-2], kh, self.dh, self.pad_h, ceil)
         columns, across = _windows.slide(shape[-1], kw, self.dw, self.pad_w, ceil)
         return (*shape[:-2], rows, columns), down + across
 
-    def _seen(self, images: Tensor) -> Tensor:
+    def _channels_first(self, images: Tensor) -> Tensor:
         return _windows.channels_first(images, self.format)
 
 
@@ -63,12 +64,16 @@ class SpatialMaxPooling(_SpatialPooling):
 
     def update_output(self, x: Tensor) -> Activity:
         shape, windows = self._geometry(x, self.to_ceil)
-        _ops.max_pool(_windows.resized_images(self.output, shape, self.format), self._seen(x), *windows)
+        _ops.max_pool(
+            _windows.resized_images(self.output, shape, self.format), self._channels_first(x), *windows
+        )
         return self.output
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Activity:
         _, windows = self._geometry(x, self.to_ceil)
-        _ops.max_pool_backward(*map(self._seen, (self.grad_input.resize_as(x), x, grad_output)), *windows)
+        _ops.max_pool_backward(
+            *map(self._channels_first, (self.grad_input.resize_as(x), x, grad_output)), *windows
+        )
         return self.grad_input
 
 
@@ -100,12 +105,12 @@ class SpatialAveragePooling(_SpatialPooling):
     def update_output(self, x: Tensor) -> Activity:
         shape, windows = self._geometry(x, self.ceil_mode, self.global_pooling)
         y = _windows.resized_images(self.output, shape, self.format)
-        _ops.average_pool(y, self._seen(x), *windows, self.count_include_pad, self.divide)
+        _ops.average_pool(y, self._channels_first(x), *windows, self.count_include_pad, self.divide)
         return self.output
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Activity:
         _, windows = self._geometry(x, self.ceil_mode, self.global_pooling)
-        gradients = map(self._seen, (self.grad_input.resize_as(x), grad_output))
+        gradients = map(self._channels_first, (self.grad_input.resize_as(x), grad_output))
         _ops.average_pool_backward(*gradients, *windows, self.count_include_pad, self.divide)
         return self.grad_input
 
@@ -130,7 +135,7 @@ class TemporalMaxPooling(Module):
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         grad_input: Tensor = self.grad_input.resize_as(x)
-        # As channels-last images one pixel wide, whose kernel puts vectors along the channels.
+        # The sequences pass as channels-last images one pixel wide, which are vectorised along the channels.
         images = (as_batch(each, 3).transpose(1, 2)[..., None] for each in (grad_input, x, grad_output))
         _ops.max_pool_backward(*images, self.k_w, self.d_w, 0, 0, *_windows.SINGLE)
         return grad_input

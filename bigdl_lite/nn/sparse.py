@@ -1,6 +1,6 @@
 """Layers for sparse matrices: `scipy.sparse` ones, (indices, values, shape) tuples, or another's output.
 
-Between layers such a matrix is the table that _sparse.py describes, and only its values have a gradient.
+Between layers such a matrix is the table that _engine/sparse.py describes. Only its values have a gradient.
 """
 
 from __future__ import annotations
@@ -73,18 +73,16 @@ class SparseJoinTable(Module):
     def update_output(self, x: list[Activity]) -> list[Tensor]:
         columns, values, widths = zip(*map(_parts, [x] if isinstance(x, Tensor) else x), strict=True)
         self._values = _dimensions.join(writable(self._values, x), values, 1)
-        self._columns = shaped_like(
-            writable(self._columns, x), constant(_INDEX, 0).expand(self._values.shape)
-        )
+        like_columns = constant(_INDEX, 0).expand(self._values.shape)
+        self._columns = shaped_like(writable(self._columns, x), like_columns)
         for place, target in enumerate(_dimensions.split(self._columns, columns, 1)):
             _ops.add(target, _ops.copy(target, columns[place]), constant(_INDEX, sum(widths[:place])))
         return [self._columns, self._values, self._extent.resize(len(self._values), sum(widths), 0)]
 
     def update_grad_input(self, x: list[Activity], grad_output: list[Tensor]) -> list[Activity]:
         grad_input: list[Activity] = zeroed_like(self.grad_input, x)
-        for gradient, part in zip(
-            grad_input, _dimensions.split(grad_output[1], [each[1] for each in x], 1), strict=True
-        ):
+        parts = _dimensions.split(grad_output[1], [values for _, values, _ in x], 1)
+        for gradient, part in zip(grad_input, parts, strict=True):
             _ops.copy(gradient[1], part)
         return grad_input
 
@@ -127,17 +125,16 @@ class SparseLinear(Weighted):
             raise ValueError(
                 f"expected a sparse matrix of shape (N, {self.input_size}), not {len(values), width}"
             )
-        y = _ops.sparse_product(
-            self.output.resize(len(values), self.output_size), self.weight.t(), columns, values, 0
-        )
+        y: Tensor = self.output.resize(len(values), self.output_size)
+        _ops.sparse_product(y, self.weight.t(), columns, values, 0)
         return y if self.bias is None else _ops.add(y, y, self.bias)
 
     def update_grad_input(self, x: Activity, grad_output: Tensor) -> Activity:
-        grad_input, first = zeroed_like(self.grad_input, x), self.backwardStart - 1
+        grad_input = zeroed_like(self.grad_input, x)
         if self._passes_back():
-            _ops.sparse_value_gradient(
-                grad_input[1], self.weight.t(), grad_output, x[0], 0, first, first + self.backwardLength
-            )
+            first = self.backwardStart - 1
+            end = first + self.backwardLength
+            _ops.sparse_value_gradient(grad_input[1], self.weight.t(), grad_output, x[0], 0, first, end)
         return grad_input
 
     def acc_grad_parameters(self, x: Activity, grad_output: Tensor) -> None:
@@ -167,25 +164,27 @@ class LookupTableSparse(Module):
             "weight", [self.n_index, self.n_output], RandomNormal(0, 1)
         )
         self._present, self._factors, self._totals = self._declare_buffers("_present _factors _totals")
-        self._ids, self._rows, self._norms, self._pull = self._declare_buffers("_ids _rows _norms _pull")
-
-    def _limited(self, ids: Tensor, factors: Tensor) -> None:
-        """Scale down the factors of the rows that are too long."""
-        rows = self._rows.resize(ids.n_element(), self.n_output)
-        _ops.sparse_product(rows, self.weight, *self._singly(ids, self._present), 1)
-        norms = _ops.sum_product_to(self._norms.resize(len(rows), 1), rows, rows).sqrt()
-        factors.mul(self.max_norm).cdiv(
-            _ops.clamp(self._pull.resize_as(factors), norms, self.max_norm, np.inf)
+        self._ids, self._rows, self._norms, self._scratch = self._declare_buffers(
+            "_ids _rows _norms _scratch"
         )
 
-    def _singly(self, ids: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+    def _limit_norms(self, ids: Tensor, factors: Tensor) -> None:
+        """Scale down the factors of the rows that are too long."""
+        rows = self._rows.resize(ids.n_element(), self.n_output)
+        _ops.sparse_product(rows, self.weight, *self._row_for_each_id(ids, self._present), 1)
+        norms = _ops.sum_product_to(self._norms.resize(len(rows), 1), rows, rows).sqrt()
+        divisors = _ops.clamp(self._scratch.resize_as(factors), norms, self.max_norm, np.inf)
+        factors.mul(self.max_norm).cdiv(divisors)
+
+    def _row_for_each_id(self, ids: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
         """A sparse matrix with a row for each id."""
         return _ops.copy(self._ids.resize(ids.n_element(), 1), ids), values.view(ids.n_element(), 1)
 
     def update_output(self, x: Activity) -> Tensor:
         is_weighted = not isinstance(x, Tensor) and len(x) == 2
         columns, ids, width = _parts(x[0] if is_weighted else x)
-        present, factors = _ops.share(self._present.resize_as(ids), ids, ids), self._factors.resize_as(ids)
+        present = _ops.share(self._present.resize_as(ids), ids, ids)  # 1 for an id, and 0 for padding
+        factors = self._factors.resize_as(ids)
         if is_weighted:
             other_columns, values, other_width = _parts(x[1])
             if (len(values), other_width) != (len(ids), width):
@@ -195,12 +194,13 @@ class LookupTableSparse(Module):
             _ops.sparse_values_at(factors, values, other_columns, columns).cmul(present)
         else:
             _ops.copy(factors, present)
-        if self.combiner != "sum":
-            totals, other = self._totals.resize(len(ids), 1), factors if self.combiner == "sqrtn" else present
-            _ops.sum_product_to(totals, factors, other)
-            _ops.share(factors, factors, totals.sqrt() if self.combiner == "sqrtn" else totals)
+        totals = self._totals.resize(len(ids), 1)
+        if self.combiner == "mean":
+            _ops.share(factors, factors, _ops.sum_product_to(totals, factors, present))
+        elif self.combiner == "sqrtn":
+            _ops.share(factors, factors, _ops.sum_product_to(totals, factors, factors).sqrt())
         if self.max_norm > 0:
-            self._limited(ids, factors)
+            self._limit_norms(ids, factors)
         return _ops.sparse_product(self.output.resize(len(ids), self.n_output), self.weight, ids, factors, 1)
 
     def update_grad_input(self, x: Activity, grad_output: Tensor) -> Activity:
@@ -210,8 +210,10 @@ class LookupTableSparse(Module):
         ids = _parts(x[0] if len(x) == 2 else x)[1]
         _ops.sparse_table_gradient(self.grad_weight, grad_output, ids, self._factors, 1)
         if self.max_norm > 0:  # a row that is too long gains nothing by growing
-            pull = _ops.sparse_value_gradient(self._pull, self.weight, grad_output, ids, 1, 1, np.inf).cmul(
-                self._factors
+            along_rows = _ops.sparse_value_gradient(
+                self._scratch, self.weight, grad_output, ids, 1, 1, np.inf
             )
-            _ops.threshold(pull, self._norms, pull.cdiv(self._norms).cdiv(self._norms), self.max_norm, 0)
-            _ops.sparse_table_gradient(self.grad_weight, self._rows, *self._singly(ids, pull), 1, -1)
+            along_rows.cmul(self._factors).cdiv(self._norms).cdiv(self._norms)
+            _ops.threshold(along_rows, self._norms, along_rows, self.max_norm, 0)
+            matrix = self._row_for_each_id(ids, along_rows)
+            _ops.sparse_table_gradient(self.grad_weight, self._rows, *matrix, 1, -1)

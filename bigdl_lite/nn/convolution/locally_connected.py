@@ -18,8 +18,8 @@ from bigdl_lite.nn.products import multiply
 __all__ = ["LocallyConnected1D", "LocallyConnected2D"]
 
 
-class _Local(Weighted):
-    """For each place, a matrix product of all samples' patches. The weight is (places, outputs, a patch)."""
+class _LocallyConnected(Weighted):
+    """Each place multiplies its patches by its own matrix. The weight is (places, outputs, patch)."""
 
     propagate_back: bool
 
@@ -28,76 +28,84 @@ class _Local(Weighted):
         sample: dict[str, int],
         outputs: int,
         slides: list[tuple[int, _windows.Scalars]],
-        meaning: VariableFormat,
+        variable_format: VariableFormat,
         with_bias: bool,
     ) -> None:
         """`sample` gives the sizes of x's dimensions by their letters."""
-        self._sample, axes, counts = sample, len(slides), [count for count, _ in slides]
-        taps, places = list(range(axes)), list(range(axes + 2, 2 * axes + 2))
-        is_last = list(sample)[-1] == "C"
+        self._sample = sample
+        counts = [count for count, _ in slides]
         runs = [
             Runs(range(-before, kernel - before), count, stride)
             for count, (kernel, stride, before, _) in slides
         ]
-        self._patches = Staging(runs, [*places, axes, *([*taps, axes + 1] if is_last else [axes + 1, *taps])])
-        self._results = Staging(list(map(whole, counts)), [*places, axes, axes + 1, *taps])
-        self._output_shape = (*counts, outputs) if is_last else (outputs, *counts)
+
+        # The dimensions of a staged copy, as `Staging` numbers them.
+        taps = range(len(slides))
+        batch, channels = len(slides), len(slides) + 1
+        places = range(channels + 1, channels + 1 + len(slides))
+        if list(sample)[-1] == "C":
+            patch_order, self._output_shape = [*taps, channels], (*counts, outputs)
+        else:
+            patch_order, self._output_shape = [channels, *taps], (outputs, *counts)
+        self._patches = Staging(runs, [*places, batch, *patch_order])
+        self._results = Staging(list(map(whole, counts)), [*places, batch, channels, *taps])
+
         patch = sample["C"] * math.prod(len(each.starts) for each in runs)
         shape = [math.prod(counts), outputs, patch]
-        self._declare(shape, meaning, shape[:2] if with_bias else None, fan_in=patch)
-        self._large, self._small, self._products = self._declare_buffers("_large _small _products")
+        self._declare(shape, variable_format, shape[:2] if with_bias else None, fan_in=patch)
+        self._staged_x, self._staged_y, self._products = self._declare_buffers(
+            "_staged_x _staged_y _products"
+        )
 
-    def _seen(self, tensor: Tensor) -> Tensor:
-        """A batch, with the channels first."""
-        batch, axis = as_batch(tensor, len(self._sample) + 1), list(self._sample).index("C") + 1
-        return _dimensions.permuted(batch, 0, axis, *(each for each in range(1, batch.dim()) if each != axis))
+    def _channels_first(self, tensor: Tensor) -> Tensor:
+        """A view of x or y as a batch, with the channels first."""
+        batch = as_batch(tensor, len(self._sample) + 1)
+        axis = list(self._sample).index("C") + 1
+        others = [each for each in range(1, batch.dim()) if each != axis]
+        return _dimensions.permuted(batch, 0, axis, *others)
 
     def _matrices(self, copy: Tensor, columns: int) -> Tensor:
-        return copy.view(len(self.weight), copy.size(len(self._sample) - 1), self.weight.size(columns))
+        """A staged copy, seen as (places, N, columns)."""
+        return copy.view(len(self.weight), copy.size(len(self._sample) - 1), columns)
 
-    def _gathered(self, staging: Staging, buffer: Tensor, tensor: Tensor, columns: int) -> Tensor:
-        return self._matrices(staging.gather(buffer, self._seen(tensor)), columns)
+    def _patch_matrices(self, x: Tensor) -> Tensor:
+        copy = self._patches.gather(self._staged_x, self._channels_first(x))
+        return self._matrices(copy, self.weight.size(2))
+
+    def _gradient_matrices(self, grad_output: Tensor) -> Tensor:
+        copy = self._results.gather(self._staged_y, self._channels_first(grad_output))
+        return self._matrices(copy, self.weight.size(1))
 
     def update_output(self, x: Tensor) -> Tensor:
         shape, sample = _dimensions.shape_of(x), tuple(self._sample.values())
         if sample not in (shape, shape[1:]):
             raise ValueError(f"expected shape {sample}, or a batch of such")
         y: Tensor = self.output.resize(*shape[: -len(sample)], *self._output_shape)
-        results = self._small.resize(self._results.shape(self._seen(y).shape))
-        multiply(
-            self._matrices(results, 1),
-            self._gathered(self._patches, self._large, x, 2),
-            self.weight.transpose(1, 2),
-        )
-        self._results.put(self._seen(y), results)
+        results = self._staged_y.resize(self._results.shape(self._channels_first(y).shape))
+        patches = self._patch_matrices(x)
+        multiply(self._matrices(results, self.weight.size(1)), patches, self.weight.transpose(1, 2))
+        self._results.put(self._channels_first(y), results)
         return y if self.bias is None else _ops.add(y, y, self.bias.view(self._output_shape))
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
         grad_input: Tensor = self.grad_input.resize_as(x)
         if not self.propagate_back:
             return grad_input.zero()
-        patches = self._large.resize(self._patches.shape(self._seen(x).shape))
-        multiply(
-            self._matrices(patches, 2),
-            self._gathered(self._results, self._small, grad_output, 1),
-            self.weight,
-        )
-        self._patches.add_up(self._seen(grad_input), patches)
+        patches = self._staged_x.resize(self._patches.shape(self._channels_first(x).shape))
+        gradients = self._gradient_matrices(grad_output)
+        multiply(self._matrices(patches, self.weight.size(2)), gradients, self.weight)
+        self._patches.add_up(self._channels_first(grad_input), patches)
         return grad_input
 
     def acc_grad_parameters(self, x: Tensor, grad_output: Tensor) -> None:
-        gradients = self._gathered(self._results, self._small, grad_output, 1).transpose(1, 2)
-        products = multiply(
-            self._products.resize_as(self.weight),
-            gradients,
-            self._gathered(self._patches, self._large, x, 2),
-        )
+        gradients = self._gradient_matrices(grad_output).transpose(1, 2)
+        products = multiply(self._products.resize_as(self.weight), gradients, self._patch_matrices(x))
         self.grad_weight.add(products)
         self._accumulate_bias(grad_output, *self._output_shape)
 
 
 @declared
-class LocallyConnected1D(_Local):
+class LocallyConnected1D(_LocallyConnected):
     """`TemporalConvolution` with a weight and a bias for each output frame, for `n_input_frame` frames."""
 
     n_input_frame: int = integer(least=1)
@@ -120,7 +128,7 @@ class LocallyConnected1D(_Local):
 
 
 @declared
-class LocallyConnected2D(_Local):
+class LocallyConnected2D(_LocallyConnected):
     """`SpatialConvolution` with a weight and a bias for each output pixel, for images of one size.
 
     The weight is (pixels, n_output_plane, a patch), and a patch lies as the images do. The bias has the shape

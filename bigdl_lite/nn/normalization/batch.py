@@ -49,7 +49,7 @@ class BatchNormalization(Weighted, AcrossBatch):
     init_grad_weight: ArrayLike | None = initial(default=None)
     init_grad_bias: ArrayLike | None = initial(default=None)
 
-    _count = 0  # of each channel's values in the last batch whose statistics it used
+    _count = 0  # how many values a channel had in the last batch whose statistics were used
 
     def _build(self) -> None:
         shape = [self.n_output]
@@ -64,8 +64,8 @@ class BatchNormalization(Weighted, AcrossBatch):
         self._mean = self.declare_buffer("_mean")
         self._inverse = self.declare_buffer("_inverse")  # 1 / deviation
         self._factor = self.declare_buffer("_factor")  # weight / deviation
-        self._sum = self.declare_buffer("_sum")
-        self._product = self.declare_buffer("_product")
+        self._sum = self.declare_buffer("_sum")  # sum(g)
+        self._product = self.declare_buffer("_product")  # sum(g * (x - mean)); in forward, the variance
 
     def set_running_mean(self, running_mean: ArrayLike) -> Self:
         """Replace the running mean."""
@@ -82,17 +82,17 @@ class BatchNormalization(Weighted, AcrossBatch):
         getattr(self, name).copy(tensor)
         return self
 
-    def _layout(self) -> str:
-        """A sample's dimensions."""
+    def _letters(self) -> str:
+        """A letter for each of a sample's dimensions."""
         return "C"
 
     def _channel_shape(self, x: Tensor) -> tuple[int, ...]:
         """The shape in which one number for each channel broadcasts to x."""
-        shape, layout = _dimensions.shape_of(x), self._layout()
-        trailing = len(layout) - layout.index("C")
-        rank_fits = len(shape) == len(layout) + 1 or (len(shape) == len(layout) and not self.is_training())
+        shape, letters = _dimensions.shape_of(x), self._letters()
+        trailing = len(letters) - letters.index("C")
+        rank_fits = len(shape) == len(letters) + 1 or (len(shape) == len(letters) and not self.is_training())
         if not rank_fits or shape[-trailing] != self.n_output:
-            sample = ", ".join(layout).replace("C", str(self.n_output))
+            sample = ", ".join(letters).replace("C", str(self.n_output))
             raise ValueError(f"expected shape (N, {sample}), or in evaluation mode one sample")
         return (self.n_output, *[1] * (trailing - 1))
 
@@ -112,7 +112,7 @@ class BatchNormalization(Weighted, AcrossBatch):
                 self._count, mean, variance = self._follow_parts(parts)
                 self._mean.copy(mean)
             else:
-                self._follow(mean, variance, self._count)
+                self._move_running_statistics(mean, variance, self._count)
         inverse, factor = self._inverse.resize(channels), self._factor.resize(channels)
         _ops.batch_norm_factors(inverse, factor, variance, weight, self.eps)
         if self._used_batch and not gather:
@@ -129,23 +129,25 @@ class BatchNormalization(Weighted, AcrossBatch):
         """Gives the whole batch's count, mean and variance, from each part's."""
         count = sum(size for size, _, _ in parts)
         mean = sum(size / count * own.astype(float) for size, own, _ in parts)
-        variance = sum(size / count * (spread + (own - mean) ** 2) for size, own, spread in parts)
+        variance = sum(size / count * (within + (own - mean) ** 2) for size, own, within in parts)
         moments = Tensor(mean, dtype=self.dtype), Tensor(variance, dtype=self.dtype)
-        self._follow(*moments, count)
+        self._move_running_statistics(*moments, count)
         return count, *moments
 
-    def _follow(self, mean: Tensor, variance: Tensor, count: int) -> None:
+    def _move_running_statistics(self, mean: Tensor, variance: Tensor, count: int) -> None:
         share = self.momentum
         _ops.moving_average(self.running_mean, self.running_mean, mean, 1 - share, share)
-        if count > 1:  # one value says nothing of the spread
+        if count > 1:  # one value says nothing of the variance
             unbiased = share * count / (count - 1)
             _ops.moving_average(self.running_var, self.running_var, variance, 1 - share, unbiased)
 
     def _backward(self, x: Tensor, grad_output: Tensor, to_input: bool, to_weights: bool) -> Tensor:
         grad_input: Tensor = self.grad_input.resize_as(x) if to_input else self.grad_input
-        factor, mean = self._factor, self._mean if self._used_batch else self.running_mean
+        factor = self._factor
+        mean = self._mean if self._used_batch else self.running_mean
         total, product = self._sum.resize_as(factor), self._product.resize_as(factor)
         gather = gathering.get()
+        # The op skips the input's gradient if it is given an empty Tensor for it.
         through_batch = grad_input if to_input and self._used_batch and not gather else x.empty_instance()
         given = grad_output, x, mean, self._inverse, factor
         _ops.normalize_batch_backward(through_batch, total, product, *given, x.dim() - factor.dim())
@@ -169,7 +171,7 @@ class BatchNormalization(Weighted, AcrossBatch):
 
 
 def require_several_values(model: Module) -> None:
-    """After a forward call on a batch of one sample, in a run that has no larger ones."""
+    """Check the model after a forward call on one sample, in a run that has no larger batch."""
     for layer in walk(model):
         if isinstance(layer, BatchNormalization) and layer._used_batch and layer._count == 1:
             raise ValueError(
@@ -185,7 +187,7 @@ class SpatialBatchNormalization(BatchNormalization):
 
     data_format: str = layout(default="NCHW")
 
-    def _layout(self) -> str:
+    def _letters(self) -> str:
         return self.data_format[1:]
 
 
@@ -212,10 +214,12 @@ class SpatialCrossMapLRN(Module):
         _ops.neighbour_sums(*images, self.size // 2)
         return out
 
+    def _power_scalars(self) -> tuple[float, float, float]:
+        return -self.beta, self.alpha / self.size, self.k
+
     def _factor(self, out: Tensor) -> Tensor:
-        return _ops.power(
-            out.resize_as(self._squares), self._squares, -self.beta, self.alpha / self.size, self.k
-        )
+        """out = (k + alpha * the mean of the squares) ** -beta."""
+        return _ops.power(out.resize_as(self._squares), self._squares, *self._power_scalars())
 
     def update_output(self, x: Tensor) -> Tensor:
         _dimensions.require_layout(x, self.data_format)
@@ -223,7 +227,7 @@ class SpatialCrossMapLRN(Module):
         return _ops.cmul(self.output, self._factor(self.output), x)
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        shares, options = self._shares.resize_as(x), (-self.beta, self.alpha / self.size, self.k)
-        _ops.power_backward(shares, self._squares, grad_output, *options)
+        shares = self._shares.resize_as(x)
+        _ops.power_backward(shares, self._squares, grad_output, *self._power_scalars())
         grad_input = self._neighbour_sums(self.grad_input, shares, x).cmul(x).mul(2)
         return _ops.addcmul(grad_input, grad_input, self._factor(shares), grad_output, 1)

@@ -50,11 +50,8 @@ class SpatialWithinChannelLRN(Composed):
 def _kernel(name: str, value: Any) -> NDArray[Any]:
     require_unmasked(value)
     kernel = np.ones((9, 9)) if value is None else np.asarray(value)
-    if (
-        kernel.dtype.kind not in "biuf"
-        or kernel.ndim not in (1, 2)
-        or not all(size % 2 for size in kernel.shape)
-    ):
+    has_centre = kernel.ndim in (1, 2) and all(size % 2 for size in kernel.shape)
+    if kernel.dtype.kind not in "biuf" or not has_centre:
         raise ValueError(
             f"{name} must be a vector or a matrix of numbers with odd sizes, not shape {kernel.shape}"
         )
@@ -64,7 +61,7 @@ def _kernel(name: str, value: Any) -> NDArray[Any]:
 
 
 @declared
-class _Local(Module):
+class _LocalNormalization(Module):
     """Averages over the planes, and over the neighbours with the weights `kernel`, by default 9 x 9 ones.
 
     A vector stands for its outer product. `coverage` is the share of the kernel that lies within the image.
@@ -74,47 +71,59 @@ class _Local(Module):
     kernel: Any = argument(_kernel, "constant", default=None)
 
     def _keep_kernel(self, estimators: int) -> None:
-        planes, values = self.n_input_plane, self.kernel
-        skip_draws(estimators * (planes * values.size + 1 + (values.ndim == 1) * planes * (values.size + 1)))
-        self.declare_buffer("kernel", new_constant(values, self.dtype), persistent=True)
-        self._filter, self._total, self._coverage, self._plane, self._local = self._declare_buffers(
-            "_filter _total _coverage _plane _local"
-        )
+        """BigDL draws weights for each estimator's convolutions, and then overwrites them."""
+        planes, size = self.n_input_plane, self.kernel.size
+        draws = planes * size + 1
+        if self.kernel.ndim == 1:
+            draws += planes * (size + 1)
+        skip_draws(estimators * draws)
+        self.declare_buffer("kernel", new_constant(self.kernel, self.dtype), persistent=True)
+        self._filter, self._total, self._coverage = self._declare_buffers("_filter _total _coverage")
+        self._plane, self._blurred = self._declare_buffers("_plane _blurred")
 
-    def _begin(self, x: Tensor) -> None:
+    def _prepare(self, x: Tensor) -> None:
+        """Fill the filter and the coverage, and size the buffers of one plane."""
         shape, kernel = _windows.image_shape(x, self.n_input_plane), self.kernel
         weights = self._filter.resize(1, 1, 1, kernel.size(0), kernel.size(-1))
-        _ops.copy(weights, kernel) if kernel.dim() == 2 else _ops.cmul(weights, kernel[:, None], kernel)
+        if kernel.dim() == 2:
+            _ops.copy(weights, kernel)
+        else:
+            _ops.cmul(weights, kernel[:, None], kernel)
         weights.cdiv(_ops.sum_to(self._total.resize(()), weights))
         self._blur(self._coverage, constant(self.dtype, 1).expand(1, *shape[-2:]))
-        for buffer in self._plane, self._local:
+        for buffer in self._plane, self._blurred:
             buffer.resize(*shape[:-3], 1, *shape[-2:])
 
     def _blur(self, out: Tensor, plane: Tensor, transposed: bool = False) -> Tensor:
+        """out = the weighted mean of each pixel's neighbours, with zeros beyond the edges."""
         windows = [each for size in self._filter.shape[3:] for each in (size, 1, size // 2, size // 2)]
         op = _ops.convolve_transposed if transposed else _ops.convolve
-        return op(out.resize_as(plane), plane, self._filter, self._filter.view(-1)[:0], *windows)
+        no_bias = self._filter.view(-1)[:0]
+        return op(out.resize_as(plane), plane, self._filter, no_bias, *windows)
+
+    def _mean_of_planes(self, x: Tensor) -> Tensor:
+        return _ops.sum_to(self._plane, x, alpha=1 / self.n_input_plane)
 
     def _centred(self, out: Tensor, x: Tensor) -> Tensor:
-        means = self._blur(self._local, _ops.sum_to(self._plane, x, alpha=1 / self.n_input_plane)).cdiv(
-            self._coverage
-        )
+        """out = x - blur(mean(x)) / coverage."""
+        means = self._blur(self._blurred, self._mean_of_planes(x)).cdiv(self._coverage)
         return _ops.sub(out.resize_as(x), x, means)
 
     def _centred_backward(self, out: Tensor, gradient: Tensor) -> Tensor:
-        shares = _ops.sum_to(self._plane, gradient, alpha=1 / self.n_input_plane).cdiv(self._coverage)
-        return _ops.sub(out.resize_as(gradient), gradient, self._blur(self._local, shares, transposed=True))
+        grad_means = self._mean_of_planes(gradient).cdiv(self._coverage)
+        through_means = self._blur(self._blurred, grad_means, transposed=True)
+        return _ops.sub(out.resize_as(gradient), gradient, through_means)
 
 
 @declared
-class SpatialSubtractiveNormalization(_Local):
+class SpatialSubtractiveNormalization(_LocalNormalization):
     """y = x - the mean, weighted by `kernel`, of each pixel's neighbours in all `n_input_plane` planes."""
 
     def _build(self) -> None:
         self._keep_kernel(estimators=1)
 
     def update_output(self, x: Tensor) -> Tensor:
-        self._begin(x)
+        self._prepare(x)
         return self._centred(self.output, x)
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
@@ -122,30 +131,30 @@ class SpatialSubtractiveNormalization(_Local):
 
 
 @declared
-class _Dividing(_Local):
+class _Dividing(_LocalNormalization):
     threshold: float = number(default=1e-4)
     thresval: float = number(default=1e-4)
 
-    def _declare(self, estimators: int) -> None:
+    def _declare_state(self, estimators: int) -> None:
         self._keep_kernel(estimators)
-        self._roots, self._divisors, self._between = self._declare_buffers("_roots _divisors _between")
+        self._deviations, self._divisors = self._declare_buffers("_deviations _divisors")
 
     def _divided(self, x: Tensor) -> Tensor:
+        """y = x / deviation, with deviation = sqrt(blur(mean(x ** 2))) / coverage."""
         squares = _ops.sum_product_to(self._plane, x, x, alpha=1 / self.n_input_plane)
-        roots = self._blur(self._roots, squares).sqrt().cdiv(self._coverage)
-        divisors = _ops.threshold(
-            self._divisors.resize_as(roots), roots, roots, self.threshold, self.thresval
-        )
+        deviations = self._blur(self._deviations, squares).sqrt().cdiv(self._coverage)
+        divisors = self._divisors.resize_as(deviations)
+        _ops.threshold(divisors, deviations, deviations, self.threshold, self.thresval)
         return _ops.cdiv(self.output.resize_as(x), x, divisors)
 
     def _divided_backward(self, x: Tensor, gradient: Tensor) -> Tensor:
-        pull = _ops.sum_product_to(self._plane, gradient, x, alpha=-1 / self.n_input_plane)
+        """g / deviation - x * blur_transposed(mean(g * x) / deviation ** 3 / coverage ** 2)"""
+        terms = _ops.sum_product_to(self._plane, gradient, x, alpha=-1 / self.n_input_plane)
         for divisor in self._divisors, self._divisors, self._divisors, self._coverage, self._coverage:
-            pull.cdiv(divisor)
-        spread = self._blur(
-            self._local, _ops.threshold(pull, self._roots, pull, self.threshold, 0), transposed=True
-        )
-        grad_input = _ops.cmul(self.grad_input.resize_as(x), x, spread)
+            terms.cdiv(divisor)
+        _ops.threshold(terms, self._deviations, terms, self.threshold, 0)  # `thresval` has no slope
+        factors = self._blur(self._blurred, terms, transposed=True)
+        grad_input = _ops.cmul(self.grad_input.resize_as(x), x, factors)
         return _ops.addcdiv(grad_input, grad_input, gradient, self._divisors, 1)
 
 
@@ -157,10 +166,10 @@ class SpatialDivisiveNormalization(_Dividing):
     """
 
     def _build(self) -> None:
-        self._declare(estimators=2)
+        self._declare_state(estimators=2)
 
     def update_output(self, x: Tensor) -> Tensor:
-        self._begin(x)
+        self._prepare(x)
         return self._divided(x)
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
@@ -172,11 +181,13 @@ class SpatialContrastiveNormalization(_Dividing):
     """`SpatialSubtractiveNormalization`, and then `SpatialDivisiveNormalization`."""
 
     def _build(self) -> None:
-        self._declare(estimators=3)
+        self._declare_state(estimators=3)
+        self._centred_x = self.declare_buffer("_centred_x")
 
     def update_output(self, x: Tensor) -> Tensor:
-        self._begin(x)
-        return self._divided(self._centred(self._between, x))
+        self._prepare(x)
+        return self._divided(self._centred(self._centred_x, x))
 
     def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
-        return self._centred_backward(self.grad_input, self._divided_backward(self._between, grad_output))
+        grad_centred = self._divided_backward(self._centred_x, grad_output)
+        return self._centred_backward(self.grad_input, grad_centred)
