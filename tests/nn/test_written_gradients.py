@@ -116,5 +116,10 @@ def test_those_that_guard_a_division_differ_by_little(layer):
     assert_same(*both(layer, "float32"), rounding("float32"))
 
 
+def test_abs_has_bigdls_slope_at_zero_where_the_op_has_none():
+    (_, from_tape), (_, by_hand) = (way(nn.Abs(), bl.Tensor([0.0])) for way in (derived, written))
+    assert (from_tape.item(), by_hand.item()) == (0, -1)
+
+
 def test_the_table_of_layers_names_the_same_exceptions():
     assert {row.example.op for row in LAYERS if not row.example.has_derivative} == set(NOT_THE_DERIVATIVE)
