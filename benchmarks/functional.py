@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import math
 import sys
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -13,10 +14,10 @@ from benchmarks.harness import Step, contenders, race, serve
 from benchmarks.results import figure, report
 
 LIBRARIES = "bigdl_lite", "NumPy", "PyTorch"
-OPERANDS = "256x256 float32", "256x256 float64", "2048x2048 float32"
+OPERANDS = "256x256 float32", "256x256 float64", "2048x2048 float32", "8192x8 float32"
 
-# Each takes a library's functions and the operands: matrices x, y, `positive` and `mask`, the indices `rows`
-# of rows, and the indices `at` of elements in each row.
+# Each takes a library's functions and the operands: matrices x, y, `positive` and `mask`, the indices of
+# `rows` and of `columns`, and the indices `at` of elements in each row.
 CASES: dict[str, Callable[[Any, Any], Any]] = {
     "abs": lambda F, a: F.abs(a.x),
     "exp": lambda F, a: F.exp(a.x),
@@ -51,10 +52,10 @@ CASES: dict[str, Callable[[Any, Any], Any]] = {
     "concat": lambda F, a: F.concat([a.x, a.y], axis=1),
     "stack": lambda F, a: F.stack([a.x, a.y]),
     "take-0": lambda F, a: F.take(a.x, a.rows, axis=0),
-    "take-1": lambda F, a: F.take(a.x, a.rows, axis=1),
+    "take-1": lambda F, a: F.take(a.x, a.columns, axis=1),
     "take_along_axis": lambda F, a: F.take_along_axis(a.x, a.at, axis=1),
     "ones": lambda F, a: F.ones(a.x.shape, dtype=a.x.dtype),
-    "arange": lambda F, a: F.arange(len(a.x) ** 2),
+    "arange": lambda F, a: F.arange(math.prod(a.x.shape)),
     "astype": lambda F, a: F.astype(a.x, a.other_float),
 }
 NOT_IN_NUMPY = {"sigmoid", "erf", "softmax", "log_softmax"}
@@ -90,12 +91,12 @@ def prepare(library: str, name: str, shape: str, dtype: str) -> Step | None:
 
 @functools.lru_cache(maxsize=1)
 def operands(library: str, shape: str, dtype: str) -> SimpleNamespace:
-    as_tensor, side = functions_of(library)[1], int(shape.partition("x")[0])
-    random = np.random.default_rng(0)
-    x, y = random.standard_normal((2, side, side)).astype(dtype)
-    at = random.integers(side, size=(side, side))
+    as_tensor, random = functions_of(library)[1], np.random.default_rng(0)
+    height, width = map(int, shape.split("x"))
+    x, y = random.standard_normal((2, height, width)).astype(dtype)
+    rows, at = random.integers(height, size=height), random.integers(width, size=x.shape)
     mask = (x > 0).astype(dtype if library == "bigdl_lite" else bool)
-    arrays = {"x": x, "y": y, "positive": abs(x) + 1, "mask": mask, "rows": at[0], "at": at}
+    arrays = {"x": x, "y": y, "positive": abs(x) + 1, "mask": mask, "rows": rows, "columns": at[0], "at": at}
     other_float = as_tensor(np.zeros(1, "float64" if dtype == "float32" else "float32")).dtype
     return SimpleNamespace(
         **{name: as_tensor(each) for name, each in arrays.items()}, other_float=other_float

@@ -14,8 +14,6 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from bigdl_lite import _core, _ops
 from bigdl_lite._core import Op, Tensor
-from bigdl_lite._ops import arguments
-from bigdl_lite._ops.arguments import Axes, Operand, Shape
 
 __all__ = [
     "abs",
@@ -57,7 +55,10 @@ __all__ = [
     "zeros",
 ]
 
+_Axes = int | Sequence[int] | None
 _Device = Literal["cpu"] | None
+_Operand = Tensor | ArrayLike
+_Shape = int | Sequence[int]
 
 # ---- Element by element ----
 
@@ -117,59 +118,61 @@ def sign(x: Tensor, /) -> Tensor:
     return _ops.sign.new(x)
 
 
-def maximum(x1: Operand, x2: Operand, /) -> Tensor:
+def maximum(x1: _Operand, x2: _Operand, /) -> Tensor:
     """The larger of each pair, or NaN if either is. Of equals, x1 gets the gradient."""
-    return _ops.larger.new(*arguments.operands(x1, x2))
+    return _ops.larger.new(*_core.operands(x1, x2))
 
 
-def minimum(x1: Operand, x2: Operand, /) -> Tensor:
+def minimum(x1: _Operand, x2: _Operand, /) -> Tensor:
     """The smaller of each pair, or NaN if either is. Of equals, x1 gets the gradient."""
-    return _ops.smaller.new(*arguments.operands(x1, x2))
+    return _ops.smaller.new(*_core.operands(x1, x2))
 
 
-def clip(x: Tensor, /, min: Operand | None = None, max: Operand | None = None) -> Tensor:
+def clip(x: Tensor, /, min: _Operand | None = None, max: _Operand | None = None) -> Tensor:
     """x, held within the bounds that are given. At a bound, x gets the gradient."""
     if min is None:
         return _ops.copy.new(x) if max is None else minimum(x, max)
-    return maximum(x, min) if max is None else _ops.between.new(*arguments.operands(x, min, max))
+    return maximum(x, min) if max is None else _ops.between.new(*_core.operands(x, min, max))
 
 
-def where(condition: Operand, x1: Operand, x2: Operand, /) -> Tensor:
+def where(condition: _Operand, x1: _Operand, x2: _Operand, /) -> Tensor:
     """x2 where the condition, which may have any type, is 0. Elsewhere x1."""
-    (holds,) = arguments.operands(condition)
-    a, b = arguments.operands(x1, x2, default=holds.dtype if holds.dtype.kind == "f" else arguments.FLOAT32)
+    (holds,) = _core.operands(condition)
+    a, b = _core.operands(x1, x2, default=holds.dtype if holds.dtype.kind == "f" else np.float32)
     return _ops.where.new(holds if holds.dtype == a.dtype else astype(holds != 0, a.dtype), a, b)
 
 
 # ---- Along axes ----
 
 
-def sum(x: Tensor, /, *, axis: Axes = None, dtype: DTypeLike | None = None, keepdims: bool = False) -> Tensor:
+def sum(
+    x: Tensor, /, *, axis: _Axes = None, dtype: DTypeLike | None = None, keepdims: bool = False
+) -> Tensor:
     """The sum along an axis, several, or all. With `dtype`, x is converted first."""
-    axes = arguments.axes(x, axis)
+    axes = _core.axes_of(x, axis)
     terms = x if dtype is None else astype(x, dtype, copy=False)
-    return _reduced(_ops.sum_to(_ops.empty_reduced(terms, axes), terms), axes, keepdims)
+    return _reduced(_ops.sum_to(_core.empty_reduced(terms, axes), terms, 0, 1), axes, keepdims)
 
 
-def mean(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
+def mean(x: Tensor, /, *, axis: _Axes = None, keepdims: bool = False) -> Tensor:
     """The mean, which is NaN of no elements."""
     return sum(x, axis=axis, keepdims=keepdims) / _count(x, axis)
 
 
-def var(x: Tensor, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False) -> Tensor:
+def var(x: Tensor, /, *, axis: _Axes = None, correction: float = 0.0, keepdims: bool = False) -> Tensor:
     """The sum of squared deviations from the mean, over their number less `correction`."""
-    axes = arguments.axes(x, axis)
+    axes = _core.axes_of(x, axis)
     deviations = x - mean(x, axis=axes, keepdims=True)
-    squares = _ops.sum_product_to(_ops.empty_reduced(x, axes), deviations, deviations)
+    squares = _ops.sum_product_to(_core.empty_reduced(x, axes), deviations, deviations, 0, 1)
     return _reduced(squares, axes, keepdims) / builtins.max(_count(x, axes) - correction, 0)
 
 
-def max(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
+def max(x: Tensor, /, *, axis: _Axes = None, keepdims: bool = False) -> Tensor:
     """The largest element, or NaN if any is. The first of equals gets the gradient."""
     return _extreme(_ops.max, _ops.max_along, x, axis, keepdims)
 
 
-def min(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
+def min(x: Tensor, /, *, axis: _Axes = None, keepdims: bool = False) -> Tensor:
     """The smallest element, or NaN if any is. The first of equals gets the gradient."""
     return _extreme(_ops.min, _ops.min_along, x, axis, keepdims)
 
@@ -186,120 +189,130 @@ def argmin(x: Tensor, /, *, axis: int | None = None, keepdims: bool = False) -> 
 
 def softmax(x: Tensor, /, axis: int = -1) -> Tensor:
     """exp(x) over its sum along the axis."""
-    return _ops.softmax.new(x, arguments.axis(x, axis))
+    return _ops.softmax.new(x, _core.axis_of(x, axis))
 
 
 def log_softmax(x: Tensor, /, axis: int = -1) -> Tensor:
     """The logarithm of `softmax`, without its underflow."""
-    return _ops.log_softmax.new(x, arguments.axis(x, axis))
+    return _ops.log_softmax.new(x, _core.axis_of(x, axis))
 
 
 def matmul(x1: Tensor, x2: Tensor, /) -> Tensor:
     """The product of matrices, of stacks of them, or with a vector on either side."""
-    a, b = arguments.operands(x1, x2)
+    a, b = _core.operands(x1, x2)
     if a.dim() == 1 and a.shape == b.shape:  # `@` would give a Python number
         return _ops.sum_product_to(_core.empty((), a.dtype), a, b)
     product: Tensor = a @ b
     return product
 
 
-def _count(x: Tensor, axis: Axes) -> int:
-    return math.prod([x.size(each) for each in arguments.axes(x, axis)])
+def _count(x: Tensor, axis: _Axes) -> int:
+    return math.prod(map(x.size, _core.axes_of(x, axis)))
 
 
 def _reduced(kept: Tensor, axes: tuple[int, ...], keepdims: bool) -> Tensor:
-    return kept if keepdims else kept.view([size for at, size in enumerate(kept.shape) if at not in axes])
+    return kept if keepdims else _core.without_axes(kept, axes)
 
 
-def _extreme(of_all: Op, along: Op, x: Tensor, axis: Axes, keepdims: bool) -> Tensor:
-    axes = arguments.axes(x, axis)
+def _extreme(of_all: Op, along: Op, x: Tensor, axis: _Axes, keepdims: bool) -> Tensor:
+    axes = _core.axes_of(x, axis)
     if len(axes) == x.dim():
-        return _reduced(of_all(_ops.empty_reduced(x, axes), x), axes, keepdims)
+        return _reduced(of_all(_core.empty_reduced(x, axes), x), axes, keepdims)
     for each in sorted(axes, reverse=True):  # so that the first of equals is the first in row-major order
-        x = along(_ops.empty_reduced(x, (each,)), x, each)
+        x = along(_core.empty_reduced(x, (each,)), x, each)
     return _reduced(x, axes, keepdims) if axes else x.clone()
 
 
 def _extreme_index(search: Op, x: Tensor, axis: int | None, keepdims: bool) -> Tensor:
     if axis is None:
         return _ops.indices_along(search, reshape(x, -1), 0).view([1] * x.dim() if keepdims else [])
-    axis = arguments.axis(x, axis)
+    axis = _core.axis_of(x, axis)
     return _reduced(_ops.indices_along(search, x, axis), (axis,), keepdims)
 
 
 # ---- Shapes and indices ----
 
 
-def reshape(x: Tensor, /, shape: Shape, *, copy: bool | None = None) -> Tensor:
+def reshape(x: Tensor, /, shape: _Shape, *, copy: bool | None = None) -> Tensor:
     """x in another shape, where one size may be -1: a view if that can be, unless `copy` decides."""
-    x = arguments.tensor(x)
     if copy is None:
         return _core.reshaped(x, shape)
-    return (x.clone() if copy else x).view(shape)
+    return (_ops.copy.new(x) if copy else x).view(shape)
 
 
 def permute_dims(x: Tensor, /, axes: Sequence[int]) -> Tensor:
     """A view whose axis i is x's `axes[i]`."""
-    return _core.permuted(arguments.tensor(x), tuple(axes))
+    return _core.permuted(x, tuple(axes))
 
 
 def expand_dims(x: Tensor, /, axis: int = 0) -> Tensor:
     """A view that has a new axis of size 1, at this place among its axes."""
-    return _core.with_new_axis(arguments.tensor(x), axis)
+    return _core.with_new_axis(x, axis)
 
 
 def concat(arrays: Sequence[Tensor], /, *, axis: int | None = 0) -> Tensor:
     """The Tensors joined along an axis that they have. With None, they are flattened first."""
-    parts = arguments.parts(arrays)
     if axis is None:
-        return concat([reshape(part, -1) for part in parts])
-    axis = arguments.axis(parts[0], axis)
-    joined, start = _core.empty(arguments.joined_shape(parts, axis), parts[0].dtype), 0
-    for part in parts:
-        _ops.copy(joined.narrow(axis, start, part.size(axis)), part)
-        start += part.size(axis)
-    return joined
+        return _core.joined([reshape(part, -1) for part in arrays], 0)
+    return _core.joined(list(arrays), axis)
 
 
 def stack(arrays: Sequence[Tensor], /, *, axis: int = 0) -> Tensor:
     """Tensors of one shape, joined along a new axis."""
-    parts = arguments.parts(arrays)
-    if len({part.shape for part in parts}) > 1:
-        raise ValueError(f"cannot stack shapes {[part.shape for part in parts]}: they must be the same")
-    return concat([expand_dims(part, axis) for part in parts], axis=axis)
+    parts = [_core.with_new_axis(part, axis) for part in arrays]
+    for part in arrays:
+        if part.shape != arrays[0].shape:
+            raise ValueError(f"cannot stack shapes {arrays[0].shape} and {part.shape}: they must be the same")
+    return _core.joined(parts, axis)
 
 
-def take(x: Tensor, indices: Tensor | ArrayLike, /, *, axis: int | None = None) -> Tensor:
+def take(x: Tensor, indices: _Operand, /, *, axis: int | None = None) -> Tensor:
     """The slices at the indices, whose shape replaces the axis. Without an axis, x is flattened first."""
     if axis is None:
         return take(reshape(x, -1), indices, axis=0)
-    axis, indices = arguments.axis(x, axis), arguments.indices(indices)
-    before, after = x.shape[:axis], x.shape[axis + 1 :]
-    slices = reshape(x, (math.prod(before), x.size(axis), math.prod(after)))
-    taken = _core.empty((slices.size(0), indices.n_element(), slices.size(2)), x.dtype)
-    _ops.take_along(taken, slices, reshape(indices, (1, taken.size(1), 1)), 1)
+    axis, indices = _core.axis_of(x, axis), _as_indices(indices)
+    shape, count = x.shape, indices.n_element()
+    before, after = shape[:axis], shape[axis + 1 :]
+    planes, width = math.prod(before), math.prod(after)
+    taken = _core.empty((planes, count, width), x.dtype)
+    _ops.take_along(
+        taken, _core.reshaped(x, (planes, shape[axis], width)), _core.reshaped(indices, (1, count, 1)), 1
+    )
     return taken.view(before + indices.shape + after)
 
 
-def take_along_axis(x: Tensor, indices: Tensor | ArrayLike, /, *, axis: int = -1) -> Tensor:
+def take_along_axis(x: Tensor, indices: _Operand, /, *, axis: int = -1) -> Tensor:
     """From each line of x along the axis, the elements at that line's indices. The other axes broadcast."""
-    axis, indices = arguments.axis(x, axis), arguments.indices(indices)
-    return _ops.take_along(_core.empty(arguments.taken_shape(x, indices, axis), x.dtype), x, indices, axis)
+    axis, indices = _core.axis_of(x, axis), _as_indices(indices)
+    if x.dim() != indices.dim():
+        raise ValueError(f"indices of shape {indices.shape} need as many axes as x, of shape {x.shape}")
+    sizes = enumerate(zip(x.shape, indices.shape, strict=True))
+    shape = [size if count == 1 and at != axis else count for at, (size, count) in sizes]
+    return _ops.take_along(_core.empty(shape, x.dtype), x, indices, axis)
+
+
+def _as_indices(given: _Operand) -> Tensor:
+    if isinstance(given, Tensor):
+        return given
+    array = np.asarray(given)
+    if array.dtype == bool:
+        raise TypeError("indices are whole numbers, not a mask of True and False")
+    return Tensor(array, dtype=np.int64 if array.dtype.kind in "iu" else None)
 
 
 # ---- New Tensors ----
 
 
-def zeros(shape: Shape, *, dtype: DTypeLike | None = None, device: _Device = None) -> Tensor:
+def zeros(shape: _Shape, *, dtype: DTypeLike | None = None, device: _Device = None) -> Tensor:
     """Zeros, of float32 unless `dtype` says otherwise."""
-    arguments.require_cpu(device)
-    return _ops.fill(_core.empty(shape, arguments.FLOAT32 if dtype is None else dtype), 0)
+    _require_cpu(device)
+    return _ops.fill(_core.empty(shape, np.float32 if dtype is None else dtype), 0)
 
 
-def ones(shape: Shape, *, dtype: DTypeLike | None = None, device: _Device = None) -> Tensor:
+def ones(shape: _Shape, *, dtype: DTypeLike | None = None, device: _Device = None) -> Tensor:
     """Ones, of float32 unless `dtype` says otherwise."""
-    arguments.require_cpu(device)
-    return _ops.fill(_core.empty(shape, arguments.FLOAT32 if dtype is None else dtype), 1)
+    _require_cpu(device)
+    return _ops.fill(_core.empty(shape, np.float32 if dtype is None else dtype), 1)
 
 
 def arange(
@@ -312,7 +325,7 @@ def arange(
     device: _Device = None,
 ) -> Tensor:
     """The numbers from `start` to just before `stop`. Integers give int64, and others float32."""
-    arguments.require_cpu(device)
+    _require_cpu(device)
     if step == 0:
         raise ValueError("arange needs a step other than 0")
     numbers = np.arange(start, stop, step)  # in 64 bits, so that the step's rounding doesn't add up
@@ -323,12 +336,18 @@ def arange(
 
 def astype(x: Tensor, dtype: DTypeLike, /, *, copy: bool = True, device: _Device = None) -> Tensor:
     """x in another type. With `copy=False`, it is x itself if that has the type."""
-    arguments.require_cpu(device)
-    if arguments.tensor(x).dtype == dtype and not copy:
+    _require_cpu(device)
+    (x,) = _core.operands(x)
+    if not copy and x.dtype == dtype:
         return x
     return _ops.copy(_core.empty(x.shape, dtype), x)
 
 
 def stop_gradient(x: Tensor, /) -> Tensor:
     """A copy of x that a derived gradient takes for a constant."""
-    return _core.detached_copy(arguments.tensor(x))
+    return _core.detached_copy(x)
+
+
+def _require_cpu(device: _Device) -> None:
+    if device is not None and device != "cpu":
+        raise ValueError(f'the only device is "cpu", not {device!r}')

@@ -1,7 +1,7 @@
 """The C library's operations, each described once: `_ops.power(y, x, power, scale, shift)`.
 
-An op takes its outputs, inputs and scalars, and returns its first output. `op.new(inputs, scalars)` makes that
-output too, in the shape that the inputs broadcast to. An op that draws also takes `generator=`.
+An op takes its outputs, inputs and scalars, and returns its first output. `op.new(inputs, scalars)` makes
+that output too, in the shape that the inputs broadcast to. An op that draws also takes `generator=`.
 """
 
 from bigdl_lite._ops.activations import *

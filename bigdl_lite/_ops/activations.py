@@ -53,7 +53,8 @@ def _srelu_gradients(
 srelu = op("srelu", "y; x left left_slope width right_slope", together=_srelu_gradients)
 srelu_backward = final_op(
     "srelu_backward",
-    "grad_x grad_left grad_left_slope grad_width grad_right_slope; x left left_slope width right_slope grad_y",
+    "grad_x grad_left grad_left_slope grad_width grad_right_slope; "
+    "x left left_slope width right_slope grad_y",
 )
 
 softmax = op("softmax", "y; x; axis", x=lambda g, y, axis: softmax_backward.new(y, g, axis))

@@ -18,7 +18,7 @@ def times(g: Tensor, factor: float) -> Tensor:
 
 
 def product_for(shape: Sequence[int], g: Tensor, factor: Tensor) -> Tensor:
-    """g * factor, as the gradient of an operand of this shape. If that was broadcast, one pass sums it too."""
+    """g * factor, as the gradient of an operand of this shape: summed too, if that was broadcast."""
     if math.prod(shape) == g.n_element():
         return g * factor
     return sum_product_to(empty(shape, g.dtype), g, factor)

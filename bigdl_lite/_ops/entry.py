@@ -5,8 +5,8 @@
 The signature lists "outputs; inputs; scalars". `beta=0` gives a scalar a default, and `windows*8` names eight
 scalars together. An op with the scalar `beta` adds beta times its output's old contents.
 
-Each keyword is an input's rule, which gives that input's gradient. The tape sums it back to the input's shape,
-and keeps only the values that a rule's parameters name:
+Each keyword is an input's rule, which gives that input's gradient. The tape sums it back to the input's
+shape, and keeps only the values that a rule's parameters name:
 
     g                  the gradient of the first output
     grad_NAME          the gradient of another output

@@ -1,44 +1,41 @@
 """Sums and extremes."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from bigdl_lite._core import Op, Tensor, empty, empty_like, reshaped
+from bigdl_lite._core import Op, Tensor, empty, empty_like, empty_reduced, reshaped
 from bigdl_lite._ops.entry import op
 from bigdl_lite._ops.indexing import add_along
 
-
-def empty_reduced(x: Tensor, axes: Sequence[int], dtype: DTypeLike | None = None) -> Tensor:
-    """For a reduction to write to: x's shape, with a size of 1 on these axes."""
-    shape = list(x.shape)
-    for axis in axes:
-        shape[axis] = 1
-    return empty(shape, x.dtype if dtype is None else dtype)
+_INT64 = np.dtype(np.int64)
 
 
-def _spread(g: Tensor, shape: Sequence[int], alpha: float) -> Tensor:
+def _term_gradient(g: Tensor, shape: Sequence[int], alpha: float) -> Tensor:
     """A sum's gradient, for each of its terms."""
     return (g if alpha == 1 else g * alpha).expand(shape)
 
 
-def _factor_gradient(g: Tensor, other: Tensor, terms_shape: Sequence[int], alpha: float) -> Tensor:
-    spread = _spread(g, terms_shape, alpha)
-    pairs = other.n_element() == spread.n_element()
-    return spread * (other.contiguous().view(terms_shape) if pairs else other)
+def _first_factor_gradient(g: Tensor, b: Tensor, a_shape: Sequence[int], alpha: float) -> Tensor:
+    is_paired = b.n_element() == math.prod(a_shape)
+    return _term_gradient(g, a_shape, alpha) * (reshaped(b, a_shape) if is_paired else b)
+
+
+def _second_factor_gradient(g: Tensor, a: Tensor, b_shape: Sequence[int], alpha: float) -> Tensor:
+    """If b was broadcast, one pass multiplies and sums, and stores no products."""
+    if math.prod(b_shape) == a.n_element():
+        return _term_gradient(g, a.shape, alpha) * a
+    return sum_product_to(empty(b_shape, g.dtype), a, _term_gradient(g, a.shape, 1), 0, alpha)
 
 
 # y = beta * y + alpha * x, summed to y's shape; and the same of a * b, which has a's shape.
-sum_to = op("sum_to", "y; x; beta=0 alpha=1", x=lambda g, x_shape, alpha: _spread(g, x_shape, alpha))
+sum_to = op("sum_to", "y; x; beta=0 alpha=1", x=lambda g, x_shape, alpha: _term_gradient(g, x_shape, alpha))
 sum_product_to = op(
-    "sum_product_to",
-    "y; a b; beta=0 alpha=1",
-    a=lambda g, b, a_shape, alpha: _factor_gradient(g, b, a_shape, alpha),
-    b=lambda g, a, a_shape, alpha: _factor_gradient(g, a, a_shape, alpha),
+    "sum_product_to", "y; a b; beta=0 alpha=1", a=_first_factor_gradient, b=_second_factor_gradient
 )
 
-# These give one number, which the Tensor's methods hand to Python. No gradient comes back from there.
+# The Tensor's methods hand these totals to Python, and no gradient comes back from there.
 sum = op("sum", "total; x")
 dot = op("dot", "total; a b")
 
@@ -49,7 +46,7 @@ argmin = op("argmin", "indices; x; axis")
 
 def indices_along(search: Op, x: Tensor, axis: int) -> Tensor:
     """What `argmax` or `argmin` finds."""
-    return search(empty_reduced(x, [axis], np.int64), x, axis)
+    return search(empty_reduced(x, (axis,), _INT64), x, axis)
 
 
 def _extreme_gradient(search: Op, g: Tensor, x: Tensor, axis: float) -> Tensor:

@@ -1,5 +1,5 @@
-"""Convolution and pooling. `windows` has, down and then across: the kernel's size, the stride, and the padding
-before and after. An empty bias or addend stands for none."""
+"""Convolution and pooling. `windows` has, down and then across: the kernel's size, the stride, and the
+padding before and after. An empty bias or addend stands for none."""
 
 from collections.abc import Sequence
 

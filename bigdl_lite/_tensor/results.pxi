@@ -21,16 +21,9 @@ def filled(value, dtype):
     return number_tensor(value, require_code(dtype))
 
 
-def operand(value, dtype):
-    """What an operator makes of its other side: numbers take this type, and an array keeps its own."""
-    if not is_operand(value):
-        raise TypeError(f"expected a Tensor or a number, but got {type(value).__name__}")
-    return as_operand(value, require_code(dtype))
-
-
-def detached_copy(Tensor tensor not None):
+def detached_copy(tensor):
     """A copy that a recorder takes for a constant, where gradients are concerned."""
-    copy = tensor.clone()
+    copy = require_tensor(tensor).clone()
     recorder = current_recorder()
     if recorder is not None:
         recorder.detached(copy)

@@ -38,13 +38,19 @@ INLINE real largest_of(const real *x, int64_t count, real sign) {
     return any(met_nan) ? (real)NAN : largest_lane(best[0]);
 }
 
-/* The index of the first `best` or NaN in a chunk. Indices are negated, so that the first is the largest. */
-INLINE int64_t index_in_chunk(const real *x, int64_t count, real sign, real best) {
-    vec first = splat((real)(1 - count)), index = -(vec){LANE_NUMBERS};
-    for (int64_t at = 0; at < count; at += LANES, index -= LANES) {
-        const vec value = load_signed(x + at, count - at, sign);
-        first = maximum(first, choose(equal(value, splat(best)) | is_nan(value), index, splat(-INFINITY)));
+/* The index of the first `wanted` in a chunk. Indices are negated, so that the first is the largest. */
+INLINE int64_t index_in_chunk(const real *x, int64_t count, real wanted) {
+    int64_t at = 0;
+    if (UNLIKELY(wanted != wanted)) {
+        while (at < count - 1 && x[at] == x[at]) at++;
+        return at;
     }
+    vec first = splat((real)(1 - count)), index = -(vec){LANE_NUMBERS};
+    const vec last = first;
+    for (; at + LANES <= count; at += LANES, index -= LANES)
+        first = maximum(first, choose(equal(load(x + at), splat(wanted)), index, last));
+    if (at < count)
+        first = maximum(first, choose(equal(load_first(x + at, count - at), splat(wanted)), index, last));
     return (int64_t)-largest_lane(first);
 }
 
@@ -54,9 +60,11 @@ INLINE int64_t index_of_largest(const real *x, int64_t count, real sign) {
     int64_t winner = 0;
     for (int64_t at = CHUNK; at < count && best == best; at += CHUNK) {
         const real value = largest_of(x + at, bdl_smaller(count - at, CHUNK), sign);
-        if (!(value <= best)) best = value, winner = at;
+        if (value <= best) continue;
+        best = value;
+        winner = at;
     }
-    return winner + index_in_chunk(x + winner, bdl_smaller(count - winner, CHUNK), sign, best);
+    return winner + index_in_chunk(x + winner, bdl_smaller(count - winner, CHUNK), sign * best);
 }
 
 /* ---- Columns ---- */

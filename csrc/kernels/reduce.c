@@ -148,6 +148,23 @@ static void sum_strips(const bdl_span *span, int64_t first) {
     }
 }
 
+/* The same for rows that fit one vector, whose sums stay in registers. Returns how many rows it has added. */
+static int64_t sum_narrow_rows(const bdl_span *span) {
+    double sums[LANES] = {0}, *kept = sums_row(span, 0, false);
+    memcpy(sums, kept, (size_t)span->count * sizeof *sums);
+    int64_t row = 0;
+    while (row + ROWS_INTO_ONE <= span->rows) {
+        vec partial = {0};
+        UNROLL for (int i = 0; i < ROWS_INTO_ONE; i++, row++) {
+            const vec x = load_first(output_row(span, 1, row), span->count);
+            partial = mul_add(x, splat(*output_row(span, 2, row)), partial);
+        }
+        add_to_doubles(sums, partial);
+    }
+    memcpy(kept, sums, (size_t)span->count * sizeof *sums);
+    return row;
+}
+
 INLINE void accumulate(const bdl_span *span, bool copies) {
     const int sums = copies, x = copies + 1, weight = copies + 2;
     const bool plain_x = !(span->repeated >> x & 1), one_weight = span->repeated >> weight & 1;
@@ -162,8 +179,9 @@ INLINE void accumulate(const bdl_span *span, bool copies) {
         for (; row < rows; row++) sum_along_rows(span, row, 1, copies, ANY_WEIGHT);
     } else {
         const int group = copies ? ROWS_INTO_ONE / 2 : ROWS_INTO_ONE; /* as many runs as the cache has ways */
-        if (!copies && plain_x && one_weight && !span->row_stride[sums] && span->count <= SHORT_ROW &&
-            span->count % STRIP == 0)
+        const bool is_plain = !copies && plain_x && one_weight && !span->row_stride[sums];
+        if (is_plain && span->count <= LANES) row = sum_narrow_rows(span);
+        if (is_plain && span->count <= SHORT_ROW && span->count % STRIP == 0)
             for (; row + VECTORS_BEFORE_WIDENING <= rows; row += VECTORS_BEFORE_WIDENING) sum_strips(span, row);
         for (; span->row_stride[sums] == 0 && row + group <= rows; row += group) {
             if (plain_x && one_weight) sum_across_rows(span, row, group, copies, ONE_FOR_EACH_ROW);

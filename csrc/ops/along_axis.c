@@ -11,77 +11,100 @@
 #include "ops/gather.h"
 
 enum { TAKEN, SOURCE, INDICES, OPERANDS };
-enum { BLOCK = 2048, SCALAR_COST = 400 };
+enum { BLOCK = 2048, SCALAR_COST = 200 };
 
-/* Part of a row along the last dimension. Steps are in elements. */
+/* Some rows of the last two dimensions, or part of one row. Steps are in elements. */
 typedef struct {
     void *taken, *source;
     const int64_t *index;
-    int64_t count, step[OPERANDS], length, axis_step;
-} row;
+    int64_t rows, count, row_step[OPERANDS], step[OPERANDS], length, axis_step;
+} patch;
 
 /* False at an index that is out of range. */
-typedef bool row_function(row run);
+typedef bool patch_function(const patch *part);
 
 typedef struct {
     bdl_view view[OPERANDS]; /* in one shape; the source stays at index 0 of the axis */
     int64_t length, axis_step;
-    row_function *move;
+    patch_function *move;
     atomic_bool failed;
 } indexing;
 
+/* Makes a negative index count from the end. False if it is out of range. */
 static inline bool wrap_index(int64_t *index, int64_t length) {
-    *index += *index < 0 ? length : 0;
-    return (uint64_t)*index < (uint64_t)length;
+    if (__builtin_expect((uint64_t)*index < (uint64_t)length, 1)) return true;
+    *index += length;
+    return *index >= 0 && *index < length;
 }
 
-/* `statement` moves between `taken` and `source`. One index for a whole row of adjacent elements vectorises. */
-#define ROW_FUNCTION(name, type, statement)                                                                  \
-    static bool name(row run) {                                                                              \
-        const bool is_slice = run.step[INDICES] == 0 && run.step[TAKEN] == 1 && run.step[SOURCE] == 1;       \
-        const int64_t width = is_slice ? run.count : 1;                                                      \
-        for (int64_t i = 0; i < run.count; i += width) {                                                     \
-            int64_t index = run.index[i * run.step[INDICES]];                                                \
-            if (!wrap_index(&index, run.length)) return false;                                               \
-            type *restrict taken = (type *)run.taken + i * run.step[TAKEN];                                  \
-            type *restrict source = (type *)run.source + i * run.step[SOURCE] + index * run.axis_step;       \
-            if (is_slice)                                                                                    \
-                for (int64_t at = 0; at < width; at++) statement(at);                                        \
-            else statement(0);                                                                               \
-        }                                                                                                    \
+/* `move` takes or adds a number of adjacent elements. Two usual rows have loops of their own: a slice with one
+ * index, and adjacent indices into adjacent elements. */
+#define PATCH_FUNCTION(name, type, move)                                                                     \
+    static bool name(const patch *given) {                                                                   \
+        const patch part = *given;                                                                           \
+        const int64_t *step = part.step;                                                                     \
+        if (step[TAKEN] == 1 && step[SOURCE] == 1 && step[INDICES] == 0)                                     \
+            MOVE_EACH(type, move, 1, part.count, 0, 0, 0, part.axis_step)                                    \
+        else if (step[TAKEN] == 1 && step[SOURCE] == 0 && step[INDICES] == 1 && part.axis_step == 1)         \
+            MOVE_EACH(type, move, part.count, 1, 1, 0, 1, 1)                                                 \
+        else MOVE_EACH(type, move, part.count, 1, step[TAKEN], step[SOURCE], step[INDICES], part.axis_step)  \
         return true;                                                                                         \
     }
-#define TAKE(at) memcpy(&taken[at], &source[at], sizeof *taken)
-#define ADD(at) source[at] += taken[at]
+#define MOVE_EACH(type, move, moves, width, taken_step, source_step, index_step, axis_step)                  \
+    for (int64_t row = 0; row < part.rows; row++) {                                                          \
+        type *taken = (type *)part.taken + row * part.row_step[TAKEN];                                       \
+        type *source = (type *)part.source + row * part.row_step[SOURCE];                                    \
+        const int64_t *indices = part.index + row * part.row_step[INDICES];                                  \
+        _Pragma("GCC unroll 4") for (int64_t i = 0; i < moves; i++) {                                        \
+            int64_t index = indices[i * index_step];                                                         \
+            if (!wrap_index(&index, part.length)) return false;                                              \
+            move(taken + i * taken_step, source + i * source_step + index * axis_step, width);               \
+        }                                                                                                    \
+    }
+#define TAKE(to, from, count) memcpy(to, from, (size_t)(count) * sizeof *(to))
+#define ADD(terms, sums, count)                                                                              \
+    for (int64_t at = 0; at < (count); at++) (sums)[at] += (terms)[at]
 
-ROW_FUNCTION(take_32, int32_t, TAKE)
-ROW_FUNCTION(take_64, int64_t, TAKE)
-ROW_FUNCTION(add_32, float, ADD)
-ROW_FUNCTION(add_64, double, ADD)
+PATCH_FUNCTION(take_32, int32_t, TAKE)
+PATCH_FUNCTION(take_64, int64_t, TAKE)
+PATCH_FUNCTION(add_32, float, ADD)
+PATCH_FUNCTION(add_64, double, ADD)
 
 /* Elements [position, end) of what is taken, in row-major order. */
 static void move_elements(indexing *job, int64_t position, int64_t end) {
     const bdl_view *view = job->view;
     const int last = view->ndim - 1, size = bdl_item_size(view->dtype);
+    const int64_t columns = view->shape[last];
+    patch part = {.length = job->length, .axis_step = job->axis_step};
+    for (int i = 0; i < OPERANDS; i++) {
+        part.step[i] = view[i].strides[last];
+        part.row_step[i] = last ? view[i].strides[last - 1] : 0;
+    }
     int64_t at[BDL_MAX_DIMS], rest = position;
     for (int d = last; d >= 0; d--) at[d] = bdl_take_digit(&rest, view->shape[d]);
-    row run = {.length = job->length, .axis_step = job->axis_step};
-    for (int i = 0; i < OPERANDS; i++) run.step[i] = view[i].strides[last];
 
-    for (; position < end; position += run.count) {
+    for (; position < end; position += part.rows * part.count) {
         int64_t offset[OPERANDS] = {0};
         for (int d = 0; d <= last; d++)
             for (int i = 0; i < OPERANDS; i++) offset[i] += at[d] * view[i].strides[d];
-        run.taken = (char *)view[TAKEN].data + offset[TAKEN] * size;
-        run.source = (char *)view[SOURCE].data + offset[SOURCE] * size;
-        run.index = (const int64_t *)view[INDICES].data + offset[INDICES];
-        run.count = bdl_smaller(view->shape[last] - at[last], end - position);
-        if (!job->move(run)) {
+        part.taken = (char *)view[TAKEN].data + offset[TAKEN] * size;
+        part.source = (char *)view[SOURCE].data + offset[SOURCE] * size;
+        part.index = (const int64_t *)view[INDICES].data + offset[INDICES];
+        part.count = bdl_smaller(columns - at[last], end - position);
+        part.rows = 1;
+        if (last && part.count == columns) {
+            part.rows = bdl_smaller(view->shape[last - 1] - at[last - 1], (end - position) / columns);
+            at[last - 1] += part.rows - 1;
+        }
+        if (!job->move(&part)) {
             job->failed = true;
             return;
         }
-        at[last] += run.count;
-        for (int d = last; d > 0 && at[d] == view->shape[d]; d--) at[d] = 0, at[d - 1]++;
+        at[last] += part.count;
+        for (int d = last; d > 0 && at[d] == view->shape[d]; d--) {
+            at[d] = 0;
+            at[d - 1]++;
+        }
     }
 }
 
@@ -131,7 +154,9 @@ static bdl_status run_along(bdl_call *call, bool takes) {
         return bdl_fail(call, BDL_ERROR_VALUE, "shape %s has no axis %g", bdl_shape_text(source).text,
                         call->scalar[0]);
     const int axis = (int)call->scalar[0];
-    indexing job = {.view = {*taken, *source}, .length = source->shape[axis], .axis_step = source->strides[axis]};
+    indexing job = {.view = {*taken, *source}};
+    job.length = source->shape[axis];
+    job.axis_step = source->strides[axis];
     bdl_view *view = job.view;
     view[SOURCE].shape[axis] = 1;
     BDL_TRY(as_int64(call, indices, job.length));
@@ -150,7 +175,8 @@ static bdl_status run_along(bdl_call *call, bool takes) {
     const bool is_wide = bdl_item_size(call->dtype) == 8;
     const int cost = view[INDICES].strides[view->ndim - 1] ? SCALAR_COST : 0;
     job.move = takes ? (is_wide ? take_64 : take_32) : (is_wide ? add_64 : add_32);
-    if (takes) bdl_parallel(call, bdl_divide_up(count, BLOCK), bdl_estimate(call, count, 2, cost), take_blocks, &job);
+    const double nanoseconds = bdl_estimate(call, count, 2, cost);
+    if (takes) bdl_parallel(call, bdl_divide_up(count, BLOCK), nanoseconds, take_blocks, &job);
     else bdl_parallel(call, 1, 0, add_all, &job);
     if (!job.failed) return BDL_OK;
     BDL_TRY(check_indices(call, indices, job.length));

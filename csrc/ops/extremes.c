@@ -54,8 +54,10 @@ static bdl_status run_extremes(bdl_call *call, int sign, bool gives_indices) {
         return bdl_fail(call, BDL_ERROR_VALUE, "only the last axis may have 2 ** 31 elements or more");
     BDL_TRY(bdl_pack(call, x));
     job.kernel = gives_indices ? BDL_KERNEL(call, extreme_indices) : BDL_KERNEL(call, extreme_values);
-    job.out = out->data, job.out_size = bdl_item_size(dtype);
-    job.x = x->data, job.x_size = bdl_item_size(call->dtype);
+    job.out = out->data;
+    job.out_size = bdl_item_size(dtype);
+    job.x = x->data;
+    job.x_size = bdl_item_size(call->dtype);
     job.strips = bdl_divide_up(job.step, BDL_MOST_COLUMNS);
     const int64_t blocks = bdl_count(out) / job.step * job.strips;
     const int64_t work = bdl_larger(bdl_count(x), blocks * SHORTEST_LINE);
