@@ -8,5 +8,5 @@ cpdef writable(buffer, given)
 cpdef without_large(value)
 cpdef as_arrays(value, bint may_alias=*, given=*)
 cpdef read_only(value)
-cpdef snapshot_views(value)
+cpdef aliases_of(value)
 cpdef bint same_values(first, second) except -1

@@ -125,7 +125,7 @@ cdef class Tensor:
 
     @cython.final
     cdef Tensor alias(self):
-        """A snapshot, which keeps its shape and memory whatever happens to self."""
+        """A second view, which keeps its shape and memory whatever happens to self."""
         return self.viewed_as(&self.layout)
 
     @cython.final

@@ -11,7 +11,7 @@ from cpython.object cimport PyObject_TypeCheck, PyTypeObject
 from cpython.pythread cimport PyThread_get_thread_ident
 
 from bigdl_lite._core cimport (
-    as_arrays, emptied, has_shapes, is_native, read_only, same_values, shapes, snapshot_views, without_large, writable,
+    aliases_of, as_arrays, emptied, has_shapes, is_native, read_only, same_values, shapes, without_large, writable,
 )
 
 cdef extern from "Python.h":
@@ -131,7 +131,7 @@ cpdef forward_for_caller(module, x, Pass now):
     cdef Call call = call_of(module)
     output = run_forward(module, call, x, now)
     if not now.predicts and (call.tape is not None or not call.is_plain):
-        call.input = snapshot_views(x)
+        call.input = aliases_of(x)
     return output
 
 
@@ -203,7 +203,7 @@ cdef holder_of_call(module, str method, x):
         call = module._last_call
     if call.input is not None and has_shapes(x, call.input) and not same_values(x, call.input):
         module._move_views(call.input, x)
-        call.input = snapshot_views(x)
+        call.input = aliases_of(x)
     return module
 
 

@@ -53,7 +53,7 @@ class Predictor:
                 TensorSpec(name, dtype, (None, *shape[1:]) if self._block else shape)
                 for name, dtype, shape in specs
             )
-            for specs in runner.ports()
+            for specs in runner.signature()
         )
         self._takes_indices = any(op in _INDEXING_OPS for _, _, op, _ in runner.steps())
         self._harmless_columns: set[object] = set()

@@ -137,7 +137,7 @@ cdef Tensor converted(Tensor x, int code):
 
 
 cdef object compare(Op op, Tensor x, other, bint swapped=False):
-    """As `operate`, in x's type. Two types, such as those of indices and labels, meet in a wider one."""
+    """x op other, as 0 and 1 of x's type. Two types, such as those of indices and labels, meet in a wider one."""
     if not is_operand(other):
         return NotImplemented
     cdef int code = x.layout.dtype

@@ -57,7 +57,7 @@ cdef class _Runner:
     def row_counts(self):
         return [self.parts.plan[i].rows for i in range(self.parts.plans)]
 
-    def ports(self):
+    def signature(self):
         """The inputs and the outputs: each one's name, type and shape in the first plan."""
         cdef const bdl_operand *signature = self.parts.plan.signature
         found = [(text_of(self.parts.name[i]), DTYPES[signature[i].view.dtype], shape_of(&signature[i].view))
@@ -65,7 +65,7 @@ cdef class _Runner:
         return found[:self.parts.inputs], found[self.parts.inputs:]
 
     def steps(self):
-        """Of all plans: each one's row count, layer, op, and first output's shape."""
+        """The steps of all plans: each one's row count, layer, op, and first output's shape."""
         cdef const bdl_plan *plan = self.parts.plan
         return [(plan[p].rows, text_of(plan[p].step[i].layer), text_of(plan[p].step[i].op.name),
                  shape_of(&plan[p].step[i].operand.view))

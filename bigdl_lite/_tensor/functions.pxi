@@ -2,7 +2,7 @@
 
 
 def operands(*values, default=DTYPES[BDL_FLOAT32]):
-    """As an operator reads them: an array keeps its type, and numbers take the first Tensor's, or the default."""
+    """The values as Tensors. An array keeps its type, and numbers take the first Tensor's, or the default."""
     cdef int code = require_code(default)
     for value in reversed(values):
         if isinstance(value, Tensor):
@@ -37,7 +37,7 @@ def axes_of(x, axis):
 
 
 def empty_reduced(Tensor x not None, tuple axes not None, dtype=None):
-    """For a reduction to write to: x's shape, with a size of 1 on these axes."""
+    """A Tensor for a reduction to write to: x's shape, with a size of 1 on these axes."""
     cdef bdl_view kept = x.layout
     for axis in axes:
         kept.shape[read_dimension(&kept, axis)] = 1

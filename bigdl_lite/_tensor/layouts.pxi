@@ -52,7 +52,7 @@ cdef class Layout:
         return bdl_overlaps_itself(&self.view)
 
     def without_repeats(self):
-        """With the size 1 along each expanded dimension."""
+        """This layout, with the size 1 along each expanded dimension."""
         cdef Layout layout = Layout.__new__(Layout)
         cdef int d
         layout.view, layout.storage = self.view, self.storage

@@ -58,9 +58,9 @@ cpdef bint overlap(first, second):
     return False
 
 
-cpdef snapshot_views(value):
+cpdef aliases_of(value):
     """Views that keep their shapes and memory, whatever happens to the given Tensors."""
-    return (<Tensor>value).alias() if isinstance(value, Tensor) else [snapshot_views(item) for item in value]
+    return (<Tensor>value).alias() if isinstance(value, Tensor) else [aliases_of(item) for item in value]
 
 
 cpdef read_only(value):

@@ -106,18 +106,18 @@ LINE_KERNEL(log_softmax_backward, grad_x, y, grad_y) {
 /* A line's mean is `first` + `offset`, kept apart so that a constant line deviates by exactly 0. */
 typedef struct {
     vec first, offset, inverse_deviation;
-} spread;
+} statistics;
 
 INLINE vec mean_of(lines set, split_vec sum) {
     return total_of(set, sum) / (real)(set.along ? set.end : set.end / set.step);
 }
 
-INLINE vec deviation_at(lines set, const real *x, int64_t at, spread line) {
+INLINE vec deviation_at(lines set, const real *x, int64_t at, statistics line) {
     return padded(set, at, (read_at(set, x, at) - line.first) - line.offset, splat(0));
 }
 
-INLINE spread spread_of(lines set, const real *x) {
-    spread line = {set.along ? splat(*x) : read_at(set, x, 0), {0}, {0}};
+INLINE statistics statistics_of(lines set, const real *x) {
+    statistics line = {set.along ? splat(*x) : read_at(set, x, 0), {0}, {0}};
     split_vec sum = {{0}, {0}}, squares = sum;
     EACH_VECTOR(set) add_term(&sum, deviation_at(set, x, at, line));
     line.offset = mean_of(set, sum);
@@ -127,12 +127,12 @@ INLINE spread spread_of(lines set, const real *x) {
 }
 
 LINE_KERNEL(layer_norm, y, x, unused) {
-    const spread line = spread_of(set, x);
+    const statistics line = statistics_of(set, x);
     EACH_VECTOR(set) write_at(set, y, at, deviation_at(set, x, at, line) * line.inverse_deviation);
 }
 
 LINE_KERNEL(layer_norm_backward, grad_x, x, grad_y) {
-    const spread line = spread_of(set, x);
+    const statistics line = statistics_of(set, x);
     const vec inverse = line.inverse_deviation;
     split_vec sum = {{0}, {0}}, products = sum;
     EACH_VECTOR(set) {

@@ -37,6 +37,17 @@ static inline bool wrap_index(int64_t *index, int64_t length) {
     return *index >= 0 && *index < length;
 }
 
+/* A call would take longer than a short copy, which is two moves that may overlap. */
+static inline void copy_bytes(void *to, const void *from, size_t count) {
+    enum { MOVE = 16 };
+    if (count < MOVE || count > 2 * MOVE) {
+        memcpy(to, from, count);
+        return;
+    }
+    memcpy(to, from, MOVE);
+    memcpy((char *)to + count - MOVE, (const char *)from + count - MOVE, MOVE);
+}
+
 /* `move` takes or adds a number of adjacent elements. Two usual rows have loops of their own: a slice with one
  * index, and adjacent indices into adjacent elements. */
 #define PATCH_FUNCTION(name, type, move)                                                                     \
@@ -61,7 +72,7 @@ static inline bool wrap_index(int64_t *index, int64_t length) {
             move(taken + i * taken_step, source + i * source_step + index * axis_step, width);               \
         }                                                                                                    \
     }
-#define TAKE(to, from, count) memcpy(to, from, (size_t)(count) * sizeof *(to))
+#define TAKE(to, from, count) copy_bytes(to, from, (size_t)(count) * sizeof *(to))
 #define ADD(terms, sums, count)                                                                              \
     for (int64_t at = 0; at < (count); at++) (sums)[at] += (terms)[at]
 

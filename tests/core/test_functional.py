@@ -1,5 +1,6 @@
 """Each function's values against NumPy, and the Tensor's comparisons."""
 
+import contextlib
 import math
 import operator
 import warnings
@@ -9,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bigdl_lite as bl
-from bigdl_lite import Tensor
+from bigdl_lite import Tensor, _ops
 from bigdl_lite import functional as F
 
 SPECIAL = [0.0, -0.0, 0.5, -0.5, 1, -1, 2.5, -2.5, 1e-40, -1e-40, 2**23 - 0.5, 0.5 - 2**23, 2**23 + 1]
@@ -264,6 +265,30 @@ def test_indices(dtype, index_type):
         assert_same(taken, np.take_along_axis(part, at, 1))
 
 
+def test_slices_of_every_short_width(dtype):
+    for width in range(1, 12):
+        a = draw((5, width), dtype)
+        assert_same(F.take(Tensor(a), [4, 0, -2], axis=0), a[[4, 0, -2]])
+
+
+@pytest.mark.parametrize("name", ["max_along", "argmin", "take_along", "add_along"])
+def test_ops_stay_within_operands_that_only_a_damaged_file_would_give(name):
+    random, successes = np.random.default_rng(0), 0
+    for _ in range(1500):
+        shapes = [random.choice([0, 1, 1, 1, 3, 3, 3], random.choice([0, 2, 2, 2, 2, 3])) for _ in range(3)]
+        types = ["int64" if name == "argmin" else "float32", "float32", random.choice(["float32", "int64"])]
+        memories = [np.full(each.prod() + 16, 77, kind) for each, kind in zip(shapes, types, strict=True)]
+        views = [memory[8:-8].reshape(shape) for memory, shape in zip(memories, shapes, strict=True)]
+        for view in views:
+            view[...] = random.choice([0, 0, 0, -1, 2, 3, -4])
+        operands = map(bl.from_numpy, views if name in ("take_along", "add_along") else views[:2])
+        with contextlib.suppress(ValueError):
+            getattr(_ops, name)(*operands, random.choice([0, 0, 1, 1, 2, -1, 0.5, np.nan]))
+            successes += 1
+        assert (memories[0][:8] == 77).all() and (memories[0][-8:] == 77).all() and (views[0] < 70).all()
+    assert successes > 20
+
+
 def test_new_tensors():
     assert_same(F.zeros(3), np.zeros(3, "float32"))
     assert_same(F.ones((2, 0), dtype="float64"), np.ones((2, 0)))
@@ -281,7 +306,7 @@ def test_new_tensors():
 X = Tensor(2, 3)
 REFUSALS = [
     (lambda: F.exp(np.ones(2)), TypeError, "expected a Tensor, but got ndarray"),
-    (lambda: F.sum([1, 2]), TypeError, "expected a Tensor, but got list"),
+    (lambda: F.sum(1.5), TypeError, "expected a Tensor, but got float"),
     (lambda: F.sin(F.arange(3)), TypeError, "needs float32 or float64, not int64"),
     (lambda: F.maximum(X, None), TypeError, "expected a Tensor or a number, but got NoneType"),
     (lambda: F.maximum(X, F.astype(X, "float64")), TypeError, "one type"),

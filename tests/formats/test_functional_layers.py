@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from formats.onnx_runs import assert_same, exported
+from formats.onnx_runs import assert_same, exported, run, session
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bigdl_lite as bl
@@ -135,3 +135,40 @@ def test_it_exports_to_onnx_for_any_batch(formula, tmp_path):
     layer, path = Layer(formula), str(tmp_path / "m.onnx")
     exported(layer, batch(2), path)
     assert_same(path, layer, batch(1), batch(5))
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda x, w: x * F.max(x, axis=1, keepdims=True) + F.min(x, axis=(2, 3), keepdims=True),
+        lambda x, w: F.take_along_axis(x, F.argmax(x, axis=1, keepdims=True), axis=1) + F.sin(x),
+        lambda x, w: F.where(x > 0, F.clip(x, 0.1, 0.5), F.take(x, F.arange(15, -1, -1), axis=1)),
+    ],
+)
+def test_it_compiles_between_convolutions(formula):
+    """There a plan keeps its channels last."""
+    model = nn.Sequential().add(nn.SpatialConvolution(3, 16, 3, 3)).add(Layer(formula))
+    model.add(nn.SpatialConvolution(16, 16, 3, 3)).evaluate()
+    x = np.random.default_rng(0).normal(size=(3, 3, 9, 9)).astype("float32")
+    assert_allclose(bl.compile(model, x[:2]).predict(x), model.forward(x), atol=1e-5)
+
+
+def test_indices_may_be_the_input(tmp_path):
+    layer, path = Layer(lambda x, w: F.take(w, x, axis=0)), str(tmp_path / "m.onnx")
+    ids = np.float32([[0, 2], [1, -1], [-3, 0]])
+    compiled = bl.compile(layer, ids[:2])
+    exported(layer, ids[:2], path)
+    assert_array_equal(compiled.predict(ids), layer.weight.numpy()[ids.astype(int)])
+    assert_same(path, layer, ids)
+    for wrong in 3, 0.5:
+        with pytest.raises(ValueError, match=f"has no index {wrong}"):
+            compiled.predict(np.float32([[0, wrong]]))
+        with pytest.raises(Exception, match="out of data bounds"):
+            run(session(path), np.float32([[0, wrong]]))
+
+
+def test_a_sum_over_the_batch_exports(tmp_path):
+    layer, path = Layer(lambda x, w: x - F.max(x, axis=0) * F.sum(x) / F.max(x)), str(tmp_path / "m.onnx")
+    assert_allclose(bl.compile(layer, batch(4)).predict(batch(4)), layer.forward(batch(4)), rtol=1e-5)
+    exported(layer, batch(4), path)
+    assert_same(path, layer, batch(1), batch(6))
