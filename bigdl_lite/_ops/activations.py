@@ -1,45 +1,47 @@
 """Activations: elementwise ones, and those along an axis."""
 
-from bigdl_lite._core import Tensor, empty_like, filled
+from bigdl_lite._core import Op, Tensor, empty_like, filled
 from bigdl_lite._ops.arithmetic import product_for
 from bigdl_lite._ops.entry import final_op, op
 
 relu = op("relu", "y; x", x=lambda g, y: relu_backward.new(y, g))
-relu_backward = final_op("relu_backward", "grad_x; x grad_y")
+relu_backward: Op = final_op("relu_backward", "grad_x; x grad_y")
 leaky_relu = op("leaky_relu", "y; x; slope", x=lambda g, x, slope: leaky_relu_backward.new(x, g, slope))
-leaky_relu_backward = final_op("leaky_relu_backward", "grad_x; x grad_y; slope")
+leaky_relu_backward: Op = final_op("leaky_relu_backward", "grad_x; x grad_y; slope")
 elu = op("elu", "y; x; alpha", x=lambda g, x, alpha: elu_backward.new(x, g, alpha))
-elu_backward = final_op("elu_backward", "grad_x; x grad_y; alpha")
+elu_backward: Op = final_op("elu_backward", "grad_x; x grad_y; alpha")
 
 tanh = op("tanh", "y; x", x=lambda g, y: tanh_backward.new(y, g))
-tanh_backward = final_op("tanh_backward", "grad_x; y grad_y")
+tanh_backward: Op = final_op("tanh_backward", "grad_x; y grad_y")
 sigmoid = op("sigmoid", "y; x", x=lambda g, y: sigmoid_backward.new(y, g))
-sigmoid_backward = final_op("sigmoid_backward", "grad_x; y grad_y")
+sigmoid_backward: Op = final_op("sigmoid_backward", "grad_x; y grad_y")
 hard_sigmoid = op("hard_sigmoid", "y; x", x=lambda g, x: hard_sigmoid_backward.new(x, g))
-hard_sigmoid_backward = final_op("hard_sigmoid_backward", "grad_x; x grad_y")
+hard_sigmoid_backward: Op = final_op("hard_sigmoid_backward", "grad_x; x grad_y")
 softsign = op("softsign", "y; x", x=lambda g, x: softsign_backward.new(x, g))
-softsign_backward = final_op("softsign_backward", "grad_x; x grad_y")
+softsign_backward: Op = final_op("softsign_backward", "grad_x; x grad_y")
 softplus = op("softplus", "y; x; sharpness", x=lambda g, x, sharpness: softplus_backward.new(x, g, sharpness))
-softplus_backward = final_op("softplus_backward", "grad_x; x grad_y; sharpness")
+softplus_backward: Op = final_op("softplus_backward", "grad_x; x grad_y; sharpness")
 erf = op("erf", "y; x", x=lambda g, x: erf_backward.new(x, g))
-erf_backward = final_op("erf_backward", "grad_x; x grad_y")
+erf_backward: Op = final_op("erf_backward", "grad_x; x grad_y")
 
 abs = op("abs", "y; x", x=lambda g, x: bend.new(x, hard_shrink.new(x, g, 0), filled(-1, g.dtype)))
 clamp = op("clamp", "y; x; low high", x=lambda g, x, low, high: clamp_backward.new(x, g, low, high))
-clamp_backward = final_op("clamp_backward", "grad_x; x grad_y; low high")
+clamp_backward: Op = final_op("clamp_backward", "grad_x; x grad_y; low high")
 soft_shrink = op("soft_shrink", "y; x; bound", x=lambda g, x, bound: hard_shrink.new(x, g, bound))
 
 # In these three, x decides what becomes of the values.
-bend = op(
+bend: Op = op(
     "bend",
     "y; x values slope",  # slope * values where x <= 0
     values=lambda g, x, slope: bend.new(x, g, slope),
     slope=lambda g, x, values, slope_shape: product_for(slope_shape, g - relu_backward.new(x, g), values),
 )
-threshold = op(
+threshold: Op = op(
     "threshold", "y; x values; bound below", values=lambda g, x, bound: threshold.new(x, g, bound, 0)
 )
-hard_shrink = op("hard_shrink", "y; x values; bound", values=lambda g, x, bound: hard_shrink.new(x, g, bound))
+hard_shrink: Op = op(
+    "hard_shrink", "y; x values; bound", values=lambda g, x, bound: hard_shrink.new(x, g, bound)
+)
 
 
 def _srelu_gradients(
@@ -58,6 +60,6 @@ srelu_backward = final_op(
 )
 
 softmax = op("softmax", "y; x; axis", x=lambda g, y, axis: softmax_backward.new(y, g, axis))
-softmax_backward = final_op("softmax_backward", "grad_x; y grad_y; axis")
+softmax_backward: Op = final_op("softmax_backward", "grad_x; y grad_y; axis")
 log_softmax = op("log_softmax", "y; x; axis", x=lambda g, y, axis: log_softmax_backward.new(y, g, axis))
-log_softmax_backward = final_op("log_softmax_backward", "grad_x; y grad_y; axis")
+log_softmax_backward: Op = final_op("log_softmax_backward", "grad_x; y grad_y; axis")

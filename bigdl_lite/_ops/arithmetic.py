@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from bigdl_lite._core import Tensor, empty, empty_like
+from bigdl_lite._core import Op, Tensor, empty, empty_like
 from bigdl_lite._ops.entry import final_op, op
 from bigdl_lite._ops.reductions import sum_product_to
 
@@ -68,7 +68,9 @@ addcdiv = op(
     b=lambda g, a, b, alpha: times(_divisor_gradient(g, a / b, b), alpha),
 )
 # a / b, but 0 wherever a is 0.
-share = op("share", "y; a b", a=lambda g, b: share.new(g, b), b=lambda g, y, b: share.new(g * y, b).mul(-1))
+share: Op = op(
+    "share", "y; a b", a=lambda g, b: share.new(g, b), b=lambda g, y, b: share.new(g * y, b).mul(-1)
+)
 
 # y = (shift + scale * x) ** power
 power = op(
@@ -76,7 +78,7 @@ power = op(
     "y; x; power scale shift",
     x=lambda g, x, power, scale, shift: power_backward.new(x, g, power, scale, shift),
 )
-power_backward = final_op("power_backward", "grad_x; x grad_y; power scale shift")
+power_backward: Op = final_op("power_backward", "grad_x; x grad_y; power scale shift")
 
 
 def _base_gradient(g: Tensor, x: Tensor, exponent: Tensor) -> Tensor:
@@ -93,7 +95,7 @@ cpow = op("cpow", "y; x exponent", x=_base_gradient, exponent=_exponent_gradient
 sqrt = op("sqrt", "y; x", x=lambda g, x: power_backward.new(x, g, 0.5, 1, 0))
 exp = op("exp", "y; x", x=lambda g, y: g * y)
 sin = op("sin", "y; x", x=lambda g, x: cos.new(x).cmul(g))
-cos = op("cos", "y; x", x=lambda g, x: sin.new(x).cmul(g).mul(-1))
+cos: Op = op("cos", "y; x", x=lambda g, x: sin.new(x).cmul(g).mul(-1))
 log = op("log", "y; x", x=lambda g, x: g / x)
 
 # The bias has the elements of one sample, of all of x, or just one.
@@ -103,5 +105,5 @@ add_bias = op(
     x=lambda g: g,
     bias=lambda g, bias: add_bias_gradient(empty_like(bias).zero(), g, 1),
 )
-add_bias_gradient = final_op("add_bias_gradient", "grad_bias; grad_y; scale")
+add_bias_gradient: Op = final_op("add_bias_gradient", "grad_bias; grad_y; scale")
 add_bias_backward = final_op("add_bias_backward", "grad_x grad_bias; grad_y; scale")

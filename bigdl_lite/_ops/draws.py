@@ -1,6 +1,6 @@
 """Ops that draw random numbers."""
 
-from bigdl_lite._core import Tensor, empty_like
+from bigdl_lite._core import Op, Tensor, empty_like
 from bigdl_lite._ops.entry import final_op, op
 
 rand = op("rand", "y; ; low high")
@@ -10,7 +10,7 @@ bernoulli = op("bernoulli", "y; ; probability")
 
 dropout = op("dropout", "y noise; x; kept_share gain", x=lambda g, noise: apply_noise.new(g, noise))
 # x * noise, but 0 wherever the noise is 0.
-apply_noise = op("apply_noise", "y; x noise", x=lambda g, noise: apply_noise.new(g, noise))
+apply_noise: Op = op("apply_noise", "y; x noise", x=lambda g, noise: apply_noise.new(g, noise))
 
 
 def _sampler_gradients(g: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:

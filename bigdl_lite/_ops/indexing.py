@@ -2,7 +2,7 @@
 
 import math
 
-from bigdl_lite._core import empty
+from bigdl_lite._core import Op, empty
 from bigdl_lite._ops.entry import final_op, op
 
 # From (planes, L, width), the slices at positions that count from 1. `put` is the transpose.
@@ -11,7 +11,7 @@ take = op(
     "y; x positions; blends",
     x=lambda g, x_shape, positions, blends: put(empty(x_shape, g.dtype), g, positions, blends),
 )
-put = op(
+put: Op = op(
     "put",
     "y; x positions; blends",
     x=lambda g, x_shape, positions, blends: take(empty(x_shape, g.dtype), g, positions, blends),
@@ -23,15 +23,15 @@ take_along = op(
     "y; x indices; axis",
     x=lambda g, x_shape, indices, axis: add_along(empty(x_shape, g.dtype).zero(), g, indices, axis),
 )
-add_along = final_op("add_along", "grad_x; grad_y indices; axis")
+add_along: Op = final_op("add_along", "grad_x; grad_y indices; axis")
 
 masked_take = op(
     "masked_take", "y; x mask", x=lambda g, x_shape, mask: masked_put(empty(x_shape, g.dtype), g, mask)
 )
-masked_put = final_op("masked_put", "y; x mask")
+masked_put: Op = final_op("masked_put", "y; x mask")
 
 # y = values, but 0 at each step where all of x is `masked`.
-mask_steps = op(
+mask_steps: Op = op(
     "mask_steps",
     "y; values x; masked",
     values=lambda g, x, masked: mask_steps(empty(g.shape, g.dtype), g, x, masked),
@@ -47,7 +47,7 @@ lookup = op(
 # Does to the table's own rows what `lookup` does to its copies.
 lookup_limit = op("lookup_limit", "table; indices; zero_index max_norm norm_type")
 # It adds to grad_table.
-lookup_backward = final_op(
+lookup_backward: Op = final_op(
     "lookup_backward", "grad_table; indices grad_y; zero_index skipped_index scale divides_by_uses"
 )
 
@@ -62,11 +62,15 @@ sparse_product = op(
         empty(columns.shape, g.dtype), table, g, columns, first, first, math.inf
     ),
 )
-sparse_values_at = op(
+sparse_values_at: Op = op(
     "sparse_values_at",
     "y; values columns wanted",
     values=lambda g, columns, wanted: sparse_values_at(empty(columns.shape, g.dtype), g, wanted, columns),
 )
 # It adds to grad_table.
-sparse_table_gradient = final_op("sparse_table_gradient", "grad_table; grad_y columns values; first scale=1")
-sparse_value_gradient = final_op("sparse_value_gradient", "grad_values; table grad_y columns; first low high")
+sparse_table_gradient: Op = final_op(
+    "sparse_table_gradient", "grad_table; grad_y columns values; first scale=1"
+)
+sparse_value_gradient: Op = final_op(
+    "sparse_value_gradient", "grad_values; table grad_y columns; first low high"
+)

@@ -1,11 +1,11 @@
 """Normalisation over a batch, along an axis, and over neighbouring channels."""
 
-from bigdl_lite._core import Tensor, empty_like, filled
+from bigdl_lite._core import Op, Tensor, empty_like, filled
 from bigdl_lite._ops.arithmetic import product_for
 from bigdl_lite._ops.entry import final_op, op
 
 layer_norm = op("layer_norm", "y; x; axis", x=lambda g, x, axis: layer_norm_backward.new(x, g, axis))
-layer_norm_backward = final_op("layer_norm_backward", "grad_x; x grad_y; axis")
+layer_norm_backward: Op = final_op("layer_norm_backward", "grad_x; x grad_y; axis")
 
 # y = (x - mean) * factor + bias. The mean and the variance are statistics, which get no gradient.
 batch_norm = op(

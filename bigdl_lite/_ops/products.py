@@ -1,6 +1,6 @@
 """Matrix products."""
 
-from bigdl_lite._core import Tensor, empty, empty_like
+from bigdl_lite._core import Op, Tensor, empty, empty_like
 from bigdl_lite._ops.arithmetic import times
 from bigdl_lite._ops.entry import op
 
@@ -44,7 +44,7 @@ linear = op(
 )
 
 # y = alpha * a @ b, for each matrix of a batch with two dimensions.
-batch_product = op(
+batch_product: Op = op(
     "batch_product",
     "y; a b; alpha",
     a=lambda g, a, b, alpha: batch_product(empty_like(a), g, b.transpose(2, 3), alpha),

@@ -3,7 +3,7 @@ padding before and after. An empty bias or addend stands for none."""
 
 from collections.abc import Sequence
 
-from bigdl_lite._core import Tensor, empty
+from bigdl_lite._core import Op, Tensor, empty
 from bigdl_lite._ops.entry import final_op, op
 from bigdl_lite._ops.reductions import sum_to
 
@@ -34,7 +34,7 @@ convolve_transposed = op(
     weight=lambda g, x, weight_shape, windows: _weight_gradient(weight_shape, g, x, windows),
     bias=_bias_gradient,
 )
-convolve_input_gradient = final_op("convolve_input_gradient", "grad_x; grad_y weight; windows*8")
+convolve_input_gradient: Op = final_op("convolve_input_gradient", "grad_x; grad_y weight; windows*8")
 # It adds to grad_weight.
 convolve_weight_gradient = final_op("convolve_weight_gradient", "grad_weight; x grad_y; windows*8 scale=1")
 
@@ -47,7 +47,7 @@ max_pool = op(
     "y; x; windows*8",
     x=lambda g, x, windows: max_pool_backward(empty(x.shape, g.dtype), x, g, *windows),
 )
-max_pool_backward = final_op("max_pool_backward", "grad_x; x grad_y; windows*8")
+max_pool_backward: Op = final_op("max_pool_backward", "grad_x; x grad_y; windows*8")
 average_pool = op(
     "average_pool",
     "y; x; windows*8 counts_padding divides",
@@ -55,4 +55,6 @@ average_pool = op(
         empty(x_shape, g.dtype), g, *windows, counts_padding, divides
     ),
 )
-average_pool_backward = final_op("average_pool_backward", "grad_x; grad_y; windows*8 counts_padding divides")
+average_pool_backward: Op = final_op(
+    "average_pool_backward", "grad_x; grad_y; windows*8 counts_padding divides"
+)
