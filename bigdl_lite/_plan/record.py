@@ -4,6 +4,7 @@ import contextlib
 import functools
 import re
 import sys
+import weakref
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any, NoReturn
@@ -22,6 +23,9 @@ from bigdl_lite.nn.module import Module
 REJECTIONS = ValueError, LookupError, ArithmeticError, AssertionError, RuntimeError
 
 _MAPPED_BYTES = 1 << 16  # from this size on, the core gives a recording zeroed pages that it hasn't touched
+
+# The labels of each recorded replica's layers. Making them anew would take half of every recording's time.
+_labels: weakref.WeakKeyDictionary[Module, dict[object, str]] = weakref.WeakKeyDictionary()
 
 
 @contextlib.contextmanager
@@ -98,11 +102,18 @@ def _explaining_read_only() -> Iterator[None]:
         ) from error
 
 
-def _running_layer() -> str:
+def _running_layer(labels: dict[object, str]) -> str:
+    """The label of the innermost layer on the stack."""
     frame: FrameType | None = sys._getframe(2)
     while frame and not isinstance(frame.f_locals.get("self"), Module):
         frame = frame.f_back
-    return _engine.label(frame.f_locals["self"]) if frame else ""
+    if frame is None:
+        return ""
+    layer = frame.f_locals["self"]
+    key = _engine.settings(layer)
+    if key not in labels:
+        labels[key] = _engine.label(layer)
+    return labels[key]
 
 
 class Recorder(_Listener):
@@ -115,6 +126,7 @@ class Recorder(_Listener):
     ) -> None:
         super().__init__(0)
         self.computes = computes
+        self.labels = _labels.setdefault(model, {})
         self.constants = constants
         self.expected = expected
         self.storage_uses: dict[object, StorageUse] = {}
@@ -205,7 +217,7 @@ class Recorder(_Listener):
             self.use_of(output).write(output)
             self.use_of(output).varies |= varies
         self.steps.append(
-            Step(name, self.views(outputs), self.views(inputs), scalars, draws, _running_layer())
+            Step(name, self.views(outputs), self.views(inputs), scalars, draws, _running_layer(self.labels))
         )
 
     def compare(self, fingerprint: Any) -> None:

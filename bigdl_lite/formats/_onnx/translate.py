@@ -67,7 +67,8 @@ def _results(step: Step, memory: Memory) -> Value | tuple[Value, ...]:
         ]
         return FORMULAS[step.op](*(each.before("Expand") for each in paired), *step.scalars)  # type: ignore[no-any-return]
     if step.op in ENTRIES and "beta" in ENTRIES[step.op].scalars:
-        beta, alpha = step.named["beta"], step.named["alpha"]
+        beta: float = step.named["beta"]
+        alpha: float = step.named["alpha"]
         terms = _fitted(RULES[step.op](out, *inputs), out) * alpha
         return terms + memory.read(out) * beta if beta else terms
     return RULES[step.op](out, *inputs, *step.scalars)  # type: ignore[no-any-return]
