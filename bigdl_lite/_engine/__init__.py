@@ -1,7 +1,7 @@
 """All that runs a layer: its declarations, state, calls, tape, copies and weights."""
 
 from bigdl_lite._engine.constructors import Arguments
-from bigdl_lite._engine.copies import is_ours, private_copy, whole_replica
+from bigdl_lite._engine.copies import private_copy, whole_replica
 from bigdl_lite._engine.declarations import REQUIRED, Argument, arguments_of, camel_case
 from bigdl_lite._engine.labels import label
 from bigdl_lite._engine.state import (
@@ -32,7 +32,6 @@ __all__ = [
     "children",
     "hollow",
     "in_training_mode",
-    "is_ours",
     "label",
     "overlapping",
     "parameters_of",

@@ -30,11 +30,6 @@ _OF_THE_ENGINE = {"_layer_settings", "_training", "_parameters", "_buffers", "_f
 _OF_THE_ENGINE |= {"_last_call", "_replicas", "output", "grad_input"}
 
 
-def is_ours(model: ModuleState) -> bool:
-    """Whether no formula within it is a user's."""
-    return all(map(has_our_formulas, walk(model)))
-
-
 def has_our_formulas(layer: Any) -> bool:
     return layer._is_ours and "update_output" not in vars(layer)
 
