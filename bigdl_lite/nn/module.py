@@ -14,7 +14,7 @@ from bigdl_lite import _core, _inference
 from bigdl_lite._core import Tensor
 from bigdl_lite._engine import calls, checks, derivation
 from bigdl_lite._engine.copies import shallow
-from bigdl_lite._engine.declarations import camel_case
+from bigdl_lite._engine.declarations import arguments_of, camel_case
 from bigdl_lite._engine.initializers import Given
 from bigdl_lite._engine.labels import label, locate, same_value, value_of
 from bigdl_lite._engine.repeats import ChildCalls
@@ -380,7 +380,8 @@ def _set_within(model: Module, setting: str, value: object, names: Sequence[str]
 
 
 def _replace_regularizer(module: ModuleState, attribute: str, regularizer: object) -> None:
-    if attribute not in vars(module):
+    takes_any = module._parameters and not arguments_of(type(module))  # a declared layer lists those it takes
+    if attribute not in vars(module) and not takes_any:
         raise ValueError(f"{label(module)} takes no {attribute}")
     setattr(module, attribute, checks.regularizer(attribute, regularizer))
 
