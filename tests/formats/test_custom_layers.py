@@ -6,6 +6,7 @@ import dataclasses
 import json
 import pickle
 import threading
+import types
 
 import numpy as np
 import pytest
@@ -196,7 +197,7 @@ def at_several_places(kind):
 
 def with_settings():
     model = nn.Sequential([Swish(3).freeze().set_name("cold"), Swish(3).set_scale_w(3), Block(4).evaluate()])
-    model.modules[1].wRegularizer = nn.L1L2Regularizer(0.1, 0.2)
+    model.modules[1].setWRegularizer(nn.L1L2Regularizer(0.1, 0.2))
     return model
 
 
@@ -273,6 +274,44 @@ def test_names_modes_and_identities_are_kept(path):
     assert stack.head is stack.modules[-1] and graph.hidden is graph.node("hidden")
 
 
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"a": (1, 2.5, None), 3: {"é\n", 4}},
+        [float("inf"), -0.0, 2**70, np.float32(0.1), b"\0", range(1, 9, 2), slice(None, -1), frozenset([1])],
+        [
+            np.float64,
+            np.dtype(np.int8),
+            nn.Xavier(),
+            nn.L2Regularizer(0.5),
+            nn.VariableFormat.OUT_IN,
+            nn.ReLU,
+        ],
+        [np.array([True, False]), np.array([[2**60]]), np.zeros((0, 2)), np.array(1.5, np.float16)],
+        [bl.Tensor(np.array([2**60]), dtype=np.int64), bl.Tensor(), bl.Tensor([[1, 2], [3, 4]]).t()],
+        [bl.Generator(3, "bigdl"), types.SimpleNamespace(size=[1])],
+    ],
+)
+def test_values_come_back_as_they_were(value, path):
+    loaded = reloaded(changed(Takes(value), later=value), path, [Takes])
+    assert repr(loaded.later) == repr(value) == loaded.check()
+
+
+def test_only_a_users_initialiser_that_the_constructor_gives_is_kept(path):
+    class Sevens(nn.InitializationMethod):
+        def init(self, tensor, variable_format=None):
+            tensor.fill(7)
+
+    class Own(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.declare_parameter("weight", [1], Sevens())
+
+    assert reloaded(Own(), path, [Own]).reset().weight.item() == 7
+    with pytest.raises(ValueError, match="initialiser Sevens"):
+        reloaded(Swish(1).set_init_method(Sevens()), path).reset()
+
+
 def test_saving_and_loading_leave_a_seeded_run_alone(path):
     model = Block(4)
     bl.manual_seed(5)
@@ -285,7 +324,7 @@ def test_saving_and_loading_leave_a_seeded_run_alone(path):
 def test_copies_can_be_saved_and_arguments_keep_nothing_from_being_pickled(path):
     model = pickle.loads(pickle.dumps(copy.deepcopy(Stack([3, 2]))))
     assert reloaded(model, path) == model
-    assert pickle.loads(pickle.dumps(Takes(lambda: 1))) == Takes(1)
+    assert "lambda" in pickle.loads(pickle.dumps(Takes(lambda: 1))).given
 
 
 def test_a_missing_class_is_named(path, capsys):
@@ -303,6 +342,8 @@ def test_a_missing_class_is_named(path, capsys):
 class Takes(nn.Module):
     def __init__(self, anything):
         super().__init__()
+        self.given = given = repr(anything)  # the function below holds what the constructor really got
+        self.check = None if callable(anything) else lambda: given
 
 
 class Captures(nn.Module):

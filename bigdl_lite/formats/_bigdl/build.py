@@ -156,6 +156,7 @@ class _Drafts(_Builder):
             for tensor in *self.slots, *gradients:
                 if 0 in tensor.stride():
                     tensor.set(tensor.empty_instance().resize(tensor.shape))
+            self.slots.clear()
         return module
 
 

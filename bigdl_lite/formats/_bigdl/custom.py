@@ -19,7 +19,15 @@ from bigdl_lite._engine.state import Declaration, new_weights
 
 from .arguments import read
 from .classes import BASES, KIND_OF
-from .custom_values import ValueReader, ValueWriter, can_be_an_argument, is_plain, leaves, require_settable
+from .custom_values import (
+    ValueReader,
+    ValueWriter,
+    can_be_an_argument,
+    has_a_view,
+    is_plain,
+    leaves,
+    require_settable,
+)
 from .description import Layer, printable
 from .entry import Reader, Writer
 from .schema import OURS
@@ -171,7 +179,7 @@ def describe(module: Any, layer: Layer, writer: Writer) -> None:
     record["arrays"] = values.arrays()
 
     own_parameters = [attributes[name] for name in module._parameters if name in attributes]
-    layer.parameters = [writer.view(each) for each in own_parameters if each.n_element()]
+    layer.parameters = [writer.view(each) for each in own_parameters if has_a_view(each, module)]
     layer.attributes[_RECORD], layer.original = json.dumps(record), module
 
 
@@ -259,6 +267,8 @@ def _restore(module: Any, blank: Any, record: dict[str, Any], values: ValueReade
         with _naming(f"attribute {name}"):
             value = vars(module)[name] = values.value(saved[name], made.get(name))
             if name in record["parameters"]:
+                if not isinstance(value, Tensor) or f"grad_{name}" in saved:
+                    raise ValueError("is a parameter, and so must be a Tensor with a gradient of its own")
                 vars(module)[f"grad_{name}"] = new_weights(value.shape or [1], value.dtype)
     module._buffers |= {name: bool(record["buffers"][name]) for name in record["buffers"] if name in saved}
 

@@ -36,7 +36,7 @@ def _generator(state: Any, is_seeded: bool) -> Generator:
 _COMPOUNDS: dict[type, tuple[Callable[[Any], Iterable[Any]], Callable[..., Any]]] = {
     collections.OrderedDict: (lambda value: [dict(value)], collections.OrderedDict),
     types.SimpleNamespace: (lambda value: [vars(value)], lambda fields: types.SimpleNamespace(**fields)),
-    frozenset: (lambda value: [set(value)], frozenset),
+    frozenset: (lambda value: [set(value)], lambda items: frozenset(set.copy(items))),
     range: (lambda value: [value.start, value.stop, value.step], range),
     slice: (lambda value: [value.start, value.stop, value.step], slice),
     bytes: (lambda value: [value.hex()], bytes.fromhex),
