@@ -22,6 +22,7 @@ from bigdl_lite._core import (
 
 if TYPE_CHECKING:
     from bigdl_lite import datasets as datasets
+    from bigdl_lite import functional as functional
     from bigdl_lite import nn as nn
     from bigdl_lite import optim as optim
     from bigdl_lite import spark as spark
@@ -112,6 +113,6 @@ def _predictor(model: nn.Module, example: Any, inputs: _Names, outputs: _Names, 
 def __getattr__(name: str) -> Any:
     if name == "Predictor":
         return importlib.import_module(f"{__name__}._plan.predictor").Predictor
-    if name in ("datasets", "nn", "optim", "spark"):
+    if name in ("datasets", "functional", "nn", "optim", "spark"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

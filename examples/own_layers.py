@@ -36,8 +36,8 @@ class GatedBlock(nn.Module):
 
     def update_output(self, x: Tensor) -> Tensor:
         h = self.norm.forward(x)
-        gate: Tensor = F.sigmoid(self.gate.forward(h))
-        return x + gate * self.value.forward(h)
+        value: Tensor = self.value.forward(h)
+        return x + value * F.sigmoid(self.gate.forward(h))
 
 
 class Focal(nn.Criterion):

@@ -236,6 +236,20 @@ def buffer_names(module: ModuleState, persistent: bool) -> list[str]:
     return [name for name, kept in module._buffers.items() if kept == persistent]
 
 
+def declared_parameters(module: ModuleState) -> dict[str, Declaration]:
+    return dict(module._parameters)
+
+
+def declared_buffers(module: ModuleState) -> dict[str, bool]:
+    """Whether each is persistent."""
+    return dict(module._buffers)
+
+
+def redeclare(module: ModuleState, parameters: dict[str, Declaration], buffers: dict[str, bool]) -> None:
+    """Say which attributes are its parameters and buffers. The caller sets those attributes."""
+    module._parameters, module._buffers = parameters, buffers
+
+
 def stored_names(module: ModuleState) -> list[str]:
     """Its own parameters and persistent buffers: what a file keeps of it."""
     return [*module._parameters, *buffer_names(module, persistent=True)]

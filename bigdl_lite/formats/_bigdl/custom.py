@@ -15,7 +15,7 @@ from typing import Any
 from bigdl_lite import Generator, Tensor, _core, _engine, nn
 from bigdl_lite._engine.calls import forget_call
 from bigdl_lite._engine.labels import same_value
-from bigdl_lite._engine.state import Declaration, new_weights
+from bigdl_lite._engine.state import Declaration, declared_buffers, declared_parameters, new_weights, redeclare
 
 from .arguments import read
 from .classes import BASES, KIND_OF
@@ -78,7 +78,7 @@ def _is_inherited(name: str, blank: Any) -> bool:
 
 
 def _own_attributes(module: Any, attributes: dict[str, Any], blank: Any) -> dict[str, Any]:
-    gradients = {f"grad_{name}" for name in module._parameters}
+    gradients = {f"grad_{name}" for name in declared_parameters(module)}
     return {
         name: value
         for name, value in attributes.items()
@@ -93,7 +93,8 @@ def _saved_attributes(module: Any, blank: Any) -> dict[str, Any]:
 
 def held_values(module: nn.Module) -> list[Any]:
     """All within its own attributes, and the layers among its arguments. Saving looks for ties in them."""
-    arguments, found = _engine.settings(module).arguments, []
+    arguments = _engine.settings(module).arguments
+    found: list[Any] = []
     for name, value in _saved_attributes(module, _blank_base(module)).items():
         with _naming(f"attribute {name}"):
             found += leaves(value)
@@ -144,11 +145,12 @@ def _decoded_arguments(record: dict[str, Any], values: ValueReader) -> _engine.A
 
 
 def _base_part(module: Any, blank: Any) -> nn.Module:
-    part: Any = object.__new__(type(blank))
+    part: nn.Module = object.__new__(type(blank))
     vars(part).update({name: value for name, value in vars(module).items() if _is_inherited(name, blank)})
-    part._parameters = {name: each for name, each in module._parameters.items() if name in blank._parameters}
-    part._buffers = {name: each for name, each in module._buffers.items() if name in blank._buffers}
-    return part  # type: ignore[no-any-return]
+    parameters = {name: each for name, each in declared_parameters(module).items() if name in vars(blank)}
+    buffers = {name: each for name, each in declared_buffers(module).items() if name in vars(blank)}
+    redeclare(part, parameters, buffers)
+    return part
 
 
 def describe(module: Any, layer: Layer, writer: Writer) -> None:
@@ -168,17 +170,18 @@ def describe(module: Any, layer: Layer, writer: Writer) -> None:
             record["named"][name] = values.argument(value)
 
     attributes = _saved_attributes(module, blank)
+    parameters, buffers = declared_parameters(module), declared_buffers(module)
     for name, value in attributes.items():
-        is_declared = name in module._parameters or name in module._buffers
+        is_declared = name in parameters or name in buffers
         with _naming(f"attribute {name}"):
             record["attributes"][name] = values.declared(value) if is_declared else values.attribute(value)
     record["parameters"] = {
-        name: [each.variable_format.name, each.is_bias] for name, each in module._parameters.items()
+        name: [each.variable_format.name, each.is_bias] for name, each in parameters.items()
     }
-    record["buffers"] = {name: kept for name, kept in module._buffers.items() if name in attributes}
+    record["buffers"] = {name: kept for name, kept in buffers.items() if name in attributes}
     record["arrays"] = values.arrays()
 
-    own_parameters = [attributes[name] for name in module._parameters if name in attributes]
+    own_parameters = [attributes[name] for name in parameters if name in attributes]
     layer.parameters = [writer.view(each) for each in own_parameters if has_a_view(each, module)]
     layer.attributes[_RECORD], layer.original = json.dumps(record), module
 
@@ -205,7 +208,7 @@ def _outline(module: Any, name: str) -> str:
         return "nothing"
     value = vars(module)[name]
     if name in _engine.stored_names(module):
-        role = "parameter" if name in module._parameters else "persistent buffer"
+        role = "parameter" if name in declared_parameters(module) else "persistent buffer"
         return f"a {value.dtype} {role} of shape {value.shape}" if isinstance(value, Tensor) else f"a {role}"
     layers = [each for each in leaves(value) if isinstance(each, nn.Module) and each is not module]
     shapes = [[weight.shape for weight in _engine.weights_of(each)] for each in layers]
@@ -221,7 +224,7 @@ def _outlines(made: Any, blank: Any, original: Any = None) -> dict[str, str]:
     for name, value in _own_attributes(made, vars(made), blank).items():
         outline = _outline(made, name)
         is_changed = False
-        if original is not None and name not in made._buffers:
+        if original is not None and name not in declared_buffers(made):
             now = vars(original).get(name, original)
             is_changed = not (is_plain(now) and is_plain(value) and same_value(now, value))
         if outline != _SETTING or is_changed:
@@ -243,7 +246,7 @@ def _adopt_base_part(module: Any, part: Any) -> None:
     if type(part) is not base:
         raise ValueError(f"the class has changed since it was saved, as a subclass of {type(part).__name__}")
     vars(module).update({name: value for name, value in vars(part).items() if name not in _REGISTERS})
-    module._buffers |= part._buffers
+    redeclare(module, declared_parameters(module), declared_buffers(module) | declared_buffers(part))
 
 
 def _restore(module: Any, blank: Any, record: dict[str, Any], values: ValueReader) -> None:
@@ -259,7 +262,6 @@ def _restore(module: Any, blank: Any, record: dict[str, Any], values: ValueReade
         _own_attributes(module, vars(module), blank).keys() & record["outlines"].keys() - saved.keys()
     ):
         del vars(module)[name]
-        module._buffers.pop(name, None)
 
     made = vars(module).copy()
     vars(module).update({name: None for name in saved if name not in made})  # in the order of the weights
@@ -270,14 +272,19 @@ def _restore(module: Any, blank: Any, record: dict[str, Any], values: ValueReade
                 if not isinstance(value, Tensor) or f"grad_{name}" in saved:
                     raise ValueError("is a parameter, and so must be a Tensor with a gradient of its own")
                 vars(module)[f"grad_{name}"] = new_weights(value.shape or [1], value.dtype)
-    module._buffers |= {name: bool(record["buffers"][name]) for name in record["buffers"] if name in saved}
 
-    earlier, module._parameters = module._parameters, {}
+
+def _declare(module: Any, blank: Any, record: dict[str, Any]) -> None:
+    """Tell the engine which of the restored attributes are parameters and buffers."""
+    saved, earlier, parameters = record["attributes"], declared_parameters(module), {}
     for name, (variable_format, is_bias) in record["parameters"].items():
-        if name not in saved and name not in blank._parameters:
+        if name not in saved and name not in declared_parameters(blank):
             raise ValueError(f"its parameter {printable(name)} is missing")
         method = earlier[name].init_method if name in earlier else None
-        module._parameters[name] = Declaration(method, nn.VariableFormat[variable_format], bool(is_bias))
+        parameters[name] = Declaration(method, nn.VariableFormat[variable_format], bool(is_bias))
+    buffers = {name: kept for name, kept in declared_buffers(module).items() if name in vars(module)}
+    buffers |= {name: bool(kept) for name, kept in record["buffers"].items() if name in saved}
+    redeclare(module, parameters, buffers)
 
 
 def _build(layer: Layer, reader: Reader, record: dict[str, Any], checks_class: bool) -> Any:
@@ -306,6 +313,7 @@ def _build(layer: Layer, reader: Reader, record: dict[str, Any], checks_class: b
     values = ValueReader(layer, reader, record)
     values.module, module.dtype = module, layer.dtype
     _restore(module, blank, record, values)
+    _declare(module, blank, record)
     if _engine.settings(module).arguments is not None:  # for the next save
         _engine.settings(module).arguments = _decoded_arguments(record, values)
     return module
