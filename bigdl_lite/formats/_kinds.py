@@ -43,7 +43,7 @@ def foreign_format(head: bytes) -> str | None:
 
 
 def refuse_other_kinds(path: str | os.PathLike[str], *wanted: str) -> None:
-    """For a regular file. One of no known kind is left to the loader's own checks."""
+    """Raise if this regular file is of a known kind that isn't wanted. The loader checks any other."""
     with open(path, "rb") as file:
         head = file.read(4096)
     kind = next((kind for kind, (start, _) in _KINDS.items() if re.match(start, head, re.DOTALL)), None)

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pytest
 from example_files import built_by_us, requests
-from model_files import predict, with_stand_ins, without_checksum
+from model_files import predict, with_substitutes, without_checksum
 
 import bigdl_lite as bl
 from bigdl_lite import _engine, nn
@@ -106,8 +106,8 @@ def as_bigdl_sees_it(path):
     return bl.load(path)
 
 
-@pytest.mark.parametrize(("model", "shapes"), list(with_stand_ins()), ids=str)
-def test_a_stand_in_computes_the_same(saved, tmp_path, model, shapes):
+@pytest.mark.parametrize(("model", "shapes"), list(with_substitutes()), ids=str)
+def test_a_substitute_computes_the_same(saved, tmp_path, model, shapes):
     assert saved(model) == model
     seen = as_bigdl_sees_it(tmp_path / "model")
     np.testing.assert_allclose(predict(seen, shapes), predict(model, shapes), rtol=1e-5, strict=True)
@@ -116,7 +116,7 @@ def test_a_stand_in_computes_the_same(saved, tmp_path, model, shapes):
         assert not kinds & {"SoftMax", "View", "Attention"}
 
 
-def test_a_classifiers_softmax_needs_no_stand_in(saved, tmp_path):
+def test_a_classifiers_softmax_needs_no_substitute(saved, tmp_path):
     model = saved(chain(nn.Linear(2, 3), nn.SoftMax()))
     assert as_bigdl_sees_it(tmp_path / "model") == model
 

@@ -26,7 +26,7 @@ from bigdl_lite.conformance._cases import Json
 from bigdl_lite.conformance._compare import worst_mismatch
 from bigdl_lite.conformance._library_port import LibraryPort
 from bigdl_lite.conformance._process import PortProcess
-from bigdl_lite.formats._bigdl.stand_ins import stand_in, why_bigdl_cannot_run
+from bigdl_lite.formats._bigdl.substitutes import substitute, why_bigdl_cannot_run
 
 
 def archive_of(version: str) -> Path:
@@ -66,7 +66,7 @@ def record(bigdl: PortProcess, version: str, folder: Path) -> None:
 def check(bigdl: PortProcess, version: str, folder: Path) -> None:
     """BigDL must answer from our file as it does from the same model of its own, or else as we do.
 
-    With stand-ins it must answer as we do.
+    With substitutes it must answer as we do.
     """
     count, problems = 0, []
     for stem, example, request in requests():
@@ -78,7 +78,7 @@ def check(bigdl: PortProcess, version: str, folder: Path) -> None:
                 [] if "BigDL cannot run this file" in loaded.get("error", "") else [f"{stem}: {loaded}"]
             )
             continue
-        if any(map(stand_in, walk(model))):
+        if any(map(substitute, walk(model))):
             own = {}
         elif example.corrected == ONLY_OURS or (example.corrected and "error" in own and "error" in loaded):
             continue

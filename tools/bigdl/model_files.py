@@ -98,8 +98,8 @@ def record(command: str, version: str, folder: Path) -> None:
                 archive.write(path, path.name)
 
 
-def with_stand_ins() -> Iterator[tuple[Any, str]]:
-    """Models that BigDL would compute in another way but for stand-ins, with their inputs' shapes."""
+def with_substitutes() -> Iterator[tuple[Any, str]]:
+    """Models that BigDL would compute in another way but for substitutes, with their inputs' shapes."""
     for shape in "4", "2x4", "2x3x4", "2x3x4x5":
         yield nn.SoftMax(), shape
         yield nn.SoftMax(-1, dtype="float64"), shape
@@ -130,8 +130,8 @@ def _own_models() -> Iterator[tuple[str, Any, str]]:
     for _ in range(MAX_DEPTH - 1):
         deep = nn.Sequential().add(deep)
     yield "own-deep", deep, "2x3"
-    for number, (layer, shapes) in enumerate(with_stand_ins()):
-        yield f"own-stand-in-{number}", layer, shapes
+    for number, (layer, shapes) in enumerate(with_substitutes()):
+        yield f"own-substitute-{number}", layer, shapes
 
 
 def _fixture_models(folder: Path) -> Iterator[tuple[str, Any, str]]:

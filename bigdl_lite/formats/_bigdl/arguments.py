@@ -8,7 +8,17 @@ import numpy as np
 from bigdl_lite import nn
 from bigdl_lite._engine.declarations import REQUIRED, Argument, camel_case
 
-from .description import MAX_DIMENSIONS, NULL_TENSOR, DataFormat, Float32, Layer, Null, Penalty, Shape, View
+from .description import (
+    MAX_DIMENSIONS,
+    NULL_TENSOR,
+    DataFormat,
+    Float32,
+    Layer,
+    Null,
+    Penalty,
+    Shape,
+    StoredTensor,
+)
 from .schema import MAX_INT32, OURS, DataType
 
 NULL_MODULE, NULL_ARRAY, NULL_REGULARIZER = map(Null, (DataType.MODULE, DataType.ARRAY, DataType.REGULARIZER))
@@ -74,7 +84,7 @@ def read_argument(attributes: dict[str, Any], argument: Argument, build: Callabl
         case "layout":
             return _LAYOUTS[bool(read(attributes, key, DataFormat, DataFormat(0)).code)]
         case "constant":
-            return np.broadcast_to(1, read(attributes, key, View).shape)
+            return np.broadcast_to(1, read(attributes, key, StoredTensor).shape)
         case "module":
             return build(read(attributes, key, Layer))
         case "modules":

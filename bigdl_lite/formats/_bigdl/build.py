@@ -13,9 +13,9 @@ from bigdl_lite.nn import _initializers
 
 from . import custom
 from .arguments import read
-from .catalog import ENTRIES, what_we_lack
+from .catalog import ENTRIES, unsupported_feature
 from .classes import as_argument, classes_by_kind, missing_classes
-from .description import NULL_SHAPE, Layer, Shape, View, printable
+from .description import NULL_SHAPE, Layer, Shape, StoredTensor, printable
 from .entry import parts_of, weighted_parts_of
 from .schema import CUSTOM, INITIALIZERS, KERAS_KIND, KERAS_SHAPE, OURS
 
@@ -34,27 +34,27 @@ class Slot(NamedTuple):
     layer: Layer
     name: str
     tensor: Tensor
-    view: View | None = None
+    view: StoredTensor | None = None
 
 
-class Blamed(ValueError):
-    """Its message names the layer already."""
+class LayerError(ValueError):
+    """An error whose message names the layer already."""
 
 
 @contextlib.contextmanager
-def blaming(subject: object) -> Iterator[None]:
+def naming_errors(subject: object) -> Iterator[None]:
     """Turn what a layer's values cause into a ValueError that names the innermost such layer."""
     try:
         yield
-    except Blamed:
+    except LayerError:
         raise
     except (ValueError, TypeError, NotImplementedError, OverflowError, MemoryError, RecursionError) as error:
-        raise Blamed(f"{subject}: {error}") from None
+        raise LayerError(f"{subject}: {error}") from None
 
 
 def lacking_layers(root: Layer) -> collections.Counter[str]:
     """Each layer or option that we don't have, with how often it occurs."""
-    return collections.Counter(filter(None, map(what_we_lack, root.walk())))
+    return collections.Counter(filter(None, map(unsupported_feature, root.walk())))
 
 
 class Built(NamedTuple):
@@ -77,7 +77,7 @@ def _how_to_load(kinds: list[str], classes: dict[str, type]) -> str:
 
 
 def build(root: Layer, subject: object, classes: dict[str, type] | None = None) -> Built:
-    """If we have all the layers and their arguments are in order. `classes` is from `classes_by_kind`."""
+    """Raises if a layer is unknown or has bad arguments. `classes` is from `classes_by_kind`."""
     classes = classes or classes_by_kind()
     if lacking := lacking_layers(root):
         raise ValueError(f"{subject} has layers that bigdl_lite lacks: {', '.join(sorted(lacking))}")
@@ -103,7 +103,7 @@ class _Builder:
 
     def module(self, layer: Layer) -> Any:
         if layer not in self.built:
-            with blaming(f"{self.subject}: {layer}"):
+            with naming_errors(f"{self.subject}: {layer}"):
                 if layer.kind not in ENTRIES and not layer.is_custom:
                     raise ValueError("bigdl_lite lacks this layer")
                 make = custom.build if layer.is_custom else ENTRIES[layer.kind].build
@@ -133,7 +133,7 @@ class _Builder:
             self.slots[slot.tensor] = slot
 
     def fill(self, tensor: Tensor, layer: Layer, key: str) -> None:
-        view = read(layer.attributes, key, View)
+        view = read(layer.attributes, key, StoredTensor)
         tensor.set(tensor.view([1] * len(view.shape)).expand(view.shape))
         self.slots[tensor] = Slot(layer, key, tensor, view)
 
@@ -172,7 +172,7 @@ def _keras_origin(attributes: dict[str, Any]) -> _engine.KerasOrigin | None:
 def _slots(module: nn.Module, layer: Layer) -> Iterator[Slot]:
     own = list(_engine.parameters_of(parts := parts_of(module)))
     holds_layers = len(parts) == 1 and _engine.children(module)
-    views = [] if holds_layers else layer.parameters  # those list their layers' again
+    views = [] if holds_layers else layer.parameters  # a container lists its children's again
     if len(views) != len(own):
         raise ValueError(f"it needs {len(own)} parameter tensors, and the file gives {len(views)}")
     for parameter, view in zip(own, views, strict=True):
@@ -181,4 +181,4 @@ def _slots(module: nn.Module, layer: Layer) -> Iterator[Slot]:
         if (value := layer.attributes.get(camel_case(name))) is None:
             raise ValueError(f"its attribute {camel_case(name)} is missing")
         # Early releases leave it empty until the first batch.
-        yield Slot(layer, name, getattr(module, name), value if isinstance(value, View) else None)
+        yield Slot(layer, name, getattr(module, name), value if isinstance(value, StoredTensor) else None)

@@ -14,15 +14,15 @@ from bigdl_lite.nn import _initializers
 from bigdl_lite.nn.containers.plain import chain
 
 from . import custom
-from .build import TRAINING_SETTINGS, blaming, build, setting_key
+from .build import TRAINING_SETTINGS, build, naming_errors, setting_key
 from .catalog import ENTRIES
 from .classes import BASES, KIND_OF, classes_by_kind, kind_of
 from .custom_values import has_a_view
-from .description import MAX_DEPTH, NULL_SHAPE, Description, Layer, Shape, View, row_major_strides
+from .description import MAX_DEPTH, NULL_SHAPE, Description, Layer, Shape, StoredTensor, row_major_strides
 from .encode import VERSION
 from .entry import parts_of, weighted_parts_of
 from .schema import INITIALIZERS, KERAS_KIND, KERAS_SHAPE, MAX_INT32
-from .stand_ins import PRIVATE_PARTS, stand_in, why_bigdl_cannot_run
+from .substitutes import PRIVATE_PARTS, substitute, why_bigdl_cannot_run
 
 
 def capture(model: nn.Module, fresh_ids: Iterator[int]) -> Description:
@@ -32,9 +32,9 @@ def capture(model: nn.Module, fresh_ids: Iterator[int]) -> Description:
     build(root, "cannot save", writer.classes)  # whatever saves must load
     if any(
         layer.is_custom for layer in writer.layers.values()
-    ):  # BigDL can't open it, and needs no stand-ins
+    ):  # BigDL can't open it, and needs no substitutes
         return Description(root, VERSION, writer.arrays)
-    writer.add_stand_ins()
+    writer.add_substitutes()
     for module in writer.layers:
         if reason := why_bigdl_cannot_run(module):
             message = f"{_engine.label(module)} is saved, but BigDL will refuse to run it: {reason}"
@@ -56,13 +56,13 @@ def _place(tensor: Tensor) -> tuple[int, int, int]:
 
 
 def _tensors_within(model: nn.Module) -> tuple[list[Tensor], set[Tensor]]:
-    """Those that the file has among its weights, and the parameters' gradients."""
+    """The tensors that the file has among its weights, and the parameters' gradients."""
     tensors: list[Tensor] = []
 
     def note_tensors(module: nn.Module) -> list[nn.Module]:
         is_known = type(module) in KIND_OF or type(module) in PRIVATE_PARTS
         stored = [getattr(module, name) for name in _engine.stored_names(module)]
-        with blaming(f"cannot save {type(module).__name__}"):
+        with naming_errors(f"cannot save {type(module).__name__}"):
             held = [] if is_known else custom.held_values(module)
         tensors.extend(each for each in (*stored, *held) if has_a_view(each, module))
         return [*_engine.children(module), *(each for each in held if isinstance(each, nn.Module))]
@@ -77,7 +77,7 @@ class _Writer:
         self.fresh_ids = fresh_ids
         self.arrays: dict[int, NDArray[Any]] = {}
         self.layers: dict[nn.Module, Layer] = {}
-        self._views: dict[Tensor, View] = {}
+        self._views: dict[Tensor, StoredTensor] = {}
         self.classes = classes_by_kind()
         self._open: list[nn.Module] = []  # those that are being described, outermost first
         tensors, gradients = _tensors_within(model)
@@ -100,20 +100,20 @@ class _Writer:
             )
         return kind
 
-    def new_view(self, array: NDArray[Any]) -> View:
+    def new_view(self, array: NDArray[Any]) -> StoredTensor:
         if array.size > MAX_INT32:
             raise ValueError(f"it has a tensor of more than the {MAX_INT32} elements that BigDL allows")
         identity = next(self.fresh_ids)
         self.arrays[identity] = array
-        return View(identity, 0, array.shape, row_major_strides(array.shape))
+        return StoredTensor(identity, 0, array.shape, row_major_strides(array.shape))
 
-    def _view(self, module: nn.Module, name: str) -> View:
+    def _view(self, module: nn.Module, name: str) -> StoredTensor:
         tensor = getattr(module, name)
         if tensor.dtype != module.dtype:
             raise ValueError(f"its {name} should be {module.dtype}, not {tensor.dtype}")
         return self.view(tensor)
 
-    def view(self, tensor: Tensor) -> View:
+    def view(self, tensor: Tensor) -> StoredTensor:
         if tensor not in self._views:
             self._store(self._group_of.get(tensor, [tensor]))
         return self._views[tensor]
@@ -131,13 +131,13 @@ class _Writer:
         storage = self.new_view(run.numpy()).storage
         for tensor, start in zip(group, starts, strict=True):
             offset = (start - starts[0]) // size
-            self._views[tensor] = View(storage, offset, tensor.shape, tensor.stride())
+            self._views[tensor] = StoredTensor(storage, offset, tensor.shape, tensor.stride())
             values = tensor.numpy()
             as_strided(run.numpy()[offset:], values.shape, values.strides)[...] = values
 
     def layer(self, module: nn.Module) -> Layer:
         if module not in self.layers:
-            with blaming(f"cannot save {_engine.label(module)}"):
+            with naming_errors(f"cannot save {_engine.label(module)}"):
                 if any(module is each for each in self._open):
                     raise ValueError("a layer within it holds it in turn")
                 self._open.append(module)
@@ -145,18 +145,18 @@ class _Writer:
                 self._open.pop()
         return self.layers[module]
 
-    def add_stand_ins(self) -> None:
-        """Also for the layers within stand-ins."""
+    def add_substitutes(self) -> None:
+        """Give each layer its substitute, the layers within substitutes included."""
         done: set[nn.Module] = set()
         while waiting := [module for module in self.layers if module not in done]:
             done.update(waiting)
             for module in waiting:
                 if type(module) not in PRIVATE_PARTS:
-                    self.layers[module].stand_in = list(map(self.layer, stand_in(module)))
+                    self.layers[module].substitute = list(map(self.layer, substitute(module)))
 
     def _new_layer(self, module: nn.Module) -> Layer:
         if type(module) in PRIVATE_PARTS:
-            module = chain(*stand_in(module))
+            module = chain(*substitute(module))
         kind = self.kind_of(type(module))
         if len(self._open) > MAX_DEPTH:
             raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")

@@ -19,7 +19,7 @@ ENTRIES["Input"] = ENTRIES["Identity"]  # a kind of graph node here
 ENTRIES["InternalRecurrent"] = ENTRIES["Recurrent"]
 
 
-def what_we_lack(layer: Layer) -> str | None:
+def unsupported_feature(layer: Layer) -> str | None:
     """The name of the layer, or of its option, if we don't have it."""
     if layer.kind not in ENTRIES and not layer.is_custom:
         return printable(layer.kind)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 
 from . import weight_file
-from .build import Slot, blaming
+from .build import Slot, naming_errors
 from .description import Description, FilePath
 from .other_formats import open_input
 
@@ -49,7 +49,7 @@ def checked_storages(
 def _check_bounds(slots: list[Slot], storages: Storages, path: FilePath) -> None:
     allowance = _FREE_ELEMENTS + _MAX_REUSE * sum(storage.size for storage in storages.values())
     for layer, name, tensor, view in slots:
-        with blaming(f"{path}: {layer}"):
+        with naming_errors(f"{path}: {layer}"):
             if view:
                 if view.storage not in storages:
                     raise ValueError(f"the storage of its {name} is not in the file")
@@ -58,7 +58,9 @@ def _check_bounds(slots: list[Slot], storages: Storages, path: FilePath) -> None
                         f"it is a {tensor.dtype} layer, and its {name} is stored in another type"
                     )
                 length = storages[view.storage].size
-                needed = view.span if layer.is_custom else max(view.span, view.size)  # theirs may broadcast
+                needed = (
+                    view.span if layer.is_custom else max(view.span, view.size)
+                )  # a custom layer may broadcast
                 if view.offset < 0 or view.offset + needed > length:
                     raise ValueError(
                         f"its {name} (shape {view.shape}, strides {view.strides}, offset {view.offset}) "

@@ -39,7 +39,7 @@ class Transformer(Attention):
         if read(layer.attributes, "paddingValue", float) != 0:
             raise ValueError("a paddingValue other than 0 is not built")
         kinds = {each.kind for each in graph.walk()}
-        if networks and "Attention" not in kinds:  # BigDL has saved the stand-ins that we gave it
+        if networks and "Attention" not in kinds:  # BigDL has saved the substitutes that we gave it
             arguments["across_heads"] = "Bottle" not in kinds
         for network in networks:  # BigDL writes another of the dropouts under this one's name
             arguments["relu_dropout"] = read(network.attributes, "reluDropout", Float32)

@@ -15,7 +15,13 @@ from typing import Any
 from bigdl_lite import Generator, Tensor, _core, _engine, nn
 from bigdl_lite._engine.calls import forget_call
 from bigdl_lite._engine.labels import same_value
-from bigdl_lite._engine.state import Declaration, declared_buffers, declared_parameters, new_weights, redeclare
+from bigdl_lite._engine.state import (
+    Declaration,
+    declared_buffers,
+    declared_parameters,
+    new_weights,
+    redeclare,
+)
 
 from .arguments import read
 from .classes import BASES, KIND_OF
@@ -115,7 +121,7 @@ def _kept_arguments(cls: type, module: nn.Module) -> dict[str, Any]:
 
 
 def _arguments(module: nn.Module) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """Those for `*args`, and the rest by name. Defaults are among them, since the class may get others."""
+    """The arguments for `*args`, and the rest by name, with the defaults, since those may change."""
     if (given := _engine.settings(module).arguments) is None:
         return (), _kept_arguments(type(module), module)
     signature = inspect.signature(type(module).__init__)
@@ -219,7 +225,7 @@ def _outline(module: Any, name: str) -> str:
 
 
 def _outlines(made: Any, blank: Any, original: Any = None) -> dict[str, str]:
-    """Of its weights and children, and of each setting that the original has since changed or deleted."""
+    """The outlines of its weights and children, and of the settings that `original` has changed or lost."""
     outlines = {}
     for name, value in _own_attributes(made, vars(made), blank).items():
         outline = _outline(made, name)

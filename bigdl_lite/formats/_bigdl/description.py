@@ -24,7 +24,7 @@ FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 TYPE_TAGS: dict[str, np.dtype[Any]] = {"Float": FLOAT32, "Double": FLOAT64}
 
 
-class View(NamedTuple):
+class StoredTensor(NamedTuple):
     """A tensor in a file: a strided window on a storage, with an offset that counts from 0."""
 
     storage: int
@@ -55,7 +55,7 @@ class Null(NamedTuple):
 
 
 class EmptyTensor(NamedTuple):
-    """Room that BigDL fills as it runs."""
+    """A scratch tensor, which BigDL fills as it runs."""
 
     dtype: np.dtype[Any]
 
@@ -122,17 +122,17 @@ class Layer:
     version: str = ""
     """The release that wrote it."""
     attributes: dict[str, Any] = dataclasses.field(default_factory=dict)
-    parameters: list[View] = dataclasses.field(default_factory=list)
+    parameters: list[StoredTensor] = dataclasses.field(default_factory=list)
     children: list["Layer"] = dataclasses.field(default_factory=list)
-    """The layers within. In one that was read, also those that are attributes, but for its private parts."""
+    """The layers within. In a parsed layer, also those in its attributes, except its private parts."""
     wiring: Wiring | None = None
     is_from_bigdl_2: bool = False
-    stand_in: list["Layer"] = dataclasses.field(default_factory=list)
-    """In one that is to be written, the layers that BigDL is to run in its place."""
+    substitute: list["Layer"] = dataclasses.field(default_factory=list)
+    """When saving, the layers that BigDL is to run in this one's place."""
     original: Any = None
-    """In a custom one that is to be written, the module."""
+    """When saving a custom layer, the module that it describes."""
     opaque_values: list[Any] = dataclasses.field(default_factory=list)
-    """Those of that module's values that the file only names."""
+    """That module's values that the file only names."""
 
     @property
     def is_custom(self) -> bool:
@@ -141,14 +141,17 @@ class Layer:
     def __str__(self) -> str:
         return printable(self.kind.removeprefix(CUSTOM)) + (f"[{printable(self.name)}]" if self.name else "")
 
-    def giving_way_to(self, inner: "Layer") -> "Layer":
+    def replaced_by(self, inner: "Layer") -> "Layer":
         """The layer that does this one's work, under the name that the user gave this one."""
         inner.name = self.name or inner.name
         return inner
 
-    def views(self) -> list[View]:
+    def views(self) -> list[StoredTensor]:
         """Its parameters, and the tensors among its attributes."""
-        return [*self.parameters, *(value for value in self.attributes.values() if isinstance(value, View))]
+        return [
+            *self.parameters,
+            *(value for value in self.attributes.values() if isinstance(value, StoredTensor)),
+        ]
 
     def walk(self) -> Iterator["Layer"]:
         """This layer and all inside it, parents first, a shared one at each of its places."""

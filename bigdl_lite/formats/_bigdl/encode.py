@@ -23,7 +23,7 @@ from .description import (
     Null,
     Penalty,
     Shape,
-    View,
+    StoredTensor,
     Wiring,
 )
 from .schema import (
@@ -39,7 +39,7 @@ from .schema import (
     ModuleMessage,
     node_name,
 )
-from .stand_ins import is_held_as_it_is, is_softmax_of_a_matrix
+from .substitutes import is_held_as_it_is, is_softmax_of_a_matrix
 
 VERSION = "0.13.0"
 
@@ -137,12 +137,12 @@ def _connect(nodes: list[Message], wiring: Wiring) -> dict[str, Any]:
 class _Encoder:
     fresh_ids: Iterator[int]
     dtype: np.dtype[Any]
-    ids: dict[Layer | View, int] = dataclasses.field(default_factory=dict)
-    owners: dict[View, Layer] = dataclasses.field(default_factory=dict)
+    ids: dict[Layer | StoredTensor, int] = dataclasses.field(default_factory=dict)
+    owners: dict[StoredTensor, Layer] = dataclasses.field(default_factory=dict)
     running: set[Layer] = dataclasses.field(default_factory=set)
     copied: list[Layer] = dataclasses.field(default_factory=list)
 
-    def id_of(self, item: Layer | View) -> int:
+    def id_of(self, item: Layer | StoredTensor) -> int:
         if item not in self.ids:
             self.ids[item] = next(self.fresh_ids)
         return self.ids[item]
@@ -155,13 +155,13 @@ class _Encoder:
         runs: bool = True,
         deepest: int = MAX_DEPTH,
     ) -> Message:
-        """The layer, or its stand-in. `runs` says whether BigDL counts this place as a use of the layer."""
-        if not layer.stand_in:
+        """The layer, or its substitute. `runs` says whether BigDL counts this place as a use of the layer."""
+        if not layer.substitute:
             return self.module(layer, depth, in_graph, runs, deepest)
         itself = self.module(layer, depth, in_graph, False, deepest)
         chain = Layer("Sequential", node_name(itself), layer.postfix, layer.training, layer.dtype)
         message = self.module(chain, depth, in_graph, runs, deepest)
-        for part in layer.stand_in:  # our loader skips them, so their depth has no limit
+        for part in layer.substitute:  # our loader skips them, so their depth has no limit
             write = self.module if part is layer else self.place
             message.children.append(write(part, 1, in_graph, runs, MAX_DEPTH).SerializeToString())
         value = message.attributes.add(key=STANDS_FOR).value
@@ -210,7 +210,7 @@ class _Encoder:
         ours = {} if tags[-1] == own else {OURS + "dtype": [own]}
         return {"module_tags": tags, "module_numerics": tags, **ours}
 
-    def fill_tensor(self, tensor: Message, view: View, layer: Layer) -> None:
+    def fill_tensor(self, tensor: Message, view: StoredTensor, layer: Layer) -> None:
         self.owners.setdefault(view, layer)
         tensor.data_type = _DATA_TYPES[layer.dtype]
         tensor.shape.extend(view.shape)
@@ -228,7 +228,7 @@ class _Encoder:
                 attribute.data_type = data_type
                 if data_type == DataType.ARRAY:
                     attribute.array.size = -1
-            case View():
+            case StoredTensor():
                 attribute.data_type = DataType.TENSOR
                 self.fill_tensor(attribute.tensor, value, layer)
             case EmptyTensor(dtype):

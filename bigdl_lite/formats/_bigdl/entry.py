@@ -11,7 +11,7 @@ from bigdl_lite.nn.containers.composite import Composed
 
 from .arguments import key_of, read_argument, stored
 from .classes import KIND_OF
-from .description import Layer, View
+from .description import Layer, StoredTensor
 
 
 class Reader(Protocol):
@@ -35,10 +35,10 @@ class Writer(Protocol):
     def layer(self, module: nn.Module) -> Layer:
         """The module's description, which is one object at all its places."""
 
-    def new_view(self, array: NDArray[Any]) -> View:
-        """A tensor that is no layer's."""
+    def new_view(self, array: NDArray[Any]) -> StoredTensor:
+        """Store an array that belongs to no layer."""
 
-    def view(self, tensor: Tensor) -> View:
+    def view(self, tensor: Tensor) -> StoredTensor:
         """A layer's tensor, which shares its storage with those that it is tied to."""
 
     def is_gradient(self, tensor: Tensor) -> bool:
@@ -55,7 +55,7 @@ def parts_of(module: nn.Module) -> list[nn.Module]:
 
 
 def weighted_parts_of(module: nn.Module) -> list[nn.Module]:
-    """Those with parameters, whose order is that of the file's tensors."""
+    """The parts that have parameters, in the order of the file's tensors."""
     return [part for part in parts_of(module) if any(_engine.parameters_of([part]))]
 
 
@@ -64,7 +64,7 @@ class Entry:
 
     serves: ClassVar[tuple[type, ...]] = ()
     own_arguments: ClassVar[tuple[str, ...]] = ()
-    """Those that the subclass reads and writes itself."""
+    """The arguments that the subclass reads and writes itself."""
 
     unused: ClassVar[dict[str, Any]] = {}
     """Attributes that BigDL insists on, and that mean nothing to us."""

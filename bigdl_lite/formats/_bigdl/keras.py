@@ -10,7 +10,7 @@ from typing import Any
 from bigdl_lite._engine.state import OLD_KERAS_MODEL
 
 from .arguments import NULL_MODULE, NULL_REGULARIZER, read
-from .description import NULL_SHAPE, Layer, Shape, View
+from .description import NULL_SHAPE, Layer, Shape, StoredTensor
 from .schema import KERAS_KIND, KERAS_SHAPE, OURS
 
 _VENDOR = r"com\.intel\.analytics\."
@@ -31,27 +31,27 @@ PACKAGES = {
     }.items()
     for kind in kinds.split()
 }
-"""Of the classes that we write and only BigDL 2 has."""
+"""The Scala package of each class that we write and only BigDL 2 has."""
 SOURCES = {"InternalConstant": "KerasConstant", "InternalParameter": "KerasParameter"}
-"""With the wrappers in which BigDL lets them be a graph's nodes."""
+"""The layers without an input, each with the wrapper in which BigDL lets it be a graph's node."""
 
 _NORMALIZATION_EPSILON = 1e-6  # LayerNormalization's
 
 
 def is_layer(scala_class: str, child_count: int) -> bool:
-    """Whether it is in the Keras style, and its last child does its work. Only BERT has two."""
+    """Whether the class is a Keras-style wrapper, whose last child does its work. Only BERT has two."""
     return bool(_LAYER.fullmatch(scala_class)) and child_count == 1 + scala_class.endswith(".BERT")
 
 
 def only_holds(scala_class: str) -> bool:
-    """Whether it is another name for the model within."""
+    """Whether the class only wraps a model, and adds nothing to it."""
     return bool(_HOLDER.fullmatch(scala_class))
 
 
 def unwrapped(layer: Layer, scala_class: str, input_shape: Shape) -> Layer:
-    """What does a Keras-style layer's work, marked as the whole of it."""
+    """The Torch-style layer within a Keras-style one, marked with that one's class and input shape."""
     kind = scala_class.rpartition(".")[2]
-    inner = layer.giving_way_to(_word_vectors(layer) if kind == "WordEmbedding" else layer.children[-1])
+    inner = layer.replaced_by(_word_vectors(layer) if kind == "WordEmbedding" else layer.children[-1])
     shape = _shape_within(inner) if kind in ("Sequential", "Merge") else None
     shape = shape or input_shape
     inner.attributes |= {
@@ -72,7 +72,7 @@ def unwrapped(layer: Layer, scala_class: str, input_shape: Shape) -> Layer:
 
 
 def _shape_within(chain: Layer) -> Shape | None:
-    """What its first layers take. For a Merge with branches, BigDL records what those give."""
+    """The input shape of its first layers. For a Merge with branches, BigDL records their output's."""
     for first in chain.children[:1]:
         is_branched = first.kind == "ParallelTable" and KERAS_KIND not in first.attributes
         shapes = [each.attributes.get(KERAS_SHAPE) for each in (first.children if is_branched else [first])]
@@ -90,7 +90,7 @@ def make_source(wrapper: Layer, source: Layer) -> None:
     }
 
 
-def _part(whole: Layer, kind: str, *parameters: View, **attributes: Any) -> Layer:
+def _part(whole: Layer, kind: str, *parameters: StoredTensor, **attributes: Any) -> Layer:
     return dataclasses.replace(
         whole, kind=kind, name="", attributes=attributes, parameters=list(parameters), children=[]
     )
@@ -101,8 +101,8 @@ def _chain(whole: Layer, *parts: Layer) -> Layer:
 
 
 def _word_vectors(layer: Layer) -> Layer:
-    """BigDL's looks them up by itself, and holds an Identity."""
-    vectors = read(layer.attributes, "embeddingMatrix", View)
+    """A WordEmbedding as a lookup table. BigDL's does the lookup itself, and holds an Identity."""
+    vectors = read(layer.attributes, "embeddingMatrix", StoredTensor)
     if len(vectors.shape) != 2:
         raise ValueError(f"its vectors have shape {vectors.shape}, which is no matrix's")
     table = _part(layer, "LookupTable", vectors, nIndex=vectors.shape[0], nOutput=vectors.shape[1])
@@ -121,7 +121,7 @@ def _as(kind: str, layer: Layer, **attributes: Any) -> Layer:
 
 
 def _recurrent(layer: Layer) -> Layer:
-    """It takes the projection out of its cell."""
+    """InternalRecurrent takes the projection out of its cell."""
     if layer.attributes.get("preTopology") != NULL_MODULE:
         projection = read(read(layer.attributes, "preTopology", Layer).attributes, "layer", Layer)
         read(layer.attributes, "topology", Layer).attributes["preTopology"] = projection
@@ -129,7 +129,7 @@ def _recurrent(layer: Layer) -> Layer:
 
 
 def _time_distributed(layer: Layer) -> Layer:
-    """Only tables need a layer of their own."""
+    """InternalTimeDistributed needs a class of its own only if it takes a table."""
     shape = read(layer.attributes, "layer", Layer).attributes.get(KERAS_SHAPE)
     takes_tensor = isinstance(shape, Shape) and isinstance(shape.sizes, tuple)
     return _as("TimeDistributed", layer) if takes_tensor else layer
@@ -141,7 +141,7 @@ def _convolutional_cell(kind: str, layer: Layer) -> Layer:
 
 
 def _constant(layer: Layer) -> Layer:
-    if not read(layer.attributes, "data", View).shape:
+    if not read(layer.attributes, "data", StoredTensor).shape:
         raise ValueError("it has no data: BigDL erases a Constant when it saves a model that it has run")
     return layer
 

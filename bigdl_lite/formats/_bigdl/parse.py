@@ -28,7 +28,7 @@ from .description import (
     Null,
     Penalty,
     Shape,
-    View,
+    StoredTensor,
     Wiring,
     printable,
 )
@@ -113,7 +113,7 @@ def _inline_storages(root: Message) -> dict[int, NDArray[Any]] | None:
     return storages
 
 
-def _view(tensor: Message) -> View | Null:
+def _view(tensor: Message) -> StoredTensor | Null:
     if not tensor.HasField("storage") or tensor.storage.id == -1:
         return NULL_TENSOR
     if len(tensor.shape) != len(tensor.strides) or len(tensor.shape) > MAX_DIMENSIONS:
@@ -121,7 +121,7 @@ def _view(tensor: Message) -> View | Null:
             f"a tensor has {len(tensor.shape)} sizes and {len(tensor.strides)} strides; "
             f"it needs as many of each, and at most {MAX_DIMENSIONS}"
         )
-    view = View(tensor.storage.id, tensor.offset - 1, tuple(tensor.shape), tuple(tensor.strides))
+    view = StoredTensor(tensor.storage.id, tensor.offset - 1, tuple(tensor.shape), tuple(tensor.strides))
     if min((*view.shape, *view.strides), default=0) < 0:
         raise ValueError(f"a tensor has a negative size or stride: {view.shape}, {view.strides}")
     return view
@@ -199,12 +199,12 @@ class _Parser:
             layer.children = list(dict.fromkeys(each for value in shown for each in _as_tuple(value)))
             is_wrapper = len(layer.children) == 1 and kind.endswith(_HOLDERS)
         if is_wrapper:
-            return layer.giving_way_to(layer.children[0])
+            return layer.replaced_by(layer.children[0])
 
         try:
             layer.attributes = {key: _value(value) for key, value in entries.items()} | held
             tensors = message.parameters if message.has_parameters else (message.weight, message.bias)
-            layer.parameters = [view for view in map(_view, tensors) if isinstance(view, View)]
+            layer.parameters = [view for view in map(_view, tensors) if isinstance(view, StoredTensor)]
             tags = layer.attributes.get(OURS + "dtype", layer.attributes.get("module_tags"))
             for tag in tags if isinstance(tags, list) else ():  # of two, the last is the output's
                 layer.dtype = TYPE_TAGS.get(tag, layer.dtype)

@@ -33,7 +33,7 @@ class Reshape(Entry):
 
 
 class Squeeze(Entry):
-    """BigDL's drops any number of dimensions, and keeps only whether `num_input_dims` was given."""
+    """BigDL's Squeeze drops any number of dimensions, and keeps only whether `num_input_dims` was given."""
 
     serves, own_arguments = (nn.Squeeze,), ("dim", "num_input_dims")
 
@@ -70,7 +70,7 @@ class SoftMax(Entry):
 
 
 class FullConvolution(Entry):
-    """Its integers are one array."""
+    """BigDL packs this layer's integer arguments into one array."""
 
     serves = (nn.SpatialFullConvolution,)
 
@@ -90,7 +90,7 @@ class FullConvolution(Entry):
 
 
 class Scale(Entry):
-    """BigDL's is a CMul and a CAdd, and stores both."""
+    """BigDL's Scale is a CMul and a CAdd, and stores both."""
 
     serves = (nn.Scale,)
 
@@ -115,7 +115,7 @@ class BatchNormalization(Entry):
 
 
 class TimeDistributed(Entry):
-    """No container in BigDL. Its Bottle would hold a listed child twice, which its graphs refuse."""
+    """These list no children: BigDL's Bottle would then hold its child twice, which its graphs refuse."""
 
     serves = (nn.TimeDistributed, InternalTimeDistributed, nn.Bottle)
 
@@ -139,7 +139,7 @@ class Transpose(Entry):
 
 
 class Unsqueeze(Entry):
-    """Early releases have one position."""
+    """Early releases of BigDL store one position, and later ones a list."""
 
     serves, own_arguments = (nn.Unsqueeze,), ("pos",)
 
@@ -170,7 +170,7 @@ class WeightsAgain(Entry):
 
 
 class WithScratch(Entry):
-    """BigDL wants room for what the last call chose."""
+    """BigDL wants empty tensors for the indices of the last call."""
 
     serves = (nn.MaskedSelect, nn.VolumetricMaxPooling)
 
@@ -193,7 +193,7 @@ class ConvolutionMap(Entry):
 
 
 class Parameter(Entry):
-    """Its shape has a type of its own."""
+    """BigDL stores this layer's shape as a Shape, not as a list."""
 
     serves, own_arguments = (InternalParameter,), ("shape",)
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from .build import build, lacking_layers
-from .catalog import what_we_lack
+from .catalog import unsupported_feature
 from .check import checked_storages
 from .classes import as_argument, classes_by_kind, missing_classes
-from .description import Description, FilePath, Layer, View, printable
+from .description import Description, FilePath, Layer, StoredTensor, printable
 from .parse import describe
 
 
@@ -46,7 +46,7 @@ def _parameter_count(layer: Layer) -> int:
     return sum(view.size for view in set(_parameters(layer)))
 
 
-def _parameters(layer: Layer) -> Iterator[View]:
+def _parameters(layer: Layer) -> Iterator[StoredTensor]:
     for inner in layer.walk():
         yield from inner.parameters
         if isinstance(graph := inner.attributes.get("cell"), Layer):
@@ -54,7 +54,7 @@ def _parameters(layer: Layer) -> Iterator[View]:
 
 
 def _rows(layer: Layer, indent: str, wiring_note: str) -> Iterator[tuple[str, str, str]]:
-    count, lack = _parameter_count(layer), what_we_lack(layer)
+    count, lack = _parameter_count(layer), unsupported_feature(layer)
     notes = [wiring_note, f"LACKING: {lack}" if lack else "", "custom" if layer.is_custom else ""]
     yield f"{indent}{layer}", f"{count:,}" if count else "", "  ".join(filter(None, notes))
     inner = " " * (len(indent) - len(indent.lstrip()) + 2)

@@ -1,6 +1,6 @@
 """What BigDL runs in the place of a layer that it would compute in another way.
 
-A file has the stand-in as a Sequential, which holds the layer itself in an attribute that only we read.
+A file has the substitute as a Sequential, which holds the layer itself in an attribute that only we read.
 """
 
 import functools
@@ -14,11 +14,11 @@ from bigdl_lite.nn.recurrent.containers import hidden_state_of
 from .description import Layer
 
 PRIVATE_PARTS = [cls for name, cls in vars(attention).items() if isinstance(cls, type) and name[0] == "_"]
-"""The layers within Attention that no file has. Only their stand-ins are written."""
+"""The layers within Attention that no file has. Only their substitutes are written."""
 
 
 @functools.singledispatch
-def stand_in(module: Any) -> list[nn.Module]:
+def substitute(module: Any) -> list[nn.Module]:
     """The layers of the Sequential, or none if BigDL 0.13 and 2 both compute the module as we do."""
     if reason := why_bigdl_cannot_run(module):
         # Select throws on so high a dimension, and BigDL's message has the name of its container.
@@ -30,7 +30,7 @@ def stand_in(module: Any) -> list[nn.Module]:
 
 
 def why_bigdl_cannot_run(module: nn.Module) -> str | None:
-    """For a layer that none of BigDL's can stand in for."""
+    """The reason, if BigDL would compute the layer wrongly and has no substitute for it."""
     if isinstance(module, nn.Recurrent) and hidden_state_of(module) is not None:
         return "it doesn't hold the hidden state on loading, so save after set_hidden_state(None)"
     if isinstance(module, nn.SelectTable) and module.index < 0:
@@ -38,7 +38,7 @@ def why_bigdl_cannot_run(module: nn.Module) -> str | None:
     return None
 
 
-@stand_in.register
+@substitute.register
 def _softmax(module: nn.SoftMax) -> list[nn.Module]:
     """SoftMax has another axis in BigDL 2 than in 0.13, but SoftMin has the same."""
     softmin: nn.Module = nn.SoftMin(dtype=module.dtype)
@@ -57,16 +57,14 @@ def is_softmax_of_a_matrix(parent: Layer, place: int) -> bool:
 
 
 def is_held_as_it_is(holder: Layer, key: str, part: Layer) -> bool:
-    """Whether the layer in this attribute goes without its stand-in."""
+    """Whether the layer in this attribute goes without its substitute."""
     if holder.kind == "Bottle":
         return part.kind == "SoftMax" and holder.attributes["nInputDim"] <= 2
-    return key in (
-        "activation",
-        "innerActivation",
-    )  # no Sequential fits there, and BigDL runs the cell's graph
+    # No Sequential fits where a cell names its activations, and BigDL runs the cell's graph anyway.
+    return key in ("activation", "innerActivation")
 
 
-@stand_in.register
+@substitute.register
 def _view(module: nn.View) -> list[nn.Module]:
     """BigDL's files have no num_input_dims, and its View infers no size."""
     sizes, rank, dtype = module.sizes, module.num_input_dims, module.dtype
@@ -82,8 +80,8 @@ def _view(module: nn.View) -> list[nn.Module]:
     ]
 
 
-@stand_in.register(nn.Mean)
-@stand_in.register(nn.Sum)
+@substitute.register(nn.Mean)
+@substitute.register(nn.Sum)
 def _reduction(module: Any) -> list[nn.Module]:
     """BigDL would skip a batch dimension even when it counts from the end."""
     if module.dimension > 0 or module.n_input_dims <= 0:
@@ -92,18 +90,18 @@ def _reduction(module: Any) -> list[nn.Module]:
     return [nn.Sum(module.dimension, -1, averages, module.squeeze, dtype=module.dtype)]
 
 
-@stand_in.register
+@substitute.register
 def _attention(module: nn.Attention) -> list[nn.Module]:
-    """BigDL's holds a SoftMax, whose axis depends on the release."""
+    """BigDL's Attention holds a SoftMax, whose axis depends on the release."""
     return [module.body]
 
 
-@stand_in.register
+@substitute.register
 def _split_heads(module: attention._SplitHeads) -> list[nn.Module]:
     split = nn.InferReshape([0, 0, module.heads, -1], dtype=module.dtype)
     return [split, nn.Transpose([(2, 3)], dtype=module.dtype), nn.Contiguous(dtype=module.dtype)]
 
 
-@stand_in.register
+@substitute.register
 def _join_heads(module: attention._JoinHeads) -> list[nn.Module]:
     return [nn.Transpose([(2, 3)], dtype=module.dtype), nn.InferReshape([0, 0, -1], dtype=module.dtype)]
