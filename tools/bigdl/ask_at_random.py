@@ -87,7 +87,8 @@ def verdict(plan: Plan, bigdl: PortProcess) -> tuple[str, str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("bigdl_run", metavar="BIGDL_RUN")
-    parser.add_argument("ops", metavar="CLASS", nargs="*", default=sorted(MAKERS))
+    in_bigdl = sorted(op for op in MAKERS if not plan_for(op, 0).defined)
+    parser.add_argument("ops", metavar="CLASS", nargs="*", default=in_bigdl)
     parser.add_argument("--first", metavar="SEED", type=int, default=0)
     parser.add_argument("--count", metavar="N", type=int, default=100, help="requests for each class")
     parser.add_argument("--verbose", action="store_true", help="also show a few of each other outcome")

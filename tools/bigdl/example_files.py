@@ -40,6 +40,11 @@ def requests() -> Iterator[tuple[str, Example, Json]]:
             yield f"{example.op}-{example.name}-{dtype}", example, make_request(plan_of(example), dtype)
 
 
+def requests_for_bigdl() -> Iterator[tuple[str, Example, Json]]:
+    """BigDL can neither write nor load a layer that it lacks."""
+    return ((stem, example, request) for stem, example, request in requests() if not example.defined)
+
+
 def built_by_us(request: Json) -> Any:
     port = LibraryPort()
     port.begin(request)
@@ -49,7 +54,7 @@ def built_by_us(request: Json) -> Any:
 def record(bigdl: PortProcess, version: str, folder: Path) -> None:
     """Beside each file go the request, and BigDL's answer with that model in evaluation mode."""
     with zipfile.ZipFile(archive_of(version), "a", zipfile.ZIP_DEFLATED) as archive:
-        for stem, _, request in requests():
+        for stem, _, request in requests_for_bigdl():
             if not {f"{stem}.model", f"{stem}.refused"} & set(archive.namelist()):
                 path = folder / f"{stem}.model"
                 step = {"input": request["steps"][0]["input"], "training": False}
@@ -69,7 +74,7 @@ def check(bigdl: PortProcess, version: str, folder: Path) -> None:
     With substitutes it must answer as we do.
     """
     count, problems = 0, []
-    for stem, example, request in requests():
+    for stem, example, request in requests_for_bigdl():
         path = folder / f"{stem}.model"
         (model := built_by_us(request)).saveModel(path)
         loaded, own = bigdl.ask(request | {"load": str(path)}), bigdl.ask(request)

@@ -62,7 +62,8 @@ def record(plan: Plan, dtype: str, bigdl: PortProcess) -> tuple[Json | None, str
     """A case, and what is wrong with it. A random request that either side refuses makes none."""
     request = make_request(plan, dtype)
     if plan.defined:
-        answer = {"expected": ReferencePort().answer(request), "tolerance": tolerance_of(plan, dtype)}
+        expected = ReferencePort().answer(request)
+        answer = {"expected": expected, "tolerance": tolerance_of(plan, dtype, expected)}
         return {"request": request, **answer, "origin": "defined", "reason": plan.defined}, None
     theirs = ask(bigdl, request)
     if plan.is_random and ("error" in theirs or is_refused(request)):

@@ -12,7 +12,7 @@ from bigdl_lite import nn, optim
 from bigdl_lite.nn import unbuilt as unbuilt_layers
 from bigdl_lite.optim import unbuilt as unbuilt_methods
 
-_NOT_BIGDLS = nn.Cell, nn.TruncatedNormal
+_NOT_BIGDLS = nn.Cell, nn.TruncatedNormal, nn.GELU, nn.GroupNorm, nn.HardSwish, nn.SiLU
 _LAYER, _OPTIMIZER = "bigdl.nn.layer", "bigdl.optim.optimizer"
 
 
