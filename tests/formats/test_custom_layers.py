@@ -141,7 +141,7 @@ class Stack(nn.Sequential):
         super().__init__()
         while len(sizes) > 1:
             self.add(nn.Linear(sizes.pop(0), sizes[0]))
-        self.head = self.modules[-1]
+        self.head, self.blocks = self.modules[-1], self.modules
 
 
 class Graph(nn.Model):
@@ -272,6 +272,10 @@ def test_names_modes_and_identities_are_kept(path):
     assert [each.is_training() for each in loaded.modules] == [True, True, False]
     stack, graph = reloaded(Stack([3, 2]), path), reloaded(Graph(3), path)
     assert stack.head is stack.modules[-1] and graph.hidden is graph.node("hidden")
+    assert stack.blocks is stack.modules
+    scales = [1.0]
+    layer = reloaded(changed(Swish(3), first=scales, second=scales), path)
+    assert layer.first == scales and layer.first is layer.second
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from bigdl_lite import Generator, Tensor, _core, _engine, nn
 from bigdl_lite._engine.calls import forget_call
 from bigdl_lite._engine.labels import same_value
@@ -42,6 +44,7 @@ _RECORD = OURS + "custom"
 _VERSION = 1
 _REGISTERS = "_layer_settings", "_parameters", "_buffers"  # a module's own, which also cover its base part
 _SETTING = "a setting"
+_MUTABLE = list, dict, set, np.ndarray  # two attributes that hold one of these hold one again after loading
 
 
 class _Fault(ValueError):
@@ -177,10 +180,16 @@ def describe(module: Any, layer: Layer, writer: Writer) -> None:
 
     attributes = _saved_attributes(module, blank)
     parameters, buffers = declared_parameters(module), declared_buffers(module)
+    first_names = {id(value): name for name, value in vars(module).items() if _is_inherited(name, blank)}
     for name, value in attributes.items():
-        is_declared = name in parameters or name in buffers
         with _naming(f"attribute {name}"):
-            record["attributes"][name] = values.declared(value) if is_declared else values.attribute(value)
+            if name in parameters or name in buffers:
+                encoded = values.declared(value)
+            elif isinstance(value, _MUTABLE) and first_names.setdefault(id(value), name) != name:
+                encoded = values.alias(first_names[id(value)])
+            else:
+                encoded = values.attribute(value)
+        record["attributes"][name] = encoded
     record["parameters"] = {
         name: [each.variable_format.name, each.is_bias] for name, each in parameters.items()
     }

@@ -135,6 +135,10 @@ class ValueWriter:
             return self.attribute(value)
         return self._tensor(value) or self._encode(value, self._special)
 
+    def alias(self, name: str) -> dict[str, Any]:
+        """The very object that another attribute holds."""
+        return {"kind": "alias", "name": name}
+
     def arrays(self) -> dict[str, Any]:
         """Store their bytes, and give each one's type and shape."""
         for name, array in self._arrays.items():
@@ -173,9 +177,7 @@ class ValueWriter:
 
     def _special_in_attribute(self, value: Any) -> dict[str, Any] | None:
         if isinstance(value, Tensor):
-            return (
-                {"kind": "alias", "name": self._names[value]} if value in self._names else self._tensor(value)
-            )
+            return self.alias(self._names[value]) if value in self._names else self._tensor(value)
         if isinstance(value, np.ndarray) and any(
             np.may_share_memory(value, w.numpy()) for w in self._weights
         ):
