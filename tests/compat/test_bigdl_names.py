@@ -93,6 +93,7 @@ def test_every_class_of_ours_that_bigdl_has_is_wrapped():
     )
     ours_alone = "Cell LearningRateSchedule Module TrainingState Trigger TruncatedNormal Validation"
     ours_alone += " ValidationMethod VariableFormat check_gradients load_checkpoint"
+    ours_alone += " GELU GroupNorm HardSwish SiLU"
     ours_alone += " AUC AdamWeightDecay"  # BigDL has these in its Keras style
     assert {*bl.nn.__all__, *bl.optim.__all__} - names.keys() == set(ours_alone.split())
     assert list(inspect.signature(names["Power"]).parameters) == ["power", "scale", "shift", "bigdl_type"]
