@@ -59,6 +59,7 @@ _Axes = int | Sequence[int] | None
 _Device = Literal["cpu"] | None
 _Operand = Tensor | ArrayLike
 _Shape = int | Sequence[int]
+_LONG_RANGE = 1 << 20  # below this, NumPy is quicker
 
 # ---- Element by element ----
 
@@ -328,10 +329,23 @@ def arange(
     _require_cpu(device)
     if step == 0:
         raise ValueError("arange needs a step other than 0")
+    if stop is None:
+        start, stop = 0, start
+    are_integers = isinstance(start, int) and isinstance(stop, int) and isinstance(step, int)
+    if are_integers and len(integers := range(start, stop, step)) >= _LONG_RANGE:  # type: ignore[arg-type]
+        return astype(_long_range(integers), np.int64 if dtype is None else dtype, copy=False)
     numbers = np.arange(start, stop, step)  # in 64 bits, so that the step's rounding doesn't add up
     if dtype is None:
         dtype = np.float32 if numbers.dtype.kind == "f" else np.int64
     return _core.from_numpy(numbers.astype(dtype, copy=False))
+
+
+def _long_range(numbers: range) -> Tensor:
+    """Each row's start plus each column's offset: one op on all threads, where NumPy has one thread."""
+    width = 2048
+    starts = _core.from_numpy(np.arange(numbers.start, numbers.stop, numbers.step * width))
+    offsets = _core.from_numpy(np.arange(width) * numbers.step)
+    return _ops.add.new(expand_dims(starts, 1), offsets).view(-1).narrow(0, 0, len(numbers))
 
 
 def astype(x: Tensor, dtype: DTypeLike, /, *, copy: bool = True, device: _Device = None) -> Tensor:

@@ -24,7 +24,7 @@ from bigdl_lite._plan.signature import TensorSpec
 from bigdl_lite.formats._atomic import atomic_write
 from bigdl_lite.formats._kinds import refuse_other_kinds
 
-_INDEXING_OPS = {"lookup", "take", "put", "sparse_product"}
+_INDEXING_OPS = {"lookup", "take", "take_along", "put", "sparse_product"}
 
 
 class StepTime(NamedTuple):

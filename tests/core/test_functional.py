@@ -294,6 +294,8 @@ def test_new_tensors():
     assert_same(F.ones((2, 0), dtype="float64"), np.ones((2, 0)))
     assert_same(F.ones((), dtype=np.int32, device="cpu"), np.int32(1))
     assert_same(F.arange(3), np.int64([0, 1, 2]))
+    assert_same(F.arange(1_100_003), np.arange(1_100_003))
+    assert_same(F.arange(7, -3_300_000, -3, dtype="float64"), np.arange(7.0, -3_300_000, -3))
     assert_same(F.arange(5, 0, -2, dtype="float64"), [5.0, 3.0, 1.0])
     assert_same(F.arange(0, 1000, 0.1), np.float32(np.arange(10_000) / 10))
     x = Tensor([1.7, -1.7])

@@ -6,6 +6,7 @@ from formats.onnx_runs import exported, run, session
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 
 import bigdl_lite as bl
+from bigdl_lite import functional as F
 from bigdl_lite import nn
 from bigdl_lite.nn.containers.plain import chain
 
@@ -148,3 +149,14 @@ def test_onnx_refuses_an_id_that_may_have_been_rounded(dtype, between, tmp_path)
 def test_onnx_rounds_integers_that_are_quantities(tmp_path):
     exported(nn.Abs(), np.ones((1, 1), np.int64), tmp_path / "model.onnx")
     assert run(session(tmp_path / "model.onnx"), np.array([[-20_000_003]]))[0].item() == 20_000_004
+
+
+def test_a_predictor_refuses_rounded_ids_that_a_formula_looks_up():
+    class Lookup(nn.Module):
+        def update_output(self, x):
+            return F.take(F.arange(0.0, 9), F.clip(x - (2**24 - 4), 0, 8))
+
+    predictor = bl.compile(Lookup(), np.full((1, 1), 2**24 - 1))
+    assert predictor.predict(np.full((1, 1), 2**24 - 1)).item() == 3
+    with pytest.raises(ValueError, match="neighbours' rows"):
+        predictor.predict(np.full((1, 1), 2**24 + 1))
