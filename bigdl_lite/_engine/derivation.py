@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -25,11 +26,23 @@ def _age(kind: type, name: str) -> int:
     return next(place for place, each in enumerate(kind.__mro__) if name in vars(each))
 
 
+def _new_method(function: Callable[..., Any], name: str, is_derived: bool) -> Method:
+    method = Method(function, name, is_derived)
+    vars(method)["pickled_as"] = _new_method, (function, name, is_derived)
+    return method
+
+
+# Spark pickles a class that a script defines by value, with its methods.
+copyreg.pickle(Method, lambda method: vars(method)["pickled_as"])
+
+
 def prepare_base(base: Any) -> None:
     """For Module itself, whose halves of `backward` every class may inherit."""
     base._is_ours = base._derives_gradients = base._has_joint_backward = True
     for name in _HALVES:
-        setattr(base, name, Method(getattr(base, name), name))
+        method = Method(getattr(base, name), name)
+        vars(method)["pickled_as"] = getattr, (base, name)
+        setattr(base, name, method)
 
 
 def prepare_class(kind: Any, base: Any) -> None:
@@ -62,7 +75,7 @@ def prepare_class(kind: Any, base: Any) -> None:
     for name in "update_output", *_HALVES:
         function = getattr(kind, name)
         if not isinstance(function, Method) and function is not base.update_output:
-            method = Method(function, name, kind._derives_gradients)
+            method = _new_method(function, name, kind._derives_gradients)
             method.__doc__ = function.__doc__ or getattr(base, name).__doc__
             setattr(kind, name, method)
 
