@@ -15,13 +15,14 @@ import random
 import types
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bigdl_lite._core import Generator, Tensor, is_read_only, keep_ties, read_only
+from bigdl_lite._core import Generator, Tensor, _whole_storage, is_read_only, keep_ties, read_only
 from bigdl_lite._engine.calls import Pass, forget_call, instances_among
 from bigdl_lite._engine.state import ModuleState, children, settings, stored_names, walk
+from bigdl_lite._engine.views import move_views
 
 _PLAIN = {bool, int, float, str, bytes, type(None)}
 _CODE = type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType, logging.Logger, np.dtype
@@ -74,8 +75,17 @@ def _cannot_be_copied(value: object) -> bool:
     return False
 
 
-def _copy_within(root: object, protects: bool = False) -> tuple[dict[Any, Any], dict[int, Any]]:
-    """A copy of each layer that can be reached from the root, and the memo for `deepcopy` that holds them."""
+class _Copied(NamedTuple):
+    layers: dict[Any, Any]
+    """The copies, by their originals."""
+    memo: dict[int, Any]
+    """For `deepcopy`. It holds the copies."""
+    unshared: list[Tensor]
+    """The originals' Tensors that were copied."""
+
+
+def _copy_within(root: object, protects: bool = False) -> _Copied:
+    """Copy each layer that can be reached from the root."""
     copies: dict[Any, Any] = {}
     memo: dict[int, Any] = {}
     tensors: dict[object, list[Tensor]] = defaultdict(list)  # by storage
@@ -106,12 +116,13 @@ def _copy_within(root: object, protects: bool = False) -> tuple[dict[Any, Any], 
 
     if owned or not copies or tensors or protects:
         _share_stored(copies, tensors, memo)
+    unshared = [view for views in tensors.values() for view in views if id(view) not in memo]
     if protects:
         memo.update({key: read_only(value) for key, value in memo.items() if isinstance(value, Tensor)})
         owned += [(copied, name) for copied in copies.values() for name in shared_names(copied)]
     for copied, name in owned:
         vars(copied)[name] = copy.deepcopy(vars(copied)[name], memo)
-    return copies, memo
+    return _Copied(copies, memo, unshared)
 
 
 def _share_stored(layers: Iterable[Any], tensors: dict[object, list[Tensor]], memo: dict[int, Any]) -> None:
@@ -132,11 +143,16 @@ def _share_stored(layers: Iterable[Any], tensors: dict[object, list[Tensor]], me
 
 def snapshot(module: Any) -> Any:
     """A replica with the state of the last call, for that call's backward."""
-    copies, _ = _copy_within(module)
+    copies, _, unshared = _copy_within(module)
     for copied in copies.values():
         call = copied._last_call = copied._last_call.copy()
         for child_call in [] if call.tape is None else call.tape.child_calls():
             child_call.module = copies.get(child_call.module, child_call.module)
+    if unshared:  # the next call may refill these, and the tapes and outputs still have views of them
+        memory = list(
+            {each._memory[0]: _whole_storage(each) for each in unshared if each.n_element()}.values()
+        )
+        move_views(copies[module], memory, memory)
     if not has_our_formulas(module):
         copies[module]._last_call.replica_of = Originals(copies)
     return copies[module]
@@ -147,7 +163,7 @@ def replicas_within(model: Any, protects: bool = False) -> dict[Any, Any]:
 
     If it `protects` the model, the Tensors that they share with it are read-only in the replicas.
     """
-    copies, _ = _copy_within(model, protects)
+    copies = _copy_within(model, protects).layers
     for copied in copies.values():
         forget_call(copied)
         copied._parameters, copied._buffers = dict(copied._parameters), dict(copied._buffers)
@@ -161,7 +177,7 @@ def whole_replica(model: Any) -> Any:
 
 def private_copy(criterion: Any) -> Any:
     """For one more use, which leaves the original's state alone."""
-    return copy.deepcopy(criterion, _copy_within(criterion)[1])
+    return copy.deepcopy(criterion, _copy_within(criterion).memo)
 
 
 class Originals:

@@ -7,13 +7,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from bigdl_lite._core import as_arrays
+from bigdl_lite._core import Tensor, as_arrays, overlap
 from bigdl_lite._engine.calls import Pass, forget_call, forward_for_caller
 from bigdl_lite._engine.copies import snapshot
 from bigdl_lite._engine.labels import label
 from bigdl_lite._engine.state import walk
-from bigdl_lite._engine.tables import Activity, tensors_of
-from bigdl_lite._engine.tape import recording_tape
+from bigdl_lite._engine.tables import Activity, map_tensors, tensors_of
+from bigdl_lite._engine.tape import recording_tape, unrecorded
 
 
 @dataclass(eq=False)
@@ -29,6 +29,17 @@ class ChildCall:
 def _contents(activity: Activity) -> tuple[object, ...]:
     """By value, since the caller may refill one Tensor for each call."""
     return tuple((tensor.shape, as_arrays(tensor).tobytes()) for tensor in tensors_of(activity))
+
+
+def _lasting_output(within: list[Any], x: Activity, now: Pass) -> Activity:
+    """Run the first layer. An output in a user's buffer, which a later call refills, is copied."""
+    output = forward_for_caller(within[0], x, now)
+    for layer in within:
+        if not layer._is_ours:
+            buffers = [getattr(layer, name) for name in layer._buffers.keys() - {"output", "grad_input"}]
+            if buffers and overlap(output, buffers):
+                return map_tensors(Tensor.clone, output)
+    return output
 
 
 @dataclass
@@ -71,7 +82,7 @@ class ChildCalls:
             self._make_room(call.within)
         self._used.update(call.within)
 
-        run = functools.partial(forward_for_caller, module, x, now)
+        run = functools.partial(_lasting_output, call.within, x, now)
         if tape is None:
             call.input = _contents(x)
             output = run()
@@ -98,7 +109,7 @@ class ChildCalls:
             forget_call(layer, from_pool=False)
 
     def _take_snapshot(self, call: ChildCall) -> None:
-        child, call.module = call.module, snapshot(call.module)
+        child, call.module = call.module, unrecorded(snapshot, call.module)
         call.module._last_call.repeats = None
         if call.input is not None:
             self._repeats.setdefault(child, Repeats()).by_input.setdefault(call.input, []).append(call.module)

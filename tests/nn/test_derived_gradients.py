@@ -126,6 +126,47 @@ def test_children(formula, make):
     assert nn.check_gradients(chain(nn.Tanh(**F64), layer, nn.Tanh(**F64), layer), X) < 1e-5
 
 
+class Buffered(nn.Module):
+    """Each call refills a buffer that its gradient needs."""
+
+    def __init__(self, formula):
+        super().__init__(**F64)
+        self.formula = formula
+        self.declare_buffer("kept")
+
+    def update_output(self, x):
+        return self.formula(self.kept.resize_as(x), x)
+
+
+class TwiceByHand(nn.Module):
+    def __init__(self, child):
+        super().__init__(**F64)
+        self.child = child
+
+    def update_output(self, x):
+        return self.child.forward(x) + self.child.forward(x * 2)
+
+    def update_grad_input(self, x, grad_output):
+        return self.child.backward(x, grad_output) + 2 * self.child.backward(x * 2, grad_output)
+
+
+BUFFERED = {
+    "values": lambda: Buffered(lambda kept, x: kept.copy(x).tanh() * kept),
+    "a mask": lambda: Buffered(lambda kept, x: kept.bernoulli(0.5) * x),
+    "the output": lambda: Buffered(lambda kept, x: kept.copy(x).tanh()),
+    "the next layer's input": lambda: chain(
+        Buffered(lambda kept, x: kept.copy(x).tanh()), nn.Linear(3, 3, **F64)
+    ),
+}
+
+
+@pytest.mark.parametrize("make", BUFFERED.values(), ids=BUFFERED)
+def test_a_childs_later_call_refills_its_buffer(make):
+    assert nn.check_gradients(Formula(unrolled, child=make()), X) < 1e-6
+    assert nn.check_gradients(Formula(unrolled, child=Formula(CALLS["once"], child=make())), X) < 1e-5
+    assert nn.check_gradients(TwiceByHand(make()), X) < 1e-6
+
+
 def test_a_child_keeps_its_own_backward_pass():
     layer = Formula(lambda self, x: 3 * self.child.forward(x), child=nn.GradientReversal(**F64))
     assert_allclose(layer.backward(X, layer.forward(X) * 0 + 1), np.full_like(X, -3))
