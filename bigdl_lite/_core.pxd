@@ -10,3 +10,4 @@ cpdef as_arrays(value, bint may_alias=*, given=*)
 cpdef read_only(value)
 cpdef aliases_of(value)
 cpdef bint same_values(first, second) except -1
+cpdef bint is_borrowed(tensor) except -1

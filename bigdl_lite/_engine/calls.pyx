@@ -93,9 +93,9 @@ cdef class Call:
         self.awaits_backward = False
         return 0
 
-    cdef int lend_stand_ins(self, Pass inner) except -1:
+    cdef int lend_replicas(self, Pass inner) except -1:
         if self.replica_of is not None:
-            inner.stand_ins = {**(inner.stand_ins or {}), **self.replica_of.replicas}
+            inner.replicas = {**(inner.replicas or {}), **self.replica_of.replicas}
         return 0
 
     cdef int keep_stored(self) except -1:
@@ -118,9 +118,9 @@ def forward(module, input):
     cdef Pass now = pass_for(call, x)
     try:
         if now.outer is not None and now.outer.child_calls is not None:
-            output = now.outer.child_calls.forward(now.stand_in(module), x, now)
+            output = now.outer.child_calls.forward(now.runner_for(module), x, now)
         else:
-            output = forward_for_caller(now.stand_in(module), x, now)
+            output = forward_for_caller(now.runner_for(module), x, now)
     finally:
         now.close()
     return output if native else now.arrays(output)
@@ -167,8 +167,8 @@ cdef users_output(module, Call call, x, Pass now):
     if module._filled_buffers is None:
         module._note_filled_buffers()
     with Pass(x) as inner:
-        inner.child_calls = None if now.predicts else module._new_child_calls()
-        call.lend_stand_ins(inner)
+        inner.child_calls = module._new_child_calls(now.predicts)
+        call.lend_replicas(inner)
         output = require_native("update_output", module.update_output(read_only(x)))
     call.keep_stored()
     return output
@@ -185,7 +185,7 @@ def backward(module, input, grad_output, bint to_input=True, bint to_weights=Tru
         native, grad_output = False, converted_gradient(module, grad_output)
     cdef Pass now = pass_for(call_of(module), (x, grad_output))
     try:
-        module = now.stand_in(module)
+        module = now.runner_for(module)
         holder = holder_of_call(module, "backward", x)
         grad_input = backward_within(holder, x, grad_output, now, to_input, to_weights)
         if holder is not module:
@@ -273,7 +273,7 @@ cdef gradients(module, x, grad_output, bint to_input, bint to_weights, bint is_j
 
 cdef users_gradients(module, Call call, x, grad_output, bint to_input, bint to_weights, bint is_joint):
     with Pass((x, grad_output)) as inner:
-        call.lend_stand_ins(inner)
+        call.lend_replicas(inner)
         grad_input = gradients(module, read_only(x), read_only(grad_output), to_input, to_weights, is_joint)
     call.keep_stored()
     return require_native("update_grad_input", grad_input) if to_input else None
@@ -312,7 +312,7 @@ cdef class Method:
     def __call__(self, module, x, grad_output=None):
         cdef Call call = module._last_call
         if not call.runs_here():
-            module = stand_in_for(module)
+            module = runner_for(module)
             call = module._last_call
         if not call.runs_here():
             return forward(module, x) if self.is_forward else self.backward_half(module, x, grad_output)
@@ -378,10 +378,10 @@ cdef Pass pass_for(Call call, given):
     return now.join(given).open()
 
 
-cpdef stand_in_for(module):
+cpdef runner_for(module):
     """The replica that runs in its place just now, or else itself."""
     now = get_value(running_pass)
-    return module if now is None else (<Pass>now).stand_in(module)
+    return module if now is None else (<Pass>now).runner_for(module)
 
 
 cdef require_native(str method, result):

@@ -35,6 +35,16 @@ def has_our_formulas(layer: Any) -> bool:
     return layer._is_ours and "update_output" not in vars(layer)
 
 
+def lasting_buffers(layers: Iterable[Any]) -> list[Any]:
+    """The buffers that a later call refills in place. Only users' layers have such: see `forget_call`."""
+    return [
+        getattr(layer, name)
+        for layer in layers
+        if not layer._is_ours
+        for name in layer._buffers.keys() - {"output", "grad_input"}
+    ]
+
+
 def shallow(module: Any) -> Any:
     copied = object.__new__(type(module))
     copied.__dict__ = vars(module).copy()

@@ -15,7 +15,7 @@ cdef class Pass:
     cdef public bint replicates  # it has a `forward` that runs a replica in place of each layer
     cdef public bint reuses_gradients  # `update_grad_input` has run, so only the parameters' gradients are left
     cdef public bint drops_gradients  # nobody will ask a layer for its `grad_input` afterwards
-    cdef public dict stand_ins  # replicas by their originals, which a closure in a user's layer may still hold
+    cdef public dict replicas  # replicas by their originals, which a closure in a user's layer may still hold
     cdef public object child_calls  # what the user's layer, whose pass this is, has run
     cdef public object last_result  # of the last layer, if that has no more use for it
     cdef public object last_arguments
@@ -37,7 +37,7 @@ cdef class Pass:
             self.given, self.regularized = given, set()
         else:
             self.given, self.regularized = (given, self.outer.given), self.outer.regularized
-            self.predicts, self.stand_ins = self.outer.predicts, self.outer.stand_ins
+            self.predicts, self.replicas = self.outer.predicts, self.outer.replicas
         return self
 
     @cython.final
@@ -50,9 +50,9 @@ cdef class Pass:
         return 0 if self.token is None else PyContextVar_Reset(running_pass, self.token)
 
     @cython.final
-    cdef stand_in(self, module):
-        while self.stand_ins and module in self.stand_ins:  # a replica may have one of its own
-            module = self.stand_ins[module]
+    cdef runner_for(self, module):
+        while self.replicas and module in self.replicas:  # a replica may have one of its own
+            module = self.replicas[module]
         return module
 
     @cython.final

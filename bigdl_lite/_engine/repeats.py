@@ -9,7 +9,7 @@ from typing import Any
 
 from bigdl_lite._core import Tensor, as_arrays, overlap
 from bigdl_lite._engine.calls import Pass, forget_call, forward_for_caller
-from bigdl_lite._engine.copies import snapshot
+from bigdl_lite._engine.copies import lasting_buffers, snapshot, whole_replica
 from bigdl_lite._engine.labels import label
 from bigdl_lite._engine.state import walk
 from bigdl_lite._engine.tables import Activity, map_tensors, tensors_of
@@ -34,12 +34,8 @@ def _contents(activity: Activity) -> tuple[object, ...]:
 def _lasting_output(within: list[Any], x: Activity, now: Pass) -> Activity:
     """Run the first layer. An output in a user's buffer, which a later call refills, is copied."""
     output = forward_for_caller(within[0], x, now)
-    for layer in within:
-        if not layer._is_ours:
-            buffers = [getattr(layer, name) for name in layer._buffers.keys() - {"output", "grad_input"}]
-            if buffers and overlap(output, buffers):
-                return map_tensors(Tensor.clone, output)
-    return output
+    buffers = lasting_buffers(within)
+    return map_tensors(Tensor.clone, output) if buffers and overlap(output, buffers) else output
 
 
 @dataclass
@@ -67,17 +63,47 @@ class Repeats:
         return snapshots[-self.turns[method, key] % len(snapshots)]
 
 
-class ChildCalls:
+class _Calls:
+    def __init__(self, parent: Any = None) -> None:
+        self.parent_view: Any = None  # see derivation.call_parent
+        self._parent = parent
+        self._within_parent: set[object] = set()
+        self._used: set[object] = set()
+
+    def _is_outsider(self, module: Any) -> bool:
+        """Whether it is no child, but reached by a closure, say. The model may run it elsewhere too."""
+        if self._parent is None or module is self.parent_view or module in self._within_parent:
+            return False
+        self._within_parent = set(walk(self._parent))  # the formula may have made new children
+        return module not in self._within_parent
+
+
+class PredictedCalls(_Calls):
+    """The children that a user's layer runs in a prediction. Only an earlier call's output must last."""
+
+    def forward(self, module: Any, x: Activity, now: Pass) -> Activity:
+        if self._is_outsider(module):
+            module = unrecorded(whole_replica, module).evaluate()
+        within = list(walk(module))
+        for layer in self._used.intersection(within):
+            forget_call(layer)
+        self._used.update(within)
+        return _lasting_output(within, x, now)
+
+
+class ChildCalls(_Calls):
     """The children that a user's layer runs in one forward call. Each shows the state of its last call."""
 
-    def __init__(self) -> None:
-        self.parent_view: Any = None  # see derivation.call_parent
-        self._used: set[object] = set()
+    def __init__(self, parent: Any = None) -> None:
+        super().__init__(parent)
         self._in_place: list[ChildCall] = []  # the calls whose state is still the child's own
         self._repeats: dict[Any, Repeats] = {}
 
     def forward(self, module: Any, x: Activity, now: Pass) -> Activity:
-        call, tape = ChildCall(module, list(walk(module))), recording_tape()
+        tape = recording_tape()
+        if tape is not None and self._is_outsider(module):
+            module = unrecorded(whole_replica, module)
+        call = ChildCall(module, list(walk(module)))
         if not self._used.isdisjoint(call.within):
             self._make_room(call.within)
         self._used.update(call.within)

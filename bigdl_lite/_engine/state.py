@@ -24,22 +24,22 @@ from bigdl_lite._engine.initializers import InitializationMethod, VariableFormat
 from bigdl_lite._engine.tables import Activity
 
 _serial_numbers = itertools.count(1)
-_hollow = ContextVar("hollow", default=False)
+_meta_init = ContextVar("meta_init", default=False)
 _State = TypeVar("_State", bound="ModuleState")
 
 
 @contextlib.contextmanager
-def hollow(is_on: bool = True) -> Iterator[None]:
+def meta_init(is_on: bool = True) -> Iterator[None]:
     """Layers made in this block draw nothing, and their tensors have shapes but as yet no memory."""
-    token = _hollow.set(is_on)
+    token = _meta_init.set(is_on)
     try:
         yield
     finally:
-        _hollow.reset(token)
+        _meta_init.reset(token)
 
 
-def is_hollow() -> bool:
-    return _hollow.get()
+def in_meta_init() -> bool:
+    return _meta_init.get()
 
 
 OLD_KERAS_MODEL = "KerasModel"  # the kind of bigdl.nn.keras's Sequential and Model, which train otherwise
@@ -118,7 +118,7 @@ class ModuleState(Typed):
         self._parameters[name] = Declaration(init_method, variable_format, is_bias)
         if watch := getattr(_core._get_recorder(), "watch", None):  # a first forward may declare it
             watch(parameter)
-        if init_method is not None and not is_hollow():
+        if init_method is not None and not in_meta_init():
             init_method.init(parameter, variable_format)
         setattr(self, name, parameter)
         setattr(self, f"grad_{name}", gradient)
@@ -164,7 +164,7 @@ class ModuleState(Typed):
 
 
 def new_weights(shape: Sequence[int], dtype: np.dtype[Any], value: float = 0) -> Tensor:
-    if is_hollow():
+    if in_meta_init():
         return _core.keep_ties(Tensor([value], dtype=dtype).expand(shape))
     tensor = _core.keep_ties(Tensor(dtype=dtype).resize(shape))
     return tensor.fill(value) if value else tensor  # zeros cost no memory until they are written
@@ -173,12 +173,12 @@ def new_weights(shape: Sequence[int], dtype: np.dtype[Any], value: float = 0) ->
 def new_constant(values: NDArray[Any], dtype: np.dtype[Any]) -> Tensor:
     """For a persistent buffer."""
     tensor = new_weights(values.shape, dtype)
-    return tensor if is_hollow() else tensor.copy(values)
+    return tensor if in_meta_init() else tensor.copy(values)
 
 
 def skip_draws(count: int, normal: bool = False) -> None:
     """Keep in step with BigDL's stream, where BigDL draws starting values that it never uses."""
-    if _core._default_generator.stream == "bigdl" and not is_hollow():
+    if _core._default_generator.stream == "bigdl" and not in_meta_init():
         Tensor(count).randn() if normal else Tensor(count).rand()
 
 

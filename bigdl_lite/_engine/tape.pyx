@@ -6,7 +6,7 @@ It is compiled, since on small tensors Python would take longer than the arithme
 
 cimport cython
 
-from bigdl_lite._core cimport is_native, same_values
+from bigdl_lite._core cimport is_borrowed, is_native, same_values
 
 from bigdl_lite import _ops
 from bigdl_lite._core import (
@@ -148,6 +148,8 @@ cdef class Tape:
         """The tensor's values go to Python."""
         view = tensor._layout
         self.note_reads([view])
+        if how == "numpy()":
+            self.keep_saved(view.storage, None)
         if view.storage in self.live and how != "equal()":
             self.leak(LEAVES.format(how))
             if how == "numpy()":
@@ -203,8 +205,14 @@ cdef class Tape:
     cdef add_call(self, CallStep step):
         self.steps.append(step)
         self.live.update(with_gradients(step.outputs))
-        for key, value in step.saved.items():
+        for key, value in list(step.saved.items()):
             self.save(step, key, value)
+
+    def has_called(self, criterion):
+        for step in self.steps:
+            if isinstance(step, CriterionStep) and (<CriterionStep>step).criterion is criterion:
+                return True
+        return False
 
     def child_calls(self):
         return [(<ChildStep>step).call for step in self.steps if isinstance(step, ChildStep)]
@@ -212,8 +220,12 @@ cdef class Tape:
     # ---- Saved values ----
 
     cdef save(self, Step step, key, value):
-        step.saved[key] = value
-        (<list>self.savers.setdefault(value._layout.storage, [])).append((step, key))
+        storage = value._layout.storage
+        if is_borrowed(value) and storage not in self.live:  # NumPy may refill it, and no op would tell
+            step.saved[key] = unrecorded(value.clone)
+        else:
+            step.saved[key] = value
+            (<list>self.savers.setdefault(storage, [])).append((step, key))
 
     cdef keep_saved(self, storage, overwritten):
         """Copy the saved values that an op is about to overwrite, or with None all those in the storage."""

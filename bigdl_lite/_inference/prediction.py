@@ -105,5 +105,5 @@ def forward_only(replicas: dict[Module, Module]) -> Iterator[None]:
     A closure in a user's layer may still hold an original layer. Its replica runs in its place.
     """
     with Pass(()) as now:
-        now.predicts, now.stand_ins = True, replicas
+        now.predicts, now.replicas = True, replicas
         yield

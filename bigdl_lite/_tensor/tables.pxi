@@ -72,6 +72,12 @@ cpdef read_only(value):
     return view
 
 
+cpdef bint is_borrowed(tensor) except -1:
+    """Whether it is a writable view of an array's memory."""
+    cdef Tensor view = tensor
+    return not view.read_only and view.storage is not None and view.storage.owner is not None
+
+
 def separate_view(Tensor tensor not None):
     """A read-only view that counts as a storage of its own. An expanded Tensor's elements are copied for that."""
     cdef Tensor view = share_array(array_of(tensor.clone() if bdl_overlaps_itself(&tensor.layout) else tensor))

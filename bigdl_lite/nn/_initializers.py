@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from bigdl_lite._core import Tensor
 from bigdl_lite._engine.initializers import Given
-from bigdl_lite._engine.state import ModuleState, hollow
+from bigdl_lite._engine.state import ModuleState, meta_init
 from bigdl_lite.nn import initialization
 from bigdl_lite.nn.convolution.variants import SpatialConvolutionMap
 from bigdl_lite.nn.initialization import InitializationMethod, VariableFormat
@@ -74,7 +74,7 @@ def follow_connections(modules: Iterable[ModuleState]) -> None:
     """A SpatialConvolutionMap's default draw depends on its table, which is loaded after it is made."""
     for module in modules:
         if isinstance(module, SpatialConvolutionMap):
-            with hollow():
+            with meta_init():
                 fresh = SpatialConvolutionMap(module.conn_table.numpy(), module.kw, module.kh)
             for name, declared in module._parameters.items():
                 if description_of(declared.init_method) is None:

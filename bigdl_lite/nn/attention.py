@@ -13,7 +13,7 @@ from bigdl_lite._core import Tensor, from_numpy
 from bigdl_lite._engine import checks
 from bigdl_lite._engine.buffers import constant
 from bigdl_lite._engine.declarations import argument, declared, flag, integer
-from bigdl_lite._engine.state import is_hollow, skip_draws
+from bigdl_lite._engine.state import in_meta_init, skip_draws
 from bigdl_lite._engine.tables import Activity, unpack_table
 from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn.activations import MulConstant, ReLU, SoftMax
@@ -49,7 +49,7 @@ def _dropout(kept: float, dtype: np.dtype[Any]) -> Dropout:
 
 def _dense(inputs: int, outputs: int, with_bias: bool, dtype: np.dtype[Any]) -> Module:
     linear = Linear(inputs, outputs, with_bias, dtype=dtype)
-    return TimeDistributed(linear if is_hollow() else linear.set_init_method(Xavier(), Zeros()))
+    return TimeDistributed(linear if in_meta_init() else linear.set_init_method(Xavier(), Zeros()))
 
 
 @declared

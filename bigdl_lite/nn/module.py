@@ -17,7 +17,7 @@ from bigdl_lite._engine.copies import shallow
 from bigdl_lite._engine.declarations import arguments_of, camel_case
 from bigdl_lite._engine.initializers import Given
 from bigdl_lite._engine.labels import label, locate, same_value, value_of
-from bigdl_lite._engine.repeats import ChildCalls
+from bigdl_lite._engine.repeats import ChildCalls, PredictedCalls
 from bigdl_lite._engine.state import (
     Declaration,
     ModuleState,
@@ -291,7 +291,7 @@ class Module(ModuleState):
 
     def is_training(self) -> bool:
         """Whether it is in training mode, as a new module is."""
-        return bool(calls.stand_in_for(self)._training)
+        return bool(calls.runner_for(self)._training)
 
     def clear_state(self) -> Self:
         """Drop the output, the input gradient and all that `forward` kept for `backward`."""
@@ -338,10 +338,12 @@ class Module(ModuleState):
 
     _locate = locate
     _record, _call_parent = derivation.record, derivation.call_parent
-    _new_child_calls = ChildCalls
     _move_views = move_views
     _regularize = regularize
     _require_exact_ids = _inference.require_exact_ids_for
+
+    def _new_child_calls(self, predicts: bool) -> ChildCalls | PredictedCalls:
+        return PredictedCalls(self) if predicts else ChildCalls(self)
 
     def _set_gradients_aside(self) -> GradientsSetAside:
         return GradientsSetAside(self)

@@ -167,6 +167,41 @@ def test_a_childs_later_call_refills_its_buffer(make):
     assert nn.check_gradients(TwiceByHand(make()), X) < 1e-6
 
 
+@pytest.mark.parametrize("make", (CHILDREN | BUFFERED).values(), ids=CHILDREN | BUFFERED)
+def test_a_prediction_keeps_a_childs_outputs_apart(make):
+    layer = Formula(
+        lambda self, x: self.child.forward(x) - self.child.forward(x * 2), child=make()
+    ).evaluate()
+    bl.manual_seed(1)
+    expected = layer.forward(X)
+    bl.manual_seed(1)
+    assert_allclose(layer.predict(X), expected)
+
+
+def test_a_layer_that_a_closure_holds_and_the_model_runs_too():
+    shared = chain(nn.Linear(3, 3, **F64), nn.Tanh(**F64))
+    layer = Formula(lambda _, x: shared.forward(x * x))
+    assert nn.check_gradients(chain(shared, layer), X) < 1e-6
+    assert nn.check_gradients(chain(layer, shared), X) < 1e-6
+    model = chain(shared, layer)
+    expected = model.backward(X, model.forward(X))
+    y = model.forward(X)
+    model.predict(10 * X)
+    assert_array_equal(model.backward(X, y), expected)
+
+
+@pytest.mark.parametrize("make", [lambda: np.zeros(3), lambda: Tensor(3, **F64)], ids=["array", "tensor"])
+def test_a_constant_that_numpy_refills(make):
+    def formula(_, x):
+        factors, total = make(), 0
+        for factor in 1, 2, 3:
+            (factors.numpy() if isinstance(factors, Tensor) else factors)[:] = factor
+            total = total + (x * factors).tanh()
+        return total
+
+    assert nn.check_gradients(Formula(formula), X) < 1e-6
+
+
 def test_a_child_keeps_its_own_backward_pass():
     layer = Formula(lambda self, x: 3 * self.child.forward(x), child=nn.GradientReversal(**F64))
     assert_allclose(layer.backward(X, layer.forward(X) * 0 + 1), np.full_like(X, -3))
@@ -380,6 +415,21 @@ def test_criteria(formula):
         < 1e-6
     )
     assert isinstance(criterion.forward(X, OTHER), float)
+
+
+def test_a_written_criterion_that_keeps_state_and_is_called_twice():
+    class Squares(nn.Criterion):
+        def update_output(self, x, target):
+            self.errors = x - target
+            return (self.errors * self.errors).sum()
+
+        def update_grad_input(self, x, target):
+            return 2 * self.errors
+
+    def formula(self, x, target):
+        return self.part.forward(x, target) * self.part.forward(x * x, target)
+
+    assert nn.check_gradients(Loss(formula, part=Squares(**F64)), X, target=OTHER) < 1e-6
 
 
 def test_a_criterions_backward_is_about_its_own_arguments():

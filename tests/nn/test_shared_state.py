@@ -607,3 +607,20 @@ print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 / x.n
 @pytest.mark.unix
 def test_predict_keeps_only_the_activations_that_are_yet_to_be_read():
     assert float(subprocess.check_output([sys.executable, "-c", DEEP])) < 6  # of 90
+
+
+@pytest.mark.parametrize("kind", [nn.Sequential, nn.ConcatTable, nn.ParallelTable])
+def test_a_container_takes_its_modules_at_once(kind):
+    first, second = nn.Linear(3, 2, **F64), nn.Tanh(**F64)
+    assert kind([first, second]) == kind().add(first).add(second)
+    assert kind(first).modules == [first] and kind(first).dtype == np.float64
+
+
+def test_weights_tied_through_numpy_views_stay_tied_in_a_copy():
+    weights, model = np.ones((3, 3)), chain(nn.Linear(3, 3, **F64), nn.Linear(3, 2, **F64))
+    model.modules[0].weight.set(bl.from_numpy(weights))
+    model.modules[1].weight.set(bl.from_numpy(weights[:2]))
+    whole, part = copy.deepcopy(model).modules
+    whole.weight.fill(5)
+    assert_array_equal(part.weight, np.full((2, 3), 5))
+    assert_array_equal(weights, 1)

@@ -42,7 +42,7 @@ def test_float64_before_the_table_gives_their_rows():
 
 
 def test_a_table_too_large_for_float32_gets_its_ids_whole():
-    with _engine.hollow():
+    with _engine.meta_init():
         table = nn.LookupTable(2**24 + 9, 1)
     table.weight = bl.Tensor(2**24 + 9, 1)
     table.weight[2**24 + 2, 0] = 5

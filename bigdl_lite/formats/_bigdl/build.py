@@ -58,7 +58,7 @@ def lacking_layers(root: Layer) -> collections.Counter[str]:
 
 
 class Built(NamedTuple):
-    """A hollow model."""
+    """A meta model: its tensors have shapes, but as yet no memory."""
 
     model: nn.Module
     slots: list[Slot]
@@ -84,7 +84,7 @@ def build(root: Layer, subject: object, classes: dict[str, type] | None = None) 
     if missing := missing_classes(root, classes):
         raise ValueError(f"{subject} {_how_to_load(missing, classes)}")
     builder = _Builder(subject, classes, _Drafts(subject, classes))
-    with _engine.hollow():
+    with _engine.meta_init():
         model = builder.module(root)
     modules = dict.fromkeys(_engine.walk(model))
     for module in builder.built.values():

@@ -73,7 +73,7 @@ class LocalNormalization(Entry):
 def _parts(module: Any) -> dict[str, nn.Module]:
     dtype, planes, kernel = module.dtype, module.n_input_plane, module.kernel.numpy()
     if isinstance(module, nn.SpatialContrastiveNormalization):
-        with _engine.hollow():
+        with _engine.meta_init():
             first = nn.SpatialSubtractiveNormalization(planes, kernel, dtype=dtype)
             second = nn.SpatialDivisiveNormalization(
                 planes, kernel, module.threshold, module.thresval, dtype=dtype

@@ -69,9 +69,9 @@ def _base_of(cls: type) -> Any:
 
 
 def _blank_base(module: Any) -> Any:
-    """A hollow instance of its base class, whose attributes show which ones it inherits."""
+    """A meta instance of its base class, whose attributes show which ones it inherits."""
     base = _base_of(type(module))
-    with _engine.hollow():
+    with _engine.meta_init():
         if base in BASES:
             return base([1]) if base is nn.Cell else base()
         return base(**_kept_arguments(base, module))
@@ -209,7 +209,7 @@ def _construct(cls: type, arguments: _engine.Arguments) -> Any:
     private = Generator(0)
     choice = _core._generator_choice.set(lambda each: private if each is _core._default_generator else each)
     try:
-        with _engine.hollow(False):
+        with _engine.meta_init(False):
             return cls(*arguments.positional, **arguments.named)
     except Exception as error:  # whatever a user's code raises for the file's arguments
         raise ValueError(f"its constructor fails on the saved arguments, with {error!r}") from error
@@ -335,7 +335,7 @@ def _build(layer: Layer, reader: Reader, record: dict[str, Any], checks_class: b
 
 
 def build(layer: Layer, reader: Reader) -> Any:
-    """The module, with hollow tensors."""
+    """The module, with meta tensors."""
     record = json.loads(read(layer.attributes, _RECORD, str))
     try:
         return _build(layer, reader, record, checks_class=reader.drafts() is not reader)

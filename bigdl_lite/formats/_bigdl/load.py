@@ -1,4 +1,4 @@
-"""Open a model file: give a hollow model its memory, and the file's numbers."""
+"""Open a model file: give a meta model its memory, and the file's numbers."""
 
 from bigdl_lite import Tensor, _core, _engine, nn
 from bigdl_lite._engine.weights import overlapping

@@ -40,10 +40,12 @@ def optional_module(name: str, value: object) -> Module | None:
 class Container(Composite):
     """The base of modules that hold others in `modules`. Without `dtype`, it takes its first module's.
 
-    A list of modules in place of `dtype` adds each of them.
+    A module or a list of them, in place of `dtype`, is added.
     """
 
-    def __init__(self, dtype: DTypeLike | Sequence[Module] | None = None) -> None:
+    def __init__(self, dtype: DTypeLike | Module | Sequence[Module] | None = None) -> None:
+        if isinstance(dtype, Module):  # NumPy would take it for its `dtype`
+            dtype = [dtype]
         is_list = isinstance(dtype, list | tuple)
         super().__init__(None if is_list else cast(DTypeLike, dtype))
         self.modules: list[Module] = []

@@ -12,6 +12,7 @@ from bigdl_lite import _ops
 from bigdl_lite._core import Tensor, as_arrays, is_native, read_only, writable
 from bigdl_lite._engine import checks
 from bigdl_lite._engine.buffers import zeroed_like
+from bigdl_lite._engine.copies import private_copy
 from bigdl_lite._engine.declarations import Typed
 from bigdl_lite._engine.derivation import TapedLoss, derives_loss_gradient
 from bigdl_lite._engine.tables import Activity, describe, from_user, tensors_of
@@ -65,7 +66,8 @@ class Criterion(Typed):
 
     def _loss_for(self, x: Activity, target: Any) -> float | Tensor:
         if (tape := recording_tape()) is not None:
-            return tape.call_criterion(self, x, target)
+            # An earlier call's state must last until its backward.
+            return tape.call_criterion(private_copy(self) if tape.has_called(self) else self, x, target)
         if not self._derives_gradient:
             return float(self.update_output(read_only(x), _protected(target)))
         self._last_loss = TapedLoss(self.update_output, x, target)

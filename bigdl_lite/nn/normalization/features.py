@@ -14,7 +14,7 @@ from bigdl_lite._engine import checks
 from bigdl_lite._engine.batch import within_samples
 from bigdl_lite._engine.buffers import constant
 from bigdl_lite._engine.declarations import argument, declared, flag, integer, number, regularizer, sizes
-from bigdl_lite._engine.state import is_hollow
+from bigdl_lite._engine.state import in_meta_init
 from bigdl_lite.nn import _dimensions
 from bigdl_lite.nn._weighted import Weighted
 from bigdl_lite.nn.arithmetic import CMul
@@ -106,7 +106,7 @@ class NormalizeScale(Composed):
 
     def _build(self) -> None:
         scaling = CMul(self.size, self.w_regularizer, dtype=self.dtype)
-        if not is_hollow():
+        if not in_meta_init():
             scaling.set_init_method(ConstInitMethod(self.scale))
         self.body = chain(Normalize(self.p, self.eps, dtype=self.dtype), scaling)
 

@@ -11,7 +11,7 @@ from bigdl_lite import _ops
 from bigdl_lite._core import Tensor, require_unmasked
 from bigdl_lite._engine.buffers import constant
 from bigdl_lite._engine.declarations import argument, declared, integer, number
-from bigdl_lite._engine.state import is_hollow, new_constant, skip_draws
+from bigdl_lite._engine.state import in_meta_init, new_constant, skip_draws
 from bigdl_lite.nn import _windows
 from bigdl_lite.nn.activations import Square
 from bigdl_lite.nn.arithmetic import Power
@@ -55,7 +55,7 @@ def _kernel(name: str, value: Any) -> NDArray[Any]:
         raise ValueError(
             f"{name} must be a vector or a matrix of numbers with odd sizes, not shape {kernel.shape}"
         )
-    if not is_hollow() and not 0 < abs(kernel.sum()) < np.inf:
+    if not in_meta_init() and not 0 < abs(kernel.sum()) < np.inf:
         raise ValueError(f"{name} is divided by its sum, which is {kernel.sum()}")
     return kernel
 
