@@ -21,6 +21,18 @@ softsign = op("softsign", "y; x", x=lambda g, x: softsign_backward.new(x, g))
 softsign_backward: Op = final_op("softsign_backward", "grad_x; x grad_y")
 softplus = op("softplus", "y; x; sharpness", x=lambda g, x, sharpness: softplus_backward.new(x, g, sharpness))
 softplus_backward: Op = final_op("softplus_backward", "grad_x; x grad_y; sharpness")
+silu = op("silu", "y; x", x=lambda g, x: silu_backward.new(x, g))
+silu_backward: Op = final_op("silu_backward", "grad_x; x grad_y")
+hard_swish = op("hard_swish", "y; x", x=lambda g, x: hard_swish_backward.new(x, g))
+hard_swish_backward: Op = final_op("hard_swish_backward", "grad_x; x grad_y")
+gelu = op("gelu", "y; x", x=lambda g, x: gelu_backward.new(x, g))
+gelu_backward: Op = final_op("gelu_backward", "grad_x; x grad_y")
+gelu_tanh = op(
+    "gelu_tanh",
+    "y; x; linear cubic",  # x * sigmoid(linear * x + cubic * x ** 3)
+    x=lambda g, x, linear, cubic: gelu_tanh_backward.new(x, g, linear, cubic),
+)
+gelu_tanh_backward: Op = final_op("gelu_tanh_backward", "grad_x; x grad_y; linear cubic")
 erf = op("erf", "y; x", x=lambda g, x: erf_backward.new(x, g))
 erf_backward: Op = final_op("erf_backward", "grad_x; x grad_y")
 

@@ -6,13 +6,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bigdl_lite import _ops
-from bigdl_lite import functional as F
 from bigdl_lite._core import Tensor, empty
 from bigdl_lite._engine import checks
 from bigdl_lite._engine.batch import within_samples
@@ -182,24 +181,6 @@ class SoftPlus(Module):
         return _ops.softplus_backward(self.grad_input.resize_as(x), x, grad_output, self.beta)
 
 
-def _gated(x: Tensor, gate: Callable[[Tensor], Tensor], reach: float) -> Tensor:
-    """x * gate(x), for a gate that is 0 up to -reach and 1 from reach on.
-
-    The plain product would meet 0 * infinity: at x = -infinity, and in the gradient at either end.
-    """
-    return _ops.threshold.new(x, x, -reach, 0) * gate(_ops.clamp.new(x, -reach, reach))
-
-
-def _normal_cdf(x: Tensor) -> Tensor:
-    return _ops.affine.new(F.erf(x * math.sqrt(0.5)), 0.5, 0.5)
-
-
-def _normal_cdf_by_tanh(x: Tensor) -> Tensor:
-    """(1 + tanh(u)) / 2 is sigmoid(2 * u), which keeps its digits near 0."""
-    slope = 2 * math.sqrt(2 / math.pi)
-    return F.sigmoid(x * _ops.affine.new(x**2, 0.044715 * slope, slope))
-
-
 @declared
 class GELU(Module):
     """y = x * (1 + erf(x / sqrt(2))) / 2, for x of any shape.
@@ -210,21 +191,24 @@ class GELU(Module):
     approximate: str = choice("none", "tanh", default="none")
 
     def update_output(self, x: Tensor) -> Tensor:
-        return _gated(x, _normal_cdf_by_tanh if self.approximate == "tanh" else _normal_cdf, reach=40)
+        if self.approximate == "none":
+            return _ops.gelu.new(x)
+        slope = 2 * math.sqrt(2 / math.pi)
+        return _ops.gelu_tanh.new(x, slope, 0.044715 * slope)
 
 
 class SiLU(Module):
     """y = x * sigmoid(x), for x of any shape. It is also known as Swish."""
 
     def update_output(self, x: Tensor) -> Tensor:
-        return _gated(x, F.sigmoid, reach=750)  # where exp underflows in float64
+        return _ops.silu.new(x)
 
 
 class HardSwish(Module):
     """y = x * min(max(x + 3, 0), 6) / 6, for x of any shape. The slope is 0 at -3, and 1 at 3."""
 
     def update_output(self, x: Tensor) -> Tensor:
-        return _gated(x, lambda near: (near + 3) / 6, reach=3)
+        return _ops.hard_swish.new(x)
 
 
 _NEEDS_CLASSES = "give each sample a vector of scores"

@@ -33,12 +33,14 @@ MAP_KERNEL(softplus, 1, 1, 1) {
 }
 MAP_KERNEL(softplus_backward, 1, 2, 1) { out[0] = in[1] * logistic(k[0] * in[0]); }
 
-MAP_KERNEL(erf, 1, 1, 0) {
-    vec size = minimum(splat(6), absolute(in[0])), square = size * size;
+INLINE vec error_function(vec x) {
+    vec size = minimum(splat(6), absolute(x)), square = size * size;
     vec near_zero = mul_add(size, SERIES(square, ERF_SERIES), size);
     vec elsewhere = 1 - exponential_of(-square, true) * SERIES((size - 2) / (size + 2), ERFC_SERIES);
-    out[0] = flip_sign_by(choose(less(size, splat(1)), near_zero, elsewhere), in[0]);
+    return flip_sign_by(choose(less(size, splat(1)), near_zero, elsewhere), x);
 }
+
+MAP_KERNEL(erf, 1, 1, 0) { out[0] = error_function(in[0]); }
 /* The exponential would magnify the square's rounding, so the factor makes up for that. */
 MAP_KERNEL(erf_backward, 1, 2, 0) {
     const real slope = R(1.1283791670955126); /* 2 / sqrt(pi) */
@@ -86,6 +88,44 @@ MAP_KERNEL(srelu_backward, 5, 6, 0) {
     out[2] = on_left * (x - left);
     out[3] = flip_sign_by(on_right * (1 - in[4]), in[3]);
     out[4] = on_right * (x - right);
+}
+
+/* The next four are x times a gate that is 0 up to -reach, and 1 from reach on. Holding x within that reach
+ * keeps 0 * infinity out of them and their slopes. */
+INLINE vec within(vec x, real reach) { return minimum(splat(reach), maximum(splat(-reach), x)); }
+INLINE vec gated(vec x, real reach, vec gate) { return maximum(splat(-reach), x) * gate; }
+
+#define SILU_REACH 750 /* where exp underflows in float64 */
+MAP_KERNEL(silu, 1, 1, 0) { out[0] = gated(in[0], SILU_REACH, logistic(in[0])); }
+MAP_KERNEL(silu_backward, 1, 2, 0) {
+    vec x = within(in[0], SILU_REACH), gate = logistic(x);
+    out[0] = in[1] * (gate * (1 + x * (1 - gate)));
+}
+
+MAP_KERNEL(hard_swish, 1, 1, 0) { out[0] = gated(in[0], 3, (within(in[0], 3) + 3) * R(1.0 / 6)); }
+MAP_KERNEL(hard_swish_backward, 1, 2, 0) {
+    vec slope = choose(less_equal(splat(3), in[0]), splat(1), in[0] * R(1.0 / 3) + R(0.5));
+    out[0] = choose(less_equal(in[0], splat(-3)), splat(0), in[1] * slope);
+}
+
+#define GELU_REACH 40
+INLINE vec normal_cdf(vec x) { return R(0.5) * error_function(x * R(0.7071067811865476)) + R(0.5); }
+MAP_KERNEL(gelu, 1, 1, 0) { out[0] = gated(in[0], GELU_REACH, normal_cdf(in[0])); }
+MAP_KERNEL(gelu_backward, 1, 2, 0) {
+    vec x = within(in[0], GELU_REACH);
+    vec density = R(0.3989422804014327) * exponential(R(-0.5) * x * x); /* over sqrt(2 pi) */
+    out[0] = in[1] * (normal_cdf(x) + x * density);
+}
+
+/* (1 + tanh(u)) / 2 is logistic(2 * u), which keeps its digits near 0. The scalars are the factors of x and
+ * of its cube in 2 * u. */
+MAP_KERNEL(gelu_tanh, 1, 1, 2) {
+    vec x = within(in[0], GELU_REACH);
+    out[0] = gated(in[0], GELU_REACH, logistic(x * (k[0] + k[1] * x * x)));
+}
+MAP_KERNEL(gelu_tanh_backward, 1, 2, 2) {
+    vec x = within(in[0], GELU_REACH), gate = logistic(x * (k[0] + k[1] * x * x));
+    out[0] = in[1] * (gate + x * gate * (1 - gate) * (k[0] + 3 * k[1] * x * x));
 }
 
 /* What is dropped is 0, even if it was infinite. */

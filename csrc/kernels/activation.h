@@ -13,6 +13,14 @@ BDL_DECLARE_KERNEL(bdl_span_kernel, softsign);
 BDL_DECLARE_KERNEL(bdl_span_kernel, softsign_backward);
 BDL_DECLARE_KERNEL(bdl_span_kernel, softplus);
 BDL_DECLARE_KERNEL(bdl_span_kernel, softplus_backward);
+BDL_DECLARE_KERNEL(bdl_span_kernel, silu);
+BDL_DECLARE_KERNEL(bdl_span_kernel, silu_backward);
+BDL_DECLARE_KERNEL(bdl_span_kernel, hard_swish);
+BDL_DECLARE_KERNEL(bdl_span_kernel, hard_swish_backward);
+BDL_DECLARE_KERNEL(bdl_span_kernel, gelu);
+BDL_DECLARE_KERNEL(bdl_span_kernel, gelu_backward);
+BDL_DECLARE_KERNEL(bdl_span_kernel, gelu_tanh);
+BDL_DECLARE_KERNEL(bdl_span_kernel, gelu_tanh_backward);
 BDL_DECLARE_KERNEL(bdl_span_kernel, erf);
 BDL_DECLARE_KERNEL(bdl_span_kernel, erf_backward);
 

@@ -19,6 +19,14 @@ static const bdl_op SOFTPLUS = BDL_MAP_OP(softplus, 1, 1, 1, 900);
 static const bdl_op SOFTPLUS_BACKWARD = BDL_MAP_OP(softplus_backward, 1, 2, 1, 400);
 static const bdl_op ERF = BDL_MAP_OP(erf, 1, 1, 0, 600);
 static const bdl_op ERF_BACKWARD = BDL_MAP_OP(erf_backward, 1, 2, 0, 300);
+static const bdl_op SILU = BDL_MAP_OP(silu, 1, 1, 0, 450);
+static const bdl_op SILU_BACKWARD = BDL_MAP_OP(silu_backward, 1, 2, 0, 500);
+static const bdl_op HARD_SWISH = BDL_MAP_OP(hard_swish, 1, 1, 0, 0);
+static const bdl_op HARD_SWISH_BACKWARD = BDL_MAP_OP(hard_swish_backward, 1, 2, 0, 0);
+static const bdl_op GELU = BDL_MAP_OP(gelu, 1, 1, 0, 700);
+static const bdl_op GELU_BACKWARD = BDL_MAP_OP(gelu_backward, 1, 2, 0, 1000);
+static const bdl_op GELU_TANH = BDL_MAP_OP(gelu_tanh, 1, 1, 2, 500);
+static const bdl_op GELU_TANH_BACKWARD = BDL_MAP_OP(gelu_tanh_backward, 1, 2, 2, 600);
 static const bdl_op ABS = BDL_MAP_OP(abs, 1, 1, 0, 0);
 static const bdl_op BEND = BDL_MAP_OP(bend, 1, 3, 0, 0);
 static const bdl_op THRESHOLD = BDL_MAP_OP(threshold, 1, 2, 2, 0);
@@ -127,9 +135,10 @@ static const bdl_op LAYER_NORM_BACKWARD = LINE_OP(layer_norm_backward, 2);
 const bdl_op *const bdl_activation_ops[] = {&RELU,     &LEAKY_RELU, &SIGMOID,    &HARD_SIGMOID, &SOFTSIGN,
                                             &SOFTPLUS, &DROPOUT,    &SOFTMAX,    &LOG_SOFTMAX,  &ABS,
                                             &BEND,     &THRESHOLD,  &CLAMP,      &HARD_SHRINK,  &SOFT_SHRINK,
-                                            &ELU,      &SRELU,      &LAYER_NORM, &ERF,          NULL};
+                                            &ELU,      &SRELU,      &LAYER_NORM, &ERF,          &SILU,
+                                            &GELU,     &GELU_TANH,  &HARD_SWISH, NULL};
 const bdl_op *const bdl_activation_training_ops[] = {
     &RELU_BACKWARD,     &LEAKY_RELU_BACKWARD, &SIGMOID_BACKWARD, &TANH_BACKWARD,       &HARD_SIGMOID_BACKWARD,
     &SOFTSIGN_BACKWARD, &SOFTPLUS_BACKWARD,   &APPLY_NOISE,      &SOFTMAX_BACKWARD,    &LOG_SOFTMAX_BACKWARD,
     &CLAMP_BACKWARD,    &ELU_BACKWARD,        &SRELU_BACKWARD,   &LAYER_NORM_BACKWARD, &ERF_BACKWARD,
-    NULL};
+    &SILU_BACKWARD,     &GELU_BACKWARD,       &GELU_TANH_BACKWARD, &HARD_SWISH_BACKWARD, NULL};

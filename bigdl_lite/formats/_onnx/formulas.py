@@ -28,6 +28,15 @@ def _srelu(x: Value, left: Value, left_slope: Value, width: Value, right_slope: 
     return where(right <= x, right_slope * (x - right) + right, below)
 
 
+def _gated(x: Value, reach: float, gate: Callable[[Value], Value]) -> Value:
+    """x * gate(x), for a gate that is 0 up to -reach. The plain product would be NaN at -infinity."""
+    return where(x <= -reach, 0, x) * gate(node("Clip", x, -reach, reach))
+
+
+def _gelu_tanh(x: Value, linear: float, cubic: float) -> Value:
+    return _gated(x, 40, lambda near: node("Sigmoid", near * (near * near * cubic + linear)))
+
+
 def _batch_norm_factors(variance: Value, weight: Value, eps: float) -> tuple[Value, Value]:
     inverse = node("Reciprocal", node("Sqrt", variance + eps))
     return inverse, weight * inverse
@@ -60,10 +69,14 @@ FORMULAS: dict[str, Callable[..., Any]] = {
     "bend": _bend,
     "copy": lambda x: x,
     "elu": lambda x, alpha: node("Elu", x, alpha=alpha),
+    "gelu": lambda x: _gated(x, 40, lambda near: node("Erf", near * 0.5**0.5) * 0.5 + 0.5),
+    "gelu_tanh": _gelu_tanh,
+    "hard_swish": lambda x: _gated(x, 3, lambda near: (near + 3) / 6),
     "hard_shrink": lambda x, values, bound: where(node("Abs", x) <= bound, 0, values),
     "leaky_relu": lambda x, slope: node("LeakyRelu", x, alpha=slope),
     "power": _power,
     "share": lambda x, y: where(x.equals(0), 0, x / y),
+    "silu": lambda x: _gated(x, 750, partial(node, "Sigmoid")),
     "soft_shrink": lambda x, bound: where(
         node("Abs", x) <= bound, 0, where(x <= bound, x + bound, x - bound)
     ),
