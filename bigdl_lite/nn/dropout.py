@@ -114,6 +114,9 @@ class _MultipliesByNoise(Module):
         multiply = _ops.apply_noise if self.is_training() else _ops.cmul
         return multiply(self.output.resize_as(x), x, self._draw(x))
 
+    def update_grad_input(self, x: Tensor, grad_output: Tensor) -> Tensor:
+        return _ops.apply_noise(self.grad_input.resize_as(x), grad_output, self.noise)
+
 
 @declared
 class GaussianDropout(_MultipliesByNoise):
