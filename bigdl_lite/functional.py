@@ -331,9 +331,9 @@ def arange(
         raise ValueError("arange needs a step other than 0")
     if stop is None:
         start, stop = 0, start
-    are_integers = isinstance(start, int) and isinstance(stop, int) and isinstance(step, int)
-    if are_integers and len(integers := range(start, stop, step)) >= _LONG_RANGE:  # type: ignore[arg-type]
-        return astype(_long_range(integers), np.int64 if dtype is None else dtype, copy=False)
+    integers = [each for each in (start, stop, step) if isinstance(each, int)]
+    if len(integers) == 3 and len(range(*integers)) >= _LONG_RANGE:
+        return astype(_long_range(range(*integers)), np.int64 if dtype is None else dtype, copy=False)
     numbers = np.arange(start, stop, step)  # in 64 bits, so that the step's rounding doesn't add up
     if dtype is None:
         dtype = np.float32 if numbers.dtype.kind == "f" else np.int64
