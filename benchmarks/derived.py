@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.harness import Step, contenders, race, serve
+from benchmarks.harness import Step, command_of, contenders, race, serve
 from benchmarks.results import figure, report
 
 Formula = Callable[[Any, Any, Any], Any]  # takes `functional` or `torch`, the input, and a weight or target
@@ -105,7 +105,7 @@ def pytorch(name: str, rows: str, width: str) -> Step:
 
 
 def main() -> None:
-    commands = {name: [sys.executable, "-m", "benchmarks.derived", name] for name in ("ours", "pytorch")}
+    commands = {name: command_of("derived", name) for name in ("ours", "pytorch")}
     rows = []
     with contenders(commands) as field:
         for name in LAYERS | LOSSES:

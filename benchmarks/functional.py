@@ -3,14 +3,13 @@
 import argparse
 import functools
 import math
-import sys
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import Step, contenders, race, serve
+from benchmarks.harness import Step, command_of, contenders, race, serve
 from benchmarks.results import figure, report
 
 LIBRARIES = "bigdl_lite", "NumPy", "PyTorch"
@@ -104,7 +103,7 @@ def operands(library: str, shape: str, dtype: str) -> SimpleNamespace:
 
 
 def main(names: list[str]) -> None:
-    commands = {name: [sys.executable, "-m", "benchmarks.functional", "--serve", name] for name in LIBRARIES}
+    commands = {name: command_of("functional", "--serve", name) for name in LIBRARIES}
     rows = []
     with contenders(commands) as field:
         for given in OPERANDS:

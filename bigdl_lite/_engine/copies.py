@@ -21,7 +21,7 @@ import numpy as np
 
 from bigdl_lite._core import Generator, Tensor, _whole_storage, is_read_only, keep_ties, read_only
 from bigdl_lite._engine.calls import Pass, forget_call, instances_among
-from bigdl_lite._engine.state import ModuleState, children, settings, stored_names, walk
+from bigdl_lite._engine.state import ModuleState, children, settings, shared_names, stored_names, walk
 from bigdl_lite._engine.views import move_views
 
 _PLAIN = {bool, int, float, str, bytes, type(None)}
@@ -49,11 +49,6 @@ def shallow(module: Any) -> Any:
     copied = object.__new__(type(module))
     copied.__dict__ = vars(module).copy()
     return copied
-
-
-def shared_names(module: Any) -> list[str]:
-    """Its parameters, their gradients and its persistent buffers."""
-    return [*stored_names(module), *(f"grad_{name}" for name in module._parameters)]
 
 
 def _own_names(module: Any) -> list[str]:
@@ -242,13 +237,13 @@ def for_place(child: Any, earlier: Any, now: Pass) -> Any:
 
     The replica takes over the buffers of the place's `earlier` one.
     """
-    is_plain = has_our_formulas(child)
-    needed = (child,) if is_plain else list(walk(child))
+    is_ours = has_our_formulas(child)
+    needed = (child,) if is_ours else list(walk(child))
     if now.taken.isdisjoint(needed):
         now.taken.update(needed)
         return child
     copied = replica(child)
-    if is_plain and earlier is not None and settings(earlier) is settings(child):
+    if is_ours and earlier is not None and settings(earlier) is settings(child):
         reused = [name for name, persistent in child._buffers.items() if not persistent]
         vars(copied).update({name: getattr(earlier, name) for name in [*reused, "_replicas"]})
     return copied

@@ -255,6 +255,11 @@ def stored_names(module: ModuleState) -> list[str]:
     return [*module._parameters, *buffer_names(module, persistent=True)]
 
 
+def shared_names(module: ModuleState) -> list[str]:
+    """Its parameters, their gradients and its persistent buffers: what its replicas share with it."""
+    return [*stored_names(module), *(f"grad_{name}" for name in module._parameters)]
+
+
 def set_own_mode(module: ModuleState, training: bool) -> None:
     """Unlike `training`, it leaves the modules within as they are."""
     module._training = training

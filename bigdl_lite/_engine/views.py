@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from bigdl_lite._core import Tensor, empty
-from bigdl_lite._engine.state import children, stored_names
+from bigdl_lite._engine.state import children, shared_names
 from bigdl_lite._engine.tables import Activity, tensors_of
 from bigdl_lite._engine.weights import overlapping, span
 
@@ -15,9 +15,8 @@ def move_views(module: Any, old: Activity, new: Activity) -> None:
     for group in overlapping(pairs, lambda pair: (0, *span(pair[0]))):
         moved = _mover(group)
         for layer in _layers_of_call(module, set()):
-            kept = {*stored_names(layer), *(f"grad_{name}" for name in layer._parameters)}
             attributes = vars(layer)
-            for name in attributes.keys() - kept:
+            for name in attributes.keys() - shared_names(layer):
                 attributes[name] = _within_tables(moved, attributes[name])
             call = layer._last_call
             call.input = _within_tables(moved, call.input)

@@ -20,7 +20,7 @@ from bigdl_lite._core import (
     same_window,
 )
 from bigdl_lite._engine.calls import instances_among
-from bigdl_lite._engine.state import ModuleState, Parameter, parameters_of, settings, stored_names, walk
+from bigdl_lite._engine.state import ModuleState, Parameter, parameters_of, settings, shared_names, walk
 
 _Item = TypeVar("_Item")
 
@@ -154,8 +154,7 @@ def weights_of(module: ModuleState) -> list[Tensor]:
 
 
 def _stored_tensors(module: ModuleState) -> list[Tensor]:
-    names = [*stored_names(module), *(f"grad_{name}" for name in module._parameters)]
-    return [tensor for name in names if isinstance(tensor := getattr(module, name), Tensor)]
+    return [tensor for name in shared_names(module) if isinstance(tensor := getattr(module, name), Tensor)]
 
 
 def prepare_ties(module: ModuleState) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from bigdl_lite import _core, _engine
 from bigdl_lite._core import Generator, Tensor
-from bigdl_lite._engine.copies import shared_names
+from bigdl_lite._engine.state import shared_names
 from bigdl_lite._engine.tables import Activity, map_tensors, tensors_of
 from bigdl_lite._inference.prediction import predicted_keeping_state
 from bigdl_lite._plan.feeding import AS_A_WHOLE, Feeding
