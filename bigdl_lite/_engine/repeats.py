@@ -38,6 +38,19 @@ def _lasting_output(within: list[Any], x: Activity, now: Pass) -> Activity:
     return map_tensors(Tensor.clone, output) if buffers and overlap(output, buffers) else output
 
 
+def _reserve(module: Any, now: Pass) -> None:
+    """Keep an outsider's state for a written backward pass. The model's later places get replicas."""
+    within, outer = list(walk(module)), now.outer
+    while outer is not None:
+        if not outer.taken.isdisjoint(within):
+            raise ValueError(
+                f"it runs {label(module)}, which the model has run already and whose backward would then "
+                "be wrong: keep that layer in an attribute, not in a closure or a global"
+            )
+        outer.taken.update(within)
+        outer = outer.outer
+
+
 @dataclass
 class Repeats:
     """The snapshots of one child's calls, for a parent with a written backward pass."""
@@ -101,8 +114,11 @@ class ChildCalls(_Calls):
 
     def forward(self, module: Any, x: Activity, now: Pass) -> Activity:
         tape = recording_tape()
-        if tape is not None and self._is_outsider(module):
-            module = unrecorded(whole_replica, module)
+        if self._is_outsider(module):
+            if tape is not None:
+                module = unrecorded(whole_replica, module)
+            elif module not in self._used:
+                _reserve(module, now)
         call = ChildCall(module, list(walk(module)))
         if not self._used.isdisjoint(call.within):
             self._make_room(call.within)

@@ -190,6 +190,21 @@ def test_a_layer_that_a_closure_holds_and_the_model_runs_too():
     assert_array_equal(model.backward(X, y), expected)
 
 
+def test_a_written_backward_around_a_layer_that_a_closure_holds():
+    shared = chain(nn.Linear(3, 3, **F64), nn.Tanh(**F64))
+
+    class ByHand(nn.Module):
+        def update_output(self, x):
+            return shared.forward(2 * x)
+
+        def update_grad_input(self, x, grad_output):
+            return 2 * shared.backward(2 * x, grad_output)
+
+    assert nn.check_gradients(chain(ByHand(**F64), shared), X) < 1e-6
+    with pytest.raises(ValueError, match="keep that layer in an attribute"):
+        chain(shared, ByHand(**F64)).forward(X)
+
+
 @pytest.mark.parametrize("make", [lambda: np.zeros(3), lambda: Tensor(3, **F64)], ids=["array", "tensor"])
 def test_a_constant_that_numpy_refills(make):
     def formula(_, x):
